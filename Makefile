@@ -1,0 +1,41 @@
+# Builds sparsed. Each folder's build.mk adds its own programs and libraries to `all`.
+#
+#   GPU="hip cuda"   the GPU modules to build; by default those whose compiler is found, `none` for none
+#   BUILD=dir        where the outputs go
+#   SANITIZE=list    a value for -fsanitize, such as address,undefined
+#   WERROR=1         treat warnings as errors
+
+VERSION := 0.1.0
+BUILD ?= build
+MPICC ?= $(firstword $(shell command -v mpicc.mpich mpicc.openmpi) mpicc)
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 $(if $(WERROR),-Werror)
+SANITIZE_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+ALL_CPPFLAGS = -I. -I$(BUILD)/gen -D_GNU_SOURCE -DSPARSED_VERSION='"$(VERSION)"' $(CPPFLAGS)
+ALL_CFLAGS = -std=c11 -fPIC -fvisibility=hidden -pthread $(WARNINGS) $(SANITIZE_FLAGS) $(CFLAGS)
+ALL_LDFLAGS = -pthread $(SANITIZE_FLAGS) $(LDFLAGS)
+
+MPI_FLAGS := $(shell $(MPICC) -show 2>/dev/null)
+MPI_CPPFLAGS := $(patsubst -I%,-isystem %,$(filter -I%,$(MPI_FLAGS)))
+MPI_LIBS := $(filter -L% -l%,$(MPI_FLAGS))
+
+# $(call objects,SOURCES) names the objects of C sources.
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+COMPILE = $(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
+
+.PHONY: all clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+all:
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE)
+
+clean:
+	rm -rf $(BUILD)
+
+include $(wildcard $(addsuffix /build.mk,proto rpc kernels dist daemon client client/cli client/python deploy))
+include $(wildcard tests/build.mk tests/*/build.mk)
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
