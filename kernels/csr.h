@@ -1,0 +1,29 @@
+/* Compressed sparse rows in device memory: the form in which set-up code sees a rank's entries. */
+#ifndef KERNELS_CSR_H
+#define KERNELS_CSR_H
+
+#include "kernels/work.h"
+
+/* A view that owns nothing. Columns ascend within a row, and do not repeat. */
+typedef struct {
+    int32_t rows, columns, entries;
+    int32_t *start; /* rows + 1 */
+    int32_t *column;
+    void *values; /* NULL for a bare pattern */
+} Csr;
+
+/* Lets the arrays outlive the Work, or drops them early. */
+void csr_keep(Work *work, Holdings *holdings, const Csr *csr);
+void csr_free(Work *work, const Csr *csr);
+
+/* The pattern of the transpose. Its entry i is entry (*source)[i] of `a`. */
+Csr csr_transpose(Work *work, const Csr *a, int32_t **source);
+
+/* The pattern of A B, whose size is counted in 64 bits before it is allocated. The workspace is bounded
+ * whatever the number of products. The columns of A and B need not ascend. */
+Csr csr_product_pattern(Work *work, const Csr *a, const Csr *b);
+
+/* Fills c->values with A B, summing in a fixed order. `c` has the pattern of the product. */
+void csr_product_values(Work *work, ScalarType type, const Csr *a, const Csr *b, const Csr *c);
+
+#endif

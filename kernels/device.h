@@ -1,0 +1,82 @@
+/* One rank's device: its back end, its memory and the copies to and from it.
+ *
+ * Work runs in the order in which it was queued, so memory may be freed while kernels still use it.
+ * Copies and kernels return no status: a device error ends the process, and with it the job.
+ * Only the thread that opened the device may use it. */
+#ifndef KERNELS_DEVICE_H
+#define KERNELS_DEVICE_H
+
+#include "proto/types.h"
+
+typedef struct Backend Backend;
+typedef struct Pool Pool;
+
+/* Bytes of device memory in use on this rank, and their limit. It must outlive what is charged to it. */
+typedef struct {
+    const char *name; /* for refusals: "the memory budget", "the quota of alice" */
+    size_t limit;     /* 0 for none */
+    size_t used, peak;
+} Account;
+
+typedef enum {
+    MEMORY_DEVICE,
+    MEMORY_HOST,
+    MEMORY_PINNED, /* host memory that the device can copy without waiting */
+} MemoryKind;
+
+typedef struct Device {
+    const Backend *backend;
+    void *state; /* the back end's own */
+    void *module;
+    Pool *pool;
+    char description[128]; /* "NVIDIA H100 80GB HBM3", "AVX-512" */
+    char reason[384];      /* why this back end was chosen */
+    size_t memory_size;    /* what was free at the start */
+    Account budget;        /* every allocation is charged here */
+    Account *account;      /* and here too, if set */
+    bool (*fault_due)(void);
+} Device;
+
+/* `name` is auto, hip, cuda or cpu. Only auto falls back, and `reason` then says why. */
+Status device_open(const char *name, int local_rank, Device **out, Error *err);
+void device_close(Device *device);
+const char *device_backend_name(const Device *device);
+bool device_is_host(const Device *device); /* may the host touch device memory? */
+bool device_is_gpu(const Device *device);  /* does it want many threads and few launches? */
+
+/* Pooled and reference-counted. A refusal comes before any allocation, and gives the size needed and
+ * the size free. Zero bytes is fine. device_free() takes NULL, and memory of any kind. */
+Status device_alloc(Device *device, MemoryKind kind, size_t bytes, void **out, Error *err);
+void device_share(Device *device, const void *memory);
+void device_free(Device *device, const void *memory);
+size_t device_size_of(const Device *device, const void *memory); /* 0 unless it is device memory */
+
+/* Returns the pool's unused memory to the system. */
+void device_trim(Device *device);
+size_t device_reserved(const Device *device);
+
+/* Both return once the host memory may be used again; it need not be aligned. */
+void device_upload(Device *device, void *to, const void *host, size_t bytes);
+void device_download(Device *device, void *host, const void *from, size_t bytes);
+void device_copy(Device *device, void *to, const void *from, size_t bytes);
+void device_set(Device *device, void *to, int byte, size_t bytes);
+void device_wait(Device *device);
+
+/* Makes uploads from this range run at the bus's full rate, where the back end can. */
+void device_pin(Device *device, void *host, size_t bytes);
+void device_unpin(Device *device, void *host);
+
+/* Columns of scalars in device memory. Column c starts `c * stride` scalars after `data`. */
+typedef struct {
+    void *data;
+    int64_t stride;
+} Dense;
+
+static inline Dense dense_from_column(Dense dense, ScalarType type, int32_t column)
+{
+    if (dense.data)
+        dense.data = (char *)dense.data + (size_t)(column * dense.stride) * scalar_size(type);
+    return dense;
+}
+
+#endif

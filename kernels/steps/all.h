@@ -1,0 +1,14 @@
+/* The list of every group of steps. */
+#ifndef KERNELS_STEPS_ALL_H
+#define KERNELS_STEPS_ALL_H
+
+#include "kernels/steps/array.h"
+#include "kernels/steps/vector.h"
+
+// clang-format off
+#define ALL_STEPS(...) \
+    ARRAY_STEPS(__VA_ARGS__) \
+    VECTOR_STEPS(__VA_ARGS__)
+// clang-format on
+
+#endif

@@ -1,0 +1,8 @@
+/* The bodies of every group of steps, for the scalar type that SCALAR_ID names. */
+#ifndef KERNELS_STEPS_ALL_BODIES_H
+#define KERNELS_STEPS_ALL_BODIES_H
+
+#include "kernels/steps/array_body.h"
+#include "kernels/steps/vector_body.h"
+
+#endif

@@ -1,0 +1,112 @@
+/* How one block of a matrix is laid out for multiplying. A Storage describes a pattern, and serves every
+ * array of values of any type that is laid out its way.
+ *
+ * Every format is built from two parts. Slices hold rows side by side; Runs hold rows one after another.
+ *
+ *   CSR    Runs alone
+ *   SELL   Slices with compressed indices, and Runs for the few rows that are far longer than the rest
+ *   HLL    Slices with plain indices, as wide as the longest row of their hack, and diagonal positions
+ *   ELL    Slices with plain indices, all as wide as the longest row
+ *   HYB    a narrower ELL, and Runs for the entries that do not fit */
+#ifndef KERNELS_STORAGE_H
+#define KERNELS_STORAGE_H
+
+#include "kernels/coefficients.h"
+#include "kernels/csr.h"
+
+enum {
+    MAX_LANES = 32,
+    MULTIPLY_COLUMNS = 8
+};
+
+typedef enum {
+    SLICE_SHARED, /* the column is base + lane, for the lanes in the slot's mask */
+    SLICE_NARROW, /* the column is base + a 16-bit index */
+    SLICE_WIDE,   /* the column is a 32-bit index */
+} SliceKind;
+
+/* Slot s of a slice holds one value for each lane, from (first_slot + s) * lanes on. */
+typedef struct __attribute__((aligned(16))) {
+    int32_t first_slot, width;
+    int32_t first_index; /* in units of `lanes` 32-bit words */
+    int32_t kind;
+} Slice;
+
+typedef struct __attribute__((aligned(8))) {
+    int32_t base;
+    uint32_t mask;
+} Slot;
+
+/* Kernels never use padding, so NaN in x cannot reach a row through it; it is zero and points at a valid column. */
+typedef struct {
+    int32_t rows, count;  /* stored rows, and slices */
+    int32_t lanes, shift; /* rows in a slice, and its logarithm */
+    int32_t run;          /* one index serves this many consecutive columns */
+    int32_t threads;      /* that share a row on a GPU; 8 gives each slice a whole block */
+    Slice *slices;
+    Slot *slots;
+    int32_t *indices;
+    int32_t *length;   /* of each stored row */
+    int32_t *row;      /* of each stored row, or NULL for its own number */
+    int32_t *diagonal; /* HLL: the slot of each stored row's diagonal entry, or -1 */
+} Slices;
+
+/* A row longer than `longest` is split by nonzeros into segments, which are summed first. */
+typedef struct {
+    int32_t rows, entries;
+    int32_t threads; /* that share a row on a GPU */
+    int32_t *row;    /* of each stored row, or NULL for its own number */
+    int32_t *start, *column;
+    int32_t longest, segments;
+    int32_t *first_segment;               /* rows + 1, if there are segments */
+    int32_t *segment_begin, *segment_end; /* entries */
+    void *segment_sums;                   /* scratch for MULTIPLY_COLUMNS columns of the widest type */
+} Runs;
+
+typedef struct {
+    FormatOptions options; /* as chosen: never FORMAT_AUTO */
+    Csr pattern;
+    int32_t stored;        /* values, padding included: those of the slices, then those of the runs */
+    int32_t sliced_values; /* where the runs' values begin */
+    Slices slices;
+    Runs runs;
+    void *vendor; /* the back end's plan, if options.vendor */
+    Holdings holdings;
+} Storage;
+
+/* y = u_factor u + v_factor v + scale (alpha A x + beta z), where `scale` has one factor for each row.
+ * Operands without data are left out, and so is z when beta is 0. Any of them but x may be y itself. */
+typedef struct {
+    int32_t columns;
+    Dense y, x, z, u, v;
+    Number alpha, beta;
+    double u_factor, v_factor;
+    const void *scale;
+    Dense dot;       /* if set, the sum of conj(dot) y is found too; it must not be y */
+    bool accumulate; /* y += scale alpha A x, and only that term joins the dot product */
+} Multiply;
+
+/* Shares the pattern's arrays. `type` only sizes the refusal of a format that would pad beyond memory.
+ * May leave *storage half built; storage_release() accepts that. */
+void storage_build(Work *work, Storage *storage, const Csr *pattern, ScalarType type, const FormatOptions *options);
+void storage_release(Device *device, Storage *storage);
+
+/* Moves values between the pattern's order and this layout. Storing converts from `from_type` and zeroes the padding.
+ */
+void storage_store(Work *work, const Storage *storage, ScalarType type, void *stored, const void *from,
+                   ScalarType from_type);
+void storage_load(Work *work, const Storage *storage, ScalarType type, const void *stored, void *to);
+
+/* positions[i] = offset + the place in this layout of the pattern's entry i. */
+void storage_positions(Work *work, const Storage *storage, int32_t offset, int32_t *positions);
+
+/* One value for each row; 0 where no diagonal entry is stored. */
+void storage_diagonal(Work *work, const Storage *storage, ScalarType type, const void *stored, void *diagonal);
+
+/* Allocates nothing. With `dot`, at most MULTIPLY_COLUMNS columns: the sums of up to two calls collect in
+ * the device until storage_finish_dot() delivers them. */
+void storage_multiply(Device *device, const Storage *storage, ScalarType type, const void *stored,
+                      const Multiply *multiply);
+void storage_finish_dot(Device *device, int32_t columns, const Reduction *reduction);
+
+#endif
