@@ -475,10 +475,10 @@ typedef struct {
     bool constant_null_space;
     sparsed_array null_space;  /* columns that span the null space */
     sparsed_array near_null;   /* multigrid: columns that A almost annihilates */
-    sparsed_array coordinates; /* multigrid: the nodes' x, then y, then z, from which rigid-body modes are made */
+    sparsed_array coordinates; /* multigrid: 1 to 3 columns that give each unknown's position */
     int32_t block_size;        /* unknowns at each node */
     /* Each solve. A solver's own are the defaults of its solves. */
-    double rtol; /* 1e-8 in double precision and 1e-5 in single; negative for none */
+    double rtol; /* 1e-8 in double precision and 1e-5 in single */
     double atol;
     int64_t max_iterations;
     sparsed_array guess;
@@ -498,6 +498,7 @@ typedef struct {
     double residual, relative_residual; /* true, not estimated */
     double backward_error;              /* componentwise */
     const double *history;              /* relative residuals, as the method estimated them */
+    const int64_t *history_iterations;  /* the iteration of each: a long history is thinned */
     size_t history_count;
     int64_t reserved[4];
 } sparsed_column_report;
@@ -505,7 +506,8 @@ typedef struct {
 typedef struct {
     char method[SPARSED_WORD_SIZE], preconditioner[SPARSED_WORD_SIZE], reason[SPARSED_WORD_SIZE];
     int64_t iterations;
-    double relative_residual, seconds;
+    double relative_residual, setup_seconds, solve_seconds;
+    char parameters[SPARSED_NAME_SIZE]; /* those that `auto` added */
     char message[SPARSED_MESSAGE_SIZE]; /* why it was left */
     int64_t reserved[4];
 } sparsed_attempt;
@@ -517,7 +519,7 @@ typedef struct {
     int64_t iterations;
     double residual, relative_residual, backward_error;
     char method[SPARSED_WORD_SIZE], preconditioner[SPARSED_WORD_SIZE], backend[SPARSED_WORD_SIZE];
-    char reused[SPARSED_WORD_SIZE]; /* of the set-up: "nothing", "pattern", "everything" or "old_preconditioner" */
+    char reused[SPARSED_WORD_SIZE]; /* of the set-up: "nothing", "pattern", "all" or "old_preconditioner" */
     double setup_seconds, solve_seconds;
     int32_t batch_columns;              /* the most columns, other jobs' included, that ran together */
     char message[SPARSED_MESSAGE_SIZE]; /* after a failure: the likely cause and what to try */

@@ -1,0 +1,35 @@
+/* CURVE keys, and the JSON files that hold them: key files, connection files and invitations. */
+#ifndef RPC_KEYS_H
+#define RPC_KEYS_H
+
+#include <sys/types.h>
+
+#include "proto/types.h"
+
+enum {
+    KEY_SIZE = 41, /* 40 characters of Z85 and a zero */
+    ENDPOINT_SIZE = 320,
+};
+
+typedef struct {
+    char public_key[KEY_SIZE], secret_key[KEY_SIZE];
+} KeyPair;
+
+/* How to reach a daemon. What a file leaves out is empty. */
+typedef struct {
+    char endpoint[ENDPOINT_SIZE];
+    char server_key[KEY_SIZE];
+    KeyPair keys;
+} Address;
+
+Status key_pair_new(KeyPair *pair, Error *err);
+bool key_is_valid(const char *key);
+
+Status address_read(const char *path, Address *address, Error *err);
+/* A file that holds a secret gets mode 0600. */
+Status address_write(const char *path, const Address *address, bool replace, Error *err);
+
+/* Makes the whole file appear at once, and be on disk. Without `replace`, an existing file is an error. */
+Status file_publish(const char *path, const char *text, mode_t mode, bool replace, Error *err);
+
+#endif

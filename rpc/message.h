@@ -1,0 +1,44 @@
+/* A message is a list of frames: a protobuf header, then raw arrays. One thread at a time may use it. */
+#ifndef RPC_MESSAGE_H
+#define RPC_MESSAGE_H
+
+#include "rpc/wire.h"
+
+typedef struct Message Message;
+
+/* Counts the bytes of frames that are still alive, in a message or in a socket's queue. Any thread may use it. */
+typedef struct Meter Meter;
+
+/* What it counts is counted by `parent` too, which may be NULL. */
+Meter *meter_new(Meter *parent);
+Meter *meter_retain(Meter *meter);
+void meter_release(Meter *meter);
+void meter_add(Meter *meter, int64_t bytes);
+int64_t meter_bytes(const Meter *meter);
+
+/* A message with an empty header, whose frames `meter` counts if it is not NULL. */
+Message *message_new(Meter *meter);
+void message_free(Message *message);
+
+/* Each is false or NULL when memory or the frame limit runs out. */
+bool message_set_header(Message *message, const ProtobufCMessage *header);
+bool message_set_header_bytes(Message *message, const void *bytes, size_t size);
+/* Appends a frame for the caller to fill. */
+void *message_add(Message *message, size_t bytes);
+/* Appends a frame without copying it: `data` must stay valid while the message's meter counts it. */
+bool message_lend(Message *message, const void *data, size_t bytes);
+/* Drops all but the first `count` array frames. */
+void message_truncate(Message *message, size_t count);
+
+const void *message_header(Message *message, size_t *size);
+/* The number of array frames, and their bytes. Frames past the limits are counted here but not kept. */
+size_t message_frames(const Message *message);
+size_t message_bytes(const Message *message);
+/* Array frame `index`, aligned to 8 bytes; NULL if it is not there. */
+const void *message_frame(Message *message, size_t index, size_t *size);
+
+/* For the two kinds of socket. Receiving gives NULL if nothing came; sending frees the message. */
+Message *message_receive(void *socket, int flags);
+bool message_send(Message *message, void *socket);
+
+#endif
