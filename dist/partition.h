@@ -1,0 +1,50 @@
+/* Optional METIS partitioning of a square matrix.
+ *
+ * A partitioned Matrix keeps the client's numbering, and has a twin P A P' whose rows are numbered rank by rank as
+ * METIS divides them. Multiplies and solves run on the twin, and every later version of the values gets its own. */
+#ifndef DIST_PARTITION_H
+#define DIST_PARTITION_H
+
+#include "dist/matrix.h"
+
+typedef struct Partitioning Partitioning;
+
+/* Collective. Gathers the graph on rank 0, and starts METIS there on a thread of its own. */
+Status partition_begin(const Matrix *a, Partitioning **out, Error *err);
+
+/* Collective. Whether METIS has ended, waiting for it no longer than `seconds`. */
+bool partition_poll(Partitioning *partitioning, double seconds);
+
+/* Collective. Waits for METIS. *out has the values of `a`, which has the size of the matrix that was begun with, on a
+ * new Pattern that has the twin. A matrix that uses one rank needs none, and *out is then `a` again. */
+Status partition_finish(Partitioning *partitioning, const Matrix *a, Matrix **out, Error *err);
+
+/* Local. Never waits: a METIS that still runs cleans up after itself. Takes NULL. */
+void partition_destroy(Partitioning *partitioning);
+
+/* Collective. The steps above in one call. */
+Status matrix_partition(const Matrix *a, Matrix **out, Error *err);
+
+static inline bool matrix_is_partitioned(const Matrix *a)
+{
+    return a->pattern->partition.data != NULL;
+}
+
+/* Collective. Gives a new Pattern of the same size the division of `from`, if that has one. */
+void partition_inherit(Work *work, Pattern *pattern, const Pattern *from);
+
+/* Local. The twin's Pattern, or `pattern` itself without one. */
+const Pattern *partition_pattern(const Pattern *pattern);
+
+/* Collective. A new reference to the twin, or to `a` itself without one. */
+Status partition_enter(const Matrix *a, Matrix **twin, Error *err);
+
+/* Collective, for a partitioned `a`. The first gives P x as a temporary in the twin's layout. The second sets y = P' x,
+ * where y has x's type and columns; it is written only if every rank gets that far. */
+Vector partition_vector_in(Work *work, const Matrix *a, const Vector *x);
+void partition_vector_out(Work *work, const Matrix *a, const Vector *x, const Vector *y);
+
+/* Collective. The client's number of a row of the twin. */
+int64_t partition_client_row(const Matrix *a, int64_t twin_row);
+
+#endif
