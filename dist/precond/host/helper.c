@@ -1,0 +1,102 @@
+/* Starts a helper program, and talks to it over a socket that is its standard input. */
+#include "dist/precond/host/helper.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Looks beside this program, as in the build tree, and then where `make install` puts it. */
+static bool find_helper(const HelperProgram *program, char path[PATH_MAX])
+{
+    static const char *const folders[] = {".", "../bin", "../libexec/sparsed"};
+    const char *given = getenv(program->variable);
+    char own[PATH_MAX / 2] = "";
+
+    if (given && *given)
+        return snprintf(path, PATH_MAX, "%s", given) < PATH_MAX;
+    if (readlink("/proc/self/exe", own, sizeof own - 1) <= 0)
+        return false;
+    *strrchr(own, '/') = '\0';
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        snprintf(path, PATH_MAX, "%s/%s/%s", own, folders[i], program->name);
+        if (access(path, X_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Returns an errno. The helper gets the socket and nothing else of ours, and one BLAS thread, so its bits repeat. */
+static int spawn(char *path, int socket, pid_t *process)
+{
+    char libraries[PATH_MAX];
+    char *environment[] = {"OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1", libraries, NULL};
+    const char *library_path = getenv("LD_LIBRARY_PATH");
+    posix_spawn_file_actions_t actions;
+    int error = posix_spawn_file_actions_init(&actions);
+
+    if (error)
+        return error;
+    snprintf(libraries, sizeof libraries, "LD_LIBRARY_PATH=%s", library_path ? library_path : "");
+    if (posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO)
+        || posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0)
+        || posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1))
+        error = ENOMEM;
+    else
+        error = posix_spawn(process, path, &actions, NULL, (char *[]){path, NULL}, environment);
+    posix_spawn_file_actions_destroy(&actions);
+    return error;
+}
+
+bool helper_start(Helper *helper)
+{
+    char path[PATH_MAX];
+    int ends[2], error = find_helper(helper->program, path) ? 0 : ENOENT;
+
+    if (!error && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+        error = errno;
+    } else if (!error) {
+        helper->socket = ends[0];
+        error = spawn(path, ends[1], &helper->process);
+        close(ends[1]);
+        if (error)
+            close(ends[0]);
+    }
+    if (error)
+        error_set(&helper->task->err, STATUS_UNSUPPORTED,
+                  "%s: cannot start %s (%s). Install it beside sparsed, or name it in %s", helper->program->title,
+                  helper->program->name, strerror(error), helper->program->variable);
+    return !error;
+}
+
+void helper_stop(const Helper *helper)
+{
+    kill(helper->process, SIGKILL);
+    close(helper->socket);
+    waitpid(helper->process, NULL, 0);
+}
+
+bool helper_transfer(Helper *helper, short direction, void *data, size_t count, size_t size)
+{
+    for (size_t done = 0; task_ok(helper->task) && done < count * size;) {
+        char *next = (char *)data + done;
+
+        if (poll(&(struct pollfd){.fd = helper->socket, .events = direction}, 1, 5) <= 0)
+            continue;
+        ssize_t moved = direction == POLLOUT
+                            ? send(helper->socket, next, count * size - done, MSG_DONTWAIT | MSG_NOSIGNAL)
+                            : recv(helper->socket, next, count * size - done, MSG_DONTWAIT);
+
+        if (moved > 0)
+            done += (size_t)moved;
+        else if (moved == 0 || (errno != EAGAIN && errno != EINTR))
+            helper->program->report_early_end(helper->task);
+    }
+    return task_ok(helper->task);
+}
