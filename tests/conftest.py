@@ -37,6 +37,18 @@ def any_daemon(request, shared_daemon):
     return shared_daemon(request.param)
 
 
+@pytest.fixture
+def saved(tmp_path):
+    """A function that saves text or bytes to a file of the test's own, and gives its path."""
+
+    def save(content, name="a.mtx"):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
 def pytest_unconfigure(config):
     reporter = config.pluginmanager.get_plugin("terminalreporter")
     if reporter is not None:

@@ -1,0 +1,230 @@
+/* The commands that compute with matrices, or look at one. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "client/cli/commands/commands.h"
+#include "client/cli/files/write.h"
+#include "client/cli/pictures/pattern.h"
+#include "client/cli/results.h"
+
+/* Sends all of the command's words as matrices. */
+static Status send_matrices(Session *session, Operands *operands, sparsed_matrix matrices[OPERAND_LIMIT])
+{
+    int count = session->arguments.operand_count;
+    Operand *operand = NULL;
+    Status status = STATUS_OK;
+
+    for (int i = 0; i < count && status == STATUS_OK; i++)
+        status = operand_open(operands, session->arguments.operands[i], ROLE_MATRIX, -1, &operand);
+    if (status == STATUS_OK)
+        status = operands_settle(operands, false);
+    for (int i = 0; i < count && status == STATUS_OK; i++)
+        status = operand_send(operands, &operands->at[i], &matrices[i]);
+    return status;
+}
+
+typedef sparsed_status Computation(Session *session, const sparsed_matrix *in, const sparsed_result_options *options,
+                                   sparsed_matrix *out);
+
+static Status compute_matrix(Session *session, Operands *operands, Computation *compute)
+{
+    const char *path = option_text(session, OPTION_OUT);
+    sparsed_storage storage = storage_options(session);
+    sparsed_result_options options = {.size = sizeof options, .storage = &storage};
+    sparsed_matrix in[OPERAND_LIMIT] = {0}, out;
+    Status status = path ? file_check_writable(path, true, &session->error) : STATUS_OK;
+
+    if (status != STATUS_OK || (status = send_matrices(session, operands, in))
+        || (status = session_check(session, compute(session, in, &options, &out))))
+        return status;
+    return deliver_matrix(session, out);
+}
+
+static sparsed_status product(Session *session, const sparsed_matrix *in, const sparsed_result_options *options,
+                              sparsed_matrix *out)
+{
+    return sparsed_matrix_product(session->client, in[0], in[1], options, out);
+}
+
+static sparsed_status galerkin(Session *session, const sparsed_matrix *in, const sparsed_result_options *options,
+                               sparsed_matrix *out)
+{
+    return sparsed_matrix_galerkin(session->client, in[0], in[1], options, out);
+}
+
+static sparsed_status sum(Session *session, const sparsed_matrix *in, const sparsed_result_options *options,
+                          sparsed_matrix *out)
+{
+    return sparsed_matrix_sum(session->client, option_factor(session, OPTION_ALPHA), in[0],
+                              option_factor(session, OPTION_BETA), in[1], options, out);
+}
+
+static sparsed_status transpose(Session *session, const sparsed_matrix *in, const sparsed_result_options *options,
+                                sparsed_matrix *out)
+{
+    sparsed_operation operation =
+        option_text(session, OPTION_OP) ? (sparsed_operation)option_number(session, OPTION_OP) : SPARSED_OP_TRANSPOSE;
+
+    return sparsed_matrix_copy(session->client, operation, in[0], options, out);
+}
+
+static sparsed_status copy(Session *session, const sparsed_matrix *in, const sparsed_result_options *options,
+                           sparsed_matrix *out)
+{
+    return sparsed_matrix_copy(session->client, SPARSED_OP_NONE, in[0], options, out);
+}
+
+Status run_matmul(Session *session, Operands *operands)
+{
+    return compute_matrix(session, operands, product);
+}
+
+Status run_galerkin(Session *session, Operands *operands)
+{
+    return compute_matrix(session, operands, galerkin);
+}
+
+Status run_add(Session *session, Operands *operands)
+{
+    return compute_matrix(session, operands, sum);
+}
+
+Status run_transpose(Session *session, Operands *operands)
+{
+    return compute_matrix(session, operands, transpose);
+}
+
+Status run_copy(Session *session, Operands *operands)
+{
+    return compute_matrix(session, operands, copy);
+}
+
+static Status check_addend(Session *session, const Operand *x, const Operand *y)
+{
+    if (!y->text && option_text(session, OPTION_BETA))
+        return fail(&session->error, STATUS_INVALID, "--beta is the factor of y, so it needs --y");
+    if (y->text && y->cols != x->cols)
+        return fail(&session->error, STATUS_INVALID, "%s has %" PRId64 " columns, but %s has %" PRId64, y->text,
+                    y->cols, x->text, x->cols);
+    return STATUS_OK;
+}
+
+Status run_spmv(Session *session, Operands *operands)
+{
+    sparsed_operation operation = (sparsed_operation)option_number(session, OPTION_OP);
+    Operand *matrix = NULL, *x = NULL, *y = NULL;
+    Status status = operand_open(operands, session->arguments.operands[0], ROLE_MATRIX, -1, &matrix);
+    int64_t rows = operation ? matrix->cols : matrix->rows, cols = operation ? matrix->rows : matrix->cols;
+    sparsed_output result;
+    sparsed_matrix a;
+    sparsed_info info;
+
+    if (status != STATUS_OK || (status = operand_open(operands, option_text(session, OPTION_X), ROLE_VECTOR, cols, &x))
+        || (status = operand_open(operands, option_text(session, OPTION_Y), ROLE_VECTOR, rows, &y))
+        || (status = check_addend(session, x, y)) || (status = operands_settle(operands, false))
+        || (status = operand_fetch(operands, y)) || (status = operand_send(operands, matrix, &a))
+        || (status = summarise(session, a.handle, matrix->text, &info))
+        || (status = operands_reserve_result(operands, rows * x->cols, &result)))
+        return status;
+    if (y->text)
+        memcpy(result.data, y->values, y->count * scalar_size(y->type));
+
+    sparsed_number beta = y->text ? option_factor(session, OPTION_BETA) : sparsed_real(0);
+
+    status = session_check(session, sparsed_multiply_add(session->client, option_factor(session, OPTION_ALPHA),
+                                                         operation, a, operand_array(x), beta, result));
+    return status == STATUS_OK ? deliver_vectors(session, result, rows, x->cols) : status;
+}
+
+Status run_diagonal(Session *session, Operands *operands)
+{
+    sparsed_matrix a[OPERAND_LIMIT] = {0};
+    sparsed_output diagonal;
+    sparsed_info info;
+    Status status = send_matrices(session, operands, a);
+
+    if (status != STATUS_OK || (status = summarise(session, a->handle, operands->at->text, &info))
+        || (status = operands_reserve_result(operands, info.rows < info.cols ? info.rows : info.cols, &diagonal))
+        || (status = session_check(session, sparsed_matrix_diagonal(session->client, *a, diagonal))))
+        return status;
+    return deliver_vectors(session, diagonal, diagonal.count, 1);
+}
+
+static Status add_norms(Session *session, sparsed_matrix a)
+{
+    static const char *const keys[] = {"norm_frobenius", "norm_1", "norm_inf"};
+    Status status = STATUS_OK;
+    double norms[COUNT_OF(keys)] = {0};
+
+    for (size_t i = 0; i < COUNT_OF(keys) && status == STATUS_OK; i++) {
+        status = session_check(session, sparsed_matrix_norm(session->client, a, (sparsed_norm)i, &norms[i]));
+        set_real(session->result, keys[i], norms[i]);
+    }
+    say(session, "norms: Frobenius %.6g, 1-norm %.6g, infinity norm %.6g\n", norms[0], norms[1], norms[2]);
+    return status;
+}
+
+Status run_info(Session *session, Operands *operands)
+{
+    sparsed_matrix a[OPERAND_LIMIT] = {0};
+    const char *diagnosis = NULL;
+    sparsed_info info;
+    Status status = send_matrices(session, operands, a);
+
+    if (status != STATUS_OK || (status = summarise(session, a->handle, operands->at->text, &info)))
+        return status;
+    say(session, "memory: %s, of which the assembly plan takes %s; padding: %" PRId64 " entries\n",
+        byte_size((double)info.bytes).text, byte_size((double)info.plan_bytes).text, info.padding);
+    if (info.ranks_used > 1)
+        say(session, "across ranks: %" PRId64 " nonzeros as %s, and a halo of %" PRId64 " values\n", info.offdiag_nnz,
+            format_name((Format)info.offdiag_format), info.halo);
+    if ((status = add_norms(session, *a))
+        || (status = session_check(session, sparsed_diagnose(session->client, *a, &diagnosis))))
+        return status;
+
+    json_t *fields = json_pack("{s:o?}", "diagnosis", json_loads(diagnosis, 0, NULL));
+
+    say_fields(session, fields);
+    json_object_update(session->result, fields);
+    json_decref(fields);
+    return STATUS_OK;
+}
+
+static int64_t index_at(const Operand *operand, const void *indices, int64_t entry)
+{
+    return operand->index_type == SPARSED_I64 ? ((const int64_t *)indices)[entry] : ((const int32_t *)indices)[entry];
+}
+
+static void mark_entries(const Operand *matrix, Pattern *pattern)
+{
+    for (int64_t entry = 0, row = 0; entry < matrix->count; entry++) {
+        while (matrix->is_csr && ((const int64_t *)matrix->row_indices)[row + 1] <= entry)
+            row++;
+        pattern_mark(pattern, matrix->is_csr ? row : index_at(matrix, matrix->row_indices, entry),
+                     index_at(matrix, matrix->col_indices, entry));
+    }
+}
+
+Status run_spy(Session *session, Operands *operands)
+{
+    const char *svg = option_text(session, OPTION_SVG);
+    Operand *matrix = NULL;
+    Pattern *pattern = NULL;
+    Status status = operand_open(operands, session->arguments.operands[0], ROLE_MATRIX, -1, &matrix);
+
+    if (status != STATUS_OK || (status = operand_fetch(operands, matrix))
+        || (status = pattern_create(matrix->rows, matrix->cols, &pattern, &session->error)))
+        return status;
+    mark_entries(matrix, pattern);
+    set_integer(session->result, "rows", matrix->rows);
+    set_integer(session->result, "cols", matrix->cols);
+    set_integer(session->result, "entries", matrix->count);
+    say(session, "%s: %" PRId64 " x %" PRId64 ", %" PRId64 " entries\n", matrix->text, matrix->rows, matrix->cols,
+        matrix->count);
+    if (svg)
+        status = pattern_write_svg(pattern, matrix->text, svg, &session->error);
+    else
+        pattern_print(pattern, session->prose ? session->prose : stderr);
+    pattern_destroy(pattern);
+    return status;
+}

@@ -1,0 +1,111 @@
+/* The commands that run the service and its keys. */
+#include <time.h>
+
+#include "client/cli/commands/commands.h"
+
+Status run_status(Session *session, Operands *operands)
+{
+    const char *text = NULL;
+    Status status = session_connect(session);
+
+    (void)operands;
+    if (status != STATUS_OK || (status = session_check(session, sparsed_daemon_status(session->client, &text))))
+        return status;
+    if (json_object_update_new(session->result, json_loads(text, 0, NULL)) != 0)
+        return fail(&session->error, STATUS_INTERNAL, "the daemon's status is no JSON object");
+    say_fields(session, session->result);
+    return STATUS_OK;
+}
+
+Status run_ping(Session *session, Operands *operands)
+{
+    struct timespec start, end;
+    Status status = session_connect(session);
+
+    (void)operands;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    if (status != STATUS_OK || (status = session_check(session, sparsed_ping(session->client))))
+        return status;
+    clock_gettime(CLOCK_MONOTONIC, &end);
+
+    double seconds = (double)(end.tv_sec - start.tv_sec) + 1e-9 * (double)(end.tv_nsec - start.tv_nsec);
+
+    set_text(session->result, "endpoint", sparsed_endpoint(session->client));
+    set_text(session->result, "backend", sparsed_backend(session->client));
+    set_real(session->result, "seconds", seconds);
+    say(session, "%s answered in %.2f ms\n", sparsed_endpoint(session->client), 1e3 * seconds);
+    return STATUS_OK;
+}
+
+Status run_metrics(Session *session, Operands *operands)
+{
+    const char *text = NULL;
+    Status status = session_connect(session);
+
+    (void)operands;
+    if (status != STATUS_OK || (status = session_check(session, sparsed_daemon_metrics(session->client, &text))))
+        return status;
+    set_text(session->result, "metrics", text);
+    say(session, "%s", text);
+    return STATUS_OK;
+}
+
+Status run_save(Session *session, Operands *operands)
+{
+    Status status = session_require_endpoint(session, "saving");
+
+    (void)operands;
+    return status == STATUS_OK ? session_check(session, sparsed_daemon_save(session->client)) : status;
+}
+
+Status run_shutdown(Session *session, Operands *operands)
+{
+    Status status = session_require_endpoint(session, "shutdown");
+
+    (void)operands;
+    return status == STATUS_OK ? session_check(session, sparsed_daemon_shutdown(session->client)) : status;
+}
+
+Status run_keygen(Session *session, Operands *operands)
+{
+    char key[SPARSED_KEY_SIZE];
+    Status status = session_check(session, sparsed_key_new(session->client, session->arguments.operands[0], key));
+
+    (void)operands;
+    if (status == STATUS_OK) {
+        set_text(session->result, "public_key", key);
+        say(session, "%s\n", key);
+    }
+    return status;
+}
+
+Status run_admit(Session *session, Operands *operands)
+{
+    const char *tenant = session->arguments.operands[0], *key = session->arguments.operands[1];
+    Status status = session_require_endpoint(session, "admitting a key");
+
+    (void)operands;
+    if (status != STATUS_OK)
+        return status;
+    return session_check(session, sparsed_key_admit(session->client, key, tenant, option_text(session, OPTION_ADMIN)));
+}
+
+Status run_revoke(Session *session, Operands *operands)
+{
+    Status status = session_require_endpoint(session, "revoking a key");
+
+    (void)operands;
+    return status == STATUS_OK
+               ? session_check(session, sparsed_key_revoke(session->client, session->arguments.operands[0]))
+               : status;
+}
+
+Status run_invite(Session *session, Operands *operands)
+{
+    Status status = session_require_endpoint(session, "an invitation");
+
+    (void)operands;
+    return status == STATUS_OK
+               ? session_check(session, sparsed_invitation_write(session->client, session->arguments.operands[0]))
+               : status;
+}

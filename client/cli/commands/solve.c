@@ -1,0 +1,301 @@
+/* The commands that solve: at once, or as jobs. */
+#include <float.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/cli/commands/commands.h"
+#include "client/cli/progress.h"
+#include "client/cli/report.h"
+#include "client/cli/results.h"
+
+typedef struct {
+    sparsed_matrix a;
+    Operand *matrix, *b, *guess, *null_space, *near_null, *coordinates;
+    int64_t equations, unknowns;
+    int32_t block_size;
+    sparsed_solve_options options;
+} System;
+
+/* Text, because a script's JSON reader may round a number of 64 bits. */
+typedef struct {
+    char text[24];
+} JobName;
+
+static JobName job_name(sparsed_job job)
+{
+    JobName name;
+
+    snprintf(name.text, sizeof name.text, "%" PRIu64, job.handle.id);
+    return name;
+}
+
+static bool has_constant_null_space(const Session *session)
+{
+    return option_text(session, OPTION_NULL_SPACE) && !strcmp(option_text(session, OPTION_NULL_SPACE), "constant");
+}
+
+static Status open_system(Session *session, Operands *operands, System *system)
+{
+    const char *rhs = option_text(session, OPTION_RHS);
+    const char *null_space = has_constant_null_space(session) ? NULL : option_text(session, OPTION_NULL_SPACE);
+    bool is_transposed = option_number(session, OPTION_OP) != SPARSED_OP_NONE;
+    Status status = operand_open(operands, session->arguments.operands[0], ROLE_MATRIX, -1, &system->matrix);
+    int64_t equations = is_transposed ? system->matrix->cols : system->matrix->rows;
+    int64_t unknowns = is_transposed ? system->matrix->rows : system->matrix->cols;
+
+    system->equations = equations;
+    system->unknowns = unknowns;
+    if (status != STATUS_OK || (rhs && (status = operand_open(operands, rhs, ROLE_VECTOR, equations, &system->b)))
+        || (status = operand_open(operands, option_text(session, OPTION_X0), ROLE_GUESS, unknowns, &system->guess))
+        || (status = operand_open(operands, null_space, ROLE_VECTOR, unknowns, &system->null_space))
+        || (status = operand_open(operands, option_text(session, OPTION_NEAR_NULL), ROLE_VECTOR, unknowns,
+                                  &system->near_null))
+        || (status = operand_open(operands, option_text(session, OPTION_COORDINATES), ROLE_VECTOR, -1,
+                                  &system->coordinates)))
+        return status;
+    if (system->guess->text && system->guess->cols != (rhs ? system->b->cols : 1))
+        return fail(&session->error, STATUS_INVALID, "%s has %" PRId64 " columns, but b has %" PRId64,
+                    system->guess->text, system->guess->cols, rhs ? system->b->cols : 1);
+    return STATUS_OK;
+}
+
+/* The daemon wants a position for each unknown, and people have one for each node. */
+static Status place_unknowns(Session *session, Operands *operands, System *system)
+{
+    Operand *nodes = system->coordinates;
+    int64_t per_node = nodes->rows > 0 ? system->unknowns / nodes->rows : 1;
+
+    system->block_size = (int32_t)option_number(session, OPTION_BLOCK_SIZE);
+    if (!nodes->text)
+        return STATUS_OK;
+    if (per_node * nodes->rows != system->unknowns || per_node < 1)
+        return fail(&session->error, STATUS_INVALID,
+                    "%s has %" PRId64 " rows, which do not divide the %" PRId64 " unknowns", nodes->text, nodes->rows,
+                    system->unknowns);
+    if (!system->block_size)
+        system->block_size = (int32_t)(per_node > 1 ? per_node : nodes->cols);
+    return operand_repeat_rows(operands, nodes, per_node);
+}
+
+static sparsed_solve_options solve_options(const Session *session, const System *system)
+{
+    bool without_rtol = option_text(session, OPTION_RTOL) && option_number(session, OPTION_RTOL) == 0;
+
+    return (sparsed_solve_options){.size = sizeof(sparsed_solve_options),
+                                   .method = option_text(session, OPTION_METHOD),
+                                   .preconditioner = option_text(session, OPTION_PC),
+                                   .parameters = option_text(session, OPTION_PARAM),
+                                   .operation = (sparsed_operation)option_number(session, OPTION_OP),
+                                   .constant_null_space = has_constant_null_space(session),
+                                   .null_space = operand_array(system->null_space),
+                                   .near_null = operand_array(system->near_null),
+                                   .coordinates = operand_array(system->coordinates),
+                                   .block_size = system->block_size,
+                                   .rtol = without_rtol ? DBL_MIN : option_number(session, OPTION_RTOL),
+                                   .atol = option_number(session, OPTION_ATOL),
+                                   .max_iterations = (int64_t)option_number(session, OPTION_MAX_ITER),
+                                   .guess = operand_array(system->guess),
+                                   .keep_preconditioner = option_text(session, OPTION_KEEP_PC),
+                                   .deadline = option_number(session, OPTION_DEADLINE),
+                                   .key = option_text(session, OPTION_JOB_KEY)};
+}
+
+/* The matrix goes first, so that the daemon refuses an absurd size before the client allocates b. */
+static Status prepare_system(Session *session, Operands *operands, System *system)
+{
+    const char *rhs = option_text(session, OPTION_RHS);
+    sparsed_info info;
+    Status status;
+
+    if ((status = open_system(session, operands, system)) || (status = operands_settle(operands, false))
+        || (status = operand_send(operands, system->matrix, &system->a))
+        || (status = summarise(session, system->a.handle, system->matrix->text, &info))
+        || (status = place_unknowns(session, operands, system))
+        || (!rhs && (status = operand_ones(operands, system->equations, &system->b))))
+        return status;
+    json_object_del(session->result, "name");
+    set_text(session->result, "rhs", system->b->text);
+    if (!rhs)
+        say(session, "b is all ones, as there is no --rhs\n");
+    if (!rhs && system->matrix->has_rhs)
+        remark("the file also holds a right-hand side; to use it, add --rhs %s", system->matrix->text);
+    system->options = solve_options(session, system);
+    return STATUS_OK;
+}
+
+/* A solve that fails still has a report and a best iterate, and its cause is the one to tell. */
+static Status conclude(Session *session, sparsed_status solved, const sparsed_report *report, const char *title,
+                       sparsed_output x, int64_t rows)
+{
+    Status outcome = session_check(session, solved), status;
+    Error cause = session->error;
+
+    if (report->column_count == 0)
+        return outcome;
+    if ((status = report_solve(session, report, title))
+        || (status = deliver_vectors(session, x, rows, (int64_t)report->column_count)))
+        return status;
+    session->error = cause;
+    return outcome;
+}
+
+static bool wants_solution(const Session *session)
+{
+    return option_text(session, OPTION_OUT) || option_text(session, OPTION_NAME);
+}
+
+Status run_solve(Session *session, Operands *operands)
+{
+    System system = {0};
+    sparsed_report report = {0};
+    sparsed_output x = sparsed_none_out();
+    Status status = prepare_system(session, operands, &system);
+
+    if (status != STATUS_OK
+        || (wants_solution(session)
+            && (status = operands_reserve_result(operands, system.unknowns * system.b->cols, &x))))
+        return status;
+    system.options.progress = progress_of_job;
+    progress_catch_interrupts();
+
+    sparsed_status solved =
+        sparsed_solve(session->client, system.a, operand_array(system.b), x, &system.options, &report);
+
+    return conclude(session, solved, &report, system.matrix->text, x, system.unknowns);
+}
+
+/* Only the job goes to standard output, so that a script can take it. */
+Status run_submit(Session *session, Operands *operands)
+{
+    System system = {0};
+    sparsed_job job = {0};
+    FILE *prose = session->prose;
+    Status status = session_require_endpoint(session, "a job that outlives its command");
+
+    session->prose = prose ? stderr : NULL;
+    if (status != STATUS_OK || (status = prepare_system(session, operands, &system)))
+        return status;
+    system.options.detached = true;
+    status = session_check(session, sparsed_submit(session->client, system.a, operand_array(system.b),
+                                                   sparsed_none_out(), &system.options, &job));
+    session->prose = prose;
+    if (status == STATUS_OK) {
+        set_text(session->result, "job", job_name(job).text);
+        say(session, "%s\n", job_name(job).text);
+    }
+    return status;
+}
+
+/* A job is named by its number, or by the key that it was submitted with. */
+static Status find_job(Session *session, sparsed_job *job)
+{
+    const char *text = session->arguments.operands[0];
+    const sparsed_job_info *jobs = NULL;
+    size_t count = 0;
+    Status status = session_connect(session);
+
+    if (status != STATUS_OK || (status = session_check(session, sparsed_job_list(session->client, &jobs, &count))))
+        return status;
+    for (int by_key = 0; by_key < 2; by_key++) {
+        for (size_t i = 0; i < count && *text; i++) {
+            *job = jobs[i].job;
+            if (!strcmp(text, by_key ? jobs[i].key : job_name(*job).text)) {
+                set_text(session->result, "job", job_name(*job).text);
+                return STATUS_OK;
+            }
+        }
+    }
+    return fail(&session->error, STATUS_NOT_FOUND,
+                "you have no job '%.140s'; it may have expired, or the daemon may have restarted. See 'sparsectl jobs'",
+                text);
+}
+
+Status run_wait(Session *session, Operands *operands)
+{
+    sparsed_report report = {0};
+    sparsed_output x = sparsed_none_out();
+    sparsed_job_info info;
+    sparsed_job job;
+    Status status = find_job(session, &job);
+
+    if (status != STATUS_OK || (status = session_check(session, sparsed_job_poll(session->client, job, 0, &info))))
+        return status;
+    operands->type = (ScalarType)info.type;
+    if (wants_solution(session) && (status = operands_reserve_result(operands, info.rows * info.columns, &x)))
+        return status;
+    progress_catch_interrupts();
+
+    sparsed_status solved = sparsed_job_wait(session->client, job, x, progress_of_job, NULL, &report);
+
+    status =
+        conclude(session, solved, &report, *info.matrix ? info.matrix : session->arguments.operands[0], x, info.rows);
+    if (option_text(session, OPTION_FORGET) && status == (Status)solved) {
+        sparsed_status forgotten = sparsed_job_forget(session->client, job);
+
+        status = status == STATUS_OK ? session_check(session, forgotten) : status;
+    }
+    return status;
+}
+
+Status run_cancel(Session *session, Operands *operands)
+{
+    sparsed_job job;
+    Status status = find_job(session, &job);
+
+    (void)operands;
+    if (status != STATUS_OK)
+        return status;
+    return session_check(session, option_text(session, OPTION_FORGET) ? sparsed_job_forget(session->client, job)
+                                                                      : sparsed_job_cancel(session->client, job));
+}
+
+static json_t *job_fields(const sparsed_job_info *job, const char *state)
+{
+    json_t *object = json_object();
+
+    set_text(object, "job", job_name(job->job).text);
+    set_text(object, "state", state);
+    set_text(object, "owner", job->owner);
+    set_text(object, "matrix", job->matrix);
+    set_text(object, "key", job->key);
+    set_flag(object, "detached", job->detached);
+    set_integer(object, "iterations", job->iterations);
+    set_real(object, "relative_residual", job->relative_residual);
+    set_real(object, "seconds", job->seconds);
+    if (job->state == SPARSED_JOB_QUEUED)
+        set_integer(object, "queue_position", job->queue_position);
+    if (job->state == SPARSED_JOB_DONE) {
+        set_text(object, "status", sparsed_status_name(job->status));
+        set_real(object, "expires_in", job->expires_in);
+    }
+    return object;
+}
+
+Status run_jobs(Session *session, Operands *operands)
+{
+    const sparsed_job_info *jobs = NULL;
+    size_t count = 0;
+    Status status = session_connect(session);
+
+    (void)operands;
+    if (status != STATUS_OK || (status = session_check(session, sparsed_job_list(session->client, &jobs, &count))))
+        return status;
+
+    json_t *list = json_array();
+
+    say(session, "%-20s %-11s %10s %9s %9s  %-12s %-16s %s\n", "JOB", "STATE", "ITERATIONS", "RESIDUAL", "SECONDS",
+        "OWNER", "MATRIX", "KEY");
+    for (const sparsed_job_info *job = jobs; job < jobs + count; job++) {
+        const char *state = job->state == SPARSED_JOB_DONE     ? "done"
+                            : job->state == SPARSED_JOB_QUEUED ? "queued"
+                                                               : "running";
+
+        json_array_append_new(list, job_fields(job, state));
+        say(session, "%-20s %-11s %10" PRId64 " %9.2e %9.2f  %-12s %-16s %s\n", job_name(job->job).text,
+            job->state == SPARSED_JOB_DONE && job->status ? sparsed_status_name(job->status) : state, job->iterations,
+            job->relative_residual, job->seconds, job->owner, *job->matrix ? job->matrix : "-", job->key);
+    }
+    json_object_set_new(session->result, "jobs", list);
+    return STATUS_OK;
+}

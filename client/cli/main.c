@@ -1,0 +1,142 @@
+/* sparsectl: checks the command line, runs the command, and turns its status into output and an exit status. */
+#include <errno.h>
+#include <string.h>
+
+#include "client/cli/files/write.h"
+#include "client/cli/help.h"
+#include "client/cli/progress.h"
+
+enum {
+    EXIT_DONE,
+    EXIT_INTERNAL,
+    EXIT_BAD_INPUT,
+    EXIT_NOT_SOLVED,
+    EXIT_REFUSED,
+};
+
+static int exit_status(Status status)
+{
+    switch (status) {
+    case STATUS_OK:
+        return EXIT_DONE;
+    case STATUS_INVALID:
+    case STATUS_NOT_FOUND:
+    case STATUS_IO:
+    case STATUS_UNSUPPORTED:
+        return EXIT_BAD_INPUT;
+    case STATUS_NOT_SOLVED:
+    case STATUS_CANCELLED:
+    case STATUS_DEADLINE:
+        return EXIT_NOT_SOLVED;
+    case STATUS_STALE:
+    case STATUS_DENIED:
+    case STATUS_NO_MEMORY:
+    case STATUS_LIMIT:
+    case STATUS_UNREACHABLE:
+        return EXIT_REFUSED;
+    default:
+        return EXIT_INTERNAL;
+    }
+}
+
+static Status check_usage(Session *session, const Command *command)
+{
+    int expected = *command->operands ? 1 + (strchr(command->operands, ' ') != NULL) : 0;
+    bool is_complete = session->arguments.operand_count == expected;
+
+    for (OptionId id = 0; id < OPTION_COUNT; id++)
+        if (command->required >> id & 1)
+            is_complete &= option_text(session, id) || (id == OPTION_OUT && option_text(session, OPTION_NAME));
+    if (!is_complete)
+        return fail(&session->error, STATUS_INVALID, "usage: sparsectl %s; see 'sparsectl %s --help'",
+                    usage_of(command).text, command->name);
+    return option_text(session, OPTION_NAME) ? session_require_endpoint(session, "--name") : STATUS_OK;
+}
+
+/* Before any work is done, so that none is lost to a misspelt folder. */
+static Status check_output(Session *session, OptionId id)
+{
+    const char *path = option_text(session, id);
+
+    if (!path)
+        return STATUS_OK;
+    if (!strcmp(path, "-") && session->prose != stdout)
+        return fail(&session->error, STATUS_INVALID, "--%s - needs standard output for itself", option_table[id].name);
+    if (!strcmp(path, "-"))
+        session->prose = stderr;
+    return file_check_writable(path, false, &session->error);
+}
+
+static Status run(Session *session, char **words)
+{
+    const Command *command = command_find(words[0]);
+    Status status = arguments_parse(words[0], command ? command->options | COMMON_OPTIONS : COMMON_OPTIONS,
+                                    command ? words + 1 : words, &session->arguments, &session->error);
+    Operands operands = {.session = session};
+
+    session->prose = option_text(session, OPTION_JSON) ? NULL : stdout;
+    if (!command)
+        return fail(&session->error, STATUS_INVALID, "'%.60s' is no command%s; see 'sparsectl --help'", words[0],
+                    words[0][0] == '-' ? ", and options follow the command" : "");
+    if (option_text(session, OPTION_HELP)) {
+        help_command(command, session->prose ? stdout : stderr);
+        return STATUS_OK;
+    }
+    if (status != STATUS_OK || (status = check_usage(session, command)) || (status = check_output(session, OPTION_OUT))
+        || (status = check_output(session, OPTION_SVG))
+        || (session_endpoint(session) && command->run != run_keygen && command->run != run_spy
+            && (status = session_connect(session))))
+        return status;
+    status = command->run(session, &operands);
+    operands_free(&operands);
+    return status;
+}
+
+/* What needs no session. */
+static bool describe(char **words)
+{
+    bool wants_help = !strcmp(words[0], "--help") || !strcmp(words[0], "-h") || !strcmp(words[0], "help");
+
+    if (wants_help && words[1] && command_find(words[1]))
+        help_command(command_find(words[1]), stdout);
+    else if (wants_help)
+        help_overview(stdout);
+    else if (!strcmp(words[0], "--version"))
+        printf("sparsectl %s\n", sparsed_version());
+    else if (!strcmp(words[0], "--manual"))
+        help_manual(stdout);
+    else if (!strcmp(words[0], "--complete"))
+        help_complete(words[1], words[1] ? words[2] : NULL, stdout);
+    else
+        return false;
+    return true;
+}
+
+int main(int count, char **words)
+{
+    if (count < 2) {
+        help_overview(stderr);
+        return EXIT_BAD_INPUT;
+    }
+    if (describe(words + 1))
+        return EXIT_DONE;
+
+    Session session = {.client = sparsed_client_new(), .result = json_object()};
+    Status status = run(&session, words + 1);
+
+    progress_clear();
+    set_text(session.result, "status", sparsed_status_name((sparsed_status)status));
+    if (status != STATUS_OK)
+        set_text(session.result, "error", session.error.message);
+    if (!session.prose) {
+        json_dumpf(session.result, stdout, 0);
+        putchar('\n');
+    }
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == STATUS_OK)
+        status = fail(&session.error, STATUS_IO, "cannot write to standard output: %s", strerror(errno));
+    if (status != STATUS_OK)
+        remark("%s", session.error.message);
+    json_decref(session.result);
+    sparsed_client_free(session.client);
+    return exit_status(status);
+}

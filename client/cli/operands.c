@@ -1,0 +1,387 @@
+/* Reads, generates, converts and uploads operands. */
+#include "client/cli/operands.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "client/cli/progress.h"
+#include "client/cli/workloads.h"
+
+static Operand *add_operand(Operands *operands, const char *text, Operand **out)
+{
+    *out = &operands->at[operands->count++];
+    **out = (Operand){.text = text};
+    return *out;
+}
+
+static Status allocate(Session *session, int64_t count, size_t size, void **out)
+{
+    *out = calloc((size_t)count + 1, size);
+    return *out ? STATUS_OK : fail(&session->error, STATUS_NO_MEMORY, "no memory for %" PRId64 " values", count);
+}
+
+static void drop_arrays(Operand *operand)
+{
+    free(operand->values);
+    free(operand->row_indices);
+    free(operand->col_indices);
+    operand->values = operand->row_indices = operand->col_indices = NULL;
+}
+
+static Status open_file(Session *session, Operand *operand, Role role, int64_t length)
+{
+    FileRequest request = {.path = operand->text,
+                           .role = role,
+                           .length = length,
+                           .decimal = (Decimal)option_number(session, OPTION_DECIMAL),
+                           .column = option_text(session, OPTION_COLUMN),
+                           .petsc_scalar = option_text(session, OPTION_PETSC_SCALAR),
+                           .progress = progress_of_file};
+    Contents file;
+    Status status = file_read(&request, &file, &session->error);
+    const Sparse *a = &file.sparse;
+
+    progress_clear();
+    operand->is_vector = file.is_dense;
+    operand->has_rhs = file.has_rhs;
+    operand->type = scalar_type_of(file.is_dense ? file.dense.is_complex : a->is_complex, false);
+    operand->rows = file.is_dense ? file.dense.rows : a->rows;
+    operand->cols = file.is_dense ? file.dense.cols : a->cols;
+    operand->count = file.is_dense ? operand->rows * operand->cols : a->count;
+    operand->values = file.is_dense ? file.dense.values : a->values;
+    operand->index_type = sparse_is_wide(a) ? SPARSED_I64 : SPARSED_I32;
+    operand->row_indices = a->row_indices;
+    operand->col_indices = a->col_indices;
+    return status;
+}
+
+/* Judges by the last rows, so that a workload far too large is refused before it fills the machine. */
+static Status check_workload_fits(Session *session, const Operand *operand, const Workload *workload)
+{
+    int64_t sample = workload->rows < 4096 ? workload->rows : 4096;
+    double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    WorkloadCsr csr = {0};
+    Status status = STATUS_OK;
+    double per_row = 7;
+
+    if ((double)workload->rows * per_row * 16 < memory)
+        status = workload_csr(workload, workload->rows - sample, sample, &csr, &session->error);
+    if (csr.offsets)
+        per_row = fmax(per_row, (double)csr.offsets[sample] / (double)sample);
+    workload_csr_free(&csr);
+
+    double bytes = 16 * fmax(per_row * (double)workload->rows, (double)workload->elements * WORKLOAD_ELEMENT_ENTRIES);
+
+    if (status == STATUS_OK && bytes > memory)
+        return fail(&session->error, STATUS_NO_MEMORY, "generating %s needs at least %s, and this machine has %s",
+                    operand->text, byte_size(bytes).text, byte_size(memory).text);
+    return status;
+}
+
+static Status generate_elements(Session *session, Operand *operand, const Workload *workload)
+{
+    Status status;
+
+    operand->count = workload->elements * WORKLOAD_ELEMENT_ENTRIES;
+    if ((status = allocate(session, operand->count, sizeof(int32_t), &operand->row_indices))
+        || (status = allocate(session, operand->count, sizeof(int32_t), &operand->col_indices))
+        || (status = allocate(session, operand->count, sizeof(double), &operand->values)))
+        return status;
+    workload_elements(workload, 0, workload->elements, operand->row_indices, operand->col_indices, operand->values);
+    return STATUS_OK;
+}
+
+static Status generate_rows(Session *session, Operand *operand, const Workload *workload)
+{
+    WorkloadCsr csr;
+    Status status = workload_csr(workload, 0, workload->rows, &csr, &session->error);
+
+    if (status != STATUS_OK)
+        return status;
+    operand->is_csr = true;
+    operand->count = csr.offsets[workload->rows];
+    operand->row_indices = csr.offsets;
+    operand->values = csr.values;
+    status = allocate(session, operand->count, sizeof(int32_t), &operand->col_indices);
+    for (int64_t i = 0; i < operand->count && status == STATUS_OK; i++)
+        ((int32_t *)operand->col_indices)[i] = (int32_t)csr.columns[i];
+    free(csr.columns);
+    return status;
+}
+
+static Status open_workload(Session *session, Operand *operand)
+{
+    Workload workload;
+    Status status = workload_parse(operand->text + strlen("gen:"), &workload, &session->error);
+
+    if (status != STATUS_OK || (status = check_workload_fits(session, operand, &workload)))
+        return status;
+    operand->rows = operand->cols = workload.rows;
+    operand->index_type = SPARSED_I32;
+    return workload.elements ? generate_elements(session, operand, &workload)
+                             : generate_rows(session, operand, &workload);
+}
+
+/* ROLE_VALUES takes a matrix or a vector. */
+static Status open_name(Session *session, Operand *operand, Role role)
+{
+    const char *name = operand->text + (operand->text[0] == '@');
+    sparsed_matrix matrix = {0};
+    sparsed_vector vector = {0};
+    sparsed_info info;
+    Status status = session_connect(session);
+
+    if (status != STATUS_OK)
+        return status;
+    if (role == ROLE_MATRIX || role == ROLE_VALUES)
+        status = session_check(session, sparsed_matrix_open(session->client, name, &matrix));
+    if (role != ROLE_MATRIX && !matrix.handle.id) {
+        sparsed_status found = sparsed_vector_open(session->client, name, &vector);
+
+        status = found && status ? status : session_check(session, found);
+    }
+    operand->handle = matrix.handle.id ? matrix.handle : vector.handle;
+    if (status != STATUS_OK
+        || (status = session_check(session, sparsed_describe(session->client, operand->handle, &info))))
+        return status;
+    operand->is_named = true;
+    operand->is_vector = !matrix.handle.id;
+    operand->type = (ScalarType)info.type;
+    operand->rows = info.rows;
+    operand->cols = info.cols;
+    operand->count = operand->is_vector ? info.rows * info.cols : info.entries;
+    return STATUS_OK;
+}
+
+Status operand_open(Operands *operands, const char *text, Role role, int64_t length, Operand **out)
+{
+    Session *session = operands->session;
+    Operand *operand = add_operand(operands, text, out);
+
+    if (!text)
+        return STATUS_OK;
+    if (!strncmp(text, "gen:", 4) && (role == ROLE_MATRIX || role == ROLE_VALUES))
+        return open_workload(session, operand);
+    if (text[0] != '@')
+        return open_file(session, operand, role, length);
+
+    Status status = open_name(session, operand, role);
+
+    if (status == STATUS_OK && operand->is_vector && length >= 0 && operand->rows != length)
+        return fail(&session->error, STATUS_INVALID, "%s has %" PRId64 " rows, but the matrix needs %" PRId64, text,
+                    operand->rows, length);
+    return status;
+}
+
+Status operand_open_named(Operands *operands, const char *name, Operand **out)
+{
+    return open_name(operands->session, add_operand(operands, name, out), ROLE_VALUES);
+}
+
+Status operand_ones(Operands *operands, int64_t length, Operand **out)
+{
+    Operand *operand = add_operand(operands, "ones", out);
+    Status status = allocate(operands->session, length, scalar_size(operands->type), &operand->values);
+    int parts = scalar_is_complex(operands->type) ? 2 : 1;
+
+    operand->is_vector = true;
+    operand->type = operands->type;
+    operand->rows = operand->count = length;
+    operand->cols = 1;
+    for (int64_t i = 0; i < length && status == STATUS_OK; i++) {
+        if (scalar_is_single(operand->type))
+            ((float *)operand->values)[i * parts] = 1;
+        else
+            ((double *)operand->values)[i * parts] = 1;
+    }
+    return status;
+}
+
+Status operand_fetch(Operands *operands, Operand *operand)
+{
+    Session *session = operands->session;
+    sparsed_entries entries = {0};
+    Status status;
+
+    if (!operand->is_named)
+        return STATUS_OK;
+    operand->is_named = false;
+    if (operand->is_vector) {
+        if ((status = allocate(session, operand->count, scalar_size(operand->type), &operand->values)))
+            return status;
+        sparsed_output values = sparsed_output_of((sparsed_type)operand->type, operand->values, operand->count);
+
+        return session_check(session,
+                             sparsed_vector_read(session->client, (sparsed_vector){operand->handle}, 0, values));
+    }
+    status = session_check(session,
+                           sparsed_matrix_read(session->client, (sparsed_matrix){operand->handle}, 0, -1, &entries));
+    operand->count = entries.count;
+    operand->index_type = SPARSED_I64;
+
+    void **copies[] = {&operand->row_indices, &operand->col_indices, &operand->values};
+    const void *arrays[] = {entries.row_indices, entries.col_indices, entries.values};
+    size_t sizes[] = {sizeof(int64_t), sizeof(int64_t), scalar_size(operand->type)};
+
+    for (size_t i = 0; i < COUNT_OF(copies) && status == STATUS_OK; i++)
+        if ((status = allocate(session, entries.count, sizes[i], copies[i])) == STATUS_OK && entries.count > 0)
+            memcpy(*copies[i], arrays[i], entries.count * sizes[i]);
+    sparsed_entries_free(&entries);
+    return status;
+}
+
+Status operand_repeat_rows(Operands *operands, Operand *operand, int64_t times)
+{
+    size_t size = scalar_size(operand->type);
+    void *repeated = NULL;
+    Status status = operand_fetch(operands, operand);
+
+    if (status != STATUS_OK || (status = allocate(operands->session, operand->count * times, size, &repeated)))
+        return status;
+    operand->rows *= times;
+    operand->count *= times;
+    for (int64_t i = 0; i < operand->count; i++)
+        memcpy((char *)repeated + i * size, (char *)operand->values + i / times * size, size);
+    free(operand->values);
+    operand->values = repeated;
+    return STATUS_OK;
+}
+
+Number operand_value(const Operand *operand, int64_t index)
+{
+    const float *narrow = operand->values;
+
+    if (!scalar_is_single(operand->type))
+        return value_at(operand->values, scalar_is_complex(operand->type), index);
+    return scalar_is_complex(operand->type) ? (Number){narrow[2 * index], narrow[2 * index + 1]}
+                                            : (Number){narrow[index], 0};
+}
+
+static Status convert(Operands *operands, Operand *operand)
+{
+    ScalarType type = operands->type;
+    Error *err = &operands->session->error;
+    void *converted = NULL;
+    Status status = operand_fetch(operands, operand);
+
+    if (status == STATUS_OK)
+        status = allocate(operands->session, operand->count, scalar_size(type), &converted);
+    for (int64_t i = 0; i < operand->count && status == STATUS_OK; i++) {
+        Number value = operand_value(operand, i);
+        float narrow[2] = {(float)value.re, (float)value.im};
+        double wide[2] = {value.re, value.im};
+
+        if (scalar_is_single(type) && (isinf(narrow[0]) || isinf(narrow[1])))
+            status = fail(err, STATUS_INVALID, "%s: the value %g is too large for %s; use double precision",
+                          operand->text, isinf(narrow[0]) ? value.re : value.im, scalar_name(type));
+        memcpy((char *)converted + i * scalar_size(type), scalar_is_single(type) ? (void *)narrow : wide,
+               scalar_size(type));
+    }
+    free(operand->values);
+    operand->values = converted;
+    operand->type = type;
+    return status;
+}
+
+/* Named matrices set the precision, since files have none of their own. */
+static ScalarType natural_type(const Operands *operands)
+{
+    const Number *numbers = operands->session->arguments.number;
+    bool is_complex = numbers[OPTION_ALPHA].im != 0 || numbers[OPTION_BETA].im != 0;
+    bool any_single = false, any_double = false;
+
+    for (const Operand *operand = operands->at; operand < operands->at + operands->count; operand++) {
+        is_complex |= scalar_is_complex(operand->type);
+        any_single |= operand->is_named && !operand->is_vector && scalar_is_single(operand->type);
+        any_double |= operand->is_named && !operand->is_vector && !scalar_is_single(operand->type);
+    }
+    return scalar_type_of(is_complex, any_single && !any_double);
+}
+
+Status operands_settle(Operands *operands, bool fixed)
+{
+    Session *session = operands->session;
+    Status status = STATUS_OK;
+
+    operands->type = fixed                               ? operands->at[0].type
+                     : option_text(session, OPTION_TYPE) ? (ScalarType)option_number(session, OPTION_TYPE)
+                                                         : natural_type(operands);
+    for (Operand *operand = operands->at; operand < operands->at + operands->count && status == STATUS_OK; operand++) {
+        if (scalar_is_complex(operand->type) && !scalar_is_complex(operands->type))
+            return fail(&session->error, STATUS_INVALID, "%s is complex, and %s would lose its imaginary parts; %s",
+                        operand->text, scalar_name(operands->type),
+                        fixed ? "put the matrix with --type c128" : "use --type c128 or c64");
+        if (operand->text && operand->type != operands->type)
+            status = convert(operands, operand);
+    }
+    return status == STATUS_OK ? session_connect(session) : status;
+}
+
+sparsed_storage storage_options(const Session *session)
+{
+    return (sparsed_storage){.size = sizeof(sparsed_storage),
+                             .format = (sparsed_format)option_number(session, OPTION_FORMAT),
+                             .slice_height = (int32_t)option_number(session, OPTION_SLICE_HEIGHT),
+                             .sort_window = (int32_t)option_number(session, OPTION_SORT_WINDOW),
+                             .vendor = option_text(session, OPTION_VENDOR),
+                             .partition = option_text(session, OPTION_PARTITION)};
+}
+
+bool has_storage_options(const Session *session)
+{
+    for (OptionId id = OPTION_FORMAT; id <= OPTION_PARTITION; id++)
+        if (option_text(session, id))
+            return true;
+    return false;
+}
+
+Status operand_send(Operands *operands, Operand *operand, sparsed_matrix *a)
+{
+    Session *session = operands->session;
+    sparsed_storage storage = storage_options(session);
+    sparsed_result_options restore = {.size = sizeof restore, .storage = &storage};
+    sparsed_pattern pattern = {
+        .size = sizeof pattern,
+        .rows = operand->rows,
+        .cols = operand->cols,
+        .row_indices = operand->is_csr ? sparsed_i64(operand->row_indices, operand->rows + 1)
+                                       : sparsed_array_of(operand->index_type, operand->row_indices, operand->count),
+        .col_indices = sparsed_array_of(operand->index_type, operand->col_indices, operand->count),
+        .storage = &storage};
+    sparsed_status status = SPARSED_OK;
+
+    a->handle = operand->handle;
+    if (operand->is_named && has_storage_options(session))
+        status = sparsed_matrix_copy(session->client, SPARSED_OP_NONE, *a, &restore, a);
+    else if (!operand->is_named && operand->is_csr)
+        status = sparsed_matrix_from_csr(session->client, &pattern, operand_array(operand), a);
+    else if (!operand->is_named)
+        status = sparsed_matrix_from_coo(session->client, &pattern, operand_array(operand), a);
+    drop_arrays(operand);
+    return session_check(session, status);
+}
+
+sparsed_array operand_array(const Operand *operand)
+{
+    if (operand->is_named)
+        return sparsed_resident((sparsed_vector){operand->handle});
+    return sparsed_array_of((sparsed_type)operand->type, operand->values, operand->count);
+}
+
+Status operands_reserve_result(Operands *operands, int64_t count, sparsed_output *out)
+{
+    Status status = allocate(operands->session, count, scalar_size(operands->type), &operands->result);
+
+    *out = sparsed_output_of((sparsed_type)operands->type, operands->result, count);
+    return status;
+}
+
+void operands_free(Operands *operands)
+{
+    for (int i = 0; i < operands->count; i++)
+        drop_arrays(&operands->at[i]);
+    free(operands->result);
+}

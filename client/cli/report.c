@@ -1,0 +1,116 @@
+/* Presents a solve's report. */
+#include "client/cli/report.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "client/cli/pictures/convergence.h"
+
+static json_t *history_of(const sparsed_column_report *column, bool iterations)
+{
+    json_t *array = json_array();
+
+    for (size_t i = 0; i < column->history_count; i++)
+        json_array_append_new(array, iterations ? json_integer(column->history_iterations[i])
+                                                : real_or_null(column->history[i]));
+    return array;
+}
+
+static json_t *column_fields(const sparsed_column_report *column)
+{
+    json_t *object = json_object();
+
+    set_flag(object, "converged", column->converged);
+    set_text(object, "reason", column->reason);
+    set_integer(object, "iterations", column->iterations);
+    set_real(object, "residual", column->residual);
+    set_real(object, "relative_residual", column->relative_residual);
+    set_real(object, "backward_error", column->backward_error);
+    json_object_set_new(object, "history", history_of(column, false));
+    json_object_set_new(object, "history_iterations", history_of(column, true));
+    return object;
+}
+
+static json_t *attempt_fields(const sparsed_attempt *attempt)
+{
+    json_t *object = json_object();
+
+    set_text(object, "method", attempt->method);
+    set_text(object, "preconditioner", attempt->preconditioner);
+    set_text(object, "parameters", attempt->parameters);
+    set_text(object, "reason", attempt->reason);
+    set_text(object, "message", attempt->message);
+    set_integer(object, "iterations", attempt->iterations);
+    set_real(object, "relative_residual", attempt->relative_residual);
+    set_real(object, "setup_seconds", attempt->setup_seconds);
+    set_real(object, "solve_seconds", attempt->solve_seconds);
+    return object;
+}
+
+static void set_report_fields(json_t *object, const sparsed_report *report)
+{
+    json_t *columns = json_array(), *attempts = json_array();
+    json_t *details = report->details ? json_loads(report->details, 0, NULL) : NULL;
+
+    set_flag(object, "converged", report->converged);
+    set_text(object, "reason", report->reason);
+    set_integer(object, "iterations", report->iterations);
+    set_real(object, "residual", report->residual);
+    set_real(object, "relative_residual", report->relative_residual);
+    set_real(object, "backward_error", report->backward_error);
+    set_text(object, "method", report->method);
+    set_text(object, "preconditioner", report->preconditioner);
+    set_text(object, "backend", report->backend);
+    set_real(object, "setup_seconds", report->setup_seconds);
+    set_real(object, "solve_seconds", report->solve_seconds);
+    set_text(object, "reused", report->reused);
+    set_integer(object, "batch_columns", report->batch_columns);
+    set_text(object, "message", report->message);
+    set_text(object, "warning", report->warning);
+    for (size_t i = 0; i < report->column_count; i++)
+        json_array_append_new(columns, column_fields(&report->columns[i]));
+    for (size_t i = 0; i < report->attempt_count; i++)
+        json_array_append_new(attempts, attempt_fields(&report->attempts[i]));
+    json_object_set_new(object, "details", details ? details : json_object());
+    json_object_set_new(object, "attempts", attempts);
+    json_object_set_new(object, "columns", columns);
+}
+
+static void say_report(const Session *session, const sparsed_report *report)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+
+    for (size_t i = 0; i + 1 < report->attempt_count; i++) {
+        const sparsed_attempt *attempt = &report->attempts[i];
+
+        say(session, "tried %s + %s: %s after %" PRId64 " iterations%s%s\n", attempt->method, attempt->preconditioner,
+            attempt->reason, attempt->iterations, *attempt->message ? ". " : "", attempt->message);
+    }
+    say(session, "%s%s: %s + %s, %" PRId64 " iteration%s\n", report->converged ? "" : "not solved, ", report->reason,
+        report->method, report->preconditioner, report->iterations, report->iterations == 1 ? "" : "s");
+    say(session, "true residual |b - Ax| / |b| = %.3e, backward error %.1e\n", report->relative_residual,
+        report->backward_error);
+    for (size_t i = 0; i < report->column_count && report->column_count > 1; i++)
+        say(session, "  column %zu: %s, %" PRId64 " iterations, residual %.3e\n", i + 1, report->columns[i].reason,
+            report->columns[i].iterations, report->columns[i].relative_residual);
+    say(session, "set-up %.3g s, solve %.3g s, reused %s", report->setup_seconds, report->solve_seconds,
+        report->reused);
+    json_object_foreach (json_object_get(session->result, "details"), key, value)
+        if (json_is_number(value))
+            say(session, ", %s %.4g", key, json_number_value(value));
+    say(session, "\n");
+}
+
+Status report_solve(Session *session, const sparsed_report *report, const char *title)
+{
+    const char *svg = option_text(session, OPTION_SVG);
+
+    set_report_fields(session->result, report);
+    say_report(session, report);
+    if (option_text(session, OPTION_PLOT))
+        convergence_print(report, session->prose ? session->prose : stderr);
+    if (*report->warning)
+        remark("warning: %s", report->warning);
+    return svg ? convergence_write_svg(report, title, svg, &session->error) : STATUS_OK;
+}

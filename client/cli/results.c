@@ -1,0 +1,127 @@
+/* Writes, names and describes results. */
+#include "client/cli/results.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "client/cli/files/write.h"
+
+void set_object_fields(json_t *object, const sparsed_info *info)
+{
+    static const char *const kinds[] = {"matrix", "vector", "solver", "assembly"};
+
+    if (*info->name) {
+        set_text(object, "name", info->name);
+        set_text(object, "owner", info->owner);
+        set_flag(object, "shared", info->shared);
+    }
+    set_text(object, "kind", (size_t)info->kind < COUNT_OF(kinds) ? kinds[info->kind] : "unknown");
+    set_integer(object, "rows", info->rows);
+    set_integer(object, "cols", info->cols);
+    set_text(object, "type", scalar_name((ScalarType)info->type));
+    set_integer(object, "bytes", info->bytes);
+    if (info->kind != SPARSED_KIND_MATRIX)
+        return;
+    set_integer(object, "nnz", info->nnz);
+    set_text(object, "format", format_name((Format)info->format));
+    set_text(object, "offdiag_format", format_name((Format)info->offdiag_format));
+    set_integer(object, "padding", info->padding);
+    set_integer(object, "ranks_used", info->ranks_used);
+    set_integer(object, "offdiag_nnz", info->offdiag_nnz);
+    set_integer(object, "halo", info->halo);
+    set_integer(object, "entries", info->entries);
+    set_integer(object, "sent_entries", info->sent_entries);
+    set_integer(object, "plan_bytes", info->plan_bytes);
+    set_integer(object, "pattern_version", (int64_t)info->pattern_version);
+    set_integer(object, "value_version", (int64_t)info->value_version);
+}
+
+Status summarise(Session *session, sparsed_handle handle, const char *label, sparsed_info *info)
+{
+    Status status = session_check(session, sparsed_describe(session->client, handle, info));
+
+    if (status != STATUS_OK)
+        return status;
+    set_object_fields(session->result, info);
+    set_text(session->result, "backend", sparsed_backend(session->client));
+    say(session, "%s: %" PRId64 " x %" PRId64 ", %s", label, info->rows, info->cols,
+        scalar_name((ScalarType)info->type));
+    if (info->kind == SPARSED_KIND_MATRIX)
+        say(session, ", %" PRId64 " nonzeros, %s on %d %s rank%s", info->nnz, format_name((Format)info->format),
+            info->ranks_used, sparsed_backend(session->client), info->ranks_used == 1 ? "" : "s");
+    say(session, "\n");
+    return STATUS_OK;
+}
+
+static Status write_out(Session *session, const Written *written)
+{
+    const char *path = option_text(session, OPTION_OUT);
+    Status status = file_write(path, written, &session->error);
+
+    if (status == STATUS_OK) {
+        set_text(session->result, "out", path);
+        say(session, "wrote %s\n", path);
+    }
+    return status;
+}
+
+Status deliver_vectors(Session *session, sparsed_output values, int64_t rows, int64_t cols)
+{
+    const char *name = option_text(session, OPTION_NAME);
+    Written written = {
+        .type = (ScalarType)values.type, .rows = rows, .cols = cols, .count = rows * cols, .values = values.data};
+    Status status = option_text(session, OPTION_OUT) ? write_out(session, &written) : STATUS_OK;
+    sparsed_array array = sparsed_array_of(values.type, values.data, values.count);
+    sparsed_vector vector;
+
+    if (status != STATUS_OK || !name
+        || (status = session_check(session, sparsed_vector_from(session->client, array, (int32_t)cols, &vector)))
+        || (status = session_check(session, sparsed_name(session->client, vector.handle, name))))
+        return status;
+    set_text(session->result, "name", name);
+    say(session, "kept as @%s\n", name);
+    return STATUS_OK;
+}
+
+static Status parse_rows(Session *session, int64_t rows, int64_t *first, int64_t *count)
+{
+    const char *text = option_text(session, OPTION_ROWS);
+    char *end = NULL;
+    int64_t from = text ? strtoll(text, &end, 10) : 1, to = text && *end == ':' ? strtoll(end + 1, &end, 10) : from;
+
+    if (text && (*end || from < 1 || to < from || to > rows))
+        return fail(&session->error, STATUS_INVALID, "--rows takes FIRST:LAST within 1:%" PRId64 ", not '%.60s'", rows,
+                    text);
+    *first = from - 1;
+    *count = text ? to - from + 1 : rows;
+    return STATUS_OK;
+}
+
+/* A range of rows is written as a matrix of its own. */
+static Status write_matrix(Session *session, sparsed_matrix a, int64_t all_rows)
+{
+    sparsed_entries entries = {0};
+    int64_t first = 0, rows = 0;
+    Status status = parse_rows(session, all_rows, &first, &rows);
+
+    if (status == STATUS_OK)
+        status = session_check(session, sparsed_matrix_read(session->client, a, first, rows, &entries));
+    for (int64_t i = 0; i < entries.count; i++)
+        entries.row_indices[i] -= first;
+    if (status == STATUS_OK)
+        status = write_out(session, &(Written){(ScalarType)entries.type, rows, entries.cols, entries.count,
+                                               entries.values, true, entries.row_indices, entries.col_indices});
+    sparsed_entries_free(&entries);
+    return status;
+}
+
+Status deliver_matrix(Session *session, sparsed_matrix a)
+{
+    const char *name = option_text(session, OPTION_NAME);
+    Status status = name ? session_check(session, sparsed_name(session->client, a.handle, name)) : STATUS_OK;
+    sparsed_info info;
+
+    if (status != STATUS_OK || (status = summarise(session, a.handle, name ? name : "result", &info)))
+        return status;
+    return option_text(session, OPTION_OUT) ? write_matrix(session, a, info.rows) : STATUS_OK;
+}

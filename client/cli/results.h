@@ -1,0 +1,16 @@
+/* Hands over a command's result: to the file of --out, to the daemon under --name, and to the summary. */
+#ifndef CLIENT_CLI_RESULTS_H
+#define CLIENT_CLI_RESULTS_H
+
+#include "client/cli/session.h"
+
+Status deliver_vectors(Session *session, sparsed_output values, int64_t rows, int64_t cols);
+Status deliver_matrix(Session *session, sparsed_matrix a);
+
+/* Sets the fields that describe an object. */
+void set_object_fields(json_t *object, const sparsed_info *info);
+
+/* Describes an object in the result, and in one line of prose that starts with `label`. */
+Status summarise(Session *session, sparsed_handle handle, const char *label, sparsed_info *info);
+
+#endif

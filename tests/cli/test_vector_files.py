@@ -1,0 +1,149 @@
+"""Vectors as columns of text and as .npy, and PETSc's binary files."""
+
+import io
+import re
+
+import numpy as np
+import pytest
+import scipy.sparse
+
+from reading import read, refusal
+from support import data_path
+
+ONE = [[1.5], [-2.25], [1234.5]]
+TWO = [[1.5, 4], [-2.25, 5], [1234.5, 6]]
+TABLES = {
+    "plain": ("1.5\n-2.25\n1234.5\n", ONE),
+    "one-row": ("1.5 -2.25 1234.5", ONE),
+    "one-csv-row": ("1.5,-2.25,1234.5\n", ONE),
+    "header": ("b\r\n1.5\r\n-2.25\r\n1234.5\r\n", ONE),
+    "titles": ("Load case 3, final\n\nforce [N]\n1.5\n\n-2.25\n1234.5\n\n", ONE),
+    "comments": ("# made by hand\n1.5 # first\n% next\n-2.25\n1.2345D3\n", ONE),
+    "decimal-commas": ("1,5\n-2,25\n1234,5\n", None),
+    "decimal-commas-under-a-header": ("b\n1,5\n-2,25\n1234,5\n", ONE),
+    "decimal-commas-and-an-integer": ("1,5\n-2\n0,25\n", [[1.5], [-2], [0.25]]),
+    "decimal-commas-and-a-zero": ("1,05\n-2,5\n0,25\n", [[1.05], [-2.5], [0.25]]),
+    "quoted-commas": ('"1,5"\n"-2,25"\n"1.234,5"\n', ONE),
+    "quoted-thousands": ('1.5\n-2.25\n"1,234.5"\n', ONE),
+    "spreadsheet": ("sep=;\nb;;\n1,5;;\n-2,25;;\n1 234,5;;\n;;\n".encode("utf-8-sig"), ONE),
+    "unicode-text": ("Größe\tb\r\n1,5\t4\r\n\u22122,25\t5\r\n1234,5\t6\r\n".encode("utf-16"), TWO),
+    "margin": (",b\n,1.5\n,-2.25\n,1234.5\n", ONE),
+    "pandas": (",0\n0,1.5\n1,-2.25\n2,1234.5\n", ONE),
+    "r": ('"","x"\n"1",1.5\n"2",-2.25\n"3",1234.5\n', ONE),
+    "index": ("index;value\n1;1,5\n2;-2,25\n3;1234,5\n", ONE),
+    "commas": ("1.5, 4\n-2.25, 5\n1234.5, 6\n", TWO),
+    "semicolons": ("a;b\n1,5;4\n-2,25;5\n1234,5;6\n", TWO),
+    "aligned": ("     1.5  4\n   -2.25  5\n  1234.5  6\n", TWO),
+    "aligned-commas": ("1,5  4\n-2,25  5\n1234,5  6\n", TWO),
+    "integers-under-a-header": ("a,b\n1,4\n2,5\n3,6\n", [[1, 4], [2, 5], [3, 6]]),
+    "numpy-complex": (" (1.5+2j)\n (0-1e-1j)\n (3+0j)\n", [[1.5 + 2j], [-0.1j], [3]]),
+    "complex-parts": ("re,im\n1.5,2\n0,-1\n3,0\n", [[1.5 + 2j], [-1j], [3]]),
+}
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_tables(saved, name):
+    content, expected = TABLES[name]
+    if expected is None:
+        assert "--decimal comma" in refusal(saved(content), "vector", length=3)
+    else:
+        assert read(saved(content), "vector", length=3).dense.tolist() == expected
+
+
+def test_the_user_settles_an_ambiguous_table(saved):
+    path = saved("1,5\n2,25\n")
+    assert read(path, "vector", decimal="comma").dense.tolist() == [[1.5], [2.25]]
+    assert read(path, "vector", decimal="point").dense.tolist() == [[1, 5], [2, 25]]
+
+
+def test_one_column_of_a_table(saved):
+    path = saved("node,label,load\n1,left,0.5\n2,right,7\n")
+    assert read(path, "vector", column="load").dense.tolist() == [[0.5], [7]]
+    assert read(path, "vector", column=3).dense.tolist() == [[0.5], [7]]
+    assert "no column 'weight'" in refusal(path, "vector", column="weight")
+    assert "--column" in refusal(path, "vector")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("1.5\n2.x\n3\n", ":2: '2.x' is not a number"),
+        ("1.5\nnan\n3\n", ":2: .*finite"),
+        ("1.5,2\n3.5\n4.5,5\n", ":2: this row has 1 cells"),
+        ("1.5,2,3\n4.5,,6\n7,8,9\n", ":2: a cell is empty"),
+        ("1\n2\n", "2 x 1 values, but the matrix needs 3 rows"),
+        ("3\n1.5\n2\n3\n", "header or a count"),
+        ("b\n1,234\n2,345\n3,456\n", "two ways"),
+        ("%%MatrixMarket matrix coordinate real general\n1000000000000 1 0\n", "needs 3 rows"),
+    ],
+)
+def test_wrong_tables(saved, content, cause):
+    assert re.search(cause, refusal(saved(content), "vector", length=3))
+
+
+def npy(array, version=None):
+    data = io.BytesIO()
+    np.lib.format.write_array(data, array, version)
+    return data.getvalue()
+
+
+@pytest.mark.parametrize("dtype", ["<f8", ">f8", "<f4", "<f2", "<c16", ">c8", "<i8", ">i2", "u1", "?"])
+def test_npy_types_and_orders(saved, dtype):
+    values = np.array([[1, -2], [3, 0], [5, 6]])
+    array = (values + (0.5j if "c" in dtype else 0.25 if "f" in dtype else 0)).astype(dtype)
+    for stored in (array, np.asfortranarray(array), array[:, 0]):
+        assert np.array_equal(read(saved(npy(stored)), "vector").dense, stored.reshape(3, -1))
+
+
+def test_npy_versions_and_faults(saved):
+    assert read(saved(npy(np.eye(2), (2, 0)))).dense.tolist() == [[1, 0], [0, 1]]
+    assert "shorter" in refusal(saved(npy(np.ones(3))[:-1]), "vector")
+    assert "dimensions" in refusal(saved(npy(np.ones((2, 2, 2)))), "vector")
+    assert "not supported" in refusal(saved(npy(np.array(["a"]))), "vector")
+    assert "[1, 0] is not finite" in refusal(saved(npy(np.array([1, np.inf]))), "vector")
+
+
+def petsc_matrix(matrix, index, scalar):
+    header = [1211216, *matrix.shape, matrix.nnz, *np.diff(matrix.indptr), *matrix.indices]
+    return np.array(header, index).tobytes() + matrix.data.astype(scalar).tobytes()
+
+
+def petsc_vector(vector, index, scalar):
+    return np.array([1211214, len(vector)], index).tobytes() + vector.astype(scalar).tobytes()
+
+
+@pytest.mark.parametrize("index", [">i4", ">i8"])
+@pytest.mark.parametrize("scalar", [">f4", ">f8", ">c8", ">c16"])
+def test_petsc_widths_and_types(saved, index, scalar):
+    random = np.random.default_rng(2)
+    values = random.normal(size=(9, 11)) + (1j * random.normal(size=(9, 11)) if "c" in scalar else 0)
+    values = values.astype(scalar[1:])
+    matrix, b = scipy.sparse.csr_array(np.triu(values[:, :10])), values[:, 10]
+    assert np.array_equal(read(saved(petsc_matrix(matrix, index, scalar))).dense, matrix.toarray())
+    assert np.array_equal(read(saved(petsc_vector(b, index, scalar)), "vector").dense[:, 0], b)
+    system = saved(petsc_matrix(matrix, index, scalar) + petsc_vector(b, index, scalar))
+    assert read(system).has_rhs
+    assert np.array_equal(read(system, "vector").dense[:, 0], b)
+
+
+def test_petsc_faults(saved):
+    data = petsc_matrix(scipy.sparse.csr_array(np.eye(3) * (1 + 2j)), ">i4", ">c8")
+    assert read(saved(data), scalar="c64").dense[2, 2] == 1 + 2j
+    assert "cut short" in refusal(saved(data[:-3]))
+    assert "ends inside" in refusal(saved(data[:20]))
+    assert "no right-hand side" in refusal(saved(data), "vector")
+    assert "ends inside" in refusal(saved(np.array([1211216, 10**12, 10**12, 10**12], ">i8").tobytes()))
+
+
+def test_public_petsc_files():
+    folder = data_path("petsc-binary")
+    matrices = {path.name: read(path).entries for path in folder.glob("*-*")}
+    assert len(matrices) == 8
+    for name, matrix in matrices.items():
+        dense = matrix.toarray()
+        assert (*matrix.shape, matrix.nnz) == (12, 12, 46)
+        assert np.iscomplexobj(dense) == ("complex" in name)
+        assert np.allclose(dense, matrices[re.sub("-int.*", "-int32-float64", name)].toarray(), rtol=1e-7)
+        assert np.allclose(dense, dense.conj().T) == name.startswith(("spd", "hpd"))
+    system = folder / "tiny_system_with_x0"
+    assert np.array_equal(read(system).dense @ read(system, "guess").dense, read(system, "vector").dense)
