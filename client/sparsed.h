@@ -237,7 +237,7 @@ SPARSED_API sparsed_status sparsed_buffer_free(sparsed_client *client, void *mem
 
 /* Calls between these two travel in one request and run in order, up to the first that fails. Their inputs must
  * stay valid, and their outputs are written, until sparsed_batch_end(). Calls that need several messages (uploads of
- * matrices, large arrays, jobs, reading a matrix back) are refused in a batch. */
+ * patterns, arrays above 4 MiB, waiting for jobs, reading a matrix back) are refused in a batch. */
 SPARSED_API sparsed_status sparsed_batch_begin(sparsed_client *client);
 SPARSED_API sparsed_status sparsed_batch_end(sparsed_client *client);
 

@@ -113,6 +113,15 @@ __attribute__((format(printf, 3, 4))) static inline void error_set(Error *err, S
 /* Records the cause and yields the status. A macro, so that static analysis sees the value. */
 #define fail(err, status, ...) (error_set(err, status, __VA_ARGS__), status)
 
+static inline const char *status_name(Status status)
+{
+    static const char *const names[] = {"ok",          "invalid", "not_found",   "stale",     "denied",
+                                        "no_memory",   "limit",   "not_solved",  "cancelled", "deadline",
+                                        "unreachable", "io",      "unsupported", "internal"};
+
+    return (unsigned)status < COUNT_OF(names) ? names[status] : "unknown";
+}
+
 static inline bool scalar_is_complex(ScalarType type)
 {
     return type == SCALAR_C128 || type == SCALAR_C64;

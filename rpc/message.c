@@ -271,3 +271,8 @@ bool message_send(Message *message, void *socket)
     message_free(message);
     return result >= 0;
 }
+
+const char *message_sender(const Message *message)
+{
+    return zmq_msg_gets(&message->parts[0], "User-Id");
+}

@@ -40,5 +40,7 @@ const void *message_frame(Message *message, size_t index, size_t *size);
 /* For the two kinds of socket. Receiving gives NULL if nothing came; sending frees the message. */
 Message *message_receive(void *socket, int flags);
 bool message_send(Message *message, void *socket);
+/* Who sent it, as the ZAP handler put it; or NULL. */
+const char *message_sender(const Message *message);
 
 #endif

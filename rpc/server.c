@@ -254,10 +254,8 @@ unsigned server_wait(Server *server, const int *files, size_t count, double seco
     return ready;
 }
 
-static bool read_peer(zmq_msg_t *route, Peer *peer)
+static bool read_peer(zmq_msg_t *route, const char *identity, Peer *peer)
 {
-    const char *identity = zmq_msg_gets(route, "User-Id");
-
     if (!identity || !identity[0] || zmq_msg_size(route) > sizeof peer->route)
         return false;
     peer->kind = identity[0] == 'u' ? PEER_USER : identity[0] == 'k' ? PEER_KEY : PEER_LOOPBACK;
@@ -276,7 +274,7 @@ Message *server_receive(Server *server, Peer *peer)
     zmq_msg_init(&route);
     if (zmq_msg_recv(&route, server->router, ZMQ_DONTWAIT) >= 0) {
         message = message_receive(server->router, ZMQ_DONTWAIT);
-        if (!read_peer(&route, peer)) {
+        if (message && !read_peer(&route, message_sender(message), peer)) {
             message_free(message);
             message = NULL;
         }

@@ -1,0 +1,36 @@
+# libsparsed, shared and static, and the examples. Both forms of the library export only what sparsed.h declares.
+
+SOVERSION := 0
+OBJCOPY ?= objcopy
+MPI_LAUNCHER ?= $(subst mpicc,mpiexec,$(notdir $(MPICC)))
+LIBSPARSED_OBJECTS := $(call objects,$(wildcard client/*.c)) $(RPC_CLIENT_OBJECTS)
+LIBSPARSED_LIBS := $(RPC_LIBS)
+LIBSPARSED_STATIC := $(BUILD)/lib/libsparsed.a
+LIBSPARSED_SHARED := $(BUILD)/lib/libsparsed.so.$(VERSION)
+LIBSPARSED_LINKS := $(BUILD)/lib/libsparsed.so.$(SOVERSION) $(BUILD)/lib/libsparsed.so
+EXAMPLES := $(patsubst client/examples/%.c,$(BUILD)/examples/%,$(wildcard client/examples/*.c))
+
+all: $(LIBSPARSED_STATIC) $(LIBSPARSED_LINKS) $(EXAMPLES)
+
+$(call objects,$(wildcard client/*.c)): $(SCHEMA_HEADER)
+$(call objects,client/private_daemon.c): ALL_CPPFLAGS += -DMPI_LAUNCHER='"$(MPI_LAUNCHER)"'
+$(call objects,$(wildcard client/examples/*.c)): ALL_CPPFLAGS += -Iclient
+
+$(BUILD)/obj/libsparsed.o: $(LIBSPARSED_OBJECTS)
+	$(LD) -r $^ -o $@
+	$(OBJCOPY) --localize-hidden $@
+
+$(LIBSPARSED_STATIC): $(BUILD)/obj/libsparsed.o
+	@mkdir -p $(@D)
+	$(AR) rcs $@ $<
+
+$(LIBSPARSED_SHARED): $(LIBSPARSED_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) -shared -Wl,-soname,libsparsed.so.$(SOVERSION) $(ALL_LDFLAGS) $^ $(LIBSPARSED_LIBS) -o $@
+
+$(LIBSPARSED_LINKS): $(LIBSPARSED_SHARED)
+	ln -sf $(<F) $@
+
+$(BUILD)/examples/%: $(BUILD)/obj/client/examples/%.o $(LIBSPARSED_STATIC)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_LDFLAGS) $^ $(LIBSPARSED_LIBS) -o $@

@@ -1,0 +1,312 @@
+/* Starts a daemon for one client, in a folder that only its user can enter, and stops it again. */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "client/call.h"
+
+/* The build names the launcher that matches the daemon's MPI. */
+#ifndef MPI_LAUNCHER
+#define MPI_LAUNCHER "mpiexec"
+#endif
+
+enum {
+    START_SECONDS = 120,
+    STOP_SECONDS = 60,
+    FOLDER_SIZE = 96,
+    FILE_SIZE = FOLDER_SIZE + 32,
+    OWN_ARGUMENTS = 20,
+    EXIT_BAD_USAGE = 2,
+};
+
+struct PrivateDaemon {
+    pid_t pid; /* zero once it has ended */
+    int exit_status;
+    char folder[FOLDER_SIZE], log[FILE_SIZE], ready[FILE_SIZE], endpoint[FILE_SIZE];
+};
+
+static void pause_briefly(void)
+{
+    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+}
+
+static bool has_ended(PrivateDaemon *daemon)
+{
+    int status = 0;
+
+    if (daemon->pid && waitpid(daemon->pid, &status, WNOHANG) != 0) {
+        daemon->pid = 0;
+        daemon->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+    }
+    return !daemon->pid;
+}
+
+static void remove_folder(const char *path)
+{
+    DIR *folder = opendir(path);
+
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        unlinkat(dirfd(folder), entry->d_name, 0);
+    closedir(folder);
+    rmdir(path);
+}
+
+static void daemon_destroy(PrivateDaemon *daemon, bool asked_to_stop)
+{
+    double end = wire_now() + STOP_SECONDS;
+
+    if (!asked_to_stop && !has_ended(daemon))
+        kill(daemon->pid, SIGTERM);
+    while (!has_ended(daemon)) {
+        if (wire_now() > end)
+            kill(-daemon->pid, SIGKILL);
+        pause_briefly();
+    }
+    remove_folder(daemon->folder);
+    free(daemon);
+}
+
+void private_daemon_stop(sparsed_client *client)
+{
+    Error before = client->err;
+
+    if (client->daemon)
+        daemon_destroy(client->daemon, client->link && !sparsed_daemon_shutdown(client));
+    client->daemon = NULL;
+    client->err = before;
+}
+
+static Status make_folder(PrivateDaemon *daemon, Error *err)
+{
+    const char *parent = getenv("TMPDIR");
+
+    if (!parent || parent[0] != '/' || strlen(parent) > FOLDER_SIZE - 16)
+        parent = "/tmp";
+    snprintf(daemon->folder, sizeof daemon->folder, "%s/sparsed-XXXXXX", parent);
+    if (!mkdtemp(daemon->folder)) {
+        daemon->folder[0] = '\0';
+        return fail(err, STATUS_IO, "cannot make a folder in %s for a private daemon: %s", parent, strerror(errno));
+    }
+    snprintf(daemon->log, sizeof daemon->log, "%s/log", daemon->folder);
+    snprintf(daemon->ready, sizeof daemon->ready, "%s/connection", daemon->folder);
+    snprintf(daemon->endpoint, sizeof daemon->endpoint, "ipc://%s/socket", daemon->folder);
+    return STATUS_OK;
+}
+
+/* `folders` is a list with colons between its members. */
+static bool find_in(const char *folders, const char *name, char path[PATH_MAX])
+{
+    while (folders && *folders) {
+        int length = (int)strcspn(folders, ":");
+
+        if (snprintf(path, PATH_MAX, "%.*s/%s", length, folders, name) < PATH_MAX && length && !access(path, X_OK))
+            return true;
+        folders += length + (folders[length] == ':');
+    }
+    return false;
+}
+
+static Status find_program(const char *given, char path[PATH_MAX], Error *err)
+{
+    char own[PATH_MAX] = {0};
+
+    given = given ? given : getenv("SPARSED_DAEMON");
+    if (given && given[0]) {
+        text_copy(path, PATH_MAX, given);
+        return STATUS_OK;
+    }
+
+    char *slash = readlink("/proc/self/exe", own, sizeof own - 1) > 0 ? strrchr(own, '/') : NULL;
+    if (slash)
+        *slash = '\0';
+    if (find_in(own, "sparsed", path) || find_in(getenv("PATH"), "sparsed", path))
+        return STATUS_OK;
+    return fail(err, STATUS_UNREACHABLE,
+                "cannot start a private daemon: sparsed is not on the PATH. Install it, set SPARSED_DAEMON to the "
+                "program, or give the endpoint of a running daemon");
+}
+
+static Status find_launcher(char path[PATH_MAX], Error *err)
+{
+    const char *given = getenv("SPARSED_MPIEXEC");
+
+    if (given && given[0])
+        text_copy(path, PATH_MAX, given);
+    else if (!find_in(getenv("PATH"), MPI_LAUNCHER, path) && !find_in(getenv("PATH"), "mpiexec", path))
+        return fail(err, STATUS_UNREACHABLE,
+                    "cannot start several ranks: mpiexec is not on the PATH; set SPARSED_MPIEXEC");
+    return STATUS_OK;
+}
+
+/* A caller that is itself a rank of some job must not pass its place in that job on. */
+static bool is_inherited(const char *variable)
+{
+    static const char *const dropped[] = {"PMI_",   "PMIX_",  "OMPI_COMM_WORLD_", "MPI_LOCAL",
+                                          "HYDRA_", "SLURM_", "NOTIFY_SOCKET="};
+
+    for (size_t i = 0; i < COUNT_OF(dropped); i++)
+        if (!strncmp(variable, dropped[i], strlen(dropped[i])))
+            return false;
+    return true;
+}
+
+/* Without UCX_TLS, MPI would listen on a TCP port. */
+static char **make_environment(void)
+{
+    size_t count = 0, kept = 0;
+
+    while (environ && environ[count])
+        count++;
+
+    char **variables = calloc(count + 2, sizeof *variables);
+    for (size_t i = 0; variables && i < count; i++)
+        if (is_inherited(environ[i]))
+            variables[kept++] = environ[i];
+    if (variables && !getenv("UCX_TLS"))
+        variables[kept] = "UCX_TLS=self,sm";
+    return variables;
+}
+
+/* The daemon has a process group of its own, so that Ctrl-C reaches only the caller, who may want to cancel a job. */
+static Status spawn(PrivateDaemon *daemon, const char **words, Error *err)
+{
+    posix_spawn_file_actions_t files;
+    posix_spawnattr_t attributes;
+    sigset_t none;
+    char **variables = make_environment();
+
+    sigemptyset(&none);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawn_file_actions_init(&files);
+
+    bool prepared =
+        variables && !posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0)
+        && !posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, daemon->log, O_WRONLY | O_CREAT | O_APPEND, 0600)
+        && !posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
+    int cause =
+        prepared ? posix_spawnp(&daemon->pid, words[0], &files, &attributes, (char **)words, variables) : ENOMEM;
+    posix_spawn_file_actions_destroy(&files);
+    posix_spawnattr_destroy(&attributes);
+    free(variables);
+    if (cause) {
+        daemon->pid = 0;
+        return fail(err, STATUS_UNREACHABLE, "cannot run %s: %s", words[0], strerror(cause));
+    }
+    return STATUS_OK;
+}
+
+static size_t count_words(const char *const *words)
+{
+    size_t count = 0;
+
+    while (words && words[count])
+        count++;
+    return count;
+}
+
+static const char **append_words(const char **end, const char *const *words)
+{
+    while (words && *words)
+        *end++ = *words++;
+    return end;
+}
+
+static Status launch(PrivateDaemon *daemon, const sparsed_start_options *options, Error *err)
+{
+    char program[PATH_MAX], launcher[PATH_MAX], ranks[16], owner[16];
+    const char *backend = options->backend ? options->backend : getenv("SPARSED_BACKEND");
+    Status status = find_program(options->program, program, err);
+
+    if (status == STATUS_OK && options->ranks > 1)
+        status = find_launcher(launcher, err);
+    if (status != STATUS_OK)
+        return status;
+
+    const char **words = calloc(OWN_ARGUMENTS + count_words(options->arguments), sizeof *words), **end = words;
+    if (!words)
+        return fail(err, STATUS_NO_MEMORY, "no memory to start a daemon");
+    snprintf(ranks, sizeof ranks, "%d", options->ranks);
+    snprintf(owner, sizeof owner, "%d", getpid());
+    if (options->ranks > 1)
+        end = append_words(end, (const char *[]){launcher, "-n", ranks, NULL});
+    end = append_words(end, (const char *[]){program, "--listen", daemon->endpoint, "--connection-file", daemon->ready,
+                                             "--backend", backend && backend[0] ? backend : "auto", "--exit-with",
+                                             owner, "--log-level", "error", NULL});
+    if (options->ranks)
+        end = append_words(end, (const char *[]){"--min-rows-per-rank", "0", NULL});
+    append_words(end, options->arguments);
+    status = spawn(daemon, words, err);
+    free(words);
+    return status;
+}
+
+/* The daemon's own last word starts with its name; a launcher may add lines of its own. */
+static Status explain_failure(const PrivateDaemon *daemon, Error *err)
+{
+    char text[4096] = {0};
+    int file = open(daemon->log, O_RDONLY | O_CLOEXEC);
+    ssize_t size = file < 0 ? 0 : read(file, text, sizeof text - 1);
+    const char *own = size > 0 ? strstr(text, "sparsed: ") : NULL;
+    const char *cause = own ? own + strlen("sparsed: ") : text + strspn(text, "\n= ");
+    Status status = daemon->exit_status == EXIT_BAD_USAGE ? STATUS_INVALID : STATUS_UNREACHABLE;
+
+    if (file >= 0)
+        close(file);
+    error_set(err, status, "the private daemon did not start: %.*s", (int)strcspn(cause, "\n"), cause);
+    wire_text_clean(err->message);
+    return status;
+}
+
+static Status await_ready(PrivateDaemon *daemon, Error *err)
+{
+    for (double end = wire_now() + START_SECONDS; access(daemon->ready, F_OK); pause_briefly()) {
+        if (has_ended(daemon))
+            return explain_failure(daemon, err);
+        if (wire_now() > end)
+            return fail(err, STATUS_UNREACHABLE, "the private daemon was not ready after %d seconds", START_SECONDS);
+    }
+    return STATUS_OK;
+}
+
+sparsed_status sparsed_start(sparsed_client *client, const sparsed_start_options *theirs)
+{
+    sparsed_start_options options = {0};
+
+    if (!client)
+        return SPARSED_NO_MEMORY;
+    client_disconnect(client);
+
+    Status status = options_read(client, theirs, &options, sizeof options);
+    if (status != STATUS_OK)
+        return (sparsed_status)status;
+    if (options.ranks < 0)
+        return client_fail(client, STATUS_INVALID, "a daemon cannot have %d ranks", options.ranks);
+
+    PrivateDaemon *daemon = calloc(1, sizeof *daemon);
+    if (!daemon)
+        return client_fail(client, STATUS_NO_MEMORY, "no memory to start a daemon");
+    status = make_folder(daemon, &client->err);
+    if (status == STATUS_OK)
+        status = launch(daemon, &options, &client->err);
+    if (status == STATUS_OK)
+        status = await_ready(daemon, &client->err);
+    if (status == STATUS_OK)
+        status = (Status)sparsed_connect(client, daemon->endpoint, NULL);
+    if (status == STATUS_OK)
+        client->daemon = daemon;
+    else
+        daemon_destroy(daemon, false);
+    return (sparsed_status)status;
+}

@@ -1,0 +1,303 @@
+/* Solvers, solves and jobs. */
+#include <inttypes.h>
+
+#include "client/report.h"
+
+static const double PROGRESS_SECONDS = 0.1;
+static const double QUIET_POLL_SECONDS = 60;
+
+typedef struct {
+    Sparsed__Solve command;
+    Sparsed__SolverOptions options;
+    Sparsed__Tolerances tolerances;
+    Sparsed__Submit submit;
+} SolveCommand;
+
+static Sparsed__SolverOptions solver_options(Call *call, sparsed_handle a, const sparsed_solve_options *given)
+{
+    Sparsed__SolverOptions options = SPARSED__SOLVER_OPTIONS__INIT;
+    Side unknowns = {.object = a, .columns = given->operation == SPARSED_OP_NONE};
+
+    options.method = call_text(call, given->method);
+    options.preconditioner = call_text(call, given->preconditioner);
+    options.parameters = call_text(call, given->parameters);
+    options.operation = (Sparsed__Operation)given->operation;
+    options.block_size = given->block_size;
+    options.constant_null_space = given->constant_null_space;
+    options.null_space = call_input(call, given->null_space, unknowns);
+    options.near_null = call_input(call, given->near_null, unknowns);
+    options.coordinates = call_input(call, given->coordinates, unknowns);
+    return options;
+}
+
+static Sparsed__Tolerances tolerances_of(const sparsed_solve_options *given)
+{
+    Sparsed__Tolerances tolerances = SPARSED__TOLERANCES__INIT;
+
+    tolerances.rtol = given->rtol;
+    tolerances.atol = given->atol;
+    tolerances.max_iterations = given->max_iterations;
+    tolerances.keep_preconditioner = given->keep_preconditioner;
+    return tolerances;
+}
+
+static void solve_command(Call *call, SolveCommand *solve, sparsed_handle system, sparsed_array b,
+                          const sparsed_solve_options *options)
+{
+    bool transposed = options->operation != SPARSED_OP_NONE;
+
+    sparsed__solve__init(&solve->command);
+    solve->command.handle = call_handle(call, system);
+    solve->options = solver_options(call, system, options);
+    solve->tolerances = tolerances_of(options);
+    solve->command.options = &solve->options;
+    solve->command.tolerances = &solve->tolerances;
+    solve->command.b = call_input(call, b, (Side){.object = system, .columns = transposed});
+    solve->command.guess = call_input(call, options->guess, (Side){.object = system, .columns = !transposed});
+    solve->command.deadline = options->deadline;
+}
+
+/* `x` is where the solution will go. An array tells the daemon what the caller has room for. */
+static sparsed_status submit(Call *call, sparsed_handle system, sparsed_array b, sparsed_output x,
+                             const sparsed_solve_options *options, sparsed_job *job)
+{
+    SolveCommand solve;
+
+    solve_command(call, &solve, system, b, options);
+    sparsed__submit__init(&solve.submit);
+    solve.submit.detached = options->detached;
+    solve.submit.key = call_text(call, options->key);
+    solve.command.submit = &solve.submit;
+    if (x.vector.handle.id || x.data)
+        solve.command.x = call_destination(call, x);
+    return call_finish(call, KIND(SOLVE), &solve.command, sink_job(job));
+}
+
+static void report_clear(sparsed_client *client, sparsed_report *report)
+{
+    if (report)
+        *report = (sparsed_report){.details = "{}"};
+    if (report && client && !client->pending_count)
+        arena_free(&client->report);
+}
+
+static sparsed_status solve_as_job(Call *call, sparsed_handle system, sparsed_array b, sparsed_output x,
+                                   const sparsed_solve_options *options, sparsed_report *report)
+{
+    Sparsed__JobId forget = SPARSED__JOB_ID__INIT;
+    sparsed_job job;
+
+    call_refuse_batch(call, "a solve with progress, a key or large arrays");
+    if (submit(call, system, b, x, options, &job))
+        return (sparsed_status)call->status;
+
+    sparsed_status status = sparsed_job_wait(call->client, job, x.vector.handle.id ? sparsed_none_out() : x,
+                                             options->progress, options->user_data, report);
+    forget.job = job.handle.id;
+    if (!options->detached && !options->key)
+        call_tidy(call->client, KIND(JOB_FORGET), &forget);
+    return status;
+}
+
+/* A plain solve whose answer fits in a reply is a single round trip. */
+static sparsed_status solve(sparsed_client *client, sparsed_handle system, sparsed_array b, sparsed_output x,
+                            const sparsed_solve_options *theirs, sparsed_report *report)
+{
+    sparsed_solve_options options;
+    SolveCommand command;
+    Call call;
+
+    report_clear(client, report);
+    call_begin(&call, client);
+    call_options(&call, theirs, &options, sizeof options);
+    if (call.status != STATUS_OK || (!x.vector.handle.id && !call_check_array(&call, output_as_array(x))))
+        return call_end(&call);
+    if (options.progress || options.detached || options.key || output_piece(client, x, 0).count < x.count)
+        return solve_as_job(&call, system, b, x, &options, report);
+
+    Sparsed__Operand *output = x.vector.handle.id || x.data ? call_destination(&call, x) : NULL;
+    solve_command(&call, &command, system, b, &options);
+    command.command.x = output;
+    return call_finish(&call, KIND(SOLVE), &command.command, sink_report(report, x));
+}
+
+sparsed_status sparsed_solve(sparsed_client *client, sparsed_matrix a, sparsed_array b, sparsed_output x,
+                             const sparsed_solve_options *options, sparsed_report *report)
+{
+    return solve(client, a.handle, b, x, options, report);
+}
+
+sparsed_status sparsed_solver_solve(sparsed_client *client, sparsed_solver solver, sparsed_array b, sparsed_output x,
+                                    const sparsed_solve_options *options, sparsed_report *report)
+{
+    return solve(client, solver.handle, b, x, options, report);
+}
+
+sparsed_status sparsed_solver_new(sparsed_client *client, sparsed_matrix a, const sparsed_solve_options *theirs,
+                                  sparsed_solver *solver)
+{
+    Sparsed__SolverCreate command = SPARSED__SOLVER_CREATE__INIT;
+    sparsed_solve_options given;
+    Call call;
+
+    call_begin(&call, client);
+    call_require(&call, solver, "the place for the solver");
+    call_options(&call, theirs, &given, sizeof given);
+    command.matrix = call_handle(&call, a.handle);
+
+    Sparsed__SolverOptions options = solver_options(&call, a.handle, &given);
+    Sparsed__Tolerances tolerances = tolerances_of(&given);
+    command.options = &options;
+    command.tolerances = &tolerances;
+    return call_finish(&call, KIND(SOLVER_CREATE), &command, sink_handle((sparsed_handle *)solver));
+}
+
+sparsed_status sparsed_diagnose(sparsed_client *client, sparsed_matrix a, const char **json)
+{
+    return call_target(client, KIND(DIAGNOSE), a.handle, sink_text(json));
+}
+
+static sparsed_status submit_for_caller(sparsed_client *client, sparsed_handle system, sparsed_array b,
+                                        sparsed_output x, const sparsed_solve_options *theirs, sparsed_job *job)
+{
+    sparsed_solve_options options;
+    Call call;
+
+    call_begin(&call, client);
+    call_require(&call, job, "the place for the job");
+    call_options(&call, theirs, &options, sizeof options);
+    if (x.data)
+        call_fail(&call, STATUS_INVALID,
+                  "a job cannot write to the caller's memory; give that array to sparsed_job_wait()");
+    return submit(&call, system, b, x, &options, job);
+}
+
+sparsed_status sparsed_submit(sparsed_client *client, sparsed_matrix a, sparsed_array b, sparsed_output x,
+                              const sparsed_solve_options *options, sparsed_job *job)
+{
+    return submit_for_caller(client, a.handle, b, x, options, job);
+}
+
+sparsed_status sparsed_solver_submit(sparsed_client *client, sparsed_solver solver, sparsed_array b, sparsed_output x,
+                                     const sparsed_solve_options *options, sparsed_job *job)
+{
+    return submit_for_caller(client, solver.handle, b, x, options, job);
+}
+
+sparsed_status sparsed_job_poll(sparsed_client *client, sparsed_job job, double seconds, sparsed_job_info *info)
+{
+    Sparsed__JobPoll command = SPARSED__JOB_POLL__INIT;
+    double end = wire_now() + seconds;
+    Call call;
+
+    call_begin_alone(&call, client, "waiting for a job");
+    call_require(&call, info, "the place for the result");
+    command.job = call_handle(&call, job.handle);
+    command.seconds = seconds;
+    do
+        call_post(&call, KIND(JOB_POLL), &command, sink_job_info(info));
+    while (call_wait(&call) && info->state != SPARSED_JOB_DONE && (command.seconds = end - wire_now()) > 0);
+    return call_end(&call);
+}
+
+static sparsed_status await_job(sparsed_client *client, sparsed_job job, sparsed_progress progress, void *user_data,
+                                sparsed_job_info *info)
+{
+    for (;;) {
+        sparsed_status status = sparsed_job_poll(client, job, progress ? PROGRESS_SECONDS : QUIET_POLL_SECONDS, info);
+
+        if (status || info->state == SPARSED_JOB_DONE)
+            return status;
+        if (progress && !progress(info, user_data)) {
+            progress = NULL;
+            status = sparsed_job_cancel(client, job);
+        }
+        if (status)
+            return status;
+    }
+}
+
+static void post_collect(Call *call, sparsed_job job, int64_t first, sparsed_output x, sparsed_report *report)
+{
+    Sparsed__JobCollect command = SPARSED__JOB_COLLECT__INIT;
+
+    command.job = job.handle.id;
+    command.first = first;
+    command.x = x.vector.handle.id || x.data ? call_destination(call, x) : NULL;
+    call_post(call, KIND(JOB_COLLECT), &command, sink_report(report, x));
+}
+
+static bool has_iterate(Status status)
+{
+    return status == STATUS_OK || status == STATUS_NOT_SOLVED || status == STATUS_CANCELLED
+           || status == STATUS_DEADLINE;
+}
+
+/* The first piece comes with the report and the job's own status. */
+static void collect(Call *call, sparsed_job job, sparsed_output x, sparsed_report *report)
+{
+    sparsed_output piece = x.vector.handle.id ? x : output_piece(call->client, x, 0);
+
+    post_collect(call, job, 0, piece, report);
+    call_wait(call);
+
+    Error outcome = call->client->err;
+    outcome.status = call->status;
+    if (!has_iterate(outcome.status))
+        return;
+    call->status = STATUS_OK;
+    for (int64_t done = piece.count; call->status == STATUS_OK && done < x.count; done += piece.count) {
+        piece = output_piece(call->client, x, done);
+        post_collect(call, job, done, piece, NULL);
+    }
+    if (call_wait(call) && outcome.status != STATUS_OK) {
+        call->client->err = outcome;
+        call->status = outcome.status;
+    }
+}
+
+sparsed_status sparsed_job_wait(sparsed_client *client, sparsed_job job, sparsed_output x, sparsed_progress progress,
+                                void *user_data, sparsed_report *report)
+{
+    sparsed_job_info info;
+    Call call;
+
+    report_clear(client, report);
+
+    sparsed_status status = await_job(client, job, progress, user_data, &info);
+    if (status)
+        return status;
+    call_begin(&call, client);
+    if (!x.vector.handle.id && call_check_array(&call, output_as_array(x)) && x.data
+        && (info.rows < 0 || info.rows > INT64_MAX / INT32_MAX || x.count != info.rows * info.columns))
+        call_fail(&call, STATUS_INVALID, "x has room for %" PRId64 " elements, but the solution is %" PRId64 " by %d",
+                  x.count, info.rows, info.columns);
+    if (call.status == STATUS_OK)
+        collect(&call, job, x, report);
+    return call_end(&call);
+}
+
+static sparsed_status job_command(sparsed_client *client, Sparsed__Command__KindCase kind, sparsed_job job)
+{
+    Sparsed__JobId command = SPARSED__JOB_ID__INIT;
+    Call call;
+
+    call_begin(&call, client);
+    command.job = call_handle(&call, job.handle);
+    return call_finish(&call, kind, &command, NO_SINK);
+}
+
+sparsed_status sparsed_job_cancel(sparsed_client *client, sparsed_job job)
+{
+    return job_command(client, KIND(JOB_CANCEL), job);
+}
+
+sparsed_status sparsed_job_forget(sparsed_client *client, sparsed_job job)
+{
+    return job_command(client, KIND(JOB_FORGET), job);
+}
+
+sparsed_status sparsed_job_list(sparsed_client *client, const sparsed_job_info **jobs, size_t *count)
+{
+    return call_listing(client, KIND(JOB_LIST), take_jobs, jobs, count);
+}
