@@ -188,6 +188,7 @@ void sparsed_entries_free(sparsed_entries *entries)
 typedef struct {
     sparsed_entries entries;
     int64_t filled;
+    uint64_t reader;
 } Reading;
 
 static Status entries_allocate(sparsed_client *client, sparsed_entries *entries, const Sparsed__Result *result)
@@ -212,6 +213,7 @@ static Status take_entries(sparsed_client *client, const Sink *sink, const Spars
     Reading *reading = sink->to;
     sparsed_entries *entries = &reading->entries;
 
+    reading->reader = result->handle;
     if (!result->rows || result->n_arrays != 3)
         return exchange_malformed(client);
 
@@ -249,27 +251,25 @@ static Status count_rows(sparsed_client *client, sparsed_entries *entries)
     return STATUS_OK;
 }
 
-/* Reads from a copy, which costs no memory, so that another client's update cannot fall between two chunks. */
 sparsed_status sparsed_matrix_read(sparsed_client *client, sparsed_matrix a, int64_t first_row, int64_t rows,
                                    sparsed_entries *entries)
 {
     Sparsed__MatrixRead command = SPARSED__MATRIX_READ__INIT;
     Reading reading = {.entries.first_row = first_row};
-    sparsed_matrix copy;
     Call call;
 
     call_begin_alone(&call, client, "reading a matrix");
-    if (!call_require(&call, entries, "the place for the entries")
-        || (call.status = (Status)sparsed_matrix_copy(client, SPARSED_OP_NONE, a, NULL, &copy)))
+    if (!call_require(&call, entries, "the place for the entries"))
         return call_end(&call);
-    command.matrix = copy.handle.id;
+    command.handle = call_handle(&call, a.handle);
     command.first_row = first_row;
     command.rows = rows;
     do {
-        command.first = reading.filled;
         call_post(&call, KIND(MATRIX_READ), &command, (Sink){.take = take_entries, .to = &reading});
-    } while (call_wait(&call) && reading.filled < reading.entries.count);
-    call_discard(client, copy.handle.id);
+        call_wait(&call);
+        command.handle = reading.reader;
+    } while (call.status == STATUS_OK && reading.filled < reading.entries.count);
+    call_discard(client, reading.reader);
     if (call.status == STATUS_OK)
         call.status = count_rows(client, &reading.entries);
     if (call.status != STATUS_OK)

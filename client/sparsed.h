@@ -69,9 +69,7 @@ typedef enum {
     SPARSED_FORMAT_HYB = 5
 } sparsed_format;
 
-/* A vector's norms are those of each column; a matrix has no 2-norm here, and Frobenius stands in its place. */
 typedef enum {
-    SPARSED_NORM_2 = 0,
     SPARSED_NORM_FROBENIUS = 0,
     SPARSED_NORM_1 = 1,
     SPARSED_NORM_INF = 2
@@ -306,7 +304,7 @@ typedef struct {
 typedef struct {
     size_t size;
     int64_t rows, cols;
-    sparsed_array row_indices, col_indices; /* both i32 or both i64; CSR's offsets may differ from its columns */
+    sparsed_array row_indices, col_indices; /* each i32 or i64 */
     int32_t base;                           /* 0 or 1 */
     const sparsed_storage *storage;
 } sparsed_pattern;
@@ -429,11 +427,11 @@ SPARSED_API sparsed_status sparsed_vector_copy(sparsed_client *client, sparsed_v
 SPARSED_API sparsed_status sparsed_vector_axpby(sparsed_client *client, sparsed_number alpha, sparsed_vector x,
                                                 sparsed_number beta, sparsed_vector y);
 
-/* One result for each of the vectors' `columns` columns. The dot product conjugates x. */
+/* One result for each of the vectors' `columns` columns. The dot product conjugates x; the norm is the 2-norm. */
 SPARSED_API sparsed_status sparsed_vector_dot(sparsed_client *client, sparsed_vector x, sparsed_vector y,
                                               sparsed_number *dots, int32_t columns);
-SPARSED_API sparsed_status sparsed_vector_norm(sparsed_client *client, sparsed_vector x, sparsed_norm norm,
-                                               double *norms, int32_t columns);
+SPARSED_API sparsed_status sparsed_vector_norm(sparsed_client *client, sparsed_vector x, double *norms,
+                                               int32_t columns);
 
 /* ---- Solving ---- */
 

@@ -84,6 +84,11 @@ static void check_pattern(Call *call, const sparsed_pattern *pattern, bool csr, 
                   entries);
 }
 
+static Sparsed__Type index_type(sparsed_array indices)
+{
+    return indices.count ? (Sparsed__Type)indices.type : SPARSED__TYPE__TYPE_I64;
+}
+
 /* `pattern` is NULL for values alone. A failed upload is discarded. */
 static sparsed_status upload(Call *call, Sparsed__UploadBegin *begin, const sparsed_pattern *pattern,
                              sparsed_array values, Sink sink)
@@ -92,7 +97,12 @@ static sparsed_status upload(Call *call, Sparsed__UploadBegin *begin, const spar
     sparsed_handle handle = {0};
 
     begin->entries = values.count;
-    begin->index_base = pattern ? pattern->base : 0;
+    if (pattern) {
+        begin->index_base = pattern->base;
+        begin->row_type = index_type(pattern->row_indices);
+        begin->col_type = index_type(pattern->col_indices);
+        begin->first_column = values.count && !pattern->col_indices.count;
+    }
     call_post(call, KIND(UPLOAD_BEGIN), begin, sink_handle(&handle));
     if (!call_wait(call))
         return call_end(call);

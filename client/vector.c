@@ -186,10 +186,9 @@ static sparsed_status norm_of(sparsed_client *client, sparsed_handle object, spa
     return call_finish(&call, KIND(NORM), &command, (Sink){.take = take_numbers, .output = norms});
 }
 
-sparsed_status sparsed_vector_norm(sparsed_client *client, sparsed_vector x, sparsed_norm norm, double *norms,
-                                   int32_t columns)
+sparsed_status sparsed_vector_norm(sparsed_client *client, sparsed_vector x, double *norms, int32_t columns)
 {
-    return norm_of(client, x.handle, norm, sparsed_f64_out(norms, columns));
+    return norm_of(client, x.handle, SPARSED_NORM_FROBENIUS, sparsed_f64_out(norms, columns));
 }
 
 sparsed_status sparsed_matrix_norm(sparsed_client *client, sparsed_matrix a, sparsed_norm norm, double *value)
