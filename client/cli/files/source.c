@@ -15,6 +15,9 @@ Status source_open(const FileRequest *request, Source *source, Error *err)
     *source = (Source){.request = request, .unit_size = 1};
     Status status = stream_open(request, &source->stream, err);
 
+    source->window.begin = source->window.end = source->buffer = malloc(1);
+    if (!source->buffer)
+        return fail(err, STATUS_NO_MEMORY, "%s: no memory to read it", request->path);
     return status == STATUS_OK ? source_fill(source, READ_SIZE / 2, err) : status;
 }
 
@@ -30,7 +33,7 @@ static Status make_room(Source *source, size_t extra, Error *err)
 
     if (source->window.begin != source->buffer)
         memmove(source->buffer, source->window.begin, length);
-    source->window = (Span){source->buffer, source->buffer ? source->buffer + length : NULL};
+    source->window = (Span){source->buffer, source->buffer + length};
     if (needed <= source->capacity)
         return STATUS_OK;
 
@@ -101,7 +104,7 @@ Status source_fill(Source *source, size_t length, Error *err)
         if (status == STATUS_OK && source->unit_size > 1)
             status = decode_tail(source, count, err);
     }
-    if (source->buffer)
+    if (status == STATUS_OK)
         memset(source->window.end, 0, SOURCE_PADDING);
     return status;
 }

@@ -17,7 +17,8 @@ enum {
 typedef struct {
     Source *source;
     Dialect dialect;
-    Span header; /* the last line before the data, if there is one */
+    Span header, last_skipped; /* among the lines before the data */
+    int64_t skipped_line;
     int64_t first_line, line;
     int64_t margin; /* empty columns on the left */
     int64_t width;  /* of the rows in the file, after the margin */
@@ -31,13 +32,24 @@ typedef struct {
     Error error;
 } Reading;
 
+/* What programs write for a value that they lack. Such a cell is a fault, never a title or a comment. */
+static bool marks_a_gap(Span cell)
+{
+    static const char *const marks[] = {"NA", "N/A", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "null", "None"};
+    bool found = spells_non_finite(cell);
+
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        found |= span_equals(cell, marks[i]);
+    return found;
+}
+
 static Span without_comment(Span line)
 {
     char *first = trim(line).begin;
 
     for (char *at = first; at < line.end; at++)
         if (at == first ? *at == '#' || *at == '%' : *at == '#' && is_blank(at[-1]))
-            return (Span){line.begin, at};
+            return marks_a_gap(trim((Span){at, line.end})) ? line : (Span){line.begin, at};
     return line;
 }
 
@@ -59,7 +71,7 @@ static bool is_data(const Reading *reading, Span line)
     Number value;
 
     for (Span cell; next_cell(&cells, &cell);) {
-        bool is_number = parse_cell(cell, reading->dialect.mark, &value, &ignored, &ignored) || spells_non_finite(cell);
+        bool is_number = parse_cell(cell, reading->dialect.mark, &value, &ignored, &ignored) || marks_a_gap(cell);
 
         any |= is_number;
         all &= is_number || cell.begin == cell.end;
@@ -80,17 +92,6 @@ static bool is_numbered_header(const Reading *reading, Span line)
         if (scan_count(cell.begin, &number) != cell.end || number != next++)
             return false;
     return next > 0;
-}
-
-static Span header_cell(const Reading *reading, int64_t column)
-{
-    Cells cells = cells_of(reading->header, reading->dialect.separator);
-    Span cell = {0};
-
-    for (int64_t i = 0; i <= reading->margin + column; i++)
-        if (!next_cell(&cells, &cell))
-            return (Span){0};
-    return cell;
 }
 
 static Status choose_column(Reading *reading, Error *err)
@@ -169,6 +170,17 @@ static Status append_row(Reading *reading, Span line, Error *err)
     return status;
 }
 
+/* A second header of the same width gives the units, not the names. */
+static void note_header(Reading *reading, Span line, bool has_header)
+{
+    int64_t width = count_cells(line, reading->dialect.separator);
+
+    if (!has_header || width < 2 || width != count_cells(reading->header, reading->dialect.separator))
+        reading->header = line;
+    reading->last_skipped = line;
+    reading->skipped_line = reading->line;
+}
+
 static Status read_rows(Reading *reading, Error *err)
 {
     Status status = STATUS_OK;
@@ -186,7 +198,7 @@ static Status read_rows(Reading *reading, Error *err)
             continue;
         }
         if (!reading->rows && (!is_data(reading, line) || (!has_header && is_numbered_header(reading, line)))) {
-            reading->header = line;
+            note_header(reading, line, has_header);
             has_header = true;
             continue;
         }
@@ -208,20 +220,30 @@ static bool header_fits(const Reading *reading)
     return count_cells(reading->header, reading->dialect.separator) == reading->margin + reading->width;
 }
 
-/* A first column that counts the rows is dropped, if its name says that it does. */
-static bool has_index_column(const Reading *reading)
+static bool counts_rows(const Reading *reading, int64_t col)
+{
+    const Number *first = reading->values + col;
+    bool counts = first->re == 0 || first->re == 1;
+
+    for (int64_t row = 0; row < reading->rows && counts; row++)
+        counts = first[row * reading->cols].re == first->re + (double)row;
+    return counts;
+}
+
+/* The column that counts the rows and whose name says so, or the number of columns if there is none. */
+static int64_t index_column(const Reading *reading)
 {
     static const char *const names[] = {"", "i", "id", "idx", "index", "row", "n", "no", "nr", "node", "dof"};
-    bool named = false;
+    Cells cells = cells_of(reading->header, reading->dialect.separator);
+    Span name;
 
-    if (reading->cols < 2 || (reading->values[0].re != 0 && reading->values[0].re != 1))
-        return false;
-    for (int64_t row = 0; row < reading->rows; row++)
-        if (reading->values[row * reading->cols].re != reading->values[0].re + (double)row)
-            return false;
-    for (size_t i = 0; i < COUNT_OF(names) && header_fits(reading); i++)
-        named |= span_equals(header_cell(reading, 0), names[i]);
-    return named;
+    if (reading->cols < 2 || !header_fits(reading))
+        return reading->cols;
+    for (int64_t col = -reading->margin; next_cell(&cells, &name); col++)
+        for (size_t i = 0; i < COUNT_OF(names) && col >= 0; i++)
+            if (span_equals(name, names[i]) && counts_rows(reading, col))
+                return col;
+    return reading->cols;
 }
 
 static bool is_named(Span name, const char *short_word, const char *long_word)
@@ -246,14 +268,19 @@ static bool has_complex_pairs(const Reading *reading, int64_t skipped)
 
 static Status make_block(const Reading *reading, Dense *out, Error *err)
 {
-    int64_t first_col = has_index_column(reading);
-    int step = has_complex_pairs(reading, first_col) ? 2 : 1;
-    Status status =
-        dense_create(reading->rows, (reading->cols - first_col) / step, reading->is_complex || step == 2, out, err);
+    int64_t index = index_column(reading), cols = reading->cols - (index < reading->cols);
+    int step = has_complex_pairs(reading, index == 0) ? 2 : 1;
+
+    if (reading->rows > 1 && reading->rows + 1 == reading->source->request->length && reading->skipped_line)
+        return fail_at(reading->source, reading->skipped_line, err,
+                       "there is one row too few, and '%s' was taken for a header, as it is not all numbers",
+                       excerpt(reading->last_skipped).text);
+
+    Status status = dense_create(reading->rows, cols / step, reading->is_complex || step == 2, out, err);
 
     for (int64_t row = 0; row < out->rows && status == STATUS_OK; row++) {
         for (int64_t col = 0; col < out->cols; col++) {
-            const Number *cell = reading->values + row * reading->cols + first_col + col * step;
+            const Number *cell = reading->values + row * reading->cols + col * step + (col * step >= index);
 
             value_set(out->values, out->is_complex, row + col * out->rows,
                       step == 2 ? (Number){cell[0].re, cell[1].re} : *cell);
