@@ -4,9 +4,7 @@ FILES_SOURCES := $(wildcard client/cli/files/*.c)
 FILES_LIBS := -larchive -lz -lm
 SPARSECTL_SOURCES := $(wildcard client/cli/*.c client/cli/*/*.c)
 
-ifdef LIBSPARSED_STATIC
 all: $(BUILD)/bin/sparsectl
-endif
 
 $(BUILD)/bin/sparsectl: $(call objects,$(SPARSECTL_SOURCES)) $(LIBSPARSED_STATIC)
 	@mkdir -p $(@D)

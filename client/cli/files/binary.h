@@ -7,7 +7,12 @@
 
 #include "proto/types.h"
 
-/* `size` is 1 to 8. */
+/* `size` is 1 to 8 bytes, here and below. */
+static inline int unused_bits(int size)
+{
+    return (64 - 8 * size) % 64;
+}
+
 static inline uint64_t load_unsigned(const char *bytes, int size, bool big_endian)
 {
     uint64_t bits = 0;
@@ -18,12 +23,12 @@ static inline uint64_t load_unsigned(const char *bytes, int size, bool big_endia
         memcpy(&bits, bytes, 4);
     else
         memcpy(&bits, bytes, size);
-    return big_endian ? be64toh(bits) >> (64 - 8 * size) : le64toh(bits);
+    return big_endian ? be64toh(bits) >> unused_bits(size) : le64toh(bits);
 }
 
 static inline int64_t load_signed(const char *bytes, int size, bool big_endian)
 {
-    return (int64_t)(load_unsigned(bytes, size, big_endian) << (64 - 8 * size)) >> (64 - 8 * size);
+    return (int64_t)(load_unsigned(bytes, size, big_endian) << unused_bits(size)) >> unused_bits(size);
 }
 
 /* `size` is 4 or 8. */
