@@ -28,7 +28,6 @@ void *exchange_run(Work *work, const Exchange *exchange, const void *send, size_
 typedef struct {
     void *send, *receive; /* device memory */
     void *staged_send, *staged_receive;
-    void *requests;
     int pending;
 } ExchangeBuffers;
 
@@ -36,7 +35,7 @@ typedef struct {
 ExchangeBuffers exchange_buffers(Work *work, Holdings *holdings, const Exchange *exchange, size_t size);
 
 /* Collective, without agreeing. Queue the kernel that fills buffers->send, call exchange_start(), queue other
- * work, then call exchange_finish(). Work queued after that sees buffers->receive. */
+ * work, then call exchange_finish(), with no other exchange in between. Later work sees buffers->receive. */
 void exchange_start(const Exchange *exchange, ExchangeBuffers *buffers, size_t size);
 void exchange_finish(const Exchange *exchange, ExchangeBuffers *buffers, size_t size);
 

@@ -4,6 +4,7 @@
 
 #include "dist/exchange.h"
 #include "dist/layout.h"
+#include "kernels/steps/rows.h"
 
 /* Ascending global indices that other ranks own. Ghost g has the local index layout->count + g. */
 typedef struct {
@@ -16,6 +17,12 @@ Ghosts ghosts_find(Work *work, const Layout *layout, const int64_t *global, int6
 
 /* Local. The reverse, as a temporary. With NULL for `local`, it translates 0, 1, ..., count - 1. */
 int64_t *ghosts_globalize(Work *work, const Layout *layout, const Ghosts *ghosts, const int32_t *local, int64_t count);
+
+/* The same numbering, as an argument of steps. */
+Numbering ghosts_numbering(const Layout *layout, const Ghosts *ghosts);
+
+/* Collective. The exchange that sends each of `count` elements to the owner of its index. The indices ascend. */
+Exchange exchange_to_owners(Work *work, const Layout *layout, const int64_t *sorted, int32_t count);
 
 /* A view, like Csr. */
 typedef struct {

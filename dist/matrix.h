@@ -15,6 +15,8 @@ typedef struct {
     void (*release)(void *data);
 } Attachment;
 
+void attachment_release(Attachment *attachment);
+
 typedef struct Pattern {
     Context *context;
     int references;
@@ -56,6 +58,9 @@ Rows pattern_rows(Work *work, const Pattern *pattern);
 /* Local. For each merged entry, its place among a Matrix's values. The other places are padding, and must hold 0. */
 int32_t *pattern_positions(Work *work, const Pattern *pattern);
 
+/* Local. Interleaves one element for each entry of A and of B into merged order. Consumes the two temporaries. */
+void *pattern_merge(Work *work, const Pattern *pattern, void *a_elements, void *b_elements, size_t size);
+
 /* Every rank calls these, though they do not communicate. They give NULL after a failure; a caller whose Work fails
  * later releases the result. The first leaves the values for the caller to fill; the second takes them in merged order.
  */
@@ -73,10 +78,17 @@ void matrix_release(Matrix *matrix); /* takes NULL */
 
 /* Local. These give temporaries, or the matrix's own arrays, which must not be changed. */
 Rows matrix_rows(Work *work, const Matrix *matrix);
+void *matrix_merged_values(Work *work, const Matrix *matrix);
 Csr matrix_block_a(Work *work, const Matrix *matrix);
 void *matrix_diagonal_values(Work *work, const Matrix *matrix); /* one for each local row of a square matrix */
 
-/* Collective. The same matrix in another format or type; complex to real and overflow are refused. */
+void *matrix_b_values(const Matrix *matrix); /* in the layout of pattern->b */
+
+/* Local. Fails the Work if arithmetic has left NaN or Inf in `what`, such as "the product". */
+void matrix_refuse_overflow(Work *work, const Matrix *matrix, const char *what);
+
+/* Collective. The same matrix in another type, and with `options` in another format; complex to real and overflow are
+ * refused. */
 Status matrix_convert(const Matrix *matrix, ScalarType type, const FormatOptions *options, Matrix **out, Error *err);
 
 typedef struct {

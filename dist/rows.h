@@ -43,6 +43,7 @@ Rows rows_extend(Work *work, const Rows *b, const Halo *halo, Remap *remap);
 
 /* The symbolic phase of a product. A view, like Csr. */
 typedef struct {
+    bool fetches; /* does any rank need rows of B from another? */
     Csr extended; /* B with the rows that A's ghosts name, as a bare pattern */
     Remap fetch;
     Rows result; /* a bare pattern */

@@ -33,6 +33,13 @@ int32_t *array_groups(Work *work, const int32_t *offsets, int32_t groups, int64_
 /* The largest of values that are not negative; 0 for none. */
 int32_t array_largest(Work *work, const int32_t *values, int64_t count);
 
+/* Copies `count` elements into `to`, from its element `offset` on. */
+void array_append(Work *work, void *to, int64_t offset, const void *from, int64_t count, size_t size);
+
+/* A copy of two arrays, end to end. */
+void *array_join(Work *work, const void *first, int64_t first_count, const void *second, int64_t second_count,
+                 size_t size);
+
 /* A copy in another scalar type. Complex to real keeps the real part. */
 void *array_convert(Work *work, const void *from, ScalarType from_type, ScalarType to_type, int64_t count);
 

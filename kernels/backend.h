@@ -32,13 +32,13 @@ typedef struct {
     void (*destroy)(void *plan);
     void (*multiply)(Device *device, void *plan, ScalarType type, const void *values, Number alpha, const void *x,
                      Number beta, void *y);
-    void *(*result)(void *plan); /* room for one column of the widest type */
 } VendorMultiply;
 
 struct Backend {
     const char *version; /* a module must come from the daemon's own release */
     const char *name;
     bool is_host, is_gpu;
+    bool poisons; /* for tests: fresh device memory holds NaN */
 
     Status (*open)(Device *device, int local_rank, Error *err);
     void (*close)(Device *device);
@@ -46,7 +46,7 @@ struct Backend {
     /* MEMORY_DEVICE or MEMORY_PINNED, aligned to 256 bytes; NULL if there is none. */
     void *(*allocate)(Device *device, MemoryKind kind, size_t bytes);
     void (*release)(Device *device, MemoryKind kind, void *memory, size_t bytes);
-    void (*pin)(Device *device, void *host, size_t bytes); /* 0 bytes unpins */
+    void (*pin)(Device *device, void *host, size_t bytes); /* optional; 0 bytes unpins */
 
     void (*upload)(Device *device, void *to, const void *host, size_t bytes);
     void (*download)(Device *device, void *host, const void *from, size_t bytes);
@@ -54,7 +54,6 @@ struct Backend {
     void (*set)(Device *device, void *to, int byte, size_t bytes);
     void (*wait)(Device *device);
 
-    /* These only queue the copy. wait_download() waits for the last one, and not for work queued after it. */
     void (*start_upload)(Device *device, void *to, const void *pinned, size_t bytes);
     void (*start_download)(Device *device, void *pinned, const void *from, size_t bytes);
     void (*wait_download)(Device *device);

@@ -16,6 +16,14 @@ typedef struct {
 void csr_keep(Work *work, Holdings *holdings, const Csr *csr);
 void csr_free(Work *work, const Csr *csr);
 
+/* Scans `lengths`, which has room for rows + 1, into the row starts, and allocates the columns for the caller to fill.
+ */
+Csr csr_allocate(Work *work, int32_t rows, int32_t columns, int32_t *lengths);
+
+/* The pattern of `count` distinct entries. *source, a temporary with one number for each, is sorted along with them. */
+Csr csr_from_entries(Work *work, int32_t rows, int32_t columns, int32_t count, const int32_t *row,
+                     const int32_t *column, int32_t **source);
+
 /* The pattern of the transpose. Its entry i is entry (*source)[i] of `a`. */
 Csr csr_transpose(Work *work, const Csr *a, int32_t **source);
 

@@ -27,11 +27,11 @@ typedef enum {
 typedef struct Device {
     const Backend *backend;
     void *state; /* the back end's own */
-    void *module;
     Pool *pool;
     char description[128]; /* "NVIDIA H100 80GB HBM3", "AVX-512" */
     char reason[384];      /* why this back end was chosen */
     size_t memory_size;    /* what was free at the start */
+    int devices_on_node;   /* which the node's ranks share out */
     Account budget;        /* every allocation is charged here */
     Account *account;      /* and here too, if set */
     bool (*fault_due)(void);
@@ -61,6 +61,11 @@ void device_download(Device *device, void *host, const void *from, size_t bytes)
 void device_copy(Device *device, void *to, const void *from, size_t bytes);
 void device_set(Device *device, void *to, int byte, size_t bytes);
 void device_wait(Device *device);
+
+/* These only queue the copy. The wait is for the last download, and not for work queued after it. */
+void device_start_upload(Device *device, void *to, const void *pinned, size_t bytes);
+void device_start_download(Device *device, void *pinned, const void *from, size_t bytes);
+void device_wait_download(Device *device);
 
 /* Makes uploads from this range run at the bus's full rate, where the back end can. */
 void device_pin(Device *device, void *host, size_t bytes);

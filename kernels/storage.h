@@ -51,7 +51,8 @@ typedef struct {
     int32_t *diagonal; /* HLL: the slot of each stored row's diagonal entry, or -1 */
 } Slices;
 
-/* A row longer than `longest` is split by nonzeros into segments, which are summed first. */
+/* Without `start`, every row is empty. A row longer than `longest` is split by nonzeros into segments, which are summed
+ * first. */
 typedef struct {
     int32_t rows, entries;
     int32_t threads; /* that share a row on a GPU */
@@ -102,6 +103,9 @@ void storage_positions(Work *work, const Storage *storage, int32_t offset, int32
 
 /* One value for each row; 0 where no diagonal entry is stored. */
 void storage_diagonal(Work *work, const Storage *storage, ScalarType type, const void *stored, void *diagonal);
+
+/* The same multiply on at most MULTIPLY_COLUMNS columns, from `first` on. */
+Multiply multiply_columns(const Multiply *multiply, ScalarType type, int32_t first);
 
 /* Allocates nothing. With `dot`, at most MULTIPLY_COLUMNS columns: the sums of up to two calls collect in
  * the device until storage_finish_dot() delivers them. */

@@ -34,6 +34,17 @@ __attribute__((format(printf, 3, 4))) void work_fail(Work *work, Status status, 
 /* Frees the temporaries. Local; collective code ends with work_finish() instead. */
 Status work_end(Work *work);
 
+/* A scope within `work`, for temporaries that should go sooner. work_return() frees them, and hands the status back.
+ * Results move out with work_keep(inner, &work->temporaries, ...). */
+static inline Work work_nested(const Work *work)
+{
+    Work inner = {work->device, work->context, work->err, work->status, work->all_failed, {NULL, 0, 0}};
+
+    return inner;
+}
+
+void work_return(Work *work, Work *inner);
+
 /* Temporaries, alive until the Work ends. Only work_zeros() and work_host() clear theirs. */
 void *work_alloc(Work *work, int64_t count, size_t size);
 void *work_zeros(Work *work, int64_t count, size_t size);
@@ -57,6 +68,11 @@ void work_set(Work *work, void *to, int byte, int64_t count, size_t size);
 /* array[index] from device memory. It waits for the device. */
 int32_t work_read(Work *work, const int32_t *array, int64_t index);
 int64_t work_read64(Work *work, const int64_t *array, int64_t index);
+
+/* Kernels may step a little past a count without overflowing 32 bits. */
+enum {
+    MAX_LOCAL_COUNT = INT32_MAX - 65535
+};
 
 /* Narrows a local count, or fails with STATUS_LIMIT and a message about `what`, such as "rows". */
 int32_t work_narrow(Work *work, int64_t count, const char *what);

@@ -43,7 +43,7 @@ STEP Real real_part(Scalar value)
 
 STEP Real imaginary_part(Scalar value)
 {
-    return __imag__ value;
+    return IS_COMPLEX ? __imag__ value : ((void)value, 0);
 }
 
 STEP double wide_real(Wide value)
@@ -53,7 +53,7 @@ STEP double wide_real(Wide value)
 
 STEP double wide_imaginary(Wide value)
 {
-    return __imag__ value;
+    return IS_COMPLEX ? __imag__ value : ((void)value, 0);
 }
 
 STEP Scalar multiply_add(Scalar a, Scalar b, Scalar sum)

@@ -3,11 +3,15 @@
 #define KERNELS_STEPS_ALL_H
 
 #include "kernels/steps/array.h"
+#include "kernels/steps/rows.h"
+#include "kernels/steps/storage.h"
 #include "kernels/steps/vector.h"
 
 // clang-format off
 #define ALL_STEPS(...) \
     ARRAY_STEPS(__VA_ARGS__) \
+    ROWS_STEPS(__VA_ARGS__) \
+    STORAGE_STEPS(__VA_ARGS__) \
     VECTOR_STEPS(__VA_ARGS__)
 // clang-format on
 

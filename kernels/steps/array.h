@@ -31,6 +31,12 @@ struct select_flagged {
     const int32_t *offsets;
 };
 
+/* The places whose flag was 0, from the scanned flags. */
+struct select_unflagged {
+    int32_t *selected;
+    const int32_t *offsets;
+};
+
 struct find_offsets {
     int32_t *offsets;
     const uint32_t *keys;
@@ -61,7 +67,7 @@ struct find_largest {
 // clang-format off
 #define ARRAY_STEPS(INDEX, TYPED, COLUMNS, SUMS, MAXIMA) \
     INDEX(fill_sequence) INDEX(gather) INDEX(scatter) INDEX(select_flagged) INDEX(find_offsets) INDEX(find_groups) \
-    INDEX(offset_lengths) INDEX(find_largest)
+    INDEX(offset_lengths) INDEX(find_largest) INDEX(select_unflagged)
 // clang-format on
 
 #endif

@@ -38,6 +38,12 @@ STEP void select_flagged_step(const struct select_flagged *a, int64_t i)
         a->selected[a->offsets[i]] = (int32_t)i;
 }
 
+STEP void select_unflagged_step(const struct select_unflagged *a, int64_t i)
+{
+    if (a->offsets[i + 1] == a->offsets[i])
+        a->selected[i - a->offsets[i]] = (int32_t)i;
+}
+
 STEP void find_offsets_step(const struct find_offsets *a, int64_t group)
 {
     a->offsets[group] = lower_bound((const int32_t *)a->keys, 0, a->count, (int32_t)group);

@@ -1,0 +1,216 @@
+/* Collective and direct messages. Blocking MPI calls spin without yielding, which stalls ranks that share a core,
+ * so every call here is the nonblocking one and a wait. */
+#include "dist/comm.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "dist/mpi.h"
+
+static void sleep_for(double seconds)
+{
+    nanosleep(&(struct timespec){.tv_nsec = (long)(seconds * 1e9)}, NULL);
+}
+
+/* Yields for `spin` seconds, then sleeps for up to a millisecond between looks. */
+static void wait_patiently(Context *context, int count, MPI_Request *requests, double spin, double limit)
+{
+    double began = 0;
+
+    for (int done = 0, looks = 0; looks++, MPI_Testall(count, requests, &done, context->comm->statuses), !done;) {
+        if (looks % 4)
+            continue;
+        looks = 0;
+
+        double now = seconds_now(), waited = began ? now - began : 0;
+
+        began = began ? began : now;
+        if (limit > 0 && waited > limit)
+            context_abort(context, "a collective call is stuck: another rank has not answered in time");
+        if (waited < spin)
+            sched_yield();
+        else
+            sleep_for(waited < 0.02 ? waited / 20 : 1e-3);
+    }
+}
+
+void comm_wait(Context *context, int count, MPI_Request *requests)
+{
+    wait_patiently(context, count, requests, 0.05, context->stuck_seconds);
+}
+
+static void broadcast_from(Context *context, int root, void *data, size_t bytes, bool idle)
+{
+    for (size_t done = 0; context->size > 1 && done < bytes; done += LARGEST_MESSAGE) {
+        MPI_Request request;
+
+        MPI_Ibcast((char *)data + done, (int)(bytes - done < LARGEST_MESSAGE ? bytes - done : LARGEST_MESSAGE),
+                   MPI_BYTE, root, context->comm->world, &request);
+        if (idle && context->rank != root)
+            wait_patiently(context, 1, &request, 2e-3, 0);
+        else
+            comm_wait(context, 1, &request);
+    }
+}
+
+void comm_broadcast(Context *context, void *data, size_t bytes)
+{
+    broadcast_from(context, 0, data, bytes, false);
+}
+
+void comm_broadcast_idle(Context *context, void *data, size_t bytes)
+{
+    broadcast_from(context, 0, data, bytes, true);
+}
+
+void comm_allgather(Context *context, const void *mine, void *all, size_t bytes_each)
+{
+    MPI_Request request;
+
+    if (context->size == 1) {
+        memcpy(all, mine, bytes_each);
+        return;
+    }
+    MPI_Iallgather(mine, (int)bytes_each, MPI_BYTE, all, (int)bytes_each, MPI_BYTE, context->comm->world, &request);
+    comm_wait(context, 1, &request);
+}
+
+static void all_reduce(Context *context, void *values, int count, MPI_Datatype type, MPI_Op operation)
+{
+    MPI_Request request;
+
+    if (context->size == 1)
+        return;
+    MPI_Iallreduce(MPI_IN_PLACE, values, count, type, operation, context->comm->world,
+                   &request); // NOLINT(performance-no-int-to-ptr)
+    comm_wait(context, 1, &request);
+}
+
+void comm_sum(Context *context, int64_t *values, int count)
+{
+    all_reduce(context, values, count, MPI_INT64_T, MPI_SUM);
+}
+
+void comm_minimum(Context *context, int64_t *values, int count)
+{
+    all_reduce(context, values, count, MPI_INT64_T, MPI_MIN);
+}
+
+void comm_maximum(Context *context, double *values, int count)
+{
+    all_reduce(context, values, count, MPI_DOUBLE, MPI_MAX);
+}
+
+void comm_barrier(Context *context)
+{
+    comm_sum(context, &(int64_t){0}, 1);
+}
+
+/* It also levels the version counter, which a rank that failed early has not advanced. */
+Status comm_agree(Context *context, Status status, Error *err)
+{
+    int64_t least[] = {status == STATUS_OK ? context->size : context->rank, -(int64_t)context->versions};
+
+    comm_minimum(context, least, COUNT_OF(least));
+    context->versions = (uint64_t)-least[1];
+    if (least[0] == context->size)
+        return STATUS_OK;
+    err->status = status;
+    broadcast_from(context, (int)least[0], err, sizeof *err, false);
+    return err->status;
+}
+
+bool work_agree(Work *work)
+{
+    if (!work->all_failed)
+        work_adopt(work, comm_agree(work->context, work->status, work->err));
+    return work_ok(work);
+}
+
+bool work_adopt(Work *work, Status status)
+{
+    if (status != STATUS_OK) {
+        work->status = status;
+        work->all_failed = true;
+    }
+    return work_ok(work);
+}
+
+Status work_finish(Work *work)
+{
+    work_agree(work);
+    return work_end(work);
+}
+
+int64_t work_sum(Work *work, int64_t value)
+{
+    if (!work_agree(work))
+        return 0;
+    comm_sum(work->context, &value, 1);
+    return value;
+}
+
+static void transfer(Context *context, int peer, char *data, size_t bytes, bool sending)
+{
+    for (size_t done = 0; done < bytes; done += LARGEST_MESSAGE) {
+        int piece = (int)(bytes - done < LARGEST_MESSAGE ? bytes - done : LARGEST_MESSAGE);
+        MPI_Request request;
+
+        if (sending)
+            MPI_Isend(data + done, piece, MPI_BYTE, peer, TAG_DIRECT, context->comm->world, &request);
+        else
+            MPI_Irecv(data + done, piece, MPI_BYTE, peer, TAG_DIRECT, context->comm->world, &request);
+        comm_wait(context, 1, &request);
+    }
+}
+
+void comm_send(Context *context, int to, const void *data, size_t bytes)
+{
+    transfer(context, to, (char *)data, bytes, true);
+}
+
+void comm_receive(Context *context, int from, void *data, size_t bytes)
+{
+    transfer(context, from, data, bytes, false);
+}
+
+static size_t staged_piece(const Context *context, size_t left)
+{
+    return device_is_host(context->device) || left < STAGING_BYTES ? left : STAGING_BYTES;
+}
+
+void comm_to_device(Context *context, int rank, void *to, const void *root_data, size_t bytes)
+{
+    if (rank == 0 && context->rank == 0)
+        device_upload(context->device, to, root_data, bytes);
+    for (size_t done = 0, piece; rank != 0 && done < bytes; done += piece) {
+        piece = staged_piece(context, bytes - done);
+        if (context->rank == 0) {
+            comm_send(context, rank, (const char *)root_data + done, piece);
+        } else if (context->rank == rank && device_is_host(context->device)) {
+            comm_receive(context, 0, to, piece);
+        } else if (context->rank == rank) {
+            comm_receive(context, 0, context->comm->staging, piece);
+            device_upload(context->device, (char *)to + done, context->comm->staging, piece);
+        }
+    }
+}
+
+void comm_from_device(Context *context, int rank, void *root_data, const void *from, size_t bytes)
+{
+    if (rank == 0 && context->rank == 0)
+        device_download(context->device, root_data, from, bytes);
+    for (size_t done = 0, piece; rank != 0 && done < bytes; done += piece) {
+        piece = staged_piece(context, bytes - done);
+        if (context->rank == 0) {
+            comm_receive(context, rank, (char *)root_data + done, piece);
+        } else if (context->rank == rank && device_is_host(context->device)) {
+            comm_send(context, 0, from, piece);
+        } else if (context->rank == rank) {
+            device_download(context->device, context->comm->staging, (const char *)from + done, piece);
+            comm_send(context, 0, context->comm->staging, piece);
+        }
+    }
+}

@@ -1,0 +1,33 @@
+/* The CPU back end. Files in typed/ are compiled once for each scalar type. */
+#ifndef KERNELS_CPU_BACKEND_H
+#define KERNELS_CPU_BACKEND_H
+
+#include "kernels/backend.h"
+
+extern const Backend cpu_backend;
+
+typedef enum {
+    VECTORS_PORTABLE,
+    VECTORS_AVX2,
+    VECTORS_AVX512
+} VectorLevel;
+
+typedef struct {
+    VectorLevel vectors;
+    Number dots[MULTIPLY_COLUMNS]; /* collected by multiplies */
+} CpuState;
+
+/* Hands one column's results to a reduction. */
+void cpu_deliver(const Reduction *reduction, int32_t column, const Number *results, int count);
+
+void cpu_sort(Work *work, void **keys, size_t key_size, int32_t **values, int64_t count, int bits);
+void cpu_product_pattern(Work *work, const Csr *a, const Csr *b, const Csr *c);
+
+/* TYPED_NAME(name) is name_0 to name_3, by ScalarType. */
+#define PASTE(name, id) name##_##id
+#define NAME_FOR(name, id) PASTE(name, id)
+#define TYPED_NAME(name) NAME_FOR(name, SCALAR_ID)
+
+extern const Kernels cpu_kernels_0, cpu_kernels_1, cpu_kernels_2, cpu_kernels_3;
+
+#endif

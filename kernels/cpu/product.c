@@ -1,0 +1,61 @@
+/* The pattern of a sparse product, row by row, with one marker for each column. */
+#include <stdlib.h>
+
+#include "kernels/cpu/backend.h"
+
+enum {
+    RANKING_LIMIT = 128
+};
+
+static int compare_columns(const void *a, const void *b)
+{
+    return *(const int32_t *)a - *(const int32_t *)b;
+}
+
+/* Counting the smaller columns has no branches to mispredict, and vectorises. */
+static void write_sorted(int32_t *restrict to, int32_t *restrict found, int32_t count)
+{
+    if (count > RANKING_LIMIT)
+        qsort(found, count, sizeof *found, compare_columns);
+    for (int32_t i = 0; i < count; i++) {
+        int32_t place = count > RANKING_LIMIT ? i : 0;
+
+        for (int32_t j = 0; count <= RANKING_LIMIT && j < count; j++)
+            place += found[j] < found[i];
+        to[place] = found[i];
+    }
+}
+
+static int32_t collect_row(const Csr *a, const Csr *b, int32_t row, int32_t *restrict seen_in, int32_t *restrict found)
+{
+    int32_t count = 0;
+
+    for (int32_t p = a->start[row]; p < a->start[row + 1]; p++) {
+        for (int32_t q = b->start[a->column[p]], end = b->start[a->column[p] + 1]; q < end; q++) {
+            int32_t column = b->column[q];
+
+            found[count] = column;
+            count += seen_in[column] != row;
+            seen_in[column] = row;
+        }
+    }
+    return count;
+}
+
+void cpu_product_pattern(Work *work, const Csr *a, const Csr *b, const Csr *c)
+{
+    int32_t *seen_in = work_alloc(work, b->columns, sizeof *seen_in),
+            *found = work_alloc(work, b->columns + 1, sizeof *found);
+
+    work_set(work, seen_in, -1, b->columns, sizeof *seen_in);
+    for (int32_t row = 0; row < a->rows && work_ok(work); row++) {
+        int32_t count = collect_row(a, b, row, seen_in, found);
+
+        if (c->column)
+            write_sorted(c->column + c->start[row], found, count);
+        else
+            c->start[row] = count;
+    }
+    work_free(work, seen_in);
+    work_free(work, found);
+}

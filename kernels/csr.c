@@ -1,0 +1,82 @@
+/* Operations on one rank's compressed rows. */
+#include "kernels/csr.h"
+
+#include "kernels/arrays.h"
+#include "kernels/backend.h"
+
+void csr_keep(Work *work, Holdings *holdings, const Csr *csr)
+{
+    work_keep(work, holdings, csr->start);
+    work_keep(work, holdings, csr->column);
+    work_keep(work, holdings, csr->values);
+}
+
+void csr_free(Work *work, const Csr *csr)
+{
+    work_free(work, csr->start);
+    work_free(work, csr->column);
+    work_free(work, csr->values);
+}
+
+Csr csr_allocate(Work *work, int32_t rows, int32_t columns, int32_t *lengths)
+{
+    Csr csr = {rows, columns, array_scan(work, lengths, rows, "nonzeros"), lengths, NULL, NULL};
+
+    csr.column = work_alloc(work, csr.entries, sizeof *csr.column);
+    return csr;
+}
+
+Csr csr_from_entries(Work *work, int32_t rows, int32_t columns, int32_t count, const int32_t *row,
+                     const int32_t *column, int32_t **source)
+{
+    Csr csr = {rows, columns, count, NULL, work_alloc(work, count, sizeof(int32_t)), NULL};
+    uint64_t *keys = work_alloc(work, count, sizeof *keys);
+    int shift = bits_for(columns);
+
+    RUN(work, pack_keys, count, keys, row, column, shift);
+    array_sort64(work, &keys, source, count, shift + bits_for(rows));
+
+    int32_t *sorted_row = work_alloc(work, count, sizeof *sorted_row);
+
+    RUN(work, unpack_keys, count, keys, sorted_row, csr.column, shift);
+    csr.start = array_offsets(work, (uint32_t *)sorted_row, count, rows);
+    work_free(work, keys);
+    work_free(work, sorted_row);
+    return csr;
+}
+
+Csr csr_transpose(Work *work, const Csr *a, int32_t **source)
+{
+    Csr t = {.rows = a->columns, .columns = a->rows, .entries = a->entries};
+    uint32_t *keys = work_clone(work, a->column, a->entries, sizeof *keys);
+
+    *source = array_sequence(work, a->entries);
+    array_sort32(work, &keys, source, a->entries, bits_for(a->columns));
+    t.start = array_offsets(work, keys, a->entries, t.rows);
+    work_free(work, keys);
+
+    int32_t *row = array_groups(work, a->start, a->rows, a->entries);
+
+    t.column = array_gather(work, row, *source, a->entries, sizeof *row);
+    work_free(work, row);
+    return t;
+}
+
+Csr csr_product_pattern(Work *work, const Csr *a, const Csr *b)
+{
+    Csr c = {.rows = a->rows, .columns = b->columns, .start = work_zeros(work, a->rows + 1, sizeof *c.start)};
+
+    if (work_ok(work) && a->entries && b->entries)
+        work->device->backend->product_pattern(work, a, b, &c);
+    c.entries = array_scan(work, c.start, c.rows, "nonzeros of the product");
+    c.column = work_alloc(work, c.entries, sizeof *c.column);
+    if (work_ok(work) && c.entries)
+        work->device->backend->product_pattern(work, a, b, &c);
+    return c;
+}
+
+void csr_product_values(Work *work, ScalarType type, const Csr *a, const Csr *b, const Csr *c)
+{
+    if (work_ok(work) && c->entries)
+        work->device->backend->kernels[type]->product_values(work, a, b, c);
+}

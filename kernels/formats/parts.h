@@ -1,0 +1,42 @@
+/* Building the two parts that every format is made of. Their arrays are temporaries until they are kept. */
+#ifndef KERNELS_FORMATS_PARTS_H
+#define KERNELS_FORMATS_PARTS_H
+
+#include "kernels/steps/storage.h"
+
+/* The rows that have entries beyond their share; NULL if that is none. */
+int32_t *leftover_rows(Work *work, const Csr *pattern, RowShare share, int32_t *count);
+
+/* Runs over the pattern's own arrays. `rows` is NULL, or the `count` rows that are not empty. */
+Runs runs_of_pattern(Work *work, const Csr *pattern, int32_t *rows, int32_t count, int32_t longest_row);
+
+/* Runs with a copy of what the slices leave. */
+Runs runs_of_leftovers(Work *work, const Csr *pattern, RowShare share, int32_t longest_row);
+void runs_keep(Work *work, Holdings *holdings, const Runs *runs);
+
+typedef struct {
+    int32_t *rows, row_count; /* the rows to store; NULL for all */
+    RowShare share;
+    int32_t height, sort_window;
+    int32_t least_width;
+    bool compress, with_diagonal;
+} SliceShape;
+
+/* Slices whose size is known, and whose large arrays do not exist yet. */
+typedef struct {
+    SliceShape shape;
+    Slices slices;
+    int32_t *first_slot, *leaders;
+    int64_t values; /* padding included */
+} SliceDraft;
+
+SliceDraft slices_draft(Work *work, const Csr *pattern, const SliceShape *shape);
+void slices_discard(Work *work, const SliceDraft *draft);
+Slices slices_complete(Work *work, Holdings *holdings, const Csr *pattern, const SliceDraft *draft);
+
+/* The threads that keep a large GPU busy. Smaller blocks share each row among several. */
+enum {
+    BUSY_THREADS = 1 << 17
+};
+
+#endif

@@ -1,0 +1,34 @@
+/* Moving values into and out of a Storage's layout. */
+#include "kernels/steps.h"
+
+static void move_all(Work *work, const Storage *storage, ScalarType type, Move move)
+{
+    const Slices *slices = &storage->slices;
+
+    RUN_TYPED(work, type, move_slices, (int64_t)slices->count * slices->lanes, *slices, storage->pattern, move);
+    RUN_TYPED(work, type, move_runs, storage->runs.entries, storage->runs, storage->pattern, storage->sliced_values,
+              move);
+}
+
+void storage_store(Work *work, const Storage *storage, ScalarType type, void *stored, const void *from,
+                   ScalarType from_type)
+{
+    move_all(work, storage, type, (Move){MOVE_STORE, stored, (void *)from, from_type, 0});
+}
+
+void storage_load(Work *work, const Storage *storage, ScalarType type, const void *stored, void *to)
+{
+    move_all(work, storage, type, (Move){MOVE_LOAD, (void *)stored, to, type, 0});
+}
+
+void storage_positions(Work *work, const Storage *storage, int32_t offset, int32_t *positions)
+{
+    move_all(work, storage, SCALAR_F64, (Move){MOVE_POSITIONS, NULL, positions, SCALAR_F64, offset});
+}
+
+void storage_diagonal(Work *work, const Storage *storage, ScalarType type, const void *stored, void *diagonal)
+{
+    work_set(work, diagonal, 0, storage->pattern.rows, scalar_size(type));
+    RUN_TYPED(work, type, slice_diagonal, storage->slices.rows, storage->slices, storage->pattern, stored, diagonal);
+    RUN_TYPED(work, type, run_diagonal, storage->runs.rows, storage->runs, stored, diagonal, storage->sliced_values);
+}

@@ -1,0 +1,369 @@
+/* Reference-counted blocks, cut from large slabs because asking a GPU's driver for memory takes milliseconds and
+ * fresh host pages must be faulted in. SPARSED_POOL=off gives each block a slab of its own, for memory checkers. */
+#include "kernels/pool.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/backend.h"
+
+enum {
+    ALIGNMENT = 256,
+    BUCKET_BITS = 14,
+    SMALL_BLOCK = 1 << 20,
+    SMALL_SLAB = 8 << 20,
+    LARGE_SLAB = 64 << 20
+};
+
+/* Small blocks have slabs of their own, so that one of them never keeps a large slab from being returned. */
+typedef enum {
+    CLASS_SMALL,
+    CLASS_LARGE,
+    CLASS_PINNED,
+    CLASS_HOST,
+    CLASS_COUNT
+} BlockClass;
+
+typedef struct Block {
+    char *memory;
+    size_t size;
+    BlockClass block_class;
+    int references;               /* 0 while it is free */
+    Account *account;             /* charged beside the budget */
+    struct Block *before, *after; /* neighbours in the slab */
+    struct Block *next;           /* in a bucket or a free list */
+} Block;
+
+struct Pool {
+    Block *buckets[1 << BUCKET_BITS];
+    Block *free_lists[CLASS_COUNT];
+    size_t reserved; /* device bytes in slabs */
+    int64_t live;
+    bool pooling;
+};
+
+SizeText size_text(double bytes)
+{
+    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    SizeText size;
+    size_t unit = 0;
+
+    for (; bytes >= 1024 && unit + 1 < COUNT_OF(units); unit++)
+        bytes /= 1024;
+    snprintf(size.text, sizeof size.text, "%.*f %s", unit ? 1 : 0, bytes, units[unit]);
+    return size;
+}
+
+Pool *pool_create(void)
+{
+    const char *setting = getenv("SPARSED_POOL");
+    Pool *pool = calloc(1, sizeof *pool);
+
+    if (pool)
+        pool->pooling = !setting || strcmp(setting, "off") != 0;
+#ifdef __SANITIZE_ADDRESS__
+    if (pool)
+        pool->pooling = false;
+#endif
+    return pool;
+}
+
+static bool on_device(BlockClass block_class)
+{
+    return block_class == CLASS_SMALL || block_class == CLASS_LARGE;
+}
+
+static Block **bucket_of(Pool *pool, const void *memory)
+{
+    return &pool->buckets[((uintptr_t)memory * 0x9e3779b97f4a7c15u) >> (64 - BUCKET_BITS)];
+}
+
+static Block *find_block(Pool *pool, const void *memory)
+{
+    Block *block = *bucket_of(pool, memory);
+
+    while (block && block->memory != memory)
+        block = block->next;
+    return block;
+}
+
+static Block *known_block(Pool *pool, const void *memory)
+{
+    Block *block = find_block(pool, memory);
+
+    if (!block)
+        device_fatal("the memory pool", "an address is not the start of a live block");
+    return block;
+}
+
+static void list_push(Block **list, Block *block)
+{
+    block->next = *list;
+    *list = block;
+}
+
+static void list_remove(Block **list, const Block *block)
+{
+    while (*list && *list != block)
+        list = &(*list)->next;
+    if (*list)
+        *list = block->next;
+}
+
+static Block *slab_create(Device *device, BlockClass block_class, size_t size)
+{
+    Block *slab = calloc(1, sizeof *slab);
+
+    if (!slab)
+        return NULL;
+    if (block_class == CLASS_HOST)
+        slab->memory = malloc(size);
+    else
+        slab->memory = device->backend->allocate(device, on_device(block_class) ? MEMORY_DEVICE : MEMORY_PINNED, size);
+    if (!slab->memory) {
+        free(slab);
+        return NULL;
+    }
+    slab->size = size;
+    slab->block_class = block_class;
+    device->pool->reserved += on_device(block_class) ? size : 0;
+    return slab;
+}
+
+static void slab_destroy(Device *device, Block *slab)
+{
+    bool is_device = on_device(slab->block_class);
+
+    if (slab->block_class == CLASS_HOST)
+        free(slab->memory);
+    else
+        device->backend->release(device, is_device ? MEMORY_DEVICE : MEMORY_PINNED, slab->memory, slab->size);
+    device->pool->reserved -= is_device ? slab->size : 0;
+    free(slab);
+}
+
+void device_trim(Device *device)
+{
+    for (int block_class = 0; block_class < CLASS_COUNT; block_class++) {
+        for (Block **link = &device->pool->free_lists[block_class]; *link;) {
+            Block *block = *link;
+
+            if (block->before || block->after) {
+                link = &block->next;
+            } else {
+                *link = block->next;
+                slab_destroy(device, block);
+            }
+        }
+    }
+}
+
+void pool_destroy(Device *device)
+{
+    if (device->pool)
+        device_trim(device);
+    free(device->pool);
+}
+
+static Block *take_best_fit(Pool *pool, BlockClass block_class, size_t size)
+{
+    Block *best = NULL;
+
+    for (Block *block = pool->free_lists[block_class]; block; block = block->next)
+        if (block->size >= size && (!best || block->size < best->size))
+            best = block;
+    if (best)
+        list_remove(&pool->free_lists[block_class], best);
+    return best;
+}
+
+/* Slabs grow with the pool, so that a large set-up asks the system only a few times. */
+static Block *grow(Device *device, BlockClass block_class, size_t size)
+{
+    size_t wanted = block_class == CLASS_LARGE ? LARGE_SLAB + device->pool->reserved / 4 : SMALL_SLAB;
+    size_t limit = device->budget.limit ? device->budget.limit : SIZE_MAX;
+    Block *slab = NULL;
+
+    wanted -= wanted % ALIGNMENT;
+    if (device->pool->reserved + (size > wanted ? size : wanted) > limit)
+        device_trim(device);
+    else if (wanted > size)
+        slab = slab_create(device, block_class, wanted);
+    if (!slab)
+        slab = slab_create(device, block_class, size);
+    if (slab)
+        return slab;
+    device_trim(device);
+    return slab_create(device, block_class, size);
+}
+
+static void split(Pool *pool, Block *block, size_t size)
+{
+    Block *rest = block->size > size ? malloc(sizeof *rest) : NULL;
+
+    if (!rest)
+        return;
+    *rest = (Block){.memory = block->memory + size,
+                    .size = block->size - size,
+                    .block_class = block->block_class,
+                    .before = block,
+                    .after = block->after};
+    if (rest->after)
+        rest->after->before = rest;
+    block->after = rest;
+    block->size = size;
+    list_push(&pool->free_lists[block->block_class], rest);
+}
+
+static Block *obtain(Device *device, BlockClass block_class, size_t size)
+{
+    if (block_class == CLASS_HOST || !device->pool->pooling)
+        return slab_create(device, block_class, size);
+
+    Block *block = take_best_fit(device->pool, block_class, size);
+
+    if (!block)
+        block = grow(device, block_class, size);
+    if (block)
+        split(device->pool, block, size);
+    return block;
+}
+
+static size_t account_available(const Account *account)
+{
+    if (!account || !account->limit)
+        return SIZE_MAX;
+    return account->used < account->limit ? account->limit - account->used : 0;
+}
+
+size_t pool_available(const Device *device)
+{
+    size_t budget = account_available(&device->budget), account = account_available(device->account);
+
+    return budget < account ? budget : account;
+}
+
+static Status admit(const Account *account, size_t size, Error *err)
+{
+    if (size <= account_available(account))
+        return STATUS_OK;
+    return fail(err, STATUS_NO_MEMORY, "%s more memory is needed, but %s has %s free of %s", size_text(size).text,
+                account->name, size_text(account_available(account)).text, size_text(account->limit).text);
+}
+
+static void charge(Account *account, size_t size)
+{
+    if (!account)
+        return;
+    account->used += size;
+    if (account->used > account->peak)
+        account->peak = account->used;
+}
+
+static BlockClass class_of(MemoryKind kind, size_t size)
+{
+    if (kind == MEMORY_DEVICE)
+        return size <= SMALL_BLOCK ? CLASS_SMALL : CLASS_LARGE;
+    return kind == MEMORY_PINNED ? CLASS_PINNED : CLASS_HOST;
+}
+
+Status device_alloc(Device *device, MemoryKind kind, size_t bytes, void **out, Error *err)
+{
+    Pool *pool = device->pool;
+    size_t size = bytes == 0 ? 1 : bytes < PTRDIFF_MAX / 2 ? bytes : PTRDIFF_MAX / 2;
+
+    *out = NULL;
+    if (pool->pooling)
+        size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    if (kind == MEMORY_DEVICE && (admit(device->account, size, err) || admit(&device->budget, size, err)))
+        return STATUS_NO_MEMORY;
+
+    Block *block = device->fault_due() ? NULL : obtain(device, class_of(kind, size), size);
+
+    if (!block)
+        return fail(err, STATUS_NO_MEMORY, "the %s has no room for %s more memory",
+                    kind == MEMORY_DEVICE && !device->backend->is_host ? "device" : "host", size_text(size).text);
+    block->references = 1;
+    block->account = device->account;
+    if (kind == MEMORY_DEVICE) {
+        charge(&device->budget, block->size);
+        charge(block->account, block->size);
+        device_set(device, block->memory, -1, device->backend->poisons ? block->size : 0);
+    }
+    list_push(bucket_of(pool, block->memory), block);
+    pool->live++;
+    *out = block->memory;
+    return STATUS_OK;
+}
+
+void device_share(Device *device, const void *memory)
+{
+    if (memory)
+        known_block(device->pool, memory)->references++;
+}
+
+static void absorb_next(Block *block)
+{
+    Block *gone = block->after;
+
+    block->size += gone->size;
+    block->after = gone->after;
+    if (block->after)
+        block->after->before = block;
+    free(gone);
+}
+
+static void recycle(Pool *pool, Block *block)
+{
+    Block **list = &pool->free_lists[block->block_class];
+
+    if (block->after && !block->after->references) {
+        list_remove(list, block->after);
+        absorb_next(block);
+    }
+    if (block->before && !block->before->references)
+        absorb_next(block->before);
+    else
+        list_push(list, block);
+}
+
+void device_free(Device *device, const void *memory)
+{
+    Block *block = memory ? known_block(device->pool, memory) : NULL;
+
+    if (!block || --block->references)
+        return;
+    list_remove(bucket_of(device->pool, memory), block);
+    device->pool->live--;
+    if (on_device(block->block_class)) {
+        device->budget.used -= block->size;
+        if (block->account)
+            block->account->used -= block->size;
+    }
+    if (block->block_class == CLASS_HOST || !device->pool->pooling)
+        slab_destroy(device, block);
+    else
+        recycle(device->pool, block);
+}
+
+size_t device_size_of(const Device *device, const void *memory)
+{
+    const Block *block = find_block(device->pool, memory);
+
+    return block && on_device(block->block_class) ? block->size : 0;
+}
+
+size_t device_reserved(const Device *device)
+{
+    return device->pool->reserved;
+}
+
+int64_t pool_live_blocks(const Device *device)
+{
+    return device->pool->live;
+}
+
+int pool_references(const Device *device, const void *memory)
+{
+    return known_block(device->pool, memory)->references;
+}
