@@ -1,0 +1,58 @@
+# One loadable module for each GPU toolchain, from the same source. Files in typed/ are compiled once for each scalar type.
+#
+#   HIP_TARGETS="gfx90a gfx1030"   the AMD architectures
+#   CUDA_TARGETS="80 90"           the NVIDIA ones; newer GPUs compile the last one's PTX when they start
+
+HIPCC ?= hipcc
+NVCC ?= nvcc
+HIP_TARGETS ?= gfx90a
+CUDA_TARGETS ?= 80 90
+FOUND_GPUS := $(if $(shell command -v $(HIPCC)),hip) $(if $(shell command -v $(NVCC)),cuda)
+GPU ?= $(FOUND_GPUS)
+GPU_MODULES := $(filter-out none,$(GPU))
+
+GPU_FLAGS = -std=c++17 -O3 -I. -DSPARSED_VERSION='"$(VERSION)"' $(GPU_EXTRA_FLAGS)
+
+hip_DRIVER = HIP_PLATFORM=amd $(HIPCC) $(HIP_TARGETS:%=--offload-arch=%)
+hip_COMPILE = $(hip_DRIVER) $(GPU_FLAGS) -ffp-contract=off -fPIC -fvisibility=hidden -Wall -Wextra -Wno-sign-compare $(if $(WERROR),-Werror) -x hip
+hip_LINK = $(hip_DRIVER) -shared -Wl,--no-undefined
+hip_LIBS = -lhipsparse
+
+CUDA_HOME ?= $(abspath $(dir $(realpath $(shell command -v $(NVCC))))..)
+cuda_DRIVER = $(NVCC) $(foreach t,$(CUDA_TARGETS),-gencode arch=compute_$(t),code=sm_$(t)) \
+	-gencode arch=compute_$(lastword $(CUDA_TARGETS)),code=compute_$(lastword $(CUDA_TARGETS))
+cuda_COMPILE = $(cuda_DRIVER) $(GPU_FLAGS) --fmad=false -Xcompiler -fPIC,-fvisibility=hidden,-Wall $(if $(WERROR),-Werror all-warnings) -x cu
+cuda_LINK = $(cuda_DRIVER) -shared -Xlinker --no-undefined -Xlinker -rpath=$(CUDA_HOME)/lib64
+cuda_LIBS = -lcusparse
+
+GPU_SOURCES := $(wildcard kernels/gpu/*.hip)
+GPU_TYPED_SOURCES := $(wildcard kernels/gpu/typed/*.hip)
+
+define gpu_typed_rule
+$(BUILD)/obj/$(1)/%.$(2).o: %.hip
+	@mkdir -p $$(@D)
+	$$($(1)_COMPILE) -DSCALAR_ID=$(2) -MMD -MP -MF $$(@:.o=.d) -c $$< -o $$@
+endef
+
+# A module has its own copy of the allocator's code, which keeps all its state in the Device.
+define gpu_module_rule
+$(BUILD)/obj/$(1)/%.o: %.hip
+	@mkdir -p $$(@D)
+	$$($(1)_COMPILE) -MMD -MP -MF $$(@:.o=.d) -c $$< -o $$@
+
+$(BUILD)/lib/sparsed/$(1).so: $(GPU_SOURCES:%.hip=$(BUILD)/obj/$(1)/%.o) $(SHARED_KERNEL_OBJECTS) \
+		$(foreach id,$(SCALAR_IDS),$(GPU_TYPED_SOURCES:%.hip=$(BUILD)/obj/$(1)/%.$(id).o))
+	@mkdir -p $$(@D)
+	$$($(1)_LINK) $$^ $$($(1)_LIBS) -o $$@
+
+$$(foreach id,$(SCALAR_IDS),$$(eval $$(call gpu_typed_rule,$(1),$$(id))))
+endef
+$(foreach toolchain,hip cuda,$(eval $(call gpu_module_rule,$(toolchain))))
+
+.PHONY: gpu-modules
+all: gpu-modules
+gpu-modules: $(GPU_MODULES:%=$(BUILD)/lib/sparsed/%.so)
+ifeq ($(origin GPU),file)
+	@$(foreach missing,$(filter-out $(FOUND_GPUS),hip cuda),\
+		echo "The $(missing) module is not built: there is no $(if $(filter hip,$(missing)),$(HIPCC),$(NVCC)).";) true
+endif

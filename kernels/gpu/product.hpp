@@ -1,0 +1,42 @@
+/* The walk that both phases of a sparse product share. */
+#ifndef KERNELS_GPU_PRODUCT_HPP
+#define KERNELS_GPU_PRODUCT_HPP
+
+#include "kernels/gpu/runtime.hpp"
+
+/* A group of `width` lanes takes the entries [begin, end) of a row of A in order, and shares out the row of B that each
+ * names. The lanes first read `width` entries at once, which calls load(entry). Then visit(holder, first, last) is
+ * called for each of them, where `holder` is the lane that loaded it and [first, last) is this lane's start and the end
+ * of B's row. The whole wavefront stays in the loops together, so both may shuffle. `wanted()` lets a group give up. */
+template <class Load, class Visit, class Wanted>
+__device__ inline void walk_products(const Csr &a, const Csr &b, int begin, int end, int width, Load load, Visit visit,
+                                     Wanted wanted)
+{
+    int lane = threadIdx.x & (width - 1);
+
+    for (int base = begin; wave_any(base < end && wanted()); base += width) {
+        int b_begin = 0, b_end = 0;
+
+        if (base + lane < end) {
+            int k = a.column[base + lane];
+
+            b_begin = b.start[k];
+            b_end = b.start[k + 1];
+            load(base + lane);
+        }
+        for (int holder = 0; holder < width && wave_any(base + holder < end); holder++)
+            visit(holder, shuffle(b_begin, holder, width) + lane, shuffle(b_end, holder, width));
+    }
+}
+
+/* Enough lanes to take an average row of B in one turn. */
+inline int product_width(const Csr *b)
+{
+    int width = 4;
+
+    while (width < LANES && (int64_t)width * b->rows < b->entries)
+        width *= 2;
+    return width;
+}
+
+#endif

@@ -1,0 +1,195 @@
+/* The pattern of a sparse product. A few lanes collect a row's columns in a hash table in shared memory. Rows that do
+ * not fit are listed and tried again with larger tables, and the longest use a bitmap of all columns. So the workspace
+ * is two lists of rows and a bounded number of bitmaps. */
+#include "kernels/gpu/product.hpp"
+
+namespace
+{
+
+constexpr int SMALLEST_TABLE = 32, LARGEST_TABLE = 2048, TABLE_WORDS_PER_LANE = 16, SAMPLES = 2048;
+constexpr int64_t BITMAP_BYTES = 256 << 20;
+
+/* Row i of a pass is rows[i], or i * stride without a list. */
+struct Pass {
+    const int32_t *rows;
+    int32_t count, stride;
+    int32_t *deferred, *deferred_count;
+};
+
+/* It takes size / 2 columns, so that probes stay short and the lanes that overshoot still find room. */
+struct Table {
+    int *slots, *list, *count;
+    int size;
+
+    __device__ bool has_room() const
+    {
+        return *(volatile int *)count <= size / 2;
+    }
+
+    __device__ void insert(int column) const
+    {
+        for (unsigned slot = __umulhi(column * 0x9e3779b1u, size);; slot = (slot + 1) & (size - 1)) {
+            int held = ((volatile int *)slots)[slot];
+
+            if (held < 0) {
+                if (!has_room())
+                    return;
+                held = atomicCAS(&slots[slot], -1, column);
+            }
+            if (held < 0) {
+                int place = atomicAdd(count, 1);
+
+                if (place < size / 2)
+                    list[place] = column;
+            }
+            if (held < 0 || held == column)
+                return;
+        }
+    }
+
+    /* A column's place is the number of smaller ones. */
+    __device__ void write_sorted(int32_t *to, int lane, int width) const
+    {
+        for (int i = lane, length = *count; i < length; i += width) {
+            int column = list[i], place = 0;
+
+#pragma unroll 4
+            for (int j = 0; j < length; j++)
+                place += list[j] < column;
+            to[place] = column;
+        }
+    }
+};
+
+__host__ __device__ constexpr int table_words(int size)
+{
+    return size + size / 2 + 1;
+}
+
+__global__ __launch_bounds__(BLOCK) void collect_by_hash(Csr a, Csr b, Csr c, Pass pass, int size, int width)
+{
+    extern __shared__ int words[];
+    int lane = threadIdx.x & (width - 1), group = threadIdx.x / width, *own = words + group * table_words(size);
+    int64_t i = (int64_t)blockIdx.x * (blockDim.x / width) + group;
+    int row = i >= pass.count ? -1 : pass.rows ? pass.rows[i] : (int)i * pass.stride;
+    bool fits = row >= 0 && (!c.column || c.start[row + 1] - c.start[row] <= size / 2);
+    Table table = {own, own + size, own + size + size / 2, size};
+
+    for (int slot = lane; slot < size; slot += width)
+        table.slots[slot] = -1;
+    if (lane == 0)
+        *table.count = 0;
+    wave_sync();
+    walk_products(
+        a, b, fits ? a.start[row] : 0, fits ? a.start[row + 1] : 0, width, [](int) {},
+        [&](int, int first, int last) {
+            for (int q = first; q < last; q += width)
+                table.insert(b.column[q]);
+        },
+        [&] { return table.has_room(); });
+    wave_sync();
+    if (row < 0)
+        return;
+    if (!fits || !table.has_room()) {
+        if (lane == 0)
+            pass.deferred[atomicAdd(pass.deferred_count, 1)] = row;
+    } else if (c.column) {
+        table.write_sorted(c.column + c.start[row], lane, width);
+    } else if (lane == 0) {
+        c.start[row] = *table.count;
+    }
+}
+
+/* Each thread owns a stretch of the bitmap: it counts its bits, writes their columns after those of the threads before
+ * it, and clears them for the next row. */
+__device__ void drain_bitmap(unsigned *bitmap, int words, const Csr &c, int row)
+{
+    __shared__ int counts[BLOCK];
+    int stretch = (words + BLOCK - 1) / BLOCK, first = min(words, (int)threadIdx.x * stretch),
+        last = min(words, first + stretch);
+    int own = 0, place = 0;
+
+    for (int w = first; w < last; w++)
+        own += __popc(((volatile unsigned *)bitmap)[w]);
+    counts[threadIdx.x] = own;
+    __syncthreads();
+    for (unsigned t = 0; t < threadIdx.x; t++)
+        place += counts[t];
+    if (!c.column && threadIdx.x == BLOCK - 1)
+        c.start[row] = place + own;
+    for (int w = first; own && w < last; w++) {
+        for (unsigned bits = atomicExch(&bitmap[w], 0u); c.column && bits; bits &= bits - 1)
+            c.column[c.start[row] + place++] = 32 * w + __ffs(bits) - 1;
+    }
+}
+
+__global__ __launch_bounds__(BLOCK) void collect_by_bitmap(Csr a, Csr b, Csr c, Pass pass, unsigned *bitmaps, int words)
+{
+    unsigned *bitmap = bitmaps + (int64_t)blockIdx.x * words;
+
+    for (int i = blockIdx.x; i < pass.count; i += gridDim.x) {
+        int row = pass.rows[i];
+
+        for (int p = a.start[row] + threadIdx.x / LANES; p < a.start[row + 1]; p += BLOCK / LANES)
+            for (int q = b.start[a.column[p]] + threadIdx.x % LANES; q < b.start[a.column[p] + 1]; q += LANES)
+                atomicOr(&bitmap[b.column[q] / 32], 1u << b.column[q] % 32);
+        __syncthreads();
+        drain_bitmap(bitmap, words, c, row);
+        __syncthreads();
+    }
+}
+
+/* Returns the number of rows that did not fit. */
+int32_t run_pass(Work *work, const Csr *a, const Csr *b, const Csr *c, const Pass &pass, int size)
+{
+    int width = std::min({LANES, size / 4, std::max(product_width(b), size / TABLE_WORDS_PER_LANE)});
+    int threads = std::max(64, std::min(BLOCK, BLOCK * TABLE_WORDS_PER_LANE * width / size)), groups = threads / width;
+
+    work_set(work, pass.deferred_count, 0, 1, sizeof(int32_t));
+    if (work_ok(work))
+        launch_with(work->device, collect_by_hash, blocks_for(pass.count, groups, INT32_MAX), threads,
+                    groups * table_words(size) * sizeof(int), *a, *b, *c, pass, size, width);
+    return work_read(work, pass.deferred_count, 0);
+}
+
+/* The smallest table that takes most rows. When counting, a sample shows that; later the mean length does. */
+int first_table(Work *work, const Csr *a, const Csr *b, const Csr *c, Pass pass)
+{
+    int size = SMALLEST_TABLE;
+
+    if (a->rows < 16 * SAMPLES)
+        return 512;
+    pass.count = SAMPLES;
+    pass.stride = (a->rows / SAMPLES - 1) | 1;
+    while (
+        size < LARGEST_TABLE
+        && (c->column ? 2.4 * c->entries > (double)size * c->rows : run_pass(work, a, b, c, pass, size) > SAMPLES / 4))
+        size *= 2;
+    return size;
+}
+
+} // namespace
+
+void gpu_product_pattern(Work *work, const Csr *a, const Csr *b, const Csr *c)
+{
+    Work inner = work_nested(work);
+    int32_t *lists[2] = {(int32_t *)work_alloc(&inner, a->rows, sizeof(int32_t)),
+                         (int32_t *)work_alloc(&inner, a->rows, sizeof(int32_t))};
+    Pass pass = {nullptr, a->rows, 1, lists[0], (int32_t *)work_alloc(&inner, 1, sizeof(int32_t))};
+
+    for (int size = first_table(&inner, a, b, c, pass); pass.count && size <= LARGEST_TABLE;
+         size *= pass.count < 16 * SAMPLES && size <= LARGEST_TABLE / 4 ? 4 : 2) {
+        pass.count = run_pass(&inner, a, b, c, pass, size);
+        pass.rows = pass.deferred;
+        pass.deferred = lists[pass.rows == lists[0]];
+    }
+    if (pass.count) {
+        int words = b->columns / 32 + 1,
+            blocks = blocks_for(pass.count, 1, (int)std::min<int64_t>(1024, BITMAP_BYTES / 4 / words));
+        unsigned *bitmaps = (unsigned *)work_zeros(&inner, (int64_t)blocks * words, sizeof(unsigned));
+
+        if (bitmaps)
+            launch(work->device, collect_by_bitmap, blocks, *a, *b, *c, pass, bitmaps, words);
+    }
+    work_return(work, &inner);
+}

@@ -1,0 +1,112 @@
+/* What the GPU back end's files share. Files in typed/ are compiled once for each scalar type. */
+#ifndef KERNELS_GPU_RUNTIME_HPP
+#define KERNELS_GPU_RUNTIME_HPP
+
+#include <algorithm>
+#include <cmath>
+#include <cstdarg>
+#include <cstdio>
+#include <cstring>
+
+#include "kernels/gpu/vendor.hpp"
+
+extern "C" {
+#include "kernels/backend.h"
+}
+
+/* LANES threads cooperate through shuffles. That is a whole wavefront on some GPUs and half of one on others. */
+constexpr int BLOCK = 256, LANES = 32;
+
+/* A reducing launch has at most REDUCING_BLOCKS blocks for each column, and each leaves one partial sum of each value.
+ * The dot product of one multiply comes from up to DOT_LAUNCHES launches. */
+constexpr int REDUCING_BLOCKS = 1 << 14, DOT_LAUNCHES = 6, DOT_CAPACITY = DOT_LAUNCHES * REDUCING_BLOCKS;
+constexpr int PARTIAL_COUNT = 2 * MULTIPLY_COLUMNS * DOT_CAPACITY;
+
+constexpr int MAX_PINNED_RANGES = 256;
+
+struct PinnedRange {
+    char *begin;
+    size_t size;
+};
+
+/* All work is on one stream. */
+struct Gpu {
+    hipStream_t stream;
+    hipsparseHandle_t sparse; /* made on first use, by gpu_sparse() */
+    hipEvent_t downloaded;
+
+    char *staging[2]; /* pinned, for copies from and to pageable memory */
+    hipEvent_t staging_free[2];
+    PinnedRange pinned[MAX_PINNED_RANGES];
+
+    double *partials, *dot_partials; /* PARTIAL_COUNT each */
+    int dot_count, dot_parts;        /* partial sums so far; 2 parts if they are complex */
+};
+
+inline Gpu *gpu_of(const Device *device)
+{
+    return static_cast<Gpu *>(device->state);
+}
+
+void gpu_check(hipError_t status, const char *call);
+void gpu_check(hipsparseStatus_t status, const char *call);
+#define GPU_CHECK(call) gpu_check(call, #call)
+
+/* NULL, and the Work fails, if there is no memory for the library. */
+hipsparseHandle_t gpu_sparse(Work *work);
+hipDataType gpu_data_type(ScalarType type);
+
+inline int blocks_for(int64_t count, int per_block, int most = 1 << 22)
+{
+    return (int)std::max<int64_t>(1, std::min<int64_t>((count + per_block - 1) / per_block, most));
+}
+
+template <class... Parameters, class... Arguments>
+void launch_with(Device *device, void (*kernel)(Parameters...), dim3 grid, int threads, size_t shared_bytes,
+                 const Arguments &...arguments)
+{
+    kernel<<<grid, threads, shared_bytes, gpu_of(device)->stream>>>(arguments...);
+    gpu_check(hipGetLastError(), "a kernel launch");
+}
+
+template <class Kernel, class... Arguments>
+void launch(Device *device, Kernel kernel, dim3 grid, const Arguments &...arguments)
+{
+    launch_with(device, kernel, grid, BLOCK, 0, arguments...);
+}
+
+template <bool MAXIMUM> __device__ inline double combine(double a, double b)
+{
+    return !MAXIMUM ? a + b : b > a || b != b ? b : a;
+}
+
+template <bool MAXIMUM> __device__ inline double combine_lanes(double value)
+{
+    for (int bits = LANES / 2; bits; bits /= 2)
+        value = combine<MAXIMUM>(value, shuffle_xor(value, bits, LANES));
+    return value;
+}
+
+/* Value v of column c has `count` partial results, from partials[(c * results * parts + v) * stride] on. */
+struct Partials {
+    const double *partials;
+    int count, stride;
+    int results, parts;
+    bool maxima;
+};
+
+void gpu_finish_reduction(Device *device, const Partials &partials, int columns, const Reduction &reduction);
+void gpu_finish_dot(Device *device, int32_t columns, const Reduction *reduction);
+int64_t gpu_scan(Work *work, int32_t *counts, int64_t count);
+void gpu_sort(Work *work, void **keys, size_t key_size, int32_t **values, int64_t count, int bits);
+void gpu_product_pattern(Work *work, const Csr *a, const Csr *b, const Csr *c);
+const VendorMultiply *gpu_vendor_multiply();
+
+/* TYPED_NAME(name) is name_0 to name_3, by ScalarType. */
+#define PASTE(name, id) name##_##id
+#define NAME_FOR(name, id) PASTE(name, id)
+#define TYPED_NAME(name) NAME_FOR(name, SCALAR_ID)
+
+const Kernels *gpu_kernels_0(), *gpu_kernels_1(), *gpu_kernels_2(), *gpu_kernels_3();
+
+#endif

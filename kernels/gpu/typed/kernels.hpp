@@ -1,0 +1,17 @@
+/* The GPU kernels of the scalar type being compiled. */
+#ifndef KERNELS_GPU_TYPED_KERNELS_HPP
+#define KERNELS_GPU_TYPED_KERNELS_HPP
+
+#include "kernels/gpu/runtime.hpp"
+
+#include "kernels/steps/element.h"
+
+StepFunction *const *TYPED_NAME(gpu_steps)();
+void TYPED_NAME(gpu_multiply_slices)(Device *device, const Slices *slices, const void *values,
+                                     const Multiply *multiply);
+void TYPED_NAME(gpu_multiply_runs)(Device *device, const Runs *runs, const void *values, const Multiply *multiply);
+
+/* The doubles in a Wide. */
+constexpr int PARTS = IS_COMPLEX ? 2 : 1;
+
+#endif

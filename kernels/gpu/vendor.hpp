@@ -1,0 +1,200 @@
+/* The only file that knows the vendor. The source is HIP; under nvcc, this maps the names in use onto CUDA and
+ * cuSPARSE. It also gives one spelling to the few things that the two spell differently. */
+#ifndef KERNELS_GPU_VENDOR_HPP
+#define KERNELS_GPU_VENDOR_HPP
+
+#ifdef __NVCC__
+
+#include <cuda_runtime.h>
+#define DISABLE_CUSPARSE_DEPRECATED
+#include <cusparse.h>
+
+#define BACKEND_NAME "cuda"
+#define GRID_CONSTANT __grid_constant__
+#define RESIDENT_BLOCKS(threads, blocks) __launch_bounds__(threads, blocks)
+
+// clang-format off
+#define hipDeviceProp_t cudaDeviceProp
+#define hipError_t cudaError_t
+#define hipEvent_t cudaEvent_t
+#define hipStream_t cudaStream_t
+#define hipDataType cudaDataType
+#define hipSuccess cudaSuccess
+#define hipErrorOutOfMemory cudaErrorMemoryAllocation
+#define hipEventDisableTiming cudaEventDisableTiming
+#define hipStreamNonBlocking cudaStreamNonBlocking
+#define hipHostRegisterDefault cudaHostRegisterDefault
+#define hipMemcpyDeviceToDevice cudaMemcpyDeviceToDevice
+#define hipMemcpyDeviceToHost cudaMemcpyDeviceToHost
+#define hipMemcpyHostToDevice cudaMemcpyHostToDevice
+#define HIP_R_32F CUDA_R_32F
+#define HIP_R_64F CUDA_R_64F
+#define HIP_C_32F CUDA_C_32F
+#define HIP_C_64F CUDA_C_64F
+#define hipEventCreateWithFlags cudaEventCreateWithFlags
+#define hipEventDestroy cudaEventDestroy
+#define hipEventRecord cudaEventRecord
+#define hipEventSynchronize cudaEventSynchronize
+#define hipFree cudaFree
+#define hipGetDeviceCount cudaGetDeviceCount
+#define hipGetDeviceProperties cudaGetDeviceProperties
+#define hipGetErrorString cudaGetErrorString
+#define hipGetLastError cudaGetLastError
+#define hipHostFree cudaFreeHost
+#define hipHostMalloc cudaMallocHost
+#define hipHostRegister cudaHostRegister
+#define hipHostUnregister cudaHostUnregister
+#define hipMalloc cudaMalloc
+#define hipMemGetInfo cudaMemGetInfo
+#define hipMemcpyAsync cudaMemcpyAsync
+#define hipMemsetAsync cudaMemsetAsync
+#define hipSetDevice cudaSetDevice
+#define hipStreamCreateWithFlags cudaStreamCreateWithFlags
+#define hipStreamDestroy cudaStreamDestroy
+#define hipStreamSynchronize cudaStreamSynchronize
+
+#define hipsparseDnVecDescr_t cusparseDnVecDescr_t
+#define hipsparseHandle_t cusparseHandle_t
+#define hipsparseSpMatDescr_t cusparseSpMatDescr_t
+#define hipsparseStatus_t cusparseStatus_t
+#define HIPSPARSE_INDEX_32I CUSPARSE_INDEX_32I
+#define HIPSPARSE_INDEX_BASE_ZERO CUSPARSE_INDEX_BASE_ZERO
+#define HIPSPARSE_OPERATION_NON_TRANSPOSE CUSPARSE_OPERATION_NON_TRANSPOSE
+#define HIPSPARSE_SPMV_ALG_DEFAULT CUSPARSE_SPMV_ALG_DEFAULT
+#define HIPSPARSE_STATUS_ALLOC_FAILED CUSPARSE_STATUS_ALLOC_FAILED
+#define HIPSPARSE_STATUS_SUCCESS CUSPARSE_STATUS_SUCCESS
+#define hipsparseCreate cusparseCreate
+#define hipsparseCreateCsr cusparseCreateCsr
+#define hipsparseCreateDnVec cusparseCreateDnVec
+#define hipsparseDestroy cusparseDestroy
+#define hipsparseDestroyDnVec cusparseDestroyDnVec
+#define hipsparseDestroySpMat cusparseDestroySpMat
+#define hipsparseSetStream cusparseSetStream
+#define hipsparseSpMV cusparseSpMV
+#define hipsparseSpMV_bufferSize cusparseSpMV_bufferSize
+#define hipsparseSpMatSetValues cusparseSpMatSetValues
+// clang-format on
+
+/* Every thread of a wavefront must make these calls together. `width` is a power of two up to 32. */
+template <class T> __device__ inline T shuffle(T value, int lane, int width)
+{
+    return __shfl_sync(~0u, value, lane, width);
+}
+
+template <class T> __device__ inline T shuffle_xor(T value, int bits, int width)
+{
+    return __shfl_xor_sync(~0u, value, bits, width);
+}
+
+__device__ inline bool wave_any(bool condition)
+{
+    return __any_sync(~0u, condition);
+}
+
+/* Orders the wavefront's memory accesses before it with those after it. */
+__device__ inline void wave_sync()
+{
+    __syncwarp();
+}
+
+/* For data that is read once, and should not push other data out of the caches. */
+template <class T> __device__ inline T load_once(const T *address)
+{
+    return __ldcs(address);
+}
+
+__device__ inline void prefetch(const void *address)
+{
+    asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
+}
+
+#ifdef WITH_PRIMITIVES
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
+
+inline hipError_t exclusive_scan(void *scratch, size_t &bytes, uint32_t *counts, int count, hipStream_t stream)
+{
+    return cub::DeviceScan::ExclusiveSum(scratch, bytes, counts, counts, count, stream);
+}
+
+/* Stable. Sorts the first array of each pair, and swaps a pair if the result is in its second. */
+template <class Key>
+hipError_t sort_pairs(void *scratch, size_t &bytes, Key *keys[2], int32_t *values[2], int count, int bits,
+                      hipStream_t stream)
+{
+    cub::DoubleBuffer<Key> k(keys[0], keys[1]);
+    cub::DoubleBuffer<int32_t> v(values[0], values[1]);
+    hipError_t status = cub::DeviceRadixSort::SortPairs(scratch, bytes, k, v, count, 0, bits, stream);
+
+    keys[0] = k.Current(), keys[1] = k.Alternate(), values[0] = v.Current(), values[1] = v.Alternate();
+    return status;
+}
+#endif
+
+#else
+
+#include <hip/hip_runtime.h>
+#include <hipsparse/hipsparse.h>
+
+#define BACKEND_NAME "hip"
+#define GRID_CONSTANT
+/* HIP reads a second bound as wavefronts for each execution unit, not as blocks. */
+#define RESIDENT_BLOCKS(threads, blocks) __launch_bounds__(threads)
+
+template <class T> __device__ inline T shuffle(T value, int lane, int width)
+{
+    return __shfl(value, lane, width);
+}
+
+template <class T> __device__ inline T shuffle_xor(T value, int bits, int width)
+{
+    return __shfl_xor(value, bits, width);
+}
+
+__device__ inline bool wave_any(bool condition)
+{
+    return __any(condition);
+}
+
+/* A wavefront runs in lockstep, so only the compiler and the caches need telling. */
+__device__ inline void wave_sync()
+{
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+    __builtin_amdgcn_wave_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
+template <class T> __device__ inline T load_once(const T *address)
+{
+    return *address;
+}
+
+__device__ inline void prefetch(const void *)
+{
+}
+
+#ifdef WITH_PRIMITIVES
+#include <rocprim/device/device_radix_sort.hpp>
+#include <rocprim/device/device_scan.hpp>
+
+inline hipError_t exclusive_scan(void *scratch, size_t &bytes, uint32_t *counts, int count, hipStream_t stream)
+{
+    return rocprim::exclusive_scan(scratch, bytes, counts, counts, 0u, count, rocprim::plus<uint32_t>(), stream);
+}
+
+template <class Key>
+hipError_t sort_pairs(void *scratch, size_t &bytes, Key *keys[2], int32_t *values[2], int count, int bits,
+                      hipStream_t stream)
+{
+    rocprim::double_buffer<Key> k(keys[0], keys[1]);
+    rocprim::double_buffer<int32_t> v(values[0], values[1]);
+    hipError_t status = rocprim::radix_sort_pairs(scratch, bytes, k, v, count, 0, bits, stream);
+
+    keys[0] = k.current(), keys[1] = k.alternate(), values[0] = v.current(), values[1] = v.alternate();
+    return status;
+}
+#endif
+
+#endif
+
+#endif
