@@ -1,6 +1,7 @@
 /* Versions of a matrix's values. */
 #include "dist/matrix.h"
 
+#include "dist/partition.h"
 #include "kernels/steps.h"
 
 void *matrix_b_values(const Matrix *matrix)
@@ -163,6 +164,8 @@ Status matrix_convert(const Matrix *matrix, ScalarType type, const FormatOptions
     Matrix *converted = options ? matrix_from_rows(&work, &rows, type, options)
                                 : matrix_with_values(&work, matrix->pattern, type, rows.csr.values, rows.type);
 
+    if (converted && options)
+        partition_inherit(&work, converted->pattern, matrix->pattern);
     if (converted && scalar_is_single(type) && !scalar_is_single(matrix->type))
         matrix_refuse_overflow(&work, converted, "the matrix");
     return matrix_finish(&work, converted, out);
@@ -182,15 +185,23 @@ static FormatOptions leading_format(Context *context, const Storage *storage)
     return (FormatOptions){(Format)fields[0], (int32_t)fields[1], (int32_t)fields[2], fields[3] != 0};
 }
 
+/* Of the pattern and one set of values. */
+static size_t device_bytes(const Pattern *pattern, ScalarType type)
+{
+    const Device *device = pattern->context->device;
+
+    return holdings_size(device, &pattern->holdings) + holdings_size(device, &pattern->a.holdings)
+           + holdings_size(device, &pattern->b.holdings) + (size_t)pattern->stored * scalar_size(type);
+}
+
+/* A partitioned matrix is described by its twin, which does the multiplying; only its memory counts both. */
 MatrixInfo matrix_info(const Matrix *matrix)
 {
-    const Pattern *pattern = matrix->pattern;
+    const Pattern *own = matrix->pattern, *pattern = partition_pattern(own);
     Context *context = pattern->context;
-    const Device *device = context->device;
+    size_t twin_bytes = pattern != own ? partition_size(own) + device_bytes(pattern, matrix->type) : 0;
     int64_t sums[] = {(int64_t)pattern->a.stored + pattern->b.stored,
-                      (int64_t)(holdings_size(device, &pattern->holdings) + holdings_size(device, &pattern->a.holdings)
-                                + holdings_size(device, &pattern->b.holdings)
-                                + device_size_of(device, matrix->values))};
+                      (int64_t)(device_bytes(own, matrix->type) + twin_bytes)};
 
     comm_sum(context, sums, COUNT_OF(sums));
 
@@ -204,7 +215,7 @@ MatrixInfo matrix_info(const Matrix *matrix)
         .bytes = sums[1],
         .ranks_used = pattern->row_layout->ranks_used,
         .type = matrix->type,
-        .pattern_version = pattern->version,
+        .pattern_version = own->version,
         .values_version = matrix->version,
     };
 

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "dist/partition.h"
 #include "dist/reduce.h"
 #include "dist/transpose.h"
 
@@ -120,17 +121,36 @@ static Status multiply_checked(const Matrix *a, Number alpha, const Vector *x, N
     return work_end(&work);
 }
 
+/* `twin` is op() of the twin of the partitioned matrix `a`. */
+static Status multiply_twin(const Matrix *a, const Matrix *twin, Number alpha, const Vector *x, Number beta, Vector *y,
+                            Error *err)
+{
+    Work work = work_begin(a->pattern->context, err);
+    Vector operand = partition_vector_in(&work, a, x);
+    Vector result = beta.re != 0 || beta.im != 0
+                        ? partition_vector_in(&work, a, y)
+                        : vector_temporary(&work, twin->pattern->row_layout, y->type, y->columns);
+
+    if (work_agree(&work) && work_adopt(&work, multiply_checked(twin, alpha, &operand, beta, &result, err)))
+        partition_vector_out(&work, a, &result, y);
+    return work_finish(&work);
+}
+
 Status matrix_multiply(const Matrix *a, Operation operation, Number alpha, const Vector *x, Number beta, Vector *y,
                        Error *err)
 {
-    Matrix *applied;
+    Matrix *twin, *applied = NULL;
 
     if (check_operands(a, operation, x, y, err) || check_factor(a, "alpha", alpha, err)
-        || check_factor(a, "beta", beta, err) || matrix_transpose(a, operation, &applied, err))
+        || check_factor(a, "beta", beta, err) || partition_enter(a, &twin, err))
         return err->status;
 
-    Status status = multiply_checked(applied, alpha, x, beta, y, err);
+    Status status = matrix_transpose(twin, operation, &applied, err);
 
+    if (status == STATUS_OK)
+        status = twin == a ? multiply_checked(applied, alpha, x, beta, y, err)
+                           : multiply_twin(a, applied, alpha, x, beta, y, err);
     matrix_release(applied);
+    matrix_release(twin);
     return status;
 }

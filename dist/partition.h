@@ -9,7 +9,7 @@
 
 typedef struct Partitioning Partitioning;
 
-/* Collective. Gathers the graph on rank 0, and starts METIS there on a thread of its own. */
+/* Collective. Gathers the graph on rank 0, and starts METIS there in a helper process. */
 Status partition_begin(const Matrix *a, Partitioning **out, Error *err);
 
 /* Collective. Whether METIS has ended, waiting for it no longer than `seconds`. */
@@ -19,7 +19,7 @@ bool partition_poll(Partitioning *partitioning, double seconds);
  * new Pattern that has the twin. A matrix that uses one rank needs none, and *out is then `a` again. */
 Status partition_finish(Partitioning *partitioning, const Matrix *a, Matrix **out, Error *err);
 
-/* Local. Never waits: a METIS that still runs cleans up after itself. Takes NULL. */
+/* Local. Stops a METIS that still runs. Takes NULL. */
 void partition_destroy(Partitioning *partitioning);
 
 /* Collective. The steps above in one call. */
@@ -30,11 +30,17 @@ static inline bool matrix_is_partitioned(const Matrix *a)
     return a->pattern->partition.data != NULL;
 }
 
+/* Collective. Gives a new square Pattern a twin, from the new rank of each local row, in pooled device memory. */
+void partition_attach(Work *work, Pattern *pattern, const uint32_t *new_rank);
+
 /* Collective. Gives a new Pattern of the same size the division of `from`, if that has one. */
 void partition_inherit(Work *work, Pattern *pattern, const Pattern *from);
 
 /* Local. The twin's Pattern, or `pattern` itself without one. */
 const Pattern *partition_pattern(const Pattern *pattern);
+
+/* Local. The device bytes that lead from a Pattern to its twin. */
+size_t partition_size(const Pattern *pattern);
 
 /* Collective. A new reference to the twin, or to `a` itself without one. */
 Status partition_enter(const Matrix *a, Matrix **twin, Error *err);

@@ -36,7 +36,7 @@ void part_release(Part *part); /* takes NULL */
 Status part_values_create(Part *part, ScalarType type, PartValues **out, Error *err);
 Status part_values_write(PartValues *values, int64_t count, const void *data, Error *err);
 
-/* The values of a resident vector, column after column. On one rank they are not copied: use and destroy them before
+/* The values of a resident vector of one column. On one rank they are not copied: use and destroy them before
  * the vector changes. */
 Status part_values_from_vector(Part *part, const Vector *vector, PartValues **out, Error *err);
 

@@ -3,6 +3,8 @@
 #define KERNELS_STEPS_ALL_H
 
 #include "kernels/steps/array.h"
+#include "kernels/steps/assembly.h"
+#include "kernels/steps/operations.h"
 #include "kernels/steps/rows.h"
 #include "kernels/steps/storage.h"
 #include "kernels/steps/vector.h"
@@ -10,6 +12,8 @@
 // clang-format off
 #define ALL_STEPS(...) \
     ARRAY_STEPS(__VA_ARGS__) \
+    ASSEMBLY_STEPS(__VA_ARGS__) \
+    OPERATIONS_STEPS(__VA_ARGS__) \
     ROWS_STEPS(__VA_ARGS__) \
     STORAGE_STEPS(__VA_ARGS__) \
     VECTOR_STEPS(__VA_ARGS__)

@@ -3,6 +3,8 @@
 #define KERNELS_STEPS_ALL_BODIES_H
 
 #include "kernels/steps/array_body.h"
+#include "kernels/steps/assembly_body.h"
+#include "kernels/steps/operations_body.h"
 #include "kernels/steps/rows_body.h"
 #include "kernels/steps/storage_body.h"
 #include "kernels/steps/vector_body.h"

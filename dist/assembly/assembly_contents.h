@@ -1,0 +1,38 @@
+/* What an Assembly holds, for the rest of dist/assembly. */
+#ifndef DIST_ASSEMBLY_ASSEMBLY_CONTENTS_H
+#define DIST_ASSEMBLY_ASSEMBLY_CONTENTS_H
+
+#include "dist/assembly/assembly.h"
+#include "dist/assembly/part_contents.h"
+#include "dist/assembly/plan.h"
+
+/* A part with its latest values, which never change in place. Without values it counts as zeros.
+ *
+ * A lone part keeps none after the commit, as its result has them. When a second part joins, the result's entries
+ * become a part that stands in for the first until that gets new values. It has the number -2 - the first's, or -1 if
+ * it stands for a matrix that had no plan. */
+typedef struct {
+    int32_t number;
+    Part *part;
+    void *values;
+} Member;
+
+struct Assembly {
+    Context *context;
+    AssemblyInfo info;
+    Member *members; /* by ascending number */
+    int32_t count;
+    Plan *plan;
+};
+
+/* A change is made on a draft, which has room for two more members. NULL after a failure. */
+Assembly *assembly_draft(Work *work, const Assembly *assembly);
+Assembly *assembly_draft_unplanned(Work *work, const Assembly *assembly); /* refuses one that has a plan */
+
+/* Local. Takes references of its own. */
+void assembly_insert(Work *work, Assembly *draft, int32_t number, Part *part, void *values);
+
+/* Collective. Ends the Work, and destroys the draft after moving its contents to `assembly` if all went well. */
+Status assembly_finish(Work *work, Assembly *assembly, Assembly *draft);
+
+#endif

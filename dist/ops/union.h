@@ -1,0 +1,16 @@
+/* The union of two patterns with the same layouts. */
+#ifndef DIST_OPS_UNION_H
+#define DIST_OPS_UNION_H
+
+#include "dist/rows.h"
+
+/* A view, like Csr. */
+typedef struct {
+    Rows rows;                  /* a bare pattern */
+    int32_t *a_place, *b_place; /* of each operand's entries */
+} Union;
+
+/* Local. */
+Union rows_union(Work *work, const Rows *a, const Rows *b);
+
+#endif

@@ -1,0 +1,213 @@
+/* Partitioning is invisible in results, and both it and ordered input keep communication low. */
+#include <stdlib.h>
+
+#include "client/cli/workloads.h"
+#include "dist/multiply.h"
+#include "dist/ops/modify.h"
+#include "dist/partition.h"
+#include "tests/dist/shapes.h"
+
+static Error *const err = &check_error;
+
+/* y = 2 op(A) x - y on three columns. */
+static void check_multiply(const Matrix *matrix, const Oracle *a, Operation operation, const char *label)
+{
+    Context *context = matrix->pattern->context;
+    Oracle op = operation == OPERATION_NONE ? oracle_merged(a) : oracle_transposed(a, operation == OPERATION_ADJOINT);
+    uint64_t seed = 1;
+    Value *x = random_wholes(&seed, 3 * a->rows, matrix->type), *y = random_wholes(&seed, 3 * a->rows, matrix->type);
+    Vector *in = vector_from_host(context, x, a->rows, 3, matrix->type);
+    Vector *out = vector_from_host(context, y, a->rows, 3, matrix->type);
+
+    MUST(matrix_multiply(matrix, operation, (Number){2, 0}, in, (Number){-1, 0}, out, err));
+    for (int64_t i = 0; i < 3 * a->rows; i++)
+        y[i] = -y[i];
+    for (int column = 0; column < 3; column++)
+        oracle_multiply(&op, 2, x + column * a->rows, y + column * a->rows);
+    check_vector(out, y, label);
+    vector_release(in);
+    vector_release(out);
+    oracle_free(&op);
+    free(x);
+    free(y);
+}
+
+/* The twin, with its rows and columns given the client's numbers again, is the matrix. */
+static void check_twin(const Matrix *matrix, const char *label)
+{
+    Matrix *twin = NULL;
+
+    MUST(partition_enter(matrix, &twin, err));
+
+    Oracle list = oracle_from_matrix(twin);
+    int64_t *client = oracle_alloc(list.rows, sizeof *client);
+
+    for (int64_t row = 0; row < list.rows; row++)
+        client[row] = partition_client_row(matrix, row);
+    for (int64_t i = 0; i < list.count; i++)
+        list.entries[i] = (Triplet){client[list.entries[i].row], client[list.entries[i].column], list.entries[i].value};
+    check_matrix(matrix, &list, label);
+    matrix_release(twin);
+    oracle_free(&list);
+    free(client);
+}
+
+static void is_invisible(Sample *sample)
+{
+    Assembly *assembly = assembly_from_oracle(sample->context, &sample->a, sample->type);
+    Matrix *versions[5] = {0};
+    Part *part = NULL;
+
+    MUST(assembly_commit(assembly, &sample->options, &versions[0], err));
+    if (sample->a.rows != sample->a.columns) {
+        REFUSED(matrix_partition(versions[0], &versions[1], err), STATUS_INVALID, "square");
+    } else {
+        MUST(matrix_partition(versions[0], &versions[1], err));
+        check_multiply(versions[1], &sample->a, OPERATION_NONE, sample->label);
+        if (sample->a.rows < 250)
+            check_twin(versions[1], sample->label);
+        reroll(&sample->seed, &sample->a, sample->type);
+        MUST(assembly_find(assembly, 0, &part, err));
+
+        PartValues *values = values_from_oracle(part, &sample->a, sample->type);
+
+        MUST(assembly_update(assembly, versions[1], 0, values, ASSEMBLY_INSERT, &versions[2], err));
+        part_values_destroy(values);
+        check_multiply(versions[2], &sample->a, OPERATION_ADJOINT, sample->label);
+        MUST(matrix_shift(versions[2], (Number){3, 0}, &versions[3], err));
+        MUST(matrix_convert(versions[3], sample->type, &(FormatOptions){.format = FORMAT_HLL}, &versions[4], err));
+        for (int64_t row = 0; row < sample->a.rows; row++)
+            oracle_push(&sample->a, row, row, 3);
+        check_multiply(versions[4], &sample->a, OPERATION_NONE, sample->label);
+        CHECK(matrix_is_partitioned(versions[4]) == (versions[0]->pattern->row_layout->ranks_used > 1),
+              "%s: the partitioning did not last", sample->label);
+    }
+    assembly_destroy(assembly);
+    for (size_t i = 0; i < COUNT_OF(versions); i++)
+        matrix_release(versions[i]);
+}
+
+static void partitioning_is_invisible(Context *context)
+{
+    for_all_shapes(context, is_invisible);
+}
+
+static Matrix *scrambled_mesh(Context *context, const char *name)
+{
+    Workload workload;
+    WorkloadCsr csr;
+
+    MUST(workload_parse(name, &workload, err));
+    MUST(workload_csr(&workload, 0, workload.rows, &csr, err));
+
+    Oracle list = {.rows = workload.rows, .columns = workload.rows};
+
+    for (int64_t row = 0; row < workload.rows; row++)
+        for (int64_t p = csr.offsets[row]; p < csr.offsets[row + 1]; p++)
+            oracle_push(&list, row, csr.columns[p], csr.values[p]);
+
+    Matrix *matrix = matrix_from_oracle(context, &list, SCALAR_F64, NULL);
+
+    workload_csr_free(&csr);
+    oracle_free(&list);
+    return matrix;
+}
+
+static void partitioning_cuts_the_halo_tenfold(Context *context)
+{
+    Matrix *plain = scrambled_mesh(context, "scrambled:40"), *divided = NULL, *twin = NULL;
+
+    MUST(matrix_partition(plain, &divided, err));
+    MUST(partition_enter(divided, &twin, err));
+
+    MatrixInfo before = matrix_info(plain), after = matrix_info(divided);
+    const Layout *layout = twin->pattern->row_layout;
+
+    if (context->rank == 0)
+        printf("halo: %ld before, %ld after\n", (long)before.halo_size, (long)after.halo_size);
+    CHECK(10 * after.halo_size <= before.halo_size, "the halo is not ten times smaller");
+    CHECK((int64_t)layout->count * context->size < layout->size * 11 / 10, "this rank has %d rows", layout->count);
+    matrix_release(plain);
+    matrix_release(divided);
+    matrix_release(twin);
+}
+
+static void metis_can_be_abandoned_or_missing(Context *context)
+{
+    Matrix *plain = scrambled_mesh(context, "scrambled:12"), *divided = NULL;
+    Partitioning *partitioning = NULL;
+
+    MUST(partition_begin(plain, &partitioning, err));
+    partition_destroy(partitioning);
+    if (context->size > 1) {
+        setenv("SPARSED_METIS_HELPER", "/nonexistent/sparsed-metis", 1);
+        REFUSED(matrix_partition(plain, &divided, err), STATUS_UNSUPPORTED, "cannot start sparsed-metis");
+        setenv("SPARSED_METIS_HELPER", "/bin/false", 1);
+        REFUSED(matrix_partition(plain, &divided, err), STATUS_NO_MEMORY, "ended early");
+        unsetenv("SPARSED_METIS_HELPER");
+    }
+    matrix_release(plain);
+}
+
+static void send_elements(Context *context, const Workload *workload, Part *part, PartValues *values)
+{
+    enum {
+        ELEMENTS = 4000,
+        ENTRIES = ELEMENTS * WORKLOAD_ELEMENT_ENTRIES
+    };
+    int32_t *rows = oracle_alloc(ENTRIES, sizeof *rows), *columns = oracle_alloc(ENTRIES, sizeof *columns);
+    double *numbers = oracle_alloc(ENTRIES, sizeof *numbers);
+
+    for (int64_t first = 0; first < workload->elements; first += ELEMENTS) {
+        int64_t count = workload->elements - first < ELEMENTS ? workload->elements - first : ELEMENTS;
+
+        if (context->rank == 0)
+            workload_elements(workload, first, count, rows, columns, numbers);
+        MUST(part_write_rows(part, count * WORKLOAD_ELEMENT_ENTRIES, rows, err));
+        MUST(part_write_columns(part, count * WORKLOAD_ELEMENT_ENTRIES, columns, err));
+        MUST(part_values_write(values, count * WORKLOAD_ELEMENT_ENTRIES, numbers, err));
+    }
+    MUST(part_finish(part, err));
+    free(rows);
+    free(columns);
+    free(numbers);
+}
+
+static void ordered_elements_are_mostly_local(Context *context)
+{
+    Workload q1;
+    Part *part = NULL;
+    PartValues *values = NULL;
+    Assembly *assembly = NULL;
+    Matrix *matrix = NULL;
+
+    MUST(workload_parse("q1:64", &q1, err));
+
+    PartShape shape = {q1.rows, q1.rows, q1.elements * WORKLOAD_ELEMENT_ENTRIES, false, 4, 4, 0};
+
+    MUST(part_create(context, &shape, &part, err));
+    MUST(part_values_create(part, SCALAR_F64, &values, err));
+    send_elements(context, &q1, part, values);
+    MUST(assembly_create(context, SCALAR_F64, q1.rows, q1.rows, &assembly, err));
+    MUST(assembly_add(assembly, 0, values, err));
+    MUST(assembly_commit(assembly, NULL, &matrix, err));
+
+    AssemblyInfo info = assembly_info(assembly);
+
+    if (context->rank == 0)
+        printf("sent: %ld of %ld entries\n", (long)info.sent_entries, (long)info.entries);
+    CHECK(10 * info.sent_entries < info.entries, "a tenth or more of the entries were sent");
+    CHECK(matrix->pattern->entries == 190 * 190 * 190, "the matrix does not have (3 N - 2)^3 entries");
+    part_values_destroy(values);
+    part_release(part);
+    assembly_destroy(assembly);
+    matrix_release(matrix);
+}
+
+const TestCase test_cases[] = {
+    {"partitioning_is_invisible", partitioning_is_invisible},
+    {"metis_can_be_abandoned_or_missing", metis_can_be_abandoned_or_missing},
+    {"partitioning_cuts_the_halo_tenfold", partitioning_cuts_the_halo_tenfold},
+    {"ordered_elements_are_mostly_local", ordered_elements_are_mostly_local},
+    {0},
+};
