@@ -196,14 +196,16 @@ static void wrong_operands_are_refused(Context *context)
     oracle_free(&list);
 }
 
-/* ELL would pad these 200,000 rows to the length of the dense one. */
+/* ELL would pad 150,000 rows to the length of the dense one. */
 static void padding_beyond_memory_is_refused(Context *context)
 {
     Oracle list = {.rows = 200000 * context->size, .columns = 200000 * context->size};
     Matrix *a = NULL;
 
-    for (int64_t column = 0; column < 150000; column++)
-        oracle_push(&list, 0, column, 1);
+    for (int64_t i = 1; i < 150000; i++) {
+        oracle_push(&list, 0, i, 1);
+        oracle_push(&list, i, i, 1);
+    }
 
     Assembly *assembly = assembly_from_oracle(context, &list, SCALAR_F64);
     Status status = assembly_commit(assembly, &(FormatOptions){.format = FORMAT_ELL}, &a, &check_error);
