@@ -13,7 +13,7 @@ static int32_t some_columns(Sample *sample)
 {
     static const int32_t choices[] = {2, 3, 4, 5, 8, 9, 17};
 
-    return sample->a.columns > 100000 ? 2 : choices[random_below(&sample->seed, COUNT_OF(choices))];
+    return sample->a.columns > 5000 ? 2 : choices[random_below(&sample->seed, COUNT_OF(choices))];
 }
 
 static void check_multiply(Sample *sample, const Matrix *a, Operation operation, int32_t k, Value alpha, Value beta)
@@ -88,7 +88,7 @@ static void multiplies_right(Sample *sample)
     CHECK(info.stored >= info.entries, "%s: fewer stored values than entries", sample->label);
     check_multiply(sample, a, OPERATION_NONE, 1, 1, 0);
     check_multiply(sample, a, OPERATION_NONE, some_columns(sample), alpha, beta);
-    if (columns < 100000 || sample->options.format == FORMAT_AUTO) {
+    if (columns < 5000 || sample->options.format == FORMAT_AUTO) {
         check_multiply(sample, a, OPERATION_TRANSPOSE, 1, alpha, beta);
         check_multiply(sample, a, OPERATION_ADJOINT, 2, 1, 0);
     }

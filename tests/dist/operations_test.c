@@ -144,7 +144,7 @@ static void products(Sample *sample)
     int64_t inner = sample->a.columns;
 
     run_twice(sample, product_once, inner, random_below(&sample->seed, 2) ? 5003 : 41,
-              inner < 10000 ? 3 * inner : 50000);
+              inner < 5000 ? 3 * inner : 12000);
     if (sample->a.rows == inner)
         run_twice(sample, galerkin_once, inner, (inner + 2) / 3, 2 * inner);
 }

@@ -86,7 +86,7 @@ static const Shape shapes[] = {
     {"tall", 197, 3, fill_random, 300},
     {"wide", 3, 197, fill_random, 300},
     {"nearly dense", 67, 150, fill_random, 12000},
-    {"beyond 16-bit deltas", 45, 340007, fill_random, 500},
+    {"beyond 16-bit deltas", 45, 70001, fill_random, 500},
     {"one dense row", 71, 9001, fill_dense_row, 33},
     {"one dense column", 301, 301, fill_dense_column, 5},
     {"band", 1063, 1063, fill_band, 0},

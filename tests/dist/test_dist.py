@@ -10,9 +10,20 @@ from support import BACKEND, BUILD, ON_GPU, launch, run
 PROGRAMS = sorted(path.stem for path in Path(__file__).parent.glob("*_test.c"))
 SETTINGS = [(BACKEND, ranks) for ranks in (1, 2, 3, 5)] + ([] if ON_GPU else [("mock", 1), ("mock", 3)])
 
+# These programs take long, so their other settings run among the slow tests.
+QUICK_SETTINGS = {
+    "locality_test": [(BACKEND, 4)],
+    "matrix_faults_test": [(BACKEND, 1)] + ([] if ON_GPU else [("mock", 2)]),
+}
 
-@pytest.mark.parametrize(("backend", "ranks"), SETTINGS)
-@pytest.mark.parametrize("program", PROGRAMS)
+
+def runs_of(program):
+    quick = QUICK_SETTINGS.get(program, SETTINGS)
+    slow = [pytest.param(program, *setting, marks=pytest.mark.slow) for setting in SETTINGS if setting not in quick]
+    return [(program, *setting) for setting in quick] + slow
+
+
+@pytest.mark.parametrize(("program", "backend", "ranks"), [each for program in PROGRAMS for each in runs_of(program)])
 def test_program(program, backend, ranks):
     path = BUILD / "tests" / program
     cases = run([path, "--list"]).stdout.split()

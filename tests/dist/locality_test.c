@@ -1,0 +1,109 @@
+/* Partitioning keeps the halo small, and ordered input keeps the send buffers small. */
+#include <stdlib.h>
+
+#include "client/cli/workloads.h"
+#include "dist/partition.h"
+#include "tests/dist/fixtures.h"
+
+static Error *const err = &check_error;
+
+static Matrix *scrambled_mesh(Context *context, const char *name)
+{
+    Workload workload;
+    WorkloadCsr csr;
+
+    MUST(workload_parse(name, &workload, err));
+    MUST(workload_csr(&workload, 0, workload.rows, &csr, err));
+
+    Oracle list = {.rows = workload.rows, .columns = workload.rows};
+
+    for (int64_t row = 0; row < workload.rows; row++)
+        for (int64_t p = csr.offsets[row]; p < csr.offsets[row + 1]; p++)
+            oracle_push(&list, row, csr.columns[p], csr.values[p]);
+
+    Matrix *matrix = matrix_from_oracle(context, &list, SCALAR_F64, NULL);
+
+    workload_csr_free(&csr);
+    oracle_free(&list);
+    return matrix;
+}
+
+static void partitioning_cuts_the_halo_tenfold(Context *context)
+{
+    Matrix *plain = scrambled_mesh(context, "scrambled:40"), *divided = NULL, *twin = NULL;
+
+    MUST(matrix_partition(plain, &divided, err));
+    MUST(partition_enter(divided, &twin, err));
+
+    MatrixInfo before = matrix_info(plain), after = matrix_info(divided);
+    const Layout *layout = twin->pattern->row_layout;
+
+    if (context->rank == 0)
+        printf("halo: %ld before, %ld after\n", (long)before.halo_size, (long)after.halo_size);
+    CHECK(10 * after.halo_size <= before.halo_size, "the halo is not ten times smaller");
+    CHECK((int64_t)layout->count * context->size < layout->size * 11 / 10, "this rank has %d rows", layout->count);
+    matrix_release(plain);
+    matrix_release(divided);
+    matrix_release(twin);
+}
+
+static void send_elements(Context *context, const Workload *workload, Part *part, PartValues *values)
+{
+    enum {
+        ELEMENTS = 4000,
+        ENTRIES = ELEMENTS * WORKLOAD_ELEMENT_ENTRIES
+    };
+    int32_t *rows = oracle_alloc(ENTRIES, sizeof *rows), *columns = oracle_alloc(ENTRIES, sizeof *columns);
+    double *numbers = oracle_alloc(ENTRIES, sizeof *numbers);
+
+    for (int64_t first = 0; first < workload->elements; first += ELEMENTS) {
+        int64_t count = workload->elements - first < ELEMENTS ? workload->elements - first : ELEMENTS;
+
+        if (context->rank == 0)
+            workload_elements(workload, first, count, rows, columns, numbers);
+        MUST(part_write_rows(part, count * WORKLOAD_ELEMENT_ENTRIES, rows, err));
+        MUST(part_write_columns(part, count * WORKLOAD_ELEMENT_ENTRIES, columns, err));
+        MUST(part_values_write(values, count * WORKLOAD_ELEMENT_ENTRIES, numbers, err));
+    }
+    MUST(part_finish(part, err));
+    free(rows);
+    free(columns);
+    free(numbers);
+}
+
+static void ordered_elements_are_mostly_local(Context *context)
+{
+    Workload q1;
+    Part *part = NULL;
+    PartValues *values = NULL;
+    Assembly *assembly = NULL;
+    Matrix *matrix = NULL;
+
+    MUST(workload_parse("q1:64", &q1, err));
+
+    PartShape shape = {q1.rows, q1.rows, q1.elements * WORKLOAD_ELEMENT_ENTRIES, false, 4, 4, 0};
+
+    MUST(part_create(context, &shape, &part, err));
+    MUST(part_values_create(part, SCALAR_F64, &values, err));
+    send_elements(context, &q1, part, values);
+    MUST(assembly_create(context, SCALAR_F64, q1.rows, q1.rows, &assembly, err));
+    MUST(assembly_add(assembly, 0, values, err));
+    MUST(assembly_commit(assembly, NULL, &matrix, err));
+
+    AssemblyInfo info = assembly_info(assembly);
+
+    if (context->rank == 0)
+        printf("sent: %ld of %ld entries\n", (long)info.sent_entries, (long)info.entries);
+    CHECK(10 * info.sent_entries < info.entries, "a tenth or more of the entries were sent");
+    CHECK(matrix->pattern->entries == 190 * 190 * 190, "the matrix does not have (3 N - 2)^3 entries");
+    part_values_destroy(values);
+    part_release(part);
+    assembly_destroy(assembly);
+    matrix_release(matrix);
+}
+
+const TestCase test_cases[] = {
+    {"partitioning_cuts_the_halo_tenfold", partitioning_cuts_the_halo_tenfold},
+    {"ordered_elements_are_mostly_local", ordered_elements_are_mostly_local},
+    {0},
+};
