@@ -1,4 +1,4 @@
-/* Takes in a part's indices and values, places them on the ranks, and checks them. */
+/* Takes in a part's indices, places them on the ranks, and checks them. */
 #include "dist/assembly/part_contents.h"
 
 #include <inttypes.h>
@@ -8,7 +8,8 @@
 
 enum {
     LONGEST_BLOCK = 1 << 14,
-    BLOCKS_PER_RANK = 64
+    BLOCKS_PER_RANK = 64,
+    ALIGNED_FRACTION = 32
 };
 
 static Indices stream_indices(const Stream *stream)
@@ -16,8 +17,7 @@ static Indices stream_indices(const Stream *stream)
     return (Indices){stream->data, stream->size};
 }
 
-/* Makes pooled memory the stream's array. */
-static void stream_adopt(Work *work, Stream *stream, void *data, int32_t capacity)
+void stream_adopt(Work *work, Stream *stream, void *data, int32_t capacity)
 {
     if (!work_ok(work))
         return;
@@ -56,7 +56,7 @@ static bool check_chunk(Work *work, const Stream *stream, int64_t count, int64_t
     return work_ok(work);
 }
 
-static bool check_complete(Work *work, const Stream *stream, int64_t total, const char *what)
+bool stream_check_complete(Work *work, const Stream *stream, int64_t total, const char *what)
 {
     if (stream->written != total)
         work_fail(work, STATUS_INVALID, "the part has %" PRId64 " %s, but %" PRId64 " came", total, what,
@@ -64,8 +64,7 @@ static bool check_complete(Work *work, const Stream *stream, int64_t total, cons
     return work_ok(work);
 }
 
-static void stream_write(Work *work, Stream *stream, const Part *part, int64_t count, const void *data,
-                         const char *what)
+void stream_write(Work *work, Stream *stream, const Part *part, int64_t count, const void *data, const char *what)
 {
     if (!check_chunk(work, stream, count, part->shape.entries, what))
         return;
@@ -220,8 +219,7 @@ static void expand_offsets(Work *work, Part *part)
     part->rows.written = part->shape.entries;
 }
 
-/* Collective. Whether this rank's entry `local`, or -1 for none, is the first in input order, and which that is. */
-static bool holds_first(Work *work, const Part *part, int32_t local, int64_t *entry)
+bool part_holds_first(Work *work, const Part *part, int32_t local, int64_t *entry)
 {
     int64_t mine = local < 0 ? INT64_MAX : placement_global(&part->placement, work->context->rank, local);
 
@@ -271,15 +269,36 @@ static void check_indices(Work *work, Part *part)
 
     int32_t bad = search_result(work, cell);
 
-    if (holds_first(work, part, bad, &entry))
+    if (part_holds_first(work, part, bad, &entry))
         refuse_index(work, part, bad, entry);
     if (!work_agree(work))
         return;
     stream_adopt(work, &part->rows, row.data, part->placement.mine);
     stream_adopt(work, &part->columns, column.data, part->placement.mine);
     part->rows.size = part->columns.size = row.size;
-    part->rows.written = part->shape.entries;
     part->finished = true;
+}
+
+/* Collective. A COO part that lies nearly as a vector of its values would is moved to lie just so. Such vectors can
+ * then be read in place. */
+static void align_with_vectors(Work *work, Part *part)
+{
+    if (!work_ok(work) || part->shape.csr || part->context->size == 1)
+        return;
+
+    Layout *layout = layout_default(work, part->shape.entries);
+    int64_t misplaced = layout ? placement_misplaced(&part->placement, layout) : 0;
+    Stream *streams[] = {&part->rows, &part->columns};
+
+    if (misplaced == 0 || misplaced > part->shape.entries / ALIGNED_FRACTION)
+        return;
+    for (int i = 0; i < (part->shape.column_size ? 2 : 1); i++)
+        stream_adopt(work, streams[i],
+                     placement_to_layout(work, &part->placement, layout, streams[i]->data, (size_t)streams[i]->size),
+                     layout->count);
+    placement_release(&part->placement);
+    part->placement = (Placement){0};
+    placement_in_rank_order(work, &part->placement, layout->count);
 }
 
 static Work begin_writing(Part *part, Error *err)
@@ -338,11 +357,13 @@ Status part_finish(Part *part, Error *err)
     Work work = begin_writing(part, err);
 
     if (part->shape.csr)
-        check_complete(&work, &part->offsets, part->shape.rows + 1, "row offsets");
+        stream_check_complete(&work, &part->offsets, part->shape.rows + 1, "row offsets");
     if (part->shape.column_size)
-        check_complete(&work, &part->columns, part->shape.entries, "column indices");
-    if (check_complete(&work, &part->rows, part->shape.entries, "row indices"))
+        stream_check_complete(&work, &part->columns, part->shape.entries, "column indices");
+    if (stream_check_complete(&work, &part->rows, part->shape.entries, "row indices")) {
+        align_with_vectors(&work, part);
         check_indices(&work, part);
+    }
     return work_finish(&work);
 }
 
@@ -382,6 +403,7 @@ Part *part_from_blocks(Work *work, const PartShape *shape, const Layout *layout,
     place_blocks(work, part, shape->entries, rows, layout->first, layout->count);
     stream_from_block(work, &part->rows, part, layout, rows);
     stream_from_block(work, &part->columns, part, layout, columns);
+    align_with_vectors(work, part);
     check_indices(work, part);
     return part;
 }
@@ -417,112 +439,4 @@ void part_release(Part *part)
     placement_release(&part->placement);
     layout_release(part->layout);
     host_free(part);
-}
-
-static PartValues *values_new(Work *work, Part *part, ScalarType type)
-{
-    PartValues *values = host_alloc(1, sizeof *values);
-
-    if (!values) {
-        work_fail(work, STATUS_NO_MEMORY, "no host memory for a part's values");
-        return NULL;
-    }
-    *values = (PartValues){.part = part_share(part), .type = type, .stream.size = (int32_t)scalar_size(type)};
-    return values;
-}
-
-static Status values_finish(Work *work, PartValues *values, PartValues **out)
-{
-    Status status = work_finish(work);
-
-    if (status != STATUS_OK) {
-        part_values_destroy(values);
-        return status;
-    }
-    *out = values;
-    return STATUS_OK;
-}
-
-Status part_values_create(Part *part, ScalarType type, PartValues **out, Error *err)
-{
-    Work work = work_begin(part->context, err);
-
-    return values_finish(&work, values_new(&work, part, type), out);
-}
-
-Status part_values_write(PartValues *values, int64_t count, const void *data, Error *err)
-{
-    Work work = work_begin(values->part->context, err);
-
-    stream_write(&work, &values->stream, values->part, count, data, "values");
-    return work_finish(&work);
-}
-
-Status part_values_from_vector(Part *part, const Vector *vector, PartValues **out, Error *err)
-{
-    Work work = work_begin(part->context, err);
-    PartValues *values = values_new(&work, part, vector->type);
-    void *data = vector->dense.data;
-
-    if (vector->columns != 1 || vector->layout->size != part->shape.entries)
-        work_fail(&work, STATUS_INVALID,
-                  "the part needs one column of %" PRId64 " values, but the vector is %" PRId64 " x %d",
-                  part->shape.entries, vector->layout->size, vector->columns);
-    if (values && check_complete(&work, &part->rows, part->shape.entries, "row indices")) {
-        values->borrowed = part->context->size == 1;
-        if (values->borrowed)
-            values->stream.data = data;
-        else
-            stream_adopt(
-                &work, &values->stream,
-                placement_from_layout(&work, &part->placement, vector->layout, data, scalar_size(vector->type)), 0);
-        values->stream.capacity = part->placement.mine;
-        values->stream.written = part->shape.entries;
-    }
-    return values_finish(&work, values, out);
-}
-
-void part_values_destroy(PartValues *values)
-{
-    if (!values)
-        return;
-    if (!values->borrowed)
-        device_free(values->part->context->device, values->stream.data);
-    part_release(values->part);
-    host_free(values);
-}
-
-void *part_values_as(Work *work, const PartValues *values, ScalarType type, bool lasting)
-{
-    const Part *part = values->part;
-
-    if (!part->finished)
-        work_fail(work, STATUS_INVALID, "the part does not have all its indices yet");
-    if (scalar_is_complex(values->type) && !scalar_is_complex(type))
-        work_fail(work, STATUS_INVALID, "complex values (%s) cannot go into type %s", scalar_name(values->type),
-                  scalar_name(type));
-    if (!check_complete(work, &values->stream, part->shape.entries, "values"))
-        return NULL;
-    if (!values->stream.data)
-        return work_alloc(work, 0, scalar_size(type));
-    if (values->type != type || (lasting && values->borrowed))
-        return array_convert(work, values->stream.data, values->type, type, part->placement.mine);
-    return values->stream.data;
-}
-
-void part_check_finite(Work *work, const Part *part, const void *values, ScalarType type)
-{
-    Entries entries = part_entries(part);
-    int32_t *cell = search_begin(work);
-    int64_t entry;
-
-    RUN_TYPED(work, type, find_bad_value, entries.count, .first = cell, .values = values, .row = entries.row);
-
-    int32_t bad = search_result(work, cell);
-
-    if (holds_first(work, part, bad, &entry))
-        work_fail(work, STATUS_INVALID, "the value of entry %" PRId64 " (row %" PRId64 ", column %" PRId64 ") is %s",
-                  entry, indices_read(work, entries.row, bad) + part->shape.base,
-                  indices_read(work, entries.column, bad) + part->shape.base,
-                  scalar_is_single(type) ? "NaN, Inf or too large for single precision" : "NaN or Inf");
 }

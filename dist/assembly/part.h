@@ -1,7 +1,7 @@
 /* A part is one client's list of entries, spread over the ranks as it arrives. Its indices and each set of its values
  * are appended in chunks of any size, from rank 0's host memory, which need not be aligned.
  *
- * The three arrays may take turns, as long as the rows of an entry come first; for CSR, all offsets come first.
+ * Rows and columns may take turns, as long as an entry's row comes first; for CSR, all offsets come first.
  * Functions that return a Status are collective, and only rank 0's `data` is read. After a failed write, the part or
  * the values are good only for releasing. */
 #ifndef DIST_ASSEMBLY_PART_H
@@ -32,11 +32,12 @@ const PartShape *part_shape(const Part *part);
 Part *part_share(Part *part);
 void part_release(Part *part); /* takes NULL */
 
-/* One value for each entry of a part, in input order. They hold a reference to the part. */
+/* One value for each entry of a part, in input order, written once it is finished. They hold a reference to the part.
+ */
 Status part_values_create(Part *part, ScalarType type, PartValues **out, Error *err);
 Status part_values_write(PartValues *values, int64_t count, const void *data, Error *err);
 
-/* The values of a resident vector of one column. On one rank they are not copied: use and destroy them before
+/* The values of a resident vector of one column. Where they lie right they are not copied: use and destroy them before
  * the vector changes. */
 Status part_values_from_vector(Part *part, const Vector *vector, PartValues **out, Error *err);
 

@@ -31,6 +31,16 @@ struct PartValues {
     bool borrowed; /* from a vector, which may change later */
 };
 
+/* Local. The first makes pooled memory the stream's array; the second fails unless all `total` elements have come. */
+void stream_adopt(Work *work, Stream *stream, void *data, int32_t capacity);
+bool stream_check_complete(Work *work, const Stream *stream, int64_t total, const char *what);
+
+/* Collective. Appends elements from rank 0's host memory. */
+void stream_write(Work *work, Stream *stream, const Part *part, int64_t count, const void *data, const char *what);
+
+/* Collective. Whether this rank's entry `local`, or -1 for none, is the first in input order, and which that is. */
+bool part_holds_first(Work *work, const Part *part, int32_t local, int64_t *entry);
+
 /* This rank's entries of a finished part. */
 Entries part_entries(const Part *part);
 size_t part_size(const Part *part); /* device bytes on this rank */

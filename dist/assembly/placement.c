@@ -120,67 +120,114 @@ void placement_gather(Context *context, const Placement *placement, int64_t firs
     move_range(context, placement, first, count, data, array, size, false);
 }
 
-/* Where each rank's elements start once this rank's block is grouped by holder, in host memory. */
-static int32_t *group_starts(Work *work, const Placement *placement, const Layout *layout)
+int64_t placement_misplaced(const Placement *placement, const Layout *layout)
 {
-    int32_t *start = work_host(work, work->context->size + 1, sizeof *start);
+    int64_t misplaced = 0;
+
+    for (int rank = 0; rank < layout->context->size; rank++) {
+        for (int64_t first = layout->starts[rank]; first < layout->starts[rank + 1];) {
+            Stretch piece = piece_at(placement, first, layout->starts[rank + 1]);
+
+            misplaced += piece.rank == rank ? 0 : piece.count;
+            first += piece.count;
+        }
+    }
+    return misplaced;
+}
+
+/* One move between a layout's block and the placed array. Only what other ranks hold is packed and sent. */
+typedef struct {
+    const Placement *placement;
+    const Layout *layout;
+    size_t size;
+    bool to_layout;
+    int32_t *next;     /* host: each holder's place among the packed elements */
+    Exchange exchange; /* from blocks to holders */
+} Transfer;
+
+static Transfer move_begin(Work *work, const Placement *placement, const Layout *layout, size_t size, bool to_layout)
+{
+    Transfer move = {placement, layout, size, to_layout, work_host(work, work->context->size + 1, sizeof *move.next),
+                     {0}};
 
     if (!work_ok(work))
-        return NULL;
+        return move;
     for (int32_t done = 0; done < layout->count;) {
         Stretch piece = piece_at(placement, layout->first + done, layout->first + layout->count);
 
-        start[piece.rank + 1] += piece.count;
+        move.next[piece.rank + 1] += piece.rank == work->context->rank ? 0 : piece.count;
         done += piece.count;
     }
     for (int rank = 0; rank < work->context->size; rank++)
-        start[rank + 1] += start[rank];
-    return start;
+        move.next[rank + 1] += move.next[rank];
+    move.exchange = exchange_create(work, move.next);
+    return move;
 }
 
-/* A copy of this rank's block, grouped by holder; or with `undo`, put back in order. */
-static void *regroup(Work *work, const Placement *placement, const Layout *layout, const void *from, size_t size,
-                     bool undo)
+/* The two sides are named as for a move from the layout. */
+static void move_piece(Work *work, const Transfer *move, const void *from, int32_t first, const void *to, int32_t place,
+                       int32_t count)
 {
-    int32_t *next = group_starts(work, placement, layout);
-    void *to = work_alloc(work, layout->count, size);
+    void *source = element_at(from, first, move->size), *target = element_at(to, place, move->size);
 
-    for (int32_t done = 0; work_ok(work) && done < layout->count;) {
-        Stretch piece = piece_at(placement, layout->first + done, layout->first + layout->count);
-        int32_t grouped = next[piece.rank];
+    work_copy(work, move->to_layout ? source : target, move->to_layout ? target : source, count, move->size);
+}
 
-        work_copy(work, element_at(to, undo ? done : grouped, size), element_at(from, undo ? grouped : done, size),
-                  piece.count, size);
-        next[piece.rank] += piece.count;
+static void move_block(Work *work, const Transfer *move, const void *block, const void *packed, const void *array)
+{
+    for (int32_t done = 0; work_ok(work) && done < move->layout->count;) {
+        Stretch piece =
+            piece_at(move->placement, move->layout->first + done, move->layout->first + move->layout->count);
+        bool stays = piece.rank == work->context->rank;
+
+        move_piece(work, move, block, done, stays ? array : packed, stays ? piece.local : move->next[piece.rank],
+                   piece.count);
+        move->next[piece.rank] += piece.count;
         done += piece.count;
     }
-    return to;
+}
+
+/* What lower ranks' blocks have for this rank leads its array, and what higher ones have ends it. */
+static void move_ends(Work *work, const Transfer *move, const void *received, const void *array)
+{
+    const ExchangeSide *side = &move->exchange.receive;
+    int32_t lower = 0;
+
+    for (int peer = 0; work_ok(work) && peer < side->peers && side->rank[peer] < work->context->rank; peer++)
+        lower = side->start[peer + 1];
+    move_piece(work, move, received, 0, array, 0, lower);
+    move_piece(work, move, received, lower, array, move->placement->mine - (side->total - lower), side->total - lower);
 }
 
 void *placement_from_layout(Work *work, const Placement *placement, const Layout *layout, const void *block,
                             size_t size)
 {
-    if (!work_ok(work))
-        return NULL;
+    Transfer move = move_begin(work, placement, layout, size, false);
+    void *array = work_alloc(work, placement->mine, size), *packed = work_alloc(work, move.exchange.send.total, size);
 
-    Exchange exchange = exchange_create(work, group_starts(work, placement, layout));
-    void *grouped = regroup(work, placement, layout, block, size, false);
-    void *array = exchange_run(work, &exchange, grouped, size);
+    move_block(work, &move, block, packed, array);
 
-    work_free(work, grouped);
+    void *received = exchange_run(work, &move.exchange, packed, size);
+
+    move_ends(work, &move, received, array);
+    work_free(work, packed);
+    work_free(work, received);
     return array;
 }
 
 void *placement_to_layout(Work *work, const Placement *placement, const Layout *layout, const void *array, size_t size)
 {
-    if (!work_ok(work))
-        return NULL;
+    Transfer move = move_begin(work, placement, layout, size, true);
+    Exchange back = exchange_reversed(&move.exchange);
+    void *ends = work_alloc(work, back.send.total, size);
 
-    Exchange exchange = exchange_create(work, group_starts(work, placement, layout));
-    Exchange back = exchange_reversed(&exchange);
-    void *grouped = exchange_run(work, &back, array, size);
-    void *block = regroup(work, placement, layout, grouped, size, true);
+    move_ends(work, &move, ends, array);
 
-    work_free(work, grouped);
+    void *packed = exchange_run(work, &back, ends, size);
+    void *block = work_ok(work) ? work_alloc(work, layout->count, size) : NULL;
+
+    move_block(work, &move, block, packed, array);
+    work_free(work, ends);
+    work_free(work, packed);
     return block;
 }

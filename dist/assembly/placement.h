@@ -39,6 +39,9 @@ void placement_scatter(Work *work, const Placement *placement, int64_t first, in
 void placement_gather(Context *context, const Placement *placement, int64_t first, int64_t count, void *data,
                       const void *array, size_t size);
 
+/* Local. How many elements lie on another rank than `layout` would put them. */
+int64_t placement_misplaced(const Placement *placement, const Layout *layout);
+
 /* Collective. Move a whole sequence from a layout's blocks to its placement, and back. The results are temporaries. */
 void *placement_from_layout(Work *work, const Placement *placement, const Layout *layout, const void *block,
                             size_t size);

@@ -224,6 +224,17 @@ static void coo_input(Context *context)
     for_all_shapes(context, coo_in_any_form);
 }
 
+/* Such input lies nearly as a vector of its values does, which has a path of its own. */
+static void ordered_input(Context *context)
+{
+    Sample sample = {.context = context, .a = {.rows = 3001, .columns = 3001}, .seed = 8, .label = "a chain"};
+
+    for (int i = 0; i < 4 * 3000; i++)
+        oracle_push(&sample.a, i / 4 + i % 2, i / 4 + i % 4 / 2, random_whole(&sample.seed, sample.type));
+    coo_in_any_form(&sample);
+    oracle_free(&sample.a);
+}
+
 static void csr_input(Context *context)
 {
     for_all_shapes(context, csr_in_any_form);
@@ -614,6 +625,7 @@ static void saved_shares_come_back(Context *context)
 
 const TestCase test_cases[] = {
     {"coo_input", coo_input},
+    {"ordered_input", ordered_input},
     {"csr_input", csr_input},
     {"parts_get_new_values_one_by_one", parts_get_new_values_one_by_one},
     {"the_pattern_grows", the_pattern_grows},

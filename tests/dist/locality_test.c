@@ -47,6 +47,7 @@ static void partitioning_cuts_the_halo_tenfold(Context *context)
     matrix_release(twin);
 }
 
+/* Sends the indices; or with `values`, those. */
 static void send_elements(Context *context, const Workload *workload, Part *part, PartValues *values)
 {
     enum {
@@ -61,11 +62,13 @@ static void send_elements(Context *context, const Workload *workload, Part *part
 
         if (context->rank == 0)
             workload_elements(workload, first, count, rows, columns, numbers);
+        if (values) {
+            MUST(part_values_write(values, count * WORKLOAD_ELEMENT_ENTRIES, numbers, err));
+            continue;
+        }
         MUST(part_write_rows(part, count * WORKLOAD_ELEMENT_ENTRIES, rows, err));
         MUST(part_write_columns(part, count * WORKLOAD_ELEMENT_ENTRIES, columns, err));
-        MUST(part_values_write(values, count * WORKLOAD_ELEMENT_ENTRIES, numbers, err));
     }
-    MUST(part_finish(part, err));
     free(rows);
     free(columns);
     free(numbers);
@@ -84,6 +87,8 @@ static void ordered_elements_are_mostly_local(Context *context)
     PartShape shape = {q1.rows, q1.rows, q1.elements * WORKLOAD_ELEMENT_ENTRIES, false, 4, 4, 0};
 
     MUST(part_create(context, &shape, &part, err));
+    send_elements(context, &q1, part, NULL);
+    MUST(part_finish(part, err));
     MUST(part_values_create(part, SCALAR_F64, &values, err));
     send_elements(context, &q1, part, values);
     MUST(assembly_create(context, SCALAR_F64, q1.rows, q1.rows, &assembly, err));

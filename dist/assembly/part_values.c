@@ -1,0 +1,122 @@
+/* One set of values for a part's entries. */
+#include "dist/assembly/part_contents.h"
+
+#include <inttypes.h>
+
+#include "kernels/arrays.h"
+#include "kernels/search.h"
+
+static void check_finished(Work *work, const Part *part)
+{
+    if (!part->finished)
+        work_fail(work, STATUS_INVALID, "values came before the part had all its indices");
+}
+
+static PartValues *values_new(Work *work, Part *part, ScalarType type)
+{
+    PartValues *values = host_alloc(1, sizeof *values);
+
+    if (!values) {
+        work_fail(work, STATUS_NO_MEMORY, "no host memory for a part's values");
+        return NULL;
+    }
+    *values = (PartValues){.part = part_share(part), .type = type, .stream.size = (int32_t)scalar_size(type)};
+    return values;
+}
+
+static Status values_finish(Work *work, PartValues *values, PartValues **out)
+{
+    Status status = work_finish(work);
+
+    if (status != STATUS_OK) {
+        part_values_destroy(values);
+        return status;
+    }
+    *out = values;
+    return STATUS_OK;
+}
+
+Status part_values_create(Part *part, ScalarType type, PartValues **out, Error *err)
+{
+    Work work = work_begin(part->context, err);
+
+    return values_finish(&work, values_new(&work, part, type), out);
+}
+
+Status part_values_write(PartValues *values, int64_t count, const void *data, Error *err)
+{
+    Work work = work_begin(values->part->context, err);
+
+    check_finished(&work, values->part);
+    stream_write(&work, &values->stream, values->part, count, data, "values");
+    return work_finish(&work);
+}
+
+Status part_values_from_vector(Part *part, const Vector *vector, PartValues **out, Error *err)
+{
+    Work work = work_begin(part->context, err);
+    PartValues *values = values_new(&work, part, vector->type);
+    void *data = vector->dense.data;
+
+    check_finished(&work, part);
+    if (vector->columns != 1 || vector->layout->size != part->shape.entries)
+        work_fail(&work, STATUS_INVALID,
+                  "the part needs one column of %" PRId64 " values, but the vector is %" PRId64 " x %d",
+                  part->shape.entries, vector->layout->size, vector->columns);
+    if (values && work_ok(&work)) {
+        values->borrowed = placement_misplaced(&part->placement, vector->layout) == 0;
+        if (values->borrowed)
+            values->stream.data = data;
+        else
+            stream_adopt(
+                &work, &values->stream,
+                placement_from_layout(&work, &part->placement, vector->layout, data, scalar_size(vector->type)), 0);
+        values->stream.capacity = part->placement.mine;
+        values->stream.written = part->shape.entries;
+    }
+    return values_finish(&work, values, out);
+}
+
+void part_values_destroy(PartValues *values)
+{
+    if (!values)
+        return;
+    if (!values->borrowed)
+        device_free(values->part->context->device, values->stream.data);
+    part_release(values->part);
+    host_free(values);
+}
+
+void *part_values_as(Work *work, const PartValues *values, ScalarType type, bool lasting)
+{
+    const Part *part = values->part;
+
+    check_finished(work, part);
+    if (scalar_is_complex(values->type) && !scalar_is_complex(type))
+        work_fail(work, STATUS_INVALID, "complex values (%s) cannot go into type %s", scalar_name(values->type),
+                  scalar_name(type));
+    if (!stream_check_complete(work, &values->stream, part->shape.entries, "values"))
+        return NULL;
+    if (!values->stream.data)
+        return work_alloc(work, 0, scalar_size(type));
+    if (values->type != type || (lasting && values->borrowed))
+        return array_convert(work, values->stream.data, values->type, type, part->placement.mine);
+    return values->stream.data;
+}
+
+void part_check_finite(Work *work, const Part *part, const void *values, ScalarType type)
+{
+    Entries entries = part_entries(part);
+    int32_t *cell = search_begin(work);
+    int64_t entry;
+
+    RUN_TYPED(work, type, find_bad_value, entries.count, .first = cell, .values = values, .row = entries.row);
+
+    int32_t bad = search_result(work, cell);
+
+    if (part_holds_first(work, part, bad, &entry))
+        work_fail(work, STATUS_INVALID, "the value of entry %" PRId64 " (row %" PRId64 ", column %" PRId64 ") is %s",
+                  entry, indices_read(work, entries.row, bad) + part->shape.base,
+                  indices_read(work, entries.column, bad) + part->shape.base,
+                  scalar_is_single(type) ? "NaN, Inf or too large for single precision" : "NaN or Inf");
+}
