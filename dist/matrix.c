@@ -1,6 +1,7 @@
 /* Versions of a matrix's values. */
 #include "dist/matrix.h"
 
+#include "dist/ops/entries.h"
 #include "dist/partition.h"
 #include "kernels/steps.h"
 
@@ -145,9 +146,11 @@ void matrix_refuse_overflow(Work *work, const Matrix *matrix, const char *what)
         return;
     RUN_COLUMNS(work->device, matrix->type, find_non_finite, matrix->pattern->stored, 1, NULL, {matrix->values, 0},
                 (uint64_t *)found, 0);
-    if (work_read64(work, found, 0) >= 0)
-        work_fail(work, STATUS_INVALID, "%s has a value too large for %s; scale the matrix%s", what,
-                  scalar_name(matrix->type), scalar_is_single(matrix->type) ? ", or use double precision" : "");
+    if (work_read64(work, found, 0) >= 0) {
+        Rows rows = matrix_rows(work, matrix);
+
+        entries_check_finite(work, &rows, what);
+    }
 }
 
 Status matrix_convert(const Matrix *matrix, ScalarType type, const FormatOptions *options, Matrix **out, Error *err)

@@ -275,11 +275,8 @@ static Matrix *sum_to_matrix(Work *work, Assembly *draft, const Change *change, 
 {
     Matrix *matrix = matrix_allocate(work, pattern, draft->info.type);
 
-    if (matrix && !sum_parts(work, draft, change, current, matrix->values)) {
-        Rows rows = matrix_rows(work, matrix);
-
-        entries_check_finite(work, &rows, "the sum of the values");
-    }
+    if (matrix && !sum_parts(work, draft, change, current, matrix->values))
+        matrix_refuse_overflow(work, matrix, "the sum of the values");
     return matrix;
 }
 

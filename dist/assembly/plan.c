@@ -142,7 +142,8 @@ static Distinct find_distinct(Work *work, Plan *plan, const Entries *inputs, con
 }
 
 /* Orders the plan by stored position. Returns the position of each kept entry. */
-static int32_t *bind(Work *work, Plan *plan, const Distinct *distinct, const int32_t *position, int32_t stored)
+static int32_t *bind_to_positions(Work *work, Plan *plan, const Distinct *distinct, const int32_t *position,
+                                  int32_t stored)
 {
     InputGroups groups = {distinct->start, distinct->input, position, distinct->own};
     int32_t *target = work_alloc(work, (int64_t)distinct->received + distinct->kept, sizeof *target);
@@ -206,7 +207,7 @@ static int32_t *bind_to_pattern(Work *work, Plan *plan, const Distinct *distinct
     if (place)
         position = array_gather(work, position, place, distinct->count, sizeof *position);
     plan->pattern_version = pattern->version;
-    return bind(work, plan, distinct, position, pattern->stored);
+    return bind_to_positions(work, plan, distinct, position, pattern->stored);
 }
 
 Plan *plan_for_new_matrix(Work *work, const Entries *inputs, Layout *row_layout, Layout *column_layout, ScalarType type,
@@ -287,7 +288,7 @@ Plan *plan_for_vector(Work *work, const Entries *inputs, const Vector *vector)
 
     RUN(work, dense_positions, distinct.count, .position = position, .row = distinct.row,
         .column = distinct.column.data, .stride = (int32_t)vector->dense.stride);
-    bind(work, plan, &distinct, position, stored);
+    bind_to_positions(work, plan, &distinct, position, stored);
     return plan;
 }
 

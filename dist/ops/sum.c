@@ -111,11 +111,8 @@ static Matrix *sum_values(Work *work, const SumPlan *plan, ScalarType type, SumT
     b.source = plan->b_source;
     RUN_TYPED(work, type, sum_values, plan->result->stored, .to = sum->values, .a = a, .b = b,
               .first_non_finite = cell);
-    if (search_result(work, cell) >= 0) {
-        Rows rows = matrix_rows(work, sum);
-
-        entries_check_finite(work, &rows, "the sum");
-    }
+    if (search_result(work, cell) >= 0)
+        matrix_refuse_overflow(work, sum, "the sum");
     return sum;
 }
 

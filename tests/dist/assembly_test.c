@@ -623,6 +623,30 @@ static void saved_shares_come_back(Context *context)
     }
 }
 
+/* Only several ranks can hold that many columns. */
+static void indices_beyond_32_bits(Context *context)
+{
+    Sample sample = {.context = context, .a = {.rows = 40, .columns = 3000000001}, .seed = 9, .label = "3e9 columns"};
+    Assembly *assembly = NULL;
+
+    if (context->size == 1) {
+        REFUSED(assembly_create(context, sample.type, 40, sample.a.columns, &assembly, err), STATUS_LIMIT,
+                "more ranks");
+        return;
+    }
+    sample.a = random_matrix(&sample.seed, 40, sample.a.columns, 500, sample.type);
+    matrices_come_back(&sample);
+    oracle_free(&sample.a);
+}
+
+/* Rows, columns and value vectors then use different numbers of ranks. */
+static void small_matrices_on_fewer_ranks(Context *context)
+{
+    context->min_rows_per_rank = 100;
+    for_all_shapes(context, coo_in_any_form);
+    context->min_rows_per_rank = 0;
+}
+
 const TestCase test_cases[] = {
     {"coo_input", coo_input},
     {"ordered_input", ordered_input},
@@ -636,5 +660,7 @@ const TestCase test_cases[] = {
     {"wrong_indices_are_refused", wrong_indices_are_refused},
     {"wrong_values_are_refused_and_change_nothing", wrong_values_are_refused_and_change_nothing},
     {"saved_shares_come_back", saved_shares_come_back},
+    {"indices_beyond_32_bits", indices_beyond_32_bits},
+    {"small_matrices_on_fewer_ranks", small_matrices_on_fewer_ranks},
     {0},
 };

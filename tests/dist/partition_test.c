@@ -88,7 +88,10 @@ static void is_invisible(Sample *sample)
 
 static void partitioning_is_invisible(Context *context)
 {
+    /* On five ranks, most of the shapes then leave some unused. */
+    context->min_rows_per_rank = context->size == 5 ? 100 : 0;
     for_all_shapes(context, is_invisible);
+    context->min_rows_per_rank = 0;
 }
 
 static void metis_can_be_abandoned_or_missing(Context *context)

@@ -18,6 +18,11 @@ static void product_values(Work *work, const Csr *a, const Csr *b, const Csr *c)
     work_free(work, sums);
 }
 
+/* Sliced storage reads its inputs with strides that the hardware's prefetcher misses. This reaches the next slice. */
+enum {
+    SOURCES_AHEAD = 4096
+};
+
 static void gather_sum(Device *device, const GatherSum *arguments)
 {
     const GatherSum g = *arguments;
@@ -28,6 +33,8 @@ static void gather_sum(Device *device, const GatherSum *arguments)
     for (int32_t i = 0; i < g.count; i++) {
         Scalar sum = 0;
 
+        if (g.start[i] < g.sources - SOURCES_AHEAD)
+            __builtin_prefetch(from + g.source[g.start[i] + SOURCES_AHEAD], 0, 2);
         for (int32_t p = g.start[i]; p < g.start[i + 1]; p++)
             sum += from[g.source[p]];
         to[i] = add_to ? add_to[i] + sum : sum;
