@@ -7,8 +7,9 @@
 #include "kernels/search.h"
 
 enum {
+    SHORTEST_BLOCK = 64,
     LONGEST_BLOCK = 1 << 14,
-    BLOCKS_PER_RANK = 64,
+    BLOCKS_PER_RANK = 32,
     ALIGNED_FRACTION = 32
 };
 
@@ -115,7 +116,7 @@ static int64_t block_length(const Part *part)
 
     if (part->layout->ranks_used <= 1)
         return part->shape.entries + 1;
-    return length < 1 ? 1 : length > LONGEST_BLOCK ? LONGEST_BLOCK : length;
+    return length < SHORTEST_BLOCK ? SHORTEST_BLOCK : length > LONGEST_BLOCK ? LONGEST_BLOCK : length;
 }
 
 /* Collective. Places the blocks that start before entry `end`. This rank sees `count` rows, from entry `first` on. */

@@ -138,14 +138,14 @@ Status matrix_shift(const Matrix *a, Number alpha, Matrix **out, Error *err)
     return change_diagonal(&work, a, NULL, alpha, out);
 }
 
-/* Collective. Flags the rank's rows among some of rank 0's list, which every rank gets to see. */
+/* Collective. Flags the rank's rows among some of rank 0's list, which is NULL on the others. */
 static void flag_chunk(Work *work, const Layout *layout, const void *rows, int64_t count, int32_t size, int32_t *flags)
 {
     void *host = work_host(work, count, (size_t)size);
 
     if (!work_agree(work))
         return;
-    if (work->context->rank == 0)
+    if (rows)
         memcpy(host, rows, (size_t)(count * size));
     comm_broadcast(work->context, host, (size_t)(count * size));
 

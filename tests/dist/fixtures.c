@@ -169,7 +169,7 @@ bool check_matrix(const Matrix *matrix, const Oracle *expected, const char *labe
               "%s: %" PRId64 " x %" PRId64 " with %" PRId64 " entries, not %" PRId64 " x %" PRId64 " with %" PRId64,
               label, got.rows, got.columns, got.count, want.rows, want.columns, want.count);
 
-    for (int64_t i = 0; same && i < want.count; i++) {
+    for (int64_t i = 0; same && i < want.count && i < got.count; i++) {
         Triplet a = got.entries[i], b = want.entries[i];
 
         same = CHECK(a.row == b.row && a.column == b.column && a.value == b.value,

@@ -74,6 +74,21 @@ static void send_elements(Context *context, const Workload *workload, Part *part
     free(numbers);
 }
 
+static void check_vectors_are_read_in_place(Context *context, Part *part)
+{
+    Vector *vector = NULL;
+    PartValues *values = NULL;
+
+    MUST(vector_create(context, part_shape(part)->entries, 1, SCALAR_F32, &vector, err));
+
+    size_t used = context->device->budget.used;
+
+    MUST(part_values_from_vector(part, vector, &values, err));
+    CHECK(context->device->budget.used - used < 1000, "resident values were copied");
+    part_values_destroy(values);
+    vector_release(vector);
+}
+
 static void ordered_elements_are_mostly_local(Context *context)
 {
     Workload q1;
@@ -101,6 +116,8 @@ static void ordered_elements_are_mostly_local(Context *context)
         printf("sent: %ld of %ld entries\n", (long)info.sent_entries, (long)info.entries);
     CHECK(10 * info.sent_entries < info.entries, "a tenth or more of the entries were sent");
     CHECK(matrix->pattern->entries == 190 * 190 * 190, "the matrix does not have (3 N - 2)^3 entries");
+    if (context->size <= 4)
+        check_vectors_are_read_in_place(context, part);
     part_values_destroy(values);
     part_release(part);
     assembly_destroy(assembly);
