@@ -5,4 +5,3 @@ $(BUILD)/bin/sparsed-metis: $(call objects,dist/metis/helper/main.c)
 	$(CC) $(ALL_LDFLAGS) $^ -lmetis -o $@
 
 all: $(BUILD)/bin/sparsed-metis
-HELPER_PROGRAMS += $(BUILD)/bin/sparsed-metis
