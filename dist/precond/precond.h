@@ -9,7 +9,7 @@ typedef struct Context Context;
 typedef struct Matrix Matrix;
 typedef struct Vector Vector;
 
-/* Everything in it outlives the state that create() makes, and stays at the same address. The matrix is square. */
+/* Everything in it outlives the state that create() makes, and stays at the same address. */
 typedef struct {
     Context *context;
     Matrix *matrix; /* replaced by its new version before refresh() */
@@ -34,6 +34,8 @@ typedef enum {
 typedef struct {
     const char *name;
     const Parameter *parameters; /* the keys that it reads, or NULL */
+    bool unsymmetric;            /* M is not Hermitian even where A is, so CG and MINRES cannot use it */
+    bool rectangular;            /* it also takes a rectangular matrix, and then acts on x's side */
     /* Starts the set-up and does little work. It may leave *state half built: destroy() accepts that, and NULL. */
     Status (*create)(const PrecondInput *input, void **state, Error *err);
     /* Does the next stage of the set-up. Other jobs run between stages. NULL if create() and refresh() do it all. */
@@ -46,12 +48,18 @@ typedef struct {
     void (*apply)(void *state, const Vector *r, Vector *z);
     /* z = M^-H r. NULL if there is none. */
     void (*apply_adjoint)(void *state, const Vector *r, Vector *z);
+    /* Where M^-1 is diagonal: its entries in device memory, which a method may apply in a pass of its own. */
+    const void *(*diagonal)(const void *state);
     /* This rank's bytes, on the host and the device. */
     size_t (*memory)(const void *state);
     /* Local. Adds figures for the report, the same on every rank. May be NULL. */
     void (*describe)(const void *state, Notes *notes);
     void (*destroy)(void *state);
 } PrecondType;
+
+extern const PrecondType none_preconditioner, jacobi_preconditioner, block_jacobi_preconditioner,
+    chebyshev_preconditioner, ilu0_preconditioner, ic0_preconditioner, iluk_preconditioner, ilut_preconditioner,
+    banded_preconditioner, schwarz_preconditioner, lu_preconditioner, schur_preconditioner;
 
 /* NULL if there is no such name. */
 const PrecondType *precond_find(const char *name);

@@ -52,7 +52,7 @@ typedef struct {
     int64_t iterations;       /* over all attempts */
     double residual;          /* |b - Ax|, recomputed; the method's estimate while the column runs */
     double relative_residual; /* residual / |b|, or the residual itself where b = 0 */
-    double backward_error;    /* max over rows of |b - Ax| / (|A||x| + |b|) */
+    double backward_error;    /* max over rows of |b - Ax| / (|A||x| + |b|); 0 until the solve is done */
     int32_t history_count;    /* at most HISTORY_LIMIT: a long history is thinned evenly */
     const HistoryPoint *history;
 } ColumnReport;
@@ -93,10 +93,12 @@ typedef struct {
     int64_t negative_diagonals;
     int64_t complex_diagonals;
     int64_t dominant_rows;            /* those with |a_ii| >= the sum of the other |a_ij| */
+    double dominance;      /* the largest ratio of that sum to |a_ii|, over the rows whose diagonal is not zero */
     int64_t empty_rows;               /* those with no nonzero value */
     int64_t structural_rank;          /* -1 where the matrix is too large for the search */
     double smallest_row, largest_row; /* of the rows' 1-norms, empty rows apart */
     double frobenius_norm;
+    double row_sum_ratio; /* the sum of |sum_j a_ij| over the sum of |a_ij|: small for a stiffness matrix */
     bool zero_row_sums;                  /* the constant vector is in the null space */
     const char *method, *preconditioner; /* what `auto` tries first */
     char summary[ERROR_MESSAGE_SIZE];    /* all of this in a sentence or two */

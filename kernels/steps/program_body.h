@@ -37,12 +37,20 @@ STEP void coefficients_test(Coefficients *state, double norm)
 {
     state->residual = norm;
     state->history[state->iterations % HISTORY_LENGTH] = norm;
+    if (norm < 0.9 * state->best) {
+        state->best = norm;
+        state->improved_at = state->iterations;
+    }
     if (!(norm < INFINITY))
         state->stop = STOP_NOT_FINITE;
     else if (norm <= state->tolerance)
         state->stop = STOP_CONVERGED;
     else if (state->iterations >= state->max_iterations)
         state->stop = STOP_MAX_ITERATIONS;
+    else if (norm > 1e10)
+        state->stop = STOP_DIVERGED;
+    else if (state->patience && state->iterations - state->improved_at >= state->patience)
+        state->stop = STOP_STAGNATED;
 }
 
 STEP Number program_compute(Instruction step, const Number *r)
@@ -57,6 +65,8 @@ STEP Number program_compute(Instruction step, const Number *r)
         return number_of(-a.re, -a.im);
     case DO_CONJUGATE:
         return number_of(a.re, -a.im);
+    case DO_REAL:
+        return number_of(a.re, 0);
     case DO_ROOT:
         return number_of(sqrt(fabs(a.re)), 0);
     case DO_ADD:
@@ -80,7 +90,7 @@ STEP void program_require(Coefficients *state, Instruction step)
 
     if (!(number_magnitude(a) < INFINITY))
         state->stop = STOP_NOT_FINITE;
-    else if (step.opcode == DO_REQUIRE_POSITIVE ? a.re <= 0 : a.re == 0 && a.im == 0)
+    else if (step.opcode == DO_REQUIRE_NONZERO ? a.re == 0 && a.im == 0 : a.re < 0 || (a.re == 0 && step.opcode == DO_REQUIRE_POSITIVE))
         state->stop = step.b;
 }
 
@@ -89,7 +99,7 @@ STEP void program_run(const Program *program, Coefficients *state)
     for (int i = 0; i < PROGRAM_LENGTH && program->instructions[i].opcode != DO_END && !state->stop; i++) {
         Instruction step = program->instructions[i];
 
-        if (step.opcode == DO_REQUIRE_POSITIVE || step.opcode == DO_REQUIRE_NONZERO)
+        if (step.opcode >= DO_REQUIRE_POSITIVE && step.opcode <= DO_REQUIRE_NONZERO)
             program_require(state, step);
         else if (step.opcode == DO_COUNT)
             state->iterations++;

@@ -70,8 +70,8 @@ int32_t host_structural_rank(Task *task, const HostCsr *a);
 
 /* ordering.c. Both order the graph of A + A^T. */
 int32_t *host_order_rcm(Task *task, const HostCsr *a);
-/* No two rows of one colour touch. Colour c holds the positions from (*starts)[c] up to (*starts)[c + 1]. */
-int32_t *host_order_colours(Task *task, const HostCsr *a, int32_t **starts, int32_t *colour_count);
+/* No two rows of one colour touch. */
+int32_t *host_order_colours(Task *task, const HostCsr *a, int32_t *colour_count);
 
 /* fill.c. Patterns with sorted rows, a full diagonal, and sources taken from those of `a`, whose rows are sorted. */
 bool host_fill_by_level(Task *task, const HostCsr *a, int32_t level, HostCsr *out);

@@ -91,7 +91,7 @@ static int32_t lowest_free_colour(const Graph *graph, int32_t vertex, const int3
     return colour;
 }
 
-int32_t *host_order_colours(Task *task, const HostCsr *a, int32_t **starts, int32_t *colour_count)
+int32_t *host_order_colours(Task *task, const HostCsr *a, int32_t *colour_count)
 {
     Graph graph;
     int32_t *order = task_alloc(task, (size_t)a->rows, sizeof *order);
@@ -112,7 +112,7 @@ int32_t *host_order_colours(Task *task, const HostCsr *a, int32_t **starts, int3
         scratch[colour + 1] += scratch[colour];
     for (int32_t vertex = a->rows - 1; vertex >= 0; vertex--)
         order[--scratch[colours[vertex]]] = vertex;
-    *starts = scratch;
+    task_free(task, scratch);
     task_free(task, colours);
     host_csr_free(task, &graph.halves[1]);
     return order;

@@ -1,0 +1,141 @@
+/* GMRES and flexible GMRES, with classical Gram-Schmidt, done twice on request. A pass is one restart cycle. */
+#include "dist/krylov/krylov.h"
+
+enum {
+    V = DOMAIN_FREE, /* a copy of the newest vector of the basis, since each column has its own newest */
+    Z,
+    BASIS /* `restart` vectors; the flexible method follows them with their images under M^-1 */
+};
+enum {
+    INVERSE = REGISTER_FREE,
+    SQUARE
+};
+
+static const Parameter PARAMETERS[] = {
+    {.key = "restart", .minimum = 1, .maximum = 1000, .whole = true},
+    {.key = "reorthogonalize", .choices = "off|on"},
+    {0},
+};
+
+static const Program NORMALIZE = {{{DO_DIVIDE, INVERSE, REGISTER_ONE, REGISTER_NORM}}};
+
+static int32_t array_length(int32_t restart)
+{
+    return (restart / ARNOLDI_DOTS + 1) * ARNOLDI_DOTS;
+}
+
+static Shape shape_with_bases(const char *parameters, int32_t bases)
+{
+    int32_t restart = (int32_t)parameter_number(parameters, "restart", 30);
+
+    return (Shape){RANGE_FREE, BASIS + bases * restart, (ARNOLDI_TRIANGLE + restart) * array_length(restart), restart};
+}
+
+static Shape gmres_shape(const char *parameters)
+{
+    return shape_with_bases(parameters, 1);
+}
+
+static Shape fgmres_shape(const char *parameters)
+{
+    return shape_with_bases(parameters, 2);
+}
+
+static Arnoldi arnoldi_of(const Krylov *k, bool images)
+{
+    Dense basis = krylov_domain(k, BASIS + (images ? k->shape.cycle : 0)).dense;
+
+    return (Arnoldi){k->state, k->scalars, k->shape.scalars, array_length(k->shape.cycle), basis,
+                     k->capacity * basis.stride};
+}
+
+static void gmres_start(const Krylov *k)
+{
+    reduce_run_program(k->context, k->state, k->columns, &NORMALIZE);
+}
+
+static void orthogonalize(const Krylov *k, const Vector *w, ArnoldiArray array)
+{
+    Arnoldi arnoldi = arnoldi_of(k, false);
+
+    for (int32_t first = 0; first <= k->deepest && first < k->shape.cycle; first += ARNOLDI_DOTS) {
+        Reduction dots = {k->scalars + array * arnoldi.length + first, k->shape.scalars, k->state, NULL};
+
+        REDUCE(k->context, w->type, arnoldi_dots, w->layout->count, k->columns, dots, arnoldi, w->dense, first);
+    }
+    REDUCE(k->context, w->type, arnoldi_subtract, w->layout->count, k->columns, reduction_into(k->state, SQUARE, NULL),
+           arnoldi, w->dense, array);
+}
+
+static void extend(const Krylov *k, bool images, const Vector *from, int factor, Dense copy)
+{
+    RUN_COLUMNS(k->context->device, from->type, arnoldi_extend, from->layout->count, k->columns, k->gate,
+                arnoldi_of(k, images), from->dense, copy, factor);
+}
+
+static void iterate(const Krylov *k, bool flexible)
+{
+    Vector w = krylov_range(k, RANGE_RESIDUAL), v = krylov_domain(k, V), z = krylov_domain(k, Z);
+
+    extend(k, false, &w, INVERSE, v.dense);
+    krylov_precondition(k, &v, &z);
+    if (flexible)
+        extend(k, true, &z, REGISTER_ONE, (Dense){0});
+    matrix_apply(k->a, &z, &w);
+    orthogonalize(k, &w, ARNOLDI_PROJECTIONS);
+    if (k->reorthogonalize)
+        orthogonalize(k, &w, ARNOLDI_CORRECTIONS);
+    RUN_COLUMNS(k->context->device, w.type, arnoldi_rotate, 1, k->columns, k->gate, arnoldi_of(k, false), SQUARE,
+                REGISTER_NORM, INVERSE, k->reorthogonalize);
+}
+
+static void gmres_iterate(const Krylov *k)
+{
+    iterate(k, false);
+}
+
+static void fgmres_iterate(const Krylov *k)
+{
+    iterate(k, true);
+}
+
+static void assemble(const Krylov *k, bool images, const Vector *y)
+{
+    Device *device = k->context->device;
+
+    RUN_COLUMNS(device, y->type, arnoldi_solve, 1, k->columns, NULL, arnoldi_of(k, images));
+    RUN_COLUMNS(device, y->type, arnoldi_assemble, y->layout->count, k->columns, NULL, arnoldi_of(k, images), y->dense);
+}
+
+static void gmres_finish(const Krylov *k)
+{
+    Vector v = krylov_domain(k, V), d = krylov_domain(k, DOMAIN_CORRECTION);
+
+    assemble(k, false, &v);
+    krylov_precondition(k, &v, &d);
+}
+
+static void fgmres_finish(const Krylov *k)
+{
+    Vector d = krylov_domain(k, DOMAIN_CORRECTION);
+
+    assemble(k, true, &d);
+}
+
+const Method gmres_method = {
+    .name = "gmres",
+    .parameters = PARAMETERS,
+    .shape = gmres_shape,
+    .start = gmres_start,
+    .iterate = gmres_iterate,
+    .finish = gmres_finish,
+};
+
+const Method fgmres_method = {
+    .name = "fgmres",
+    .parameters = PARAMETERS,
+    .shape = fgmres_shape,
+    .start = gmres_start,
+    .iterate = fgmres_iterate,
+    .finish = fgmres_finish,
+};

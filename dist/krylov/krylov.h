@@ -1,0 +1,111 @@
+/* What a Krylov method provides, and what it works with. A new one is one file that defines a Method, and one row in
+ * krylov.c.
+ *
+ * A method makes passes. A pass solves A d = r from d = 0, where |r| is near 1, and ends when a coefficient program
+ * stops the column. Guesses, restarts and true residuals are the caller's business. Preconditioning is on the right,
+ * so the norm that a method tests is that of the plain residual. */
+#ifndef DIST_KRYLOV_KRYLOV_H
+#define DIST_KRYLOV_KRYLOV_H
+
+#include "dist/multiply.h"
+#include "dist/precond/precond.h"
+#include "dist/reduce.h"
+
+/* Vectors of b's length, and of x's. A method numbers its own from the FREE ones on, and has at least one of x's. */
+enum {
+    RANGE_RESIDUAL, /* r; the method may overwrite it */
+    RANGE_FREE
+};
+enum {
+    DOMAIN_CORRECTION, /* d */
+    DOMAIN_ITERATE,    /* the caller's */
+    DOMAIN_FREE
+};
+
+/* At the start of a pass the other registers are zero. */
+enum {
+    REGISTER_ZERO,
+    REGISTER_ONE,
+    REGISTER_NORM,      /* |r| */
+    REGISTER_THRESHOLD, /* least squares: stop where |A'r| <= threshold |r| */
+    REGISTER_PROJECTION,
+    REGISTER_FREE
+};
+
+typedef struct {
+    int32_t range_vectors, domain_vectors;
+    int32_t scalars; /* Numbers in device memory for each column, beyond its registers */
+    int32_t cycle;   /* the most iterations of one pass, or 0 */
+} Shape;
+
+/* A view of some columns of a batch. */
+typedef struct {
+    Context *context;
+    const Matrix *a, *adjoint;
+    const PrecondType *precond;
+    void *precond_state;
+    const Vector *null_space; /* orthonormal, or NULL */
+    bool reorthogonalize;
+    Shape shape;
+
+    int32_t columns, capacity;
+    int32_t deepest; /* no column has had more iterations in its present pass */
+    Vector range, domain; /* vector v starts at column v * capacity */
+    Coefficients *state;
+    Coefficients *gate; /* the same, or NULL where stopped columns are to be updated too */
+    Number *scalars;
+} Krylov;
+
+/* The functions are collective, allocate nothing, and on one rank do not wait for the device. */
+typedef struct {
+    const char *name;
+    const Parameter *parameters;
+    bool needs_hermitian, needs_adjoint;
+    bool least_squares;
+    bool exact; /* a pass is one application of an LU factorisation */
+    Shape (*shape)(const char *parameters);
+    void (*start)(const Krylov *k); /* may be NULL */
+    void (*iterate)(const Krylov *k);
+    void (*finish)(const Krylov *k); /* completes d, whether or not the pass has stopped; may be NULL */
+} Method;
+
+extern const Method cg_method, minres_method, gmres_method, fgmres_method, bicg_method, bicgstab_method, lsqr_method,
+    direct_method;
+
+/* NULL if there is no such name, or past the end of the table. */
+const Method *method_find(const char *name);
+const Method *method_at(size_t index);
+
+Krylov krylov_columns(const Krylov *k, int32_t first, int32_t count);
+Vector krylov_range(const Krylov *k, int32_t index);
+Vector krylov_domain(const Krylov *k, int32_t index);
+
+/* z = M^-1 r, without its part in the null space. */
+void krylov_precondition(const Krylov *k, const Vector *r, Vector *z);
+/* Takes the part in the null space out of x. */
+void krylov_project(const Krylov *k, const Vector *x);
+
+/* These put their results in the registers from `first` on, and then run `program`, which may be NULL. */
+/* conj(x) y */
+void krylov_dot(const Krylov *k, const Vector *x, const Vector *y, int first, const Program *program);
+/* y = A x, and conj(other) y */
+void krylov_multiply_dot(const Krylov *k, const Vector *x, const Vector *y, const Vector *other, int first,
+                         const Program *program);
+/* y = the sum of the terms; then |y|^2, and conj(other) y unless `other` is NULL */
+void krylov_combine_measure(const Krylov *k, const Vector *y, const Term terms[3], const Vector *other, int first,
+                            const Program *program);
+
+void krylov_combine(const Krylov *k, const Vector *y, const Term terms[3]);
+#define TERMS(...) ((const Term[3]){__VA_ARGS__})
+
+// clang-format off
+#define REQUIRE_POSITIVE(value, reason) {DO_REQUIRE_POSITIVE, 0, value, reason}
+#define REFUSE_NEGATIVE(value, reason) {DO_REFUSE_NEGATIVE, 0, value, reason}
+#define REQUIRE_NONZERO(value) {DO_REQUIRE_NONZERO, 0, value, STOP_BREAKDOWN}
+#define APPLY(opcode, to, value) {opcode, to, value, 0}
+#define END_ITERATION(norm) {DO_COUNT, 0, 0, 0}, {DO_TEST, 0, norm, 0}
+/* Takes the root in place. */
+#define END_ITERATION_WITH_SQUARE(square) APPLY(DO_ROOT, square, square), END_ITERATION(square)
+// clang-format on
+
+#endif

@@ -1,0 +1,67 @@
+/* Steps that measure a matrix, and the quality of a solution. */
+#ifndef KERNELS_STEPS_DIAGNOSIS_H
+#define KERNELS_STEPS_DIAGNOSIS_H
+
+#include "kernels/device.h"
+
+enum {
+    PROBE_COUNT = 3
+};
+
+/* y = |x| */
+struct take_magnitudes {
+    Dense y, x;
+};
+
+/* Column 0 is all ones. The PROBE_COUNT after it are random, real, and divided by the root of the row's 1-norm. */
+struct fill_probes {
+    Dense probes;
+    const void *norms;
+    int64_t first; /* the global index of element 0 */
+};
+
+/* With images = A probes: for each pair (j, k) of random probes, the sums of probe_j image_k and probe_k image_j;
+ * then the sum of |image_1|^2 / norm, which is of their order of size. */
+struct probe_products {
+    Dense probes, images;
+    const void *norms;
+};
+
+/* What is known of each row. A rectangular matrix has no diagonal. */
+typedef struct {
+    const void *diagonal, *norms, *sums;
+} RowMeasures;
+
+typedef enum {
+    TALLY_ZERO_DIAGONALS,
+    TALLY_NEGATIVE_DIAGONALS,
+    TALLY_COMPLEX_DIAGONALS,
+    TALLY_DOMINANT_ROWS,
+    TALLY_EMPTY_ROWS,
+    TALLY_NONZERO_SUMS,
+    TALLY_SUM_OF_SUMS,
+    TALLY_SUM_OF_NORMS,
+    TALLY_COUNT
+} Tally;
+
+struct tally_rows {
+    RowMeasures rows;
+};
+
+/* The largest norm, the largest inverse of a norm, and the largest ratio of the rest of a row to its diagonal */
+struct row_extremes {
+    RowMeasures rows;
+};
+
+/* With bound = |A||x| on entry and |A||x| + |b| on return: the largest |r| / bound */
+struct backward_error {
+    Dense bound, r, b;
+};
+
+// clang-format off
+#define DIAGNOSIS_STEPS(INDEX, TYPED, COLUMNS, SUMS, MAXIMA) \
+    COLUMNS(take_magnitudes) COLUMNS(fill_probes) SUMS(probe_products, 7) SUMS(tally_rows, 8) MAXIMA(row_extremes, 3) \
+    MAXIMA(backward_error, 1)
+// clang-format on
+
+#endif

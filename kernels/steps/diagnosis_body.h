@@ -1,0 +1,78 @@
+/* The bodies of kernels/steps/diagnosis.h. */
+#ifndef KERNELS_STEPS_DIAGNOSIS_BODY_H
+#define KERNELS_STEPS_DIAGNOSIS_BODY_H
+
+#include "kernels/steps/diagnosis.h"
+#include "kernels/steps/element.h"
+
+/* A few units of rounding error, relative to a row's norm. */
+#define ROW_ROUNDING (IS_SINGLE ? 2.5e-7 : 2e-15)
+
+STEP void take_magnitudes_step(const struct take_magnitudes *a, int64_t i, int column)
+{
+    column_of(a->y, column)[i] = from_real(magnitude(column_of(a->x, column)[i]));
+}
+
+STEP void fill_probes_step(const struct fill_probes *a, int64_t i, int column)
+{
+    double norm = real_part(((const Scalar *)a->norms)[i]);
+    double random = hash_index((uint64_t)(a->first + i) * (PROBE_COUNT + 1) + column) / 2147483648.0 - 1;
+
+    column_of(a->probes, column)[i] = from_real(column == 0 ? 1 : norm > 0 ? random / sqrt(norm) : random);
+}
+
+STEP void probe_products_step(const struct probe_products *a, int64_t i, int column, Wide *sums)
+{
+    double norm = real_part(((const Scalar *)a->norms)[i]);
+
+    (void)column;
+    for (int pair = 0; pair < PROBE_COUNT; pair++) {
+        int j = 1 + pair, k = 1 + (pair + 1) % PROBE_COUNT;
+
+        sums[2 * pair] += inner(column_of(a->probes, j)[i], column_of(a->images, k)[i]);
+        sums[2 * pair + 1] += inner(column_of(a->probes, k)[i], column_of(a->images, j)[i]);
+    }
+    if (norm > 0)
+        sums[2 * PROBE_COUNT] += make_wide(magnitude_squared(column_of(a->images, 1)[i]) / norm, 0);
+}
+
+STEP void tally_rows_step(const struct tally_rows *a, int64_t i, int column, Wide *sums)
+{
+    Scalar diagonal = a->rows.diagonal ? ((const Scalar *)a->rows.diagonal)[i] : from_real(0);
+    double norm = real_part(((const Scalar *)a->rows.norms)[i]), size = magnitude(diagonal);
+    double sum = a->rows.sums ? magnitude(((const Scalar *)a->rows.sums)[i]) : norm;
+    bool is_complex = fabs((double)imaginary_part(diagonal)) > ROW_ROUNDING * size;
+
+    (void)column;
+    sums[TALLY_ZERO_DIAGONALS] += make_wide(size == 0, 0);
+    sums[TALLY_NEGATIVE_DIAGONALS] += make_wide(!is_complex && real_part(diagonal) < 0, 0);
+    sums[TALLY_COMPLEX_DIAGONALS] += make_wide(is_complex, 0);
+    sums[TALLY_DOMINANT_ROWS] += make_wide(size > 0 && 2 * size >= norm * (1 - 4 * ROW_ROUNDING), 0);
+    sums[TALLY_EMPTY_ROWS] += make_wide(norm == 0, 0);
+    sums[TALLY_NONZERO_SUMS] += make_wide(sum > ROW_ROUNDING * norm, 0);
+    sums[TALLY_SUM_OF_SUMS] += make_wide(sum, 0);
+    sums[TALLY_SUM_OF_NORMS] += make_wide(norm, 0);
+}
+
+STEP void row_extremes_step(const struct row_extremes *a, int64_t i, int column, double *maxima)
+{
+    double norm = real_part(((const Scalar *)a->rows.norms)[i]);
+    double size = a->rows.diagonal ? magnitude(((const Scalar *)a->rows.diagonal)[i]) : 0;
+
+    (void)column;
+    maxima[0] = fmax(maxima[0], norm);
+    maxima[1] = fmax(maxima[1], norm > 0 ? 1 / norm : 0.0);
+    maxima[2] = fmax(maxima[2], size > 0 ? norm / size - 1 : 0.0);
+}
+
+STEP void backward_error_step(const struct backward_error *a, int64_t i, int column, double *maxima)
+{
+    double bound = real_part(column_of(a->bound, column)[i]) + magnitude(column_of(a->b, column)[i]);
+    double error = bound > 0 ? magnitude(column_of(a->r, column)[i]) / bound : 0;
+
+    column_of(a->bound, column)[i] = from_real(bound);
+    if (error > maxima[0])
+        maxima[0] = error;
+}
+
+#endif

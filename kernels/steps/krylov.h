@@ -1,0 +1,61 @@
+/* The vector updates of Krylov methods, whose coefficients are registers in device memory. */
+#ifndef KERNELS_STEPS_KRYLOV_H
+#define KERNELS_STEPS_KRYLOV_H
+
+#include "kernels/coefficients.h"
+#include "kernels/device.h"
+
+/* A vector times register `factor`, or minus register -factor. It is not read where that is zero, as register 0 is. */
+typedef struct {
+    int32_t factor;
+    Dense vector;
+} Term;
+
+/* y = the sum of the terms, any of which may be y itself */
+struct combine {
+    const Coefficients *state;
+    Dense y;
+    Term terms[3];
+};
+
+/* The same, with the sums of |y|^2 and, if there is another vector, of conj(other) y */
+struct combine_and_measure {
+    struct combine combination;
+    Dense other;
+};
+
+/* The sums of |x|^2 and conj(x) y */
+struct square_and_dot {
+    Dense x, y;
+};
+
+/* x += alpha p, then p = diagonal z + beta p. No diagonal means the identity. */
+struct cg_direction {
+    const Coefficients *state;
+    int32_t alpha, beta;
+    Dense x, p, z;
+    const void *diagonal;
+};
+
+/* r -= alpha q, with the sums of |r|^2 and conj(r) diagonal r */
+struct cg_residual {
+    const Coefficients *state;
+    int32_t alpha;
+    Dense r, q;
+    const void *diagonal;
+};
+
+/* (w, older) = (the combination, w), then x += phi w */
+struct shift_and_step {
+    struct combine combination; /* its y is w */
+    int32_t phi;
+    Dense older, x;
+};
+
+// clang-format off
+#define KRYLOV_STEPS(INDEX, TYPED, COLUMNS, SUMS, MAXIMA) \
+    COLUMNS(combine) SUMS(combine_and_measure, 2) SUMS(square_and_dot, 2) COLUMNS(cg_direction) SUMS(cg_residual, 2) \
+    COLUMNS(shift_and_step)
+// clang-format on
+
+#endif
