@@ -13,6 +13,7 @@ typedef struct Vector Vector;
 typedef struct {
     Context *context;
     Matrix *matrix; /* replaced by its new version before refresh() */
+    const Matrix *partitioned; /* the client's matrix if `matrix` is its renumbered twin, or else NULL */
     const Diagnosis *diagnosis;
     const char *parameters;   /* checked; read them with parameter_number() and its kin */
     int32_t block_size;       /* at least 1, and it divides the number of rows */
@@ -65,5 +66,8 @@ extern const PrecondType none_preconditioner, jacobi_preconditioner, block_jacob
 const PrecondType *precond_find(const char *name);
 /* Row `index` of the table, or NULL past its end. */
 const PrecondType *precond_at(size_t index);
+
+/* STATUS_LIMIT if the matrix is too large for `lu`, and so for the direct method. */
+Status lu_check_size(const Matrix *a, const char *parameters, Error *err);
 
 #endif

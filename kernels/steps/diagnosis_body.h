@@ -15,7 +15,7 @@ STEP void take_magnitudes_step(const struct take_magnitudes *a, int64_t i, int c
 
 STEP void fill_probes_step(const struct fill_probes *a, int64_t i, int column)
 {
-    double norm = real_part(((const Scalar *)a->norms)[i]);
+    double norm = a->norms ? real_part(((const Scalar *)a->norms)[i]) : 0;
     double random = hash_index((uint64_t)(a->first + i) * (PROBE_COUNT + 1) + column) / 2147483648.0 - 1;
 
     column_of(a->probes, column)[i] = from_real(column == 0 ? 1 : norm > 0 ? random / sqrt(norm) : random);

@@ -98,4 +98,51 @@ typedef struct {
 /* Pivoted LU, in a helper process. A singular matrix gives STATUS_NOT_SOLVED, and its column in *zero_pivot. */
 bool host_lu(Task *task, const HostCsr *a, const LuOptions *options, HostFactors *out, int32_t *zero_pivot);
 
+/* recipe.c: the algorithms above, in turn. */
+typedef enum {
+    FILL_LEVEL,
+    FILL_BAND,
+    FILL_THRESHOLD,
+    FILL_COMPLETE,
+} FillRule;
+
+#define ORDERINGS "natural|rcm|multicolor"
+typedef enum {
+    ORDERING_NATURAL,
+    ORDERING_RCM,
+    ORDERING_MULTICOLOR,
+} Ordering;
+
+typedef struct {
+    FillRule rule;
+    Ordering ordering;
+    bool matching, scaling;
+    int32_t level, bandwidth;
+    IlutOptions ilut;
+    LuOptions lu;
+} Recipe;
+
+/* The first two rules give a pattern with sources, for the device to factor. The others give the factors. */
+static inline bool recipe_gives_values(const Recipe *recipe)
+{
+    return recipe->rule == FILL_THRESHOLD || recipe->rule == FILL_COMPLETE;
+}
+
+static inline bool recipe_reads_values(const Recipe *recipe)
+{
+    return recipe_gives_values(recipe) || recipe->matching;
+}
+
+typedef struct {
+    Task task;
+    Recipe recipe;
+    HostCsr a; /* with sorted rows; it is used up */
+    HostFactors factors;
+    int32_t colours, replaced_pivots;
+    int32_t zero_pivot; /* the row where LU found the matrix singular, or -1 */
+} HostJob;
+
+/* Takes a HostJob, as task_start() passes it. */
+void host_follow_recipe(void *job);
+
 #endif

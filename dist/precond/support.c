@@ -1,0 +1,103 @@
+/* What the set-ups of several preconditioners share. */
+#include "dist/precond/support.h"
+
+#include "dist/partition.h"
+#include "kernels/arrays.h"
+
+void *precond_allocate(Work *work, const PrecondInput *input, size_t size, void **state)
+{
+    PrecondBase *base = host_calloc(1, size);
+
+    if (base)
+        base->input = input;
+    else
+        work_fail(work, STATUS_NO_MEMORY, "no host memory for a preconditioner");
+    *state = base;
+    return base;
+}
+
+size_t precond_base_memory(const void *state)
+{
+    const PrecondBase *base = state;
+    const Device *device = base->input->context->device;
+
+    return holdings_size(device, &base->holdings) + holdings_size(device, &base->workspace);
+}
+
+void precond_base_destroy(void *state)
+{
+    PrecondBase *base = state;
+
+    if (!base)
+        return;
+    holdings_release(base->input->context->device, &base->holdings);
+    holdings_release(base->input->context->device, &base->workspace);
+    host_free(base);
+}
+
+Status precond_commit_workspace(Work *work, PrecondBase *base, Holdings *fresh, int32_t columns)
+{
+    Status status = work_finish(work);
+
+    holdings_release(work->device, status == STATUS_OK ? &base->workspace : fresh);
+    if (status == STATUS_OK) {
+        base->workspace = *fresh;
+        base->reserved = columns;
+    }
+    return status;
+}
+
+Dense dense_keep(Work *work, Holdings *holdings, int32_t rows, int32_t columns, ScalarType type)
+{
+    int64_t stride = ((int64_t)rows + 63) / 64 * 64;
+
+    return (Dense){work_keep(work, holdings, work_alloc(work, stride * columns, scalar_size(type))), stride};
+}
+
+int32_t *fault_marker(Work *work)
+{
+    return work_upload(work, &(int32_t){INT32_MAX}, 1, sizeof(int32_t));
+}
+
+int32_t fault_read(Work *work, const int32_t *marker)
+{
+    int32_t row = work_read(work, marker, 0);
+
+    return row == INT32_MAX || !work_ok(work) ? -1 : row;
+}
+
+int64_t first_faulty_row(Work *work, const PrecondInput *input, int64_t row)
+{
+    int64_t first = row < 0 ? INT64_MAX : row;
+
+    if (!work_agree(work))
+        return -1;
+    comm_minimum(input->context, &first, 1);
+    if (first == INT64_MAX)
+        return -1;
+    return input->partitioned ? partition_client_row(input->partitioned, first) : first;
+}
+
+void refuse_marked_row(Work *work, const PrecondInput *input, const int32_t *marker, const char *before,
+                       const char *after)
+{
+    int32_t local = fault_read(work, marker);
+    int64_t row = first_faulty_row(work, input, local < 0 ? -1 : input->matrix->pattern->row_layout->first + local);
+
+    if (row >= 0)
+        work_fail(work, STATUS_NOT_SOLVED, "%s row %lld (counting from 0)%s", before, (long long)row, after);
+}
+
+Csr csr_select(Work *work, const Csr *whole, const int32_t *rows, int32_t row_count, const int32_t *map,
+               int32_t column_count, int32_t **source)
+{
+    Csr part = {.rows = row_count, .columns = column_count, .start = work_alloc(work, row_count + 1, sizeof(int32_t))};
+
+    RUN(work, select_entries, row_count, part, *whole, rows, map, NULL);
+    part.entries = array_scan(work, part.start, row_count, "entries");
+    part.column = work_alloc(work, part.entries, sizeof(int32_t));
+    *source = work_alloc(work, part.entries, sizeof(int32_t));
+    if (part.entries > 0)
+        RUN(work, select_entries, row_count, part, *whole, rows, map, *source);
+    return part;
+}

@@ -1,0 +1,43 @@
+/* What the set-ups of several preconditioners share. */
+#ifndef DIST_PRECOND_SUPPORT_H
+#define DIST_PRECOND_SUPPORT_H
+
+#include "dist/multiply.h"
+#include "dist/precond/precond.h"
+#include "dist/reduce.h"
+
+/* Every state that precond_allocate() makes begins with this. */
+typedef struct {
+    const PrecondInput *input;
+    Holdings holdings;  /* what the set-up made */
+    Holdings workspace; /* what reserve() made */
+    int32_t reserved;   /* columns */
+} PrecondBase;
+
+/* Local. A zeroed state of `size` bytes in *state, or NULL and a failed Work. */
+void *precond_allocate(Work *work, const PrecondInput *input, size_t size, void **state);
+size_t precond_base_memory(const void *state);
+void precond_base_destroy(void *state);
+
+/* Collective. Ends a reserve(): `fresh` replaces the workspace if every rank is fine, and is released otherwise. */
+Status precond_commit_workspace(Work *work, PrecondBase *base, Holdings *fresh, int32_t columns);
+
+/* Local. `columns` columns of `rows` scalars, which `holdings` keeps. */
+Dense dense_keep(Work *work, Holdings *holdings, int32_t rows, int32_t columns, ScalarType type);
+
+/* Local. A device integer that steps lower to the first row at fault, and its value: -1 if none was. */
+int32_t *fault_marker(Work *work);
+int32_t fault_read(Work *work, const int32_t *marker);
+
+/* Collective. The lowest of the ranks' global rows, where -1 is none, in the client's numbering. */
+int64_t first_faulty_row(Work *work, const PrecondInput *input, int64_t row);
+
+/* Collective. Fails on every rank if any marked one of its own rows: "`before` row N (counting from 0)`after`". */
+void refuse_marked_row(Work *work, const PrecondInput *input, const int32_t *marker, const char *before,
+                       const char *after);
+
+/* Local. Some rows and columns of a pattern, as the step select_entries says, and the place in `whole` of each entry. */
+Csr csr_select(Work *work, const Csr *whole, const int32_t *rows, int32_t row_count, const int32_t *map,
+               int32_t column_count, int32_t **source);
+
+#endif

@@ -1,0 +1,42 @@
+/* ILU(0) and exact triangular solves on one rank. A GPU back end has the vendor's; the others run steps in order. */
+#ifndef KERNELS_FACTORIZATION_H
+#define KERNELS_FACTORIZATION_H
+
+#include "kernels/steps.h"
+
+/* A plan serves one Lu that has rows, whose arrays stay where they are. It starts as NULL, is made on first use, and
+ * keeps its device memory in `holdings`. */
+typedef struct VendorFactorization {
+    /* The pattern is analysed only once. */
+    void (*factor)(Work *work, Holdings *holdings, void **plan, const Lu *lu, ScalarType type);
+    /* Must follow every change of the values. */
+    void (*analyse)(Work *work, Holdings *holdings, void **plan, const Lu *lu, ScalarType type);
+    void (*solve)(Device *device, void *plan, const void *r, void *z);
+    void (*destroy)(Device *device, void *plan);
+} VendorFactorization;
+
+/* All zeros is an empty one. */
+typedef struct {
+    Lu lu;
+    ScalarType type;
+    void *plan;
+    Holdings holdings;
+} Factorization;
+
+/* Takes references to the pattern's arrays, which has a full diagonal, and makes room for the values. */
+void factorization_create(Work *work, Factorization *f, const Csr *pattern, ScalarType type);
+void factorization_release(Device *device, Factorization *f);
+
+/* ILU(0) in place. After a zero pivot, later rows hold NaN or garbage. */
+void factorization_factor(Work *work, Factorization *f);
+
+/* Readies the solves for the present values. */
+void factorization_analyse(Work *work, Factorization *f);
+
+/* z = U^-1 L^-1 r, where z may be r. It allocates nothing. */
+void factorization_solve(Device *device, const Factorization *f, Dense r, Dense z, int32_t columns);
+
+/* The same on the CPU, whatever the back end, in place on one column, with every array in host memory. */
+void factorization_solve_on_host(const Lu *lu, ScalarType type, void *x);
+
+#endif

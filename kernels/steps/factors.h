@@ -1,0 +1,98 @@
+/* Steps on triangular factors. L and U share one Csr with a full diagonal, which is U's; that of L is all ones. */
+#ifndef KERNELS_STEPS_FACTORS_H
+#define KERNELS_STEPS_FACTORS_H
+
+#include "kernels/csr.h"
+
+typedef struct {
+    Csr csr;
+    int32_t *diagonal; /* the place of each row's diagonal entry */
+} Lu;
+
+/* Elements are rows in all of these, unless they say otherwise. */
+struct find_diagonals {
+    Lu lu;
+};
+
+/* Entry p = from[source[p]], or 0 where that is negative, or from[p] without `source`. The diagonal then grows by `shift`
+ * times itself, or, if it is zero, times the row's largest entry. `sizes` gets its magnitude. */
+struct load_factors {
+    Lu lu;
+    const void *from;
+    const int32_t *source;
+    double shift;
+    double *sizes;
+};
+
+/* One element: ILU(0) in place, row after row. */
+struct factor_in_order {
+    Lu lu;
+};
+
+/* ILU(0) of every row at once, in place, with the other rows' U taken from the `earlier` sweep. */
+struct factor_sweep {
+    Lu lu;
+    const void *earlier;
+};
+
+/* L = U^H D^-1, where D is the diagonal, so that L U is Hermitian. */
+struct mirror_upper {
+    Lu lu;
+};
+
+/* Lowers *first to each row whose pivot is not finite, or is at most `floor` times its size. */
+struct check_pivots {
+    Lu lu;
+    const double *sizes;
+    double floor;
+    bool positive; /* judge the real part and not the magnitude */
+    int32_t *first;
+};
+
+/* (L U)^H = (U^H D^-H) (D^H L^H), on the transposed pattern, whose entry p is entry source[p] of `from`. */
+struct adjoint_factors {
+    Lu lu, from;
+    const int32_t *source;
+};
+
+/* One element a column: z = U^-1 L^-1 r, row after row. z may be r. */
+struct substitute {
+    Lu lu;
+    Dense z, r;
+};
+
+/* L U = diag(1 / before) (I + lower) (I + upper) diag(1 / after), where both diagonals are about the root of D. */
+struct balance_factors {
+    Lu lu;
+    void *before, *after;
+};
+
+struct count_triangle {
+    Lu lu;
+    bool upper;
+    int32_t *counts;
+};
+
+/* Writes the columns of `triangle`, or its values, whichever it has room for. */
+struct fill_triangle {
+    Lu lu;
+    bool upper;
+    const void *before, *after;
+    Csr triangle;
+};
+
+/* y = factors x, where each operand may have any type */
+struct scale_and_convert {
+    Dense y, x;
+    const void *factors;
+    ScalarType x_type, factors_type;
+};
+
+// clang-format off
+#define FACTORS_STEPS(INDEX, TYPED, COLUMNS, SUMS, MAXIMA) \
+    INDEX(find_diagonals) TYPED(load_factors) TYPED(factor_in_order) TYPED(factor_sweep) TYPED(mirror_upper) \
+    TYPED(check_pivots) TYPED(adjoint_factors) COLUMNS(substitute) TYPED(balance_factors) INDEX(count_triangle) \
+    TYPED(fill_triangle) COLUMNS(scale_and_convert)
+// clang-format on
+
+#endif
