@@ -1,0 +1,43 @@
+/* Inspects a matrix, and judges a solution, in a few passes on the device. All of it is collective. */
+#ifndef DIST_SOLVER_DIAGNOSIS_H
+#define DIST_SOLVER_DIAGNOSIS_H
+
+#include "dist/matrix.h"
+#include "dist/solver/report.h"
+
+#include <float.h>
+
+static inline double scalar_epsilon(ScalarType type)
+{
+    return scalar_is_single(type) ? FLT_EPSILON : DBL_EPSILON;
+}
+
+static inline bool positive_diagonal(const Diagnosis *d)
+{
+    return d->zero_diagonals + d->negative_diagonals + d->complex_diagonals == 0;
+}
+
+/* Then D^-1 A has a condition number below 20, and nothing repays more set-up than Jacobi's. */
+static inline bool strongly_dominant(const Diagnosis *d)
+{
+    return d->square && d->zero_diagonals == 0 && d->dominance < 0.9;
+}
+
+/* Leaves out the method, the preconditioner and the summary, and the structural rank unless the diagonal settles it. */
+Status diagnose(const Matrix *a, Diagnosis *out, Error *err);
+
+/* Adds the structural rank, where it is missing and the matrix is small enough for rank 0 to search. */
+Status diagnose_structure(const Matrix *a, Diagnosis *diagnosis, Error *err);
+
+/* |A|, entry by entry; NULL after a failure. */
+Matrix *matrix_magnitudes(Work *work, const Matrix *a);
+
+typedef struct {
+    double backward_error;
+    double rounding; /* the residual norm that rounding x alone can cause: epsilon times the norm of |A||x| + |b| */
+} Quality;
+
+/* For one column. */
+Quality solution_quality(Work *work, const Matrix *a, const Matrix *magnitudes, const Vector *b, const Vector *x);
+
+#endif

@@ -1,0 +1,169 @@
+/* `auto`: the ladder of plans for a matrix, from the cheapest that is likely to work to the most robust. */
+#include "dist/solver/plan.h"
+
+#include "dist/solver/diagnosis.h"
+
+#include <string.h>
+
+enum {
+    SMALL_ROWS = 20000, /* below both of these, LU takes well under a second, and multigrid gains little */
+    SMALL_ENTRIES = 500000,
+    GATHERED_ENTRIES = 5000000, /* the most that ILUT factors on one rank, when there are several */
+};
+
+typedef struct {
+    const Choice *choice;
+    const Diagnosis *diagnosis;
+    int64_t rows, columns, entries;
+    bool small, direct;
+    Ladder ladder;
+} Builder;
+
+bool plan_equal(const Plan *a, const Plan *b)
+{
+    return a->method == b->method && a->precond == b->precond && strcmp(a->parameters, b->parameters) == 0;
+}
+
+/* The user's method takes the place of the one proposed, if it can use the preconditioner. */
+static void add(Builder *b, const Method *method, const PrecondType *precond, const char *parameters, int32_t budget)
+{
+    Plan plan = {b->choice->method ? b->choice->method : method, precond, parameters, budget};
+
+    if ((plan.method->needs_hermitian && precond->unsymmetric) || (plan.method->needs_adjoint && !precond->apply_adjoint))
+        return;
+    for (int32_t i = 0; i < b->ladder.count; i++)
+        if (plan_equal(&b->ladder.plans[i], &plan))
+            return;
+    if (b->ladder.count < ATTEMPT_LIMIT)
+        b->ladder.plans[b->ladder.count++] = plan;
+}
+
+static void add_direct(Builder *b)
+{
+    if (b->direct)
+        add(b, &direct_method, &lu_preconditioner, "", 20);
+}
+
+static void add_least_squares(Builder *b)
+{
+    add(b, &lsqr_method, &none_preconditioner, "", DEFAULT_MAX_ITERATIONS);
+    /* Scaling the columns would change which of many solutions has the least norm. */
+    if (b->rows >= b->columns)
+        add(b, &lsqr_method, &jacobi_preconditioner, "jacobi=columns", DEFAULT_MAX_ITERATIONS);
+}
+
+static void add_definite(Builder *b)
+{
+    const PrecondType *diagonal = b->choice->block_size > 1 ? &block_jacobi_preconditioner : &jacobi_preconditioner;
+
+    if (b->small || strongly_dominant(b->diagnosis))
+        add(b, &cg_method, diagonal, "", 2000);
+    if (b->small)
+        add_direct(b);
+    add(b, &cg_method, precond_multigrid(), "", 1000);
+    add(b, &cg_method, &ic0_preconditioner, "", 3000);
+    add(b, &cg_method, diagonal, "", DEFAULT_MAX_ITERATIONS);
+}
+
+static void add_unsymmetric(Builder *b)
+{
+    const Diagnosis *d = b->diagnosis;
+
+    if (strongly_dominant(d))
+        add(b, &bicgstab_method, &jacobi_preconditioner, "", 300);
+    if (!b->small && positive_diagonal(d) && (d->asymmetry < 0.3 || d->dominance < 1.5))
+        add(b, &bicgstab_method, precond_multigrid(), "", 200);
+    add(b, b->small ? &gmres_method : &bicgstab_method, &ilu0_preconditioner, "", b->small ? 300 : 2000);
+}
+
+static void add_saddle_point(Builder *b)
+{
+    add(b, &gmres_method, &schur_preconditioner, "restart=60", 2000);
+    add(b, &gmres_method, &schur_preconditioner, "restart=60,schur=commutator", 2000);
+}
+
+static void add_robust(Builder *b)
+{
+    bool gathered = b->entries <= GATHERED_ENTRIES;
+
+    if (b->small)
+        add_direct(b);
+    add(b, &gmres_method, &ilut_preconditioner, gathered ? "restart=60,subdomain=whole" : "restart=60,overlap=1", 1000);
+    add_direct(b);
+    if (gathered)
+        add(b, &gmres_method, &ilut_preconditioner,
+            "restart=100,reorthogonalize=on,subdomain=whole,drop=1e-10,fill=40,pivot=0.5", 1000);
+}
+
+/* These need almost no memory, and take singular matrices too. */
+static void add_last_resorts(Builder *b, int32_t budget)
+{
+    add(b, b->diagnosis->hermitian ? &minres_method : &bicgstab_method, &jacobi_preconditioner,
+        b->diagnosis->zero_diagonals > 0 ? "jacobi=rows" : "", budget);
+    add(b, &lsqr_method, &none_preconditioner, "", 2000);
+}
+
+static void add_square(Builder *b)
+{
+    const Diagnosis *d = b->diagnosis;
+    int64_t constraints = d->zero_diagonals + d->negative_diagonals;
+
+    if (d->structural_rank >= 0 && d->structural_rank < b->rows) {
+        add_last_resorts(b, 2000);
+        return;
+    }
+    if (d->hermitian && positive_diagonal(d))
+        add_definite(b);
+    else if (!b->small && constraints > 0 && 2 * constraints <= b->rows + 1 && (d->hermitian || d->zero_diagonals > 0))
+        add_saddle_point(b);
+    if (d->zero_diagonals == 0 && !(d->hermitian && positive_diagonal(d)))
+        add_unsymmetric(b);
+    add_robust(b);
+    add_last_resorts(b, DEFAULT_MAX_ITERATIONS);
+}
+
+/* The user has chosen the preconditioner. */
+static void add_methods(Builder *b)
+{
+    const PrecondType *precond = b->choice->precond;
+    const Diagnosis *d = b->diagnosis;
+
+    if (!d->square || b->choice->method) {
+        add(b, &lsqr_method, precond, "", DEFAULT_MAX_ITERATIONS);
+        return;
+    }
+    if (d->hermitian && positive_diagonal(d))
+        add(b, &cg_method, precond, "", DEFAULT_MAX_ITERATIONS);
+    if (d->hermitian && precond->diagonal)
+        add(b, &minres_method, precond, "", DEFAULT_MAX_ITERATIONS);
+    add(b, &gmres_method, precond, "", DEFAULT_MAX_ITERATIONS);
+    add(b, &bicgstab_method, precond, "", DEFAULT_MAX_ITERATIONS);
+}
+
+Ladder ladder_for(const Choice *choice, const Matrix *a, const Diagnosis *diagnosis)
+{
+    const Pattern *pattern = a->pattern;
+    Builder b = {choice, diagnosis, pattern->row_layout->size, pattern->column_layout->size, .entries = pattern->entries};
+    Error unused;
+
+    b.small = b.rows < SMALL_ROWS && b.entries < SMALL_ENTRIES;
+    b.direct = !choice->method && parameter_switch(choice->parameters, "direct", true)
+               && lu_check_size(a, choice->parameters, &unused) == STATUS_OK;
+    if (choice->precond)
+        add_methods(&b);
+    else if (!diagnosis->square || (choice->method && choice->method->least_squares))
+        add_least_squares(&b);
+    else
+        add_square(&b);
+    return b.ladder;
+}
+
+void ladder_prefer(Ladder *ladder, const Plan *plan)
+{
+    for (int32_t i = 1; i < ladder->count; i++) {
+        if (plan_equal(&ladder->plans[i], plan)) {
+            memmove(ladder->plans + 1, ladder->plans, (size_t)i * sizeof *plan);
+            ladder->plans[0] = *plan;
+        }
+    }
+}

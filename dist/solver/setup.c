@@ -1,0 +1,235 @@
+/* Builds, refreshes and caches set-ups. */
+#include "dist/solver/setup.h"
+
+#include "dist/transpose.h"
+
+static void drop_preconditioner(Setup *setup)
+{
+    setup->plan.precond->destroy(setup->state);
+    setup->state = NULL;
+    setup->memory = 0;
+}
+
+static void unlink_setup(Setup **link)
+{
+    Setup *setup = *link;
+
+    *link = setup->next;
+    drop_preconditioner(setup);
+    holdings_release(setup->input.context->device, &setup->holdings);
+    system_release(setup->system);
+    system_release(setup->built_for);
+    host_free(setup);
+}
+
+static void replace_system(System **place, System *system)
+{
+    system_share(system);
+    system_release(*place);
+    *place = system;
+}
+
+static void build_for(Setup *setup, System *system)
+{
+    replace_system(&setup->system, system);
+    replace_system(&setup->built_for, system);
+    setup->input.matrix = system->iterated;
+    setup->input.partitioned = system->partitioned;
+    setup->input.diagnosis = &system->diagnosis;
+    setup->proven = false;
+}
+
+static const Vector *keep_hint(Work *work, Setup *setup, const Vector *hint)
+{
+    if (hint->columns > 0)
+        vector_keep(work, &setup->holdings, *hint);
+    return hint_or_null(hint);
+}
+
+static Status add_setup(Setup **list, const Choice *choice, System *system, const Plan *plan, Error *err)
+{
+    Work work = work_begin(system->context, err);
+    Setup *setup = host_calloc(1, sizeof *setup);
+
+    if (!setup) {
+        work_fail(&work, STATUS_NO_MEMORY, "no host memory for a set-up");
+        return work_finish(&work);
+    }
+    *setup = (Setup){.next = *list, .plan = *plan, .hints = system->hints};
+    *list = setup;
+    snprintf(setup->parameters, sizeof setup->parameters, "%s,%s", plan->parameters, choice->parameters);
+    setup->input = (PrecondInput){.context = system->context,
+                                  .parameters = setup->parameters,
+                                  .block_size = choice->block_size,
+                                  .needs_hermitian = plan->method->needs_hermitian,
+                                  .needs_adjoint = plan->method->needs_adjoint};
+    setup->input.null_space = keep_hint(&work, setup, &setup->hints.null_space);
+    setup->input.near_null = keep_hint(&work, setup, &setup->hints.near_null);
+    setup->input.coordinates = keep_hint(&work, setup, &setup->hints.coordinates);
+    build_for(setup, system);
+    if (work_finish(&work) != STATUS_OK)
+        unlink_setup(list);
+    return work.status;
+}
+
+static bool same_kind(const Setup *setup, const System *system, const Plan *plan)
+{
+    return setup->phase != SETUP_FAILED && setup->system->operation == system->operation && plan_equal(&setup->plan, plan);
+}
+
+static Setup *find_current(Setup *setup, const System *system, const Plan *plan, bool keep, Reuse *reuse)
+{
+    for (; setup; setup = setup->next) {
+        bool fresh = setup->built_for->version == system->version;
+
+        if (same_kind(setup, system, plan) && setup->system->version == system->version && (fresh || keep)) {
+            *reuse = setup->phase != SETUP_READY ? REUSE_NOTHING : fresh ? REUSE_ALL : REUSE_PRECONDITIONER;
+            return setup;
+        }
+    }
+    return NULL;
+}
+
+static bool differs_only_in_values(const System *old, const System *new)
+{
+    return old->pattern_version == new->pattern_version && old->a->pattern == new->a->pattern
+           && old->a->type == new->a->type && old->sign == new->sign
+           && old->hints.null_space.columns == new->hints.null_space.columns;
+}
+
+static Setup *bring_up_to_date(Setup *setup, System *system, const Plan *plan, bool keep, Reuse *reuse)
+{
+    while (setup
+           && (setup->users > 0 || !same_kind(setup, system, plan) || !differs_only_in_values(setup->built_for, system)))
+        setup = setup->next;
+    if (!setup || (!keep && !plan->precond->refresh))
+        return NULL;
+    *reuse = keep ? REUSE_PRECONDITIONER : REUSE_PATTERN;
+    if (keep) {
+        replace_system(&setup->system, system);
+    } else {
+        build_for(setup, system);
+        setup->phase = SETUP_REFRESH;
+    }
+    return setup;
+}
+
+/* Destroys the idle set-ups of the system's operation, but for `spared`, and those of its version if `only_older`. */
+static void drop_idle(Setup **link, const System *system, const Setup *spared, bool only_older)
+{
+    while (*link) {
+        const Setup *setup = *link;
+
+        if (setup != spared && setup->users == 0 && setup->system->operation == system->operation
+            && !(only_older && setup->built_for->version == system->version))
+            unlink_setup(link);
+        else
+            link = &(*link)->next;
+    }
+}
+
+static void connect_batch(Setup *setup)
+{
+    const System *system = setup->system;
+    Krylov *k = &setup->batch.krylov;
+
+    setup->batch.method = setup->plan.method;
+    k->context = system->context;
+    k->a = system->iterated;
+    k->adjoint = system->adjoint;
+    k->precond = setup->plan.precond;
+    k->precond_state = setup->state;
+    k->null_space = hint_or_null(&system->hints.null_space);
+    k->reorthogonalize = parameter_switch(setup->parameters, "reorthogonalize", scalar_is_single(system->a->type));
+    k->shape = setup->plan.method->shape(setup->parameters);
+}
+
+Status setup_acquire(Setup **list, const Choice *choice, System *system, const Plan *plan, bool keep_preconditioner,
+                     Setup **out, Reuse *reuse, Error *err)
+{
+    if (plan->method->needs_adjoint && !system->adjoint
+        && matrix_transpose(system->iterated, OPERATION_ADJOINT, &system->adjoint, err) != STATUS_OK)
+        return err->status;
+    *reuse = REUSE_NOTHING;
+    Setup *setup = find_current(*list, system, plan, keep_preconditioner, reuse);
+
+    if (!setup)
+        setup = bring_up_to_date(*list, system, plan, keep_preconditioner, reuse);
+    if (!setup) {
+        drop_idle(list, system, NULL, true);
+        if (add_setup(list, choice, system, plan, err) != STATUS_OK)
+            return err->status;
+        setup = *list;
+    }
+    connect_batch(setup);
+    setup->users++;
+    *out = setup;
+    return STATUS_OK;
+}
+
+void setup_measure(Setup *setup)
+{
+    int64_t bytes = (int64_t)setup->plan.precond->memory(setup->state);
+
+    comm_sum(setup->input.context, &bytes, 1);
+    setup->memory = (size_t)bytes;
+}
+
+static void make_ready(Setup *setup)
+{
+    setup->phase = SETUP_READY;
+    setup->notes.count = 0;
+    if (setup->plan.precond->describe)
+        setup->plan.precond->describe(setup->state, &setup->notes);
+    setup_measure(setup);
+    connect_batch(setup);
+    device_wait(setup->input.context->device); /* so that its time is not counted as the solve's */
+}
+
+bool setup_advance(Setup *setup)
+{
+    const PrecondType *precond = setup->plan.precond;
+    Stage stage = precond->advance ? STAGE_MORE : STAGE_DONE;
+    Status status = STATUS_OK;
+
+    if (setup->phase == SETUP_CREATE)
+        status = precond->create(&setup->input, &setup->state, &setup->error);
+    else if (setup->phase == SETUP_REFRESH)
+        status = precond->refresh(setup->state, &setup->error);
+    else if (precond->advance)
+        status = precond->advance(setup->state, &stage, &setup->error);
+    setup->phase = status == STATUS_OK ? SETUP_ADVANCE : SETUP_FAILED;
+    if (status != STATUS_OK)
+        drop_preconditioner(setup);
+    else if (stage == STAGE_DONE)
+        make_ready(setup);
+    return status == STATUS_OK && stage == STAGE_WAITING;
+}
+
+void setup_release(Setup **list, Setup *setup, bool useful)
+{
+    if (--setup->users > 0)
+        return;
+    if (setup->phase == SETUP_READY && (useful || setup->proven)) {
+        drop_idle(list, setup->system, setup, false);
+        return;
+    }
+    while (*list != setup)
+        list = &(*list)->next;
+    unlink_setup(list);
+}
+
+size_t setups_evict(Setup **list)
+{
+    size_t freed = 0;
+
+    while (*list) {
+        if ((*list)->users > 0) {
+            list = &(*list)->next;
+        } else {
+            freed += (*list)->memory;
+            unlink_setup(list);
+        }
+    }
+    return freed;
+}

@@ -1,0 +1,50 @@
+/* A solver's cache of set-ups. A set-up is one plan's preconditioner for one system, and the batch that runs on it. */
+#ifndef DIST_SOLVER_SETUP_H
+#define DIST_SOLVER_SETUP_H
+
+#include "dist/solver/batch.h"
+
+typedef enum {
+    SETUP_CREATE,
+    SETUP_REFRESH,
+    SETUP_ADVANCE,
+    SETUP_READY,
+    SETUP_FAILED,
+} SetupPhase;
+
+typedef struct Setup {
+    struct Setup *next;
+    int users;
+    bool proven; /* it has solved something */
+    SetupPhase phase;
+    Error error;
+    Plan plan;
+    System *system;    /* what is being solved */
+    System *built_for; /* the same, unless a user has kept an old preconditioner */
+    char parameters[2 * PARAMETERS_LENGTH_LIMIT];
+    Hints hints; /* the first system's, since a preconditioner may point into them */
+    Holdings holdings;
+    PrecondInput input;
+    void *state;
+    size_t memory; /* over all ranks */
+    Notes notes;
+    Batch batch;
+} Setup;
+
+/* Collective. Finds the set-up in the list, or one that can be brought up to date, or adds one. */
+Status setup_acquire(Setup **list, const Choice *choice, System *system, const Plan *plan, bool keep_preconditioner,
+                     Setup **out, Reuse *reuse, Error *err);
+
+/* Collective. One stage. True if it only waited. A failure is left in the set-up, for all its users to see. */
+bool setup_advance(Setup *setup);
+
+/* Collective. Counts the set-up's memory again. */
+void setup_measure(Setup *setup);
+
+/* Local. When its last user goes, a set-up that is `useful` or proven stays as the only idle one of its operation. */
+void setup_release(Setup **list, Setup *setup, bool useful);
+
+/* Local. Destroys those without users, and returns their memory. */
+size_t setups_evict(Setup **list);
+
+#endif

@@ -1,0 +1,85 @@
+/* The insides of a Solver and a Solve, for the files that implement dist/solver/solver.h. */
+#ifndef DIST_SOLVER_STATE_H
+#define DIST_SOLVER_STATE_H
+
+#include "dist/solver/setup.h"
+
+enum {
+    OPERATION_COUNT = OPERATION_ADJOINT + 1
+};
+
+/* What a solver knows about one of A, its transpose and its adjoint. */
+typedef struct {
+    System *newest;
+    Plan worked; /* the plan that last succeeded, if it has a method */
+    uint64_t worked_pattern;
+} Memory;
+
+struct Solver {
+    Context *context;
+    int references;
+    SolverOptions options;
+    char parameters[PARAMETERS_LENGTH_LIMIT + 1];
+    Choice choice;
+    Memory memories[OPERATION_COUNT];
+    Setup *setups;
+};
+
+typedef enum {
+    SOLVE_PREPARE,
+    SOLVE_ACQUIRE,
+    SOLVE_SET_UP,
+    SOLVE_ITERATE,
+    SOLVE_DONE,
+} SolvePhase;
+
+struct Solve {
+    Solver *solver;
+    Matrix *matrix;
+    SolveOptions options;
+    SolvePhase phase;
+    bool waiting;
+    Vector client_b, client_x;
+    Vector b, x; /* the same, unless the system is renumbered */
+    System *system;
+    Ladder ladder;
+    Setup *setup;
+    Goal goal;
+    double mark;   /* when the time not yet in the report began */
+    Error refusal; /* of the last set-up that failed, if any did */
+    bool iterated; /* some set-up has succeeded */
+    bool singular; /* LU has found it so */
+    Column *columns;
+    ColumnReport *column_reports;
+    Attempt attempts[ATTEMPT_LIMIT];
+    SolveReport report;
+    Holdings holdings;
+};
+
+/* solver.c. Collective. A new reference to the system of this version, with what worked before first on *ladder. */
+Status solver_system(Solver *solver, const Matrix *a, Operation operation, System **out, Ladder *ladder, Error *err);
+
+/* attempt.c. Collective. Does the next piece of a solve's work, of up to about `seconds`. */
+Status solve_step(Solve *solve, double seconds, Error *err);
+/* Collective. Ends the solve early. */
+void solve_interrupt(Solve *solve, StopReason reason);
+
+/* operands.c. Collective. These put b and x into the system's numbering and measure them, and then judge and deliver x.
+ */
+Status operands_prepare(Solve *solve, Error *err);
+Status operands_assess(Solve *solve, Error *err);
+Status operands_deliver(Solve *solve, Error *err);
+
+/* explain.c. Local. */
+void explain_attempt(const Solve *solve, Attempt *attempt);
+/* Settles the reason of each column that is still open, and writes the report's verdict, message and warning. */
+void explain_outcome(Solve *solve);
+void explain_diagnosis(const Matrix *a, Diagnosis *diagnosis);
+
+/* Whether the residual is as small as rounding x to the working precision lets it be. */
+static inline bool column_at_floor(const Column *column)
+{
+    return column->best < 0.1 * column->b_norm && column->best <= 4 * column->rounding;
+}
+
+#endif

@@ -1,0 +1,158 @@
+/* Makes one version of op(A) ready to be solved with. */
+#include "dist/solver/system.h"
+
+#include "dist/partition.h"
+#include "dist/solver/diagnosis.h"
+#include "dist/transpose.h"
+
+#include <math.h>
+
+/* METIS may part the unknowns of one node, so blocks and coordinates keep the client's numbering. */
+static void enter(Work *work, System *s, const Choice *choice, const SolverOptions *options, const Matrix *a)
+{
+    Matrix *twin = NULL;
+
+    if (matrix_is_partitioned(a) && choice->block_size == 1 && !options->coordinates) {
+        s->partitioned = matrix_share(a);
+        if (!work_adopt(work, partition_enter(a, &twin, work->err)))
+            return;
+    }
+    work_adopt(work, matrix_transpose(twin ? twin : a, s->operation, &s->a, work->err));
+    matrix_release(twin);
+}
+
+static void choose_sign(Work *work, System *s)
+{
+    Diagnosis *d = &s->diagnosis;
+    const Matrix *a = s->a;
+
+    if (d->negative_diagonals == 0 || d->negative_diagonals + d->zero_diagonals < a->pattern->row_layout->size) {
+        s->sign = 1;
+        s->iterated = matrix_share(a);
+        return;
+    }
+    s->sign = -1;
+    s->iterated = matrix_allocate(work, a->pattern, a->type);
+    d->negative_diagonals = 0;
+    if (work_ok(work))
+        RUN_COLUMNS(work->device, a->type, axpby, a->pattern->stored, 1, NULL, {s->iterated->values, 0}, {a->values, 0},
+                    {-1, 0}, {0, 0}, a->type);
+}
+
+static Vector take_hint(Work *work, System *s, const Vector *given)
+{
+    if (!given)
+        return (Vector){0};
+    Vector from = s->partitioned ? partition_vector_in(work, s->partitioned, given) : *given;
+    Vector hint = vector_temporary(work, s->a->pattern->column_layout, s->a->type, given->columns);
+
+    if (work_ok(work))
+        vector_copy(&hint, &from);
+    return vector_keep(work, &s->holdings, hint);
+}
+
+/* Gram-Schmidt, done twice. Returns the part of the column's length that is left. */
+static double orthonormalize(const Vector *basis, int32_t column)
+{
+    Vector v = vector_columns(basis, column, 1);
+    double before, after;
+
+    vector_norm(&v, &before);
+    for (int32_t i = 0; i < 2 * column; i++) {
+        Vector earlier = vector_columns(basis, i % column, 1);
+        Number product;
+
+        vector_dot(&earlier, &v, &product);
+        vector_axpby(&v, (Number){-product.re, -product.im}, &earlier, (Number){1, 0});
+    }
+    vector_norm(&v, &after);
+    if (after == 0)
+        return 0;
+    vector_axpby(&v, (Number){1 / after, 0}, &v, (Number){0, 0});
+    return after / before;
+}
+
+static void check_null_space(Work *work, const System *s)
+{
+    const Vector *basis = &s->hints.null_space;
+    Vector image = vector_temporary(work, s->a->pattern->row_layout, s->a->type, 1);
+    double tolerance = sqrt(scalar_epsilon(s->a->type)), norm;
+
+    for (int32_t column = 0; column < basis->columns && work_agree(work); column++) {
+        Vector v = vector_columns(basis, column, 1);
+
+        if (orthonormalize(basis, column) < tolerance)
+            work_fail(work, STATUS_INVALID, "column %d of the null space is zero, or a combination of those before it",
+                      column);
+        matrix_apply(s->a, &v, &image);
+        vector_norm(&image, &norm);
+        if (norm > 10 * tolerance * s->diagnosis.largest_row)
+            work_fail(work, STATUS_INVALID, "column %d of the null space is not in it: |Av| / |v| is %.1e", column, norm);
+    }
+}
+
+static void take_hints(Work *work, System *s, const SolverOptions *options)
+{
+    Hints *hints = &s->hints;
+    Layout *layout = s->a->pattern->column_layout;
+
+    hints->null_space = take_hint(work, s, options->null_space);
+    hints->near_null = take_hint(work, s, options->near_null);
+    hints->coordinates = take_hint(work, s, options->coordinates);
+    if (options->null_space) {
+        check_null_space(work, s);
+    } else if (s->diagnosis.hermitian && s->diagnosis.zero_row_sums) {
+        hints->null_space = vector_keep(work, &s->holdings, vector_temporary(work, layout, s->a->type, 1));
+        if (work_ok(work))
+            vector_fill(&hints->null_space, (Number){1 / sqrt((double)layout->size), 0});
+    }
+}
+
+static void build(Work *work, System *s, const Choice *choice, const SolverOptions *options, const Matrix *a)
+{
+    enter(work, s, choice, options, a);
+    if (!work_ok(work) || !work_adopt(work, diagnose(s->a, &s->diagnosis, work->err)))
+        return;
+    if (!choice->precond && !work_adopt(work, diagnose_structure(s->a, &s->diagnosis, work->err)))
+        return;
+    choose_sign(work, s);
+    take_hints(work, s, options);
+    s->ladder = ladder_for(choice, s->a, &s->diagnosis);
+}
+
+Status system_create(const Choice *choice, const SolverOptions *options, const Matrix *a, Operation operation,
+                     System **out, Error *err)
+{
+    Work work = work_begin(a->pattern->context, err);
+    System *s = host_calloc(1, sizeof *s);
+
+    if (s)
+        *s = (System){work.context, 1, a->version, a->pattern->version, .operation = operation};
+    else
+        work_fail(&work, STATUS_NO_MEMORY, "no host memory for a solve");
+    if (work_agree(&work) && s)
+        build(&work, s, choice, options, a);
+    if (work_finish(&work) == STATUS_OK)
+        *out = s;
+    else
+        system_release(s);
+    return work.status;
+}
+
+System *system_share(System *system)
+{
+    system->references++;
+    return system;
+}
+
+void system_release(System *system)
+{
+    if (!system || --system->references > 0)
+        return;
+    matrix_release(system->partitioned);
+    matrix_release(system->a);
+    matrix_release(system->iterated);
+    matrix_release(system->adjoint);
+    holdings_release(system->context->device, &system->holdings);
+    host_free(system);
+}
