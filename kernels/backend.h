@@ -67,6 +67,7 @@ struct Backend {
 
     void (*finish_dot)(Device *device, int32_t columns, const Reduction *reduction);
     const VendorMultiply *vendor; /* NULL without one */
+    const struct VendorFactorization *factorization; /* NULL without one */
     const Kernels *kernels[SCALAR_TYPE_COUNT];
 
     /* Optional: told of every step's arguments, so that a test back end can check them. */

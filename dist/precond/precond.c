@@ -22,3 +22,10 @@ const PrecondType *precond_find(const char *name)
             return PRECONDITIONERS[i];
     return NULL;
 }
+
+const PrecondType *precond_multigrid(void)
+{
+    const PrecondType *amg = precond_find("amg");
+
+    return amg ? amg : &ilu0_preconditioner;
+}

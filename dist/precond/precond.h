@@ -67,6 +67,9 @@ const PrecondType *precond_find(const char *name);
 /* Row `index` of the table, or NULL past its end. */
 const PrecondType *precond_at(size_t index);
 
+/* The preconditioner for large elliptic problems. */
+const PrecondType *precond_multigrid(void);
+
 /* STATUS_LIMIT if the matrix is too large for `lu`, and so for the direct method. */
 Status lu_check_size(const Matrix *a, const char *parameters, Error *err);
 

@@ -2,7 +2,6 @@
 #include "dist/precond/support.h"
 
 #include "dist/partition.h"
-#include "kernels/arrays.h"
 
 void *precond_allocate(Work *work, const PrecondInput *input, size_t size, void **state)
 {
@@ -91,11 +90,10 @@ void refuse_marked_row(Work *work, const PrecondInput *input, const int32_t *mar
 Csr csr_select(Work *work, const Csr *whole, const int32_t *rows, int32_t row_count, const int32_t *map,
                int32_t column_count, int32_t **source)
 {
-    Csr part = {.rows = row_count, .columns = column_count, .start = work_alloc(work, row_count + 1, sizeof(int32_t))};
+    Csr part = {.start = work_alloc(work, row_count + 1, sizeof(int32_t))};
 
     RUN(work, select_entries, row_count, part, *whole, rows, map, NULL);
-    part.entries = array_scan(work, part.start, row_count, "entries");
-    part.column = work_alloc(work, part.entries, sizeof(int32_t));
+    part = csr_allocate(work, row_count, column_count, part.start);
     *source = work_alloc(work, part.entries, sizeof(int32_t));
     if (part.entries > 0)
         RUN(work, select_entries, row_count, part, *whole, rows, map, *source);

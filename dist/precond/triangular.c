@@ -2,7 +2,6 @@
 #include "dist/precond/triangular.h"
 
 #include "dist/precond/support.h"
-#include "kernels/arrays.h"
 
 static ScalarType sweep_type(const Triangular *t)
 {
@@ -17,12 +16,11 @@ static void *keep_array(Work *work, Triangular *t, int64_t count, ScalarType typ
 static void lay_out_triangle(Work *work, Triangular *t, bool upper)
 {
     const Lu *lu = &t->factors.lu;
-    Csr triangle = {.rows = lu->csr.rows, .columns = lu->csr.rows};
+    int32_t *lengths = work_alloc(work, lu->csr.rows + 1, sizeof *lengths);
 
-    triangle.start = work_alloc(work, triangle.rows + 1, sizeof(int32_t));
-    RUN(work, count_triangle, triangle.rows, *lu, upper, triangle.start);
-    triangle.entries = array_scan(work, triangle.start, triangle.rows, "entries");
-    triangle.column = work_alloc(work, triangle.entries, sizeof(int32_t));
+    RUN(work, count_triangle, lu->csr.rows, *lu, upper, lengths);
+    Csr triangle = csr_allocate(work, lu->csr.rows, lu->csr.rows, lengths);
+
     RUN_TYPED(work, t->factors.type, fill_triangle, triangle.rows, *lu, upper, NULL, NULL, triangle);
     storage_build(work, &t->triangles[upper], &triangle, sweep_type(t), &(FormatOptions){0});
     t->values[upper] = keep_array(work, t, t->triangles[upper].stored, sweep_type(t));

@@ -4,7 +4,12 @@
 
 #include "kernels/steps/array.h"
 #include "kernels/steps/assembly.h"
+#include "kernels/steps/diagnosis.h"
+#include "kernels/steps/factors.h"
+#include "kernels/steps/gmres.h"
+#include "kernels/steps/krylov.h"
 #include "kernels/steps/operations.h"
+#include "kernels/steps/precond.h"
 #include "kernels/steps/rows.h"
 #include "kernels/steps/storage.h"
 #include "kernels/steps/vector.h"
@@ -14,6 +19,11 @@
     ARRAY_STEPS(__VA_ARGS__) \
     ASSEMBLY_STEPS(__VA_ARGS__) \
     OPERATIONS_STEPS(__VA_ARGS__) \
+    DIAGNOSIS_STEPS(__VA_ARGS__) \
+    FACTORS_STEPS(__VA_ARGS__) \
+    GMRES_STEPS(__VA_ARGS__) \
+    KRYLOV_STEPS(__VA_ARGS__) \
+    PRECOND_STEPS(__VA_ARGS__) \
     ROWS_STEPS(__VA_ARGS__) \
     STORAGE_STEPS(__VA_ARGS__) \
     VECTOR_STEPS(__VA_ARGS__)

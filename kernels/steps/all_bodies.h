@@ -4,7 +4,12 @@
 
 #include "kernels/steps/array_body.h"
 #include "kernels/steps/assembly_body.h"
+#include "kernels/steps/diagnosis_body.h"
+#include "kernels/steps/factors_body.h"
+#include "kernels/steps/gmres_body.h"
+#include "kernels/steps/krylov_body.h"
 #include "kernels/steps/operations_body.h"
+#include "kernels/steps/precond_body.h"
 #include "kernels/steps/rows_body.h"
 #include "kernels/steps/storage_body.h"
 #include "kernels/steps/vector_body.h"
