@@ -2,12 +2,10 @@
 #ifndef DIST_PRECOND_PRECOND_H
 #define DIST_PRECOND_PRECOND_H
 
+#include "dist/matrix.h"
 #include "dist/solver/parameters.h"
 #include "dist/solver/report.h"
 
-typedef struct Context Context;
-typedef struct Matrix Matrix;
-typedef struct Vector Vector;
 
 /* Everything in it outlives the state that create() makes, and stays at the same address. */
 typedef struct {

@@ -12,12 +12,9 @@
 #ifndef DIST_SOLVER_SOLVER_H
 #define DIST_SOLVER_SOLVER_H
 
+#include "dist/matrix.h"
 #include "dist/solver/report.h"
-#include "proto/types.h"
 
-typedef struct Context Context;
-typedef struct Matrix Matrix;
-typedef struct Vector Vector;
 typedef struct Solver Solver;
 typedef struct Solve Solve;
 
