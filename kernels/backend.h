@@ -66,7 +66,7 @@ struct Backend {
     void (*product_pattern)(Work *work, const Csr *a, const Csr *b, const Csr *c);
 
     void (*finish_dot)(Device *device, int32_t columns, const Reduction *reduction);
-    const VendorMultiply *vendor; /* NULL without one */
+    const VendorMultiply *vendor;                    /* NULL without one */
     const struct VendorFactorization *factorization; /* NULL without one */
     const Kernels *kernels[SCALAR_TYPE_COUNT];
 

@@ -14,7 +14,7 @@ enum {
 typedef struct {
     int32_t stop; /* a StopReason; column steps and programs skip a column that has stopped */
     int32_t iterations, max_iterations;
-    int32_t phase; /* free for the method, such as its place in a restart cycle */
+    int32_t phase;                 /* free for the method, such as its place in a restart cycle */
     int32_t patience, improved_at; /* unless patience is 0, stop after that many iterations with no better `best` */
     double best;                   /* the residual norm when it last fell by a tenth */
     double tolerance;
@@ -30,7 +30,7 @@ typedef enum {
     DO_CONSTANT,         /* r[to] = a */
     DO_NEGATE,           /* r[to] = -r[a] */
     DO_CONJUGATE,        /* r[to] = conj(r[a]) */
-    DO_REAL, /* r[to] = Re r[a] */
+    DO_REAL,             /* r[to] = Re r[a] */
     DO_ROOT,             /* r[to] = sqrt(|Re r[a]|) */
     DO_ADD,              /* r[to] = r[a] + r[b] */
     DO_SUBTRACT,         /* r[to] = r[a] - r[b] */
@@ -38,7 +38,7 @@ typedef enum {
     DO_DIVIDE,           /* r[to] = r[a] / r[b], or 0 if r[b] is 0 */
     DO_HYPOTENUSE,       /* r[to] = sqrt(|r[a]|^2 + |r[b]|^2) */
     DO_REQUIRE_POSITIVE, /* stop with reason b unless Re r[a] > 0 */
-    DO_REFUSE_NEGATIVE, /* stop with reason b if Re r[a] < 0 */
+    DO_REFUSE_NEGATIVE,  /* stop with reason b if Re r[a] < 0 */
     DO_REQUIRE_NONZERO,  /* stop with reason b if r[a] is 0 */
     DO_COUNT,            /* count one iteration */
     DO_TEST,             /* record |r[a]| as the residual norm, which began near 1, and stop if it says so */

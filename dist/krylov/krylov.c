@@ -68,14 +68,14 @@ void krylov_multiply_dot(const Krylov *k, const Vector *x, const Vector *y, cons
 
 void krylov_combine(const Krylov *k, const Vector *y, const Term terms[3])
 {
-    RUN_COLUMNS(k->context->device, y->type, combine, y->layout->count, k->columns, k->gate, k->state, y->dense,
+    RUN_COLUMNS(k->context->device, y->type, sum_terms, y->layout->count, k->columns, k->gate, k->state, y->dense,
                 {terms[0], terms[1], terms[2]});
 }
 
 void krylov_combine_measure(const Krylov *k, const Vector *y, const Term terms[3], const Vector *other, int first,
                             const Program *program)
 {
-    REDUCE(k->context, y->type, combine_and_measure, y->layout->count, k->columns, into_registers(k, first, program),
+    REDUCE(k->context, y->type, sum_and_measure, y->layout->count, k->columns, into_registers(k, first, program),
            {k->state, y->dense, {terms[0], terms[1], terms[2]}}, other ? other->dense : (Dense){0});
 }
 

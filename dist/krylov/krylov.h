@@ -49,7 +49,7 @@ typedef struct {
     Shape shape;
 
     int32_t columns, capacity;
-    int32_t deepest; /* no column has had more iterations in its present pass */
+    int32_t deepest;      /* no column has had more iterations in its present pass */
     Vector range, domain; /* vector v starts at column v * capacity */
     Coefficients *state;
     Coefficients *gate; /* the same, or NULL where stopped columns are to be updated too */

@@ -41,7 +41,9 @@ enum {
 /* The next u = A v / alpha - (alpha / beta) u */
 #define FIND_ALPHA \
     APPLY(DO_ROOT, ALPHA, SQUARE), {DO_DIVIDE, INVERSE_ALPHA, REGISTER_ONE, ALPHA}, \
-        {DO_MULTIPLY, U_FACTOR, ALPHA, INVERSE_BETA}
+    { \
+        DO_MULTIPLY, U_FACTOR, ALPHA, INVERSE_BETA \
+    }
 
 static const Program FIRST_U = {{
     APPLY(DO_COPY, PHI_BAR, REGISTER_NORM),

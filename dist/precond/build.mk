@@ -8,4 +8,5 @@ $(LU_HELPER): dist/precond/helper/main.c dist/precond/helper/protocol.h
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(SUPERLU_CPPFLAGS) -std=c11 $(WARNINGS) $(CFLAGS) $< $(LDFLAGS) $(SUPERLU_LIBS) -lm -o $@
 
+HELPER_PROGRAMS += $(LU_HELPER)
 all: $(LU_HELPER)

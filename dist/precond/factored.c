@@ -109,10 +109,11 @@ Status lu_check_size(const Matrix *a, const char *parameters, Error *err)
 
     if (rows <= most_rows && entries <= most_entries)
         return STATUS_OK;
-    return fail(err, STATUS_LIMIT,
-                "LU: %.0f rows and %.0f entries are over the limit of %.0f rows and %.0f entries. Use --method auto, or "
-                "raise the parameters lu_max_rows and lu_max_entries",
-                rows, entries, most_rows, most_entries);
+    return fail(
+        err, STATUS_LIMIT,
+        "LU: %.0f rows and %.0f entries are over the limit of %.0f rows and %.0f entries. Use --method auto, or "
+        "raise the parameters lu_max_rows and lu_max_entries",
+        rows, entries, most_rows, most_entries);
 }
 
 /* Complete factors have long chains of dependent rows, which a GPU solves slowly. */

@@ -1,4 +1,5 @@
-/* Applies a preconditioner made of triangular factors: into the subdomain, through the orders and the factors, and back. */
+/* Applies a preconditioner made of triangular factors: into the subdomain, through the orders and the factors, and
+ * back. */
 #include "dist/precond/factored.h"
 
 Status factored_reserve(void *state, int32_t columns, Error *err)
@@ -41,8 +42,8 @@ static void solve_subdomain(const Factored *f, bool adjoint, Dense r, Dense z, i
                 adjoint ? f->row_order : f->column_order);
 }
 
-/* Restricted Schwarz keeps only a rank's own part of its result, and so its adjoint reads only that part of r. It is the
- * better preconditioner, but only the additive form is Hermitian. */
+/* Restricted Schwarz keeps only a rank's own part of its result, and so its adjoint reads only that part of r. It is
+ * the better preconditioner, but only the additive form is Hermitian. */
 static void apply(Factored *f, bool adjoint, const Vector *r, const Vector *z)
 {
     bool additive = f->base.input->needs_hermitian || f->options.overlap == OVERLAP_WHOLE;

@@ -58,7 +58,8 @@ static void start_host(Work *work, Factored *f)
     bool same_order = prefer_diagonal == job->recipe.lu.prefer_diagonal;
 
     job->recipe = f->options.recipe;
-    job->recipe.lu = (LuOptions){scalar_is_complex(input->matrix->type), prefer_diagonal, same_order ? f->lu_order : NULL};
+    job->recipe.lu =
+        (LuOptions){scalar_is_complex(input->matrix->type), prefer_diagonal, same_order ? f->lu_order : NULL};
     job->factors = (HostFactors){0};
     job->zero_pivot = -1;
     job->a = host_csr_download(work, &job->task, &piece, input->matrix->type, recipe_reads_values(&job->recipe),

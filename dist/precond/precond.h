@@ -6,11 +6,10 @@
 #include "dist/solver/parameters.h"
 #include "dist/solver/report.h"
 
-
 /* Everything in it outlives the state that create() makes, and stays at the same address. */
 typedef struct {
     Context *context;
-    Matrix *matrix; /* replaced by its new version before refresh() */
+    Matrix *matrix;            /* replaced by its new version before refresh() */
     const Matrix *partitioned; /* the client's matrix if `matrix` is its renumbered twin, or else NULL */
     const Diagnosis *diagnosis;
     const char *parameters;   /* checked; read them with parameter_number() and its kin */

@@ -93,7 +93,8 @@ void saddle_split(Work *work, Holdings *holdings, const Matrix *k, Saddle *s)
     Rows block = cut(work, &rows, &s->primal, &primal), columns = cut(work, &rows, NULL, &constraints);
     Rows weighted = cut(work, &rows, &s->constraints, NULL);
 
-    s->inverse_diagonal = work_keep(work, holdings, array_gather(work, diagonal, s->primal.rows, count, scalar_size(k->type)));
+    s->inverse_diagonal =
+        work_keep(work, holdings, array_gather(work, diagonal, s->primal.rows, count, scalar_size(k->type)));
     RUN_TYPED(work, k->type, invert_diagonal, count, s->inverse_diagonal, s->inverse_diagonal, false, marker);
     RUN_TYPED(work, k->type, weigh_constraints, weighted.csr.rows, weighted.csr, s->constraints.rows, primal.numbers,
               diagonal);

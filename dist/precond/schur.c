@@ -124,8 +124,8 @@ static Status schur_reserve(void *state, int32_t columns, Error *err)
     w.whole = vector_keep(&work, &fresh, vector_temporary(&work, k->pattern->row_layout, k->type, columns));
     for (int i = 0; i < 2; i++) {
         w.primal[i] = vector_keep(&work, &fresh, vector_temporary(&work, pc->saddle.primal.layout, k->type, columns));
-        w.constraints[i]
-            = vector_keep(&work, &fresh, vector_temporary(&work, pc->saddle.constraints.layout, k->type, columns));
+        w.constraints[i] =
+            vector_keep(&work, &fresh, vector_temporary(&work, pc->saddle.constraints.layout, k->type, columns));
     }
     if (precond_commit_workspace(&work, &pc->base, &fresh, columns) == STATUS_OK)
         pc->workspace = w;
@@ -154,8 +154,8 @@ static void commute(const Saddle *s, SchurWorkspace *w)
 {
     matrix_apply(s->constraint_columns, &w->constraints[1], &w->whole);
     take(&s->primal, &w->whole, &w->primal[0]);
-    RUN_COLUMNS(s->primal.layout->context->device, w->whole.type, scale_rows, s->primal.layout->count,
-                w->whole.columns, NULL, w->primal[0].dense, w->primal[0].dense, s->inverse_diagonal);
+    RUN_COLUMNS(s->primal.layout->context->device, w->whole.type, scale_rows, s->primal.layout->count, w->whole.columns,
+                NULL, w->primal[0].dense, w->primal[0].dense, s->inverse_diagonal);
     matrix_apply(s->primal_block, &w->primal[0], &w->primal[1]);
     vector_fill(&w->whole, (Number){0, 0});
     place(&s->primal, &w->primal[1], &w->whole);

@@ -36,7 +36,8 @@ int64_t first_faulty_row(Work *work, const PrecondInput *input, int64_t row);
 void refuse_marked_row(Work *work, const PrecondInput *input, const int32_t *marker, const char *before,
                        const char *after);
 
-/* Local. Some rows and columns of a pattern, as the step select_entries says, and the place in `whole` of each entry. */
+/* Local. Some rows and columns of a pattern, as the step select_entries says, and the place in `whole` of each entry.
+ */
 Csr csr_select(Work *work, const Csr *whole, const int32_t *rows, int32_t row_count, const int32_t *map,
                int32_t column_count, int32_t **source);
 

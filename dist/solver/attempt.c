@@ -4,7 +4,8 @@
 #include <math.h>
 
 enum {
-    PERSISTENT_ROWS = 20000 /* up to here, other plans are cheap enough to try even when rounding seems to be the limit */
+    PERSISTENT_ROWS =
+        20000 /* up to here, other plans are cheap enough to try even when rounding seems to be the limit */
 };
 
 static Attempt *current_attempt(Solve *solve)
@@ -65,7 +66,8 @@ static Status prepare(Solve *solve, Error *err)
     const Method *chosen = solve->solver->choice.method;
 
     solve->mark = seconds_now();
-    if (solver_system(solve->solver, solve->matrix, options->operation, &solve->system, &solve->ladder, err) != STATUS_OK)
+    if (solver_system(solve->solver, solve->matrix, options->operation, &solve->system, &solve->ladder, err)
+        != STATUS_OK)
         return err->status;
     solve->goal = (Goal){
         .system = solve->system,
@@ -130,7 +132,8 @@ static bool record_attempt(Solve *solve, StopReason fallback)
         if (stop_is_success(attempt->reason) && column->outcome != STOP_CONVERGED)
             attempt->reason = column->outcome;
         attempt->iterations = column->iterations > attempt->iterations ? column->iterations : attempt->iterations;
-        attempt->relative_residual = fmax(attempt->relative_residual, hypot(column->lowest, column->gap) / column->b_norm);
+        attempt->relative_residual =
+            fmax(attempt->relative_residual, hypot(column->lowest, column->gap) / column->b_norm);
         column_report_residual(column, column->best);
         if (stop_is_success(column->outcome) || is_hopeless(solve, column))
             column->report->reason = column->outcome;

@@ -26,8 +26,8 @@ static Status refuse_name(bool is_method, const char *name, Error *err)
     for (size_t i = 0; is_method ? method_at(i) != NULL : precond_at(i) != NULL; i++)
         snprintf(names + strlen(names), sizeof names - strlen(names), ", %s",
                  is_method ? method_at(i)->name : precond_at(i)->name);
-    return fail(err, STATUS_INVALID, "there is no %s '%.64s'; choose one of %s", is_method ? "method" : "preconditioner",
-                name, names);
+    return fail(err, STATUS_INVALID, "there is no %s '%.64s'; choose one of %s",
+                is_method ? "method" : "preconditioner", name, names);
 }
 
 static Status check_pairing(const Method *method, const PrecondType *precond, Error *err)

@@ -146,6 +146,10 @@ void column_begin_attempt(Column *column, const Krylov *k, Coefficients *state)
         vector_fill(&iterate, (Number){0, 0});
         vector_copy(&r, &column->b);
     }
+    if (k->null_space) { /* projecting reads the constant registers */
+        *state = (Coefficients){.registers[REGISTER_ONE].re = 1};
+        device_upload(k->context->device, k->state, state, sizeof *state);
+    }
     column->passes = column->strikes = 0;
     column->lowest = keep_solvable_part(column, k, column->first);
     column->lowest_normal = INFINITY;

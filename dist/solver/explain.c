@@ -208,7 +208,9 @@ static void explain_square(const Matrix *a, Diagnosis *d)
         say(text, ", with %lld zeros on the diagonal.", (long long)d->zero_diagonals);
     else
         say(text, ", with a %s diagonal%s.",
-            positive_diagonal(d) ? "positive" : d->negative_diagonals == rows ? "negative" : "nonzero",
+            positive_diagonal(d)            ? "positive"
+            : d->negative_diagonals == rows ? "negative"
+                                            : "nonzero",
             d->dominant_rows == rows ? " that dominates every row" : "");
     if (d->structural_rank >= 0 && d->structural_rank < rows)
         say(text, " Singular: the structural rank is %lld of %lld.", (long long)d->structural_rank, rows);

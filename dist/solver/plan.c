@@ -29,7 +29,8 @@ static void add(Builder *b, const Method *method, const PrecondType *precond, co
 {
     Plan plan = {b->choice->method ? b->choice->method : method, precond, parameters, budget};
 
-    if ((plan.method->needs_hermitian && precond->unsymmetric) || (plan.method->needs_adjoint && !precond->apply_adjoint))
+    if ((plan.method->needs_hermitian && precond->unsymmetric)
+        || (plan.method->needs_adjoint && !precond->apply_adjoint))
         return;
     for (int32_t i = 0; i < b->ladder.count; i++)
         if (plan_equal(&b->ladder.plans[i], &plan))
@@ -143,7 +144,8 @@ static void add_methods(Builder *b)
 Ladder ladder_for(const Choice *choice, const Matrix *a, const Diagnosis *diagnosis)
 {
     const Pattern *pattern = a->pattern;
-    Builder b = {choice, diagnosis, pattern->row_layout->size, pattern->column_layout->size, .entries = pattern->entries};
+    Builder b = {choice, diagnosis, pattern->row_layout->size, pattern->column_layout->size,
+                 .entries = pattern->entries};
     Error unused;
 
     b.small = b.rows < SMALL_ROWS && b.entries < SMALL_ENTRIES;

@@ -92,14 +92,14 @@ typedef struct {
     int64_t zero_diagonals;    /* stored or not */
     int64_t negative_diagonals;
     int64_t complex_diagonals;
-    int64_t dominant_rows;            /* those with |a_ii| >= the sum of the other |a_ij| */
-    double dominance;      /* the largest ratio of that sum to |a_ii|, over the rows whose diagonal is not zero */
-    int64_t empty_rows;               /* those with no nonzero value */
-    int64_t structural_rank;          /* -1 where the matrix is too large for the search */
+    int64_t dominant_rows;   /* those with |a_ii| >= the sum of the other |a_ij| */
+    double dominance;        /* the largest ratio of that sum to |a_ii|, over the rows whose diagonal is not zero */
+    int64_t empty_rows;      /* those with no nonzero value */
+    int64_t structural_rank; /* -1 where the matrix is too large for the search */
     double smallest_row, largest_row; /* of the rows' 1-norms, empty rows apart */
     double frobenius_norm;
     double row_sum_ratio; /* the sum of |sum_j a_ij| over the sum of |a_ij|: small for a stiffness matrix */
-    bool zero_row_sums;                  /* the constant vector is in the null space */
+    bool zero_row_sums;   /* the constant vector is in the null space */
     const char *method, *preconditioner; /* what `auto` tries first */
     char summary[ERROR_MESSAGE_SIZE];    /* all of this in a sentence or two */
 } Diagnosis;

@@ -74,7 +74,8 @@ static Status add_setup(Setup **list, const Choice *choice, System *system, cons
 
 static bool same_kind(const Setup *setup, const System *system, const Plan *plan)
 {
-    return setup->phase != SETUP_FAILED && setup->system->operation == system->operation && plan_equal(&setup->plan, plan);
+    return setup->phase != SETUP_FAILED && setup->system->operation == system->operation
+           && plan_equal(&setup->plan, plan);
 }
 
 static Setup *find_current(Setup *setup, const System *system, const Plan *plan, bool keep, Reuse *reuse)
@@ -99,8 +100,9 @@ static bool differs_only_in_values(const System *old, const System *new)
 
 static Setup *bring_up_to_date(Setup *setup, System *system, const Plan *plan, bool keep, Reuse *reuse)
 {
-    while (setup
-           && (setup->users > 0 || !same_kind(setup, system, plan) || !differs_only_in_values(setup->built_for, system)))
+    while (
+        setup
+        && (setup->users > 0 || !same_kind(setup, system, plan) || !differs_only_in_values(setup->built_for, system)))
         setup = setup->next;
     if (!setup || (!keep && !plan->precond->refresh))
         return NULL;

@@ -18,7 +18,8 @@ Status solve_check_options(const SolveOptions *options, Error *err)
 }
 
 /* Hints are converted to the matrix's type, and operands must have it. */
-static void check_vector(Work *work, const Vector *vector, const char *what, int64_t rows, ScalarType type, bool is_hint)
+static void check_vector(Work *work, const Vector *vector, const char *what, int64_t rows, ScalarType type,
+                         bool is_hint)
 {
     if (!vector)
         return;
@@ -43,7 +44,8 @@ static void check_request(Work *work, const Solver *solver, const Matrix *a, con
     if (!b != !x || (b && b == x))
         work_fail(work, STATUS_INVALID, "a solve needs a right-hand side, and another vector for the solution");
     else if (b && b->columns != x->columns)
-        work_fail(work, STATUS_INVALID, "the right-hand side has %d columns, and the solution %d", b->columns, x->columns);
+        work_fail(work, STATUS_INVALID, "the right-hand side has %d columns, and the solution %d", b->columns,
+                  x->columns);
     check_vector(work, b, "the right-hand side", rows, a->type, false);
     check_vector(work, x, options->use_guess ? "the initial guess" : "the solution", columns, a->type, false);
     check_vector(work, solver->options.null_space, "the null space", columns, a->type, true);

@@ -93,8 +93,9 @@ bool solver_matches(const Solver *solver, const SolverOptions *options)
     Choice other;
     Error unused;
 
-    return !has_vectors(options) && !has_vectors(&solver->options) && read_options(options, &other, &unused) == STATUS_OK
-           && own->method == other.method && own->precond == other.precond && own->block_size == other.block_size
+    return !has_vectors(options) && !has_vectors(&solver->options)
+           && read_options(options, &other, &unused) == STATUS_OK && own->method == other.method
+           && own->precond == other.precond && own->block_size == other.block_size
            && strcmp(own->parameters, other.parameters) == 0;
 }
 

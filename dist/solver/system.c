@@ -87,7 +87,8 @@ static void check_null_space(Work *work, const System *s)
         matrix_apply(s->a, &v, &image);
         vector_norm(&image, &norm);
         if (norm > 10 * tolerance * s->diagnosis.largest_row)
-            work_fail(work, STATUS_INVALID, "column %d of the null space is not in it: |Av| / |v| is %.1e", column, norm);
+            work_fail(work, STATUS_INVALID, "column %d of the null space is not in it: |Av| / |v| is %.1e", column,
+                      norm);
     }
 }
 

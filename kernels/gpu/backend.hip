@@ -236,6 +236,7 @@ extern "C" __attribute__((visibility("default"))) const Backend *sparsed_backend
     backend.product_pattern = gpu_product_pattern;
     backend.finish_dot = gpu_finish_dot;
     backend.vendor = gpu_vendor_multiply();
+    backend.factorization = gpu_vendor_factorization();
     backend.kernels[0] = gpu_kernels_0();
     backend.kernels[1] = gpu_kernels_1();
     backend.kernels[2] = gpu_kernels_2();

@@ -101,6 +101,7 @@ int64_t gpu_scan(Work *work, int32_t *counts, int64_t count);
 void gpu_sort(Work *work, void **keys, size_t key_size, int32_t **values, int64_t count, int bits);
 void gpu_product_pattern(Work *work, const Csr *a, const Csr *b, const Csr *c);
 const VendorMultiply *gpu_vendor_multiply();
+const VendorFactorization *gpu_vendor_factorization();
 
 /* TYPED_NAME(name) is name_0 to name_3, by ScalarType. */
 #define PASTE(name, id) name##_##id

@@ -73,6 +73,32 @@
 #define hipsparseSpMV cusparseSpMV
 #define hipsparseSpMV_bufferSize cusparseSpMV_bufferSize
 #define hipsparseSpMatSetValues cusparseSpMatSetValues
+
+#define hipComplex cuComplex
+#define hipDoubleComplex cuDoubleComplex
+#define hipsparseDiagType_t cusparseDiagType_t
+#define hipsparseFillMode_t cusparseFillMode_t
+#define hipsparseMatDescr_t cusparseMatDescr_t
+#define hipsparseSpSVDescr_t cusparseSpSVDescr_t
+#define HIPSPARSE_DIAG_TYPE_NON_UNIT CUSPARSE_DIAG_TYPE_NON_UNIT
+#define HIPSPARSE_DIAG_TYPE_UNIT CUSPARSE_DIAG_TYPE_UNIT
+#define HIPSPARSE_FILL_MODE_LOWER CUSPARSE_FILL_MODE_LOWER
+#define HIPSPARSE_FILL_MODE_UPPER CUSPARSE_FILL_MODE_UPPER
+#define HIPSPARSE_SOLVE_POLICY_USE_LEVEL CUSPARSE_SOLVE_POLICY_USE_LEVEL
+#define HIPSPARSE_SPMAT_DIAG_TYPE CUSPARSE_SPMAT_DIAG_TYPE
+#define HIPSPARSE_SPMAT_FILL_MODE CUSPARSE_SPMAT_FILL_MODE
+#define HIPSPARSE_SPSV_ALG_DEFAULT CUSPARSE_SPSV_ALG_DEFAULT
+#define hipsparseCreateCsrilu02Info cusparseCreateCsrilu02Info
+#define hipsparseCreateMatDescr cusparseCreateMatDescr
+#define hipsparseDestroyCsrilu02Info cusparseDestroyCsrilu02Info
+#define hipsparseDestroyMatDescr cusparseDestroyMatDescr
+#define hipsparseSpMatSetAttribute cusparseSpMatSetAttribute
+#define hipsparseSpSV_analysis cusparseSpSV_analysis
+#define hipsparseSpSV_bufferSize cusparseSpSV_bufferSize
+#define hipsparseSpSV_createDescr cusparseSpSV_createDescr
+#define hipsparseSpSV_destroyDescr cusparseSpSV_destroyDescr
+#define ILU_CALL(letter, stage) cusparse##letter##csrilu02##stage
+#define SOLVE_TRIANGLE(buffer, ...) cusparseSpSV_solve(__VA_ARGS__)
 // clang-format on
 
 /* Every thread of a wavefront must make these calls together. `width` is a power of two up to 32. */
@@ -140,6 +166,14 @@ hipError_t sort_pairs(void *scratch, size_t &bytes, Key *keys[2], int32_t *value
 #define GRID_CONSTANT
 /* HIP reads a second bound as wavefronts for each execution unit, not as blocks. */
 #define RESIDENT_BLOCKS(threads, blocks) __launch_bounds__(threads)
+
+#define ILU_CALL(letter, stage) hipsparse##letter##csrilu02##stage
+/* From version 3 on, the solve finds its buffer through the analysis, as cuSPARSE's does. */
+#if hipsparseVersionMajor < 3
+#define SOLVE_TRIANGLE(buffer, ...) hipsparseSpSV_solve(__VA_ARGS__, buffer)
+#else
+#define SOLVE_TRIANGLE(buffer, ...) hipsparseSpSV_solve(__VA_ARGS__)
+#endif
 
 template <class T> __device__ inline T shuffle(T value, int lane, int width)
 {

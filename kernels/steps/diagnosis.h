@@ -13,7 +13,8 @@ struct take_magnitudes {
     Dense y, x;
 };
 
-/* Column 0 is all ones. The PROBE_COUNT after it are random, real, and divided by the root of the row's norm, if given. */
+/* Column 0 is all ones. The PROBE_COUNT after it are random, real, and divided by the root of the row's norm, if given.
+ */
 struct fill_probes {
     Dense probes;
     const void *norms;

@@ -14,8 +14,8 @@ struct find_diagonals {
     Lu lu;
 };
 
-/* Entry p = from[source[p]], or 0 where that is negative, or from[p] without `source`. The diagonal then grows by `shift`
- * times itself, or, if it is zero, times the row's largest entry. `sizes` gets its magnitude. */
+/* Entry p = from[source[p]], or 0 where that is negative, or from[p] without `source`. The diagonal then grows by
+ * `shift` times itself, or, if it is zero, times the row's largest entry. `sizes` gets its magnitude. */
 struct load_factors {
     Lu lu;
     const void *from;

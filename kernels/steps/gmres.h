@@ -1,4 +1,5 @@
-/* The Arnoldi process of GMRES. A column's place in its cycle is its count of iterations, so columns need not be level. */
+/* The Arnoldi process of GMRES. A column's place in its cycle is its count of iterations, so columns need not be level.
+ */
 #ifndef KERNELS_STEPS_GMRES_H
 #define KERNELS_STEPS_GMRES_H
 

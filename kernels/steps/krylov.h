@@ -7,20 +7,20 @@
 
 /* A vector times register `factor`, or minus register -factor. It is not read where that is zero, as register 0 is. */
 typedef struct {
-    int32_t factor;
+    int64_t factor;
     Dense vector;
 } Term;
 
 /* y = the sum of the terms, any of which may be y itself */
-struct combine {
+struct sum_terms {
     const Coefficients *state;
     Dense y;
     Term terms[3];
 };
 
 /* The same, with the sums of |y|^2 and, if there is another vector, of conj(other) y */
-struct combine_and_measure {
-    struct combine combination;
+struct sum_and_measure {
+    struct sum_terms combination;
     Dense other;
 };
 
@@ -47,14 +47,14 @@ struct cg_residual {
 
 /* (w, older) = (the combination, w), then x += phi w */
 struct shift_and_step {
-    struct combine combination; /* its y is w */
+    struct sum_terms combination; /* its y is w */
     int32_t phi;
     Dense older, x;
 };
 
 // clang-format off
 #define KRYLOV_STEPS(INDEX, TYPED, COLUMNS, SUMS, MAXIMA) \
-    COLUMNS(combine) SUMS(combine_and_measure, 2) SUMS(square_and_dot, 2) COLUMNS(cg_direction) SUMS(cg_residual, 2) \
+    COLUMNS(sum_terms) SUMS(sum_and_measure, 2) SUMS(square_and_dot, 2) COLUMNS(cg_direction) SUMS(cg_residual, 2) \
     COLUMNS(shift_and_step)
 // clang-format on
 

@@ -5,7 +5,7 @@
 #include "kernels/steps/element.h"
 #include "kernels/steps/krylov.h"
 
-STEP Scalar coefficient(const Coefficients *state, int column, int32_t index)
+STEP Scalar coefficient(const Coefficients *state, int column, int64_t index)
 {
     return from_number(state[column].registers[index]);
 }
@@ -19,19 +19,19 @@ STEP Scalar add_term(const Coefficients *state, Term term, int64_t i, int column
     return multiply_add(term.factor < 0 ? from_real(0) - factor : factor, column_of(term.vector, column)[i], sum);
 }
 
-STEP Scalar combination(const struct combine *a, int64_t i, int column)
+STEP Scalar combination(const struct sum_terms *a, int64_t i, int column)
 {
     Scalar sum = add_term(a->state, a->terms[0], i, column, from_real(0));
 
     return add_term(a->state, a->terms[2], i, column, add_term(a->state, a->terms[1], i, column, sum));
 }
 
-STEP void combine_step(const struct combine *a, int64_t i, int column)
+STEP void sum_terms_step(const struct sum_terms *a, int64_t i, int column)
 {
     column_of(a->y, column)[i] = combination(a, i, column);
 }
 
-STEP void combine_and_measure_step(const struct combine_and_measure *a, int64_t i, int column, Wide *sums)
+STEP void sum_and_measure_step(const struct sum_and_measure *a, int64_t i, int column, Wide *sums)
 {
     Scalar y = combination(&a->combination, i, column);
 

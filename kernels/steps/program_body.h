@@ -90,7 +90,8 @@ STEP void program_require(Coefficients *state, Instruction step)
 
     if (!(number_magnitude(a) < INFINITY))
         state->stop = STOP_NOT_FINITE;
-    else if (step.opcode == DO_REQUIRE_NONZERO ? a.re == 0 && a.im == 0 : a.re < 0 || (a.re == 0 && step.opcode == DO_REQUIRE_POSITIVE))
+    else if (step.opcode == DO_REQUIRE_NONZERO ? a.re == 0 && a.im == 0
+                                               : a.re < 0 || (a.re == 0 && step.opcode == DO_REQUIRE_POSITIVE))
         state->stop = step.b;
 }
 

@@ -123,12 +123,14 @@ static void equivalent_methods_agree(Context *context)
     };
 
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
-        int64_t first = iterations_of(&p, pairs[i][0], b, DEFAULTS), second = iterations_of(&p, pairs[i][1], b, DEFAULTS);
+        int64_t first = iterations_of(&p, pairs[i][0], b, DEFAULTS),
+                second = iterations_of(&p, pairs[i][1], b, DEFAULTS);
 
         CHECK(llabs(first - second) <= 1, "%s took %lld iterations, and %s %lld", pairs[i][0].method, (long long)first,
               pairs[i][1].method, (long long)second);
     }
-    CHECK(2 * iterations_of(&p, pairs[1][0], b, DEFAULTS) < iterations_of(&p, (Pairing){"cg", "jacobi", ""}, b, DEFAULTS),
+    CHECK(2 * iterations_of(&p, pairs[1][0], b, DEFAULTS)
+              < iterations_of(&p, (Pairing){"cg", "jacobi", ""}, b, DEFAULTS),
           "Chebyshev does not halve Jacobi's iterations");
     vector_release(b);
     problem_free(&p);
@@ -235,7 +237,8 @@ static void every_method_takes_a_null_space_and_a_guess(Context *context)
         Solver *solver = NULL;
         Number product;
 
-        MUST(solver_create(context, &(SolverOptions){methods[i], "jacobi", .null_space = basis}, &solver, &check_error));
+        MUST(
+            solver_create(context, &(SolverOptions){methods[i], "jacobi", .null_space = basis}, &solver, &check_error));
         Solved solved = solved_begin(&p, solver, b, guess, DEFAULTS);
 
         solved_wait(&solved);

@@ -56,7 +56,8 @@ static Rows own_rows(Work *work, Problem *p)
     rows.ghosts = ghosts_find(work, rows.column_layout, work_upload(work, column, count, sizeof *column), count, local);
     rows.csr = csr_from_entries(work, rows.row_layout->count, rows.column_layout->count + rows.ghosts.count, count,
                                 work_upload(work, row, count, sizeof *row), local, &source);
-    rows.csr.values = array_gather(work, work_upload(work, values, count, sizeof *values), source, count, sizeof *values);
+    rows.csr.values =
+        array_gather(work, work_upload(work, values, count, sizeof *values), source, count, sizeof *values);
     return rows;
 }
 

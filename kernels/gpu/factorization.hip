@@ -1,0 +1,199 @@
+/* The sparse library's ILU(0) and triangular solves. Its own record of zero pivots is not read: the caller checks every
+ * pivot, for tiny and negative ones too. */
+#include <new>
+
+#include "kernels/gpu/sparse_library.hpp"
+
+extern "C" {
+#include "kernels/factorization.h"
+}
+
+namespace
+{
+
+struct Triangle {
+    hipsparseSpMatDescr_t matrix;
+    hipsparseSpSVDescr_t analysis;
+    void *buffer;
+    size_t buffer_size;
+};
+
+struct Plan {
+    int32_t rows;
+    ScalarType type;
+    hipsparseMatDescr_t general;
+    csrilu02Info_t factor_analysis;
+    void *factor_buffer;
+    Triangle triangles[2]; /* L, then U */
+    void *vectors[2];      /* L^-1 r; and one that only stands in for r and z during the analysis */
+};
+
+/* The library allocates some memory of its own, and lacking it is no reason to end the job. */
+bool succeeded(Work *work, hipsparseStatus_t status, const char *call)
+{
+    if (status == HIPSPARSE_STATUS_ALLOC_FAILED) {
+        (void)hipGetLastError();
+        work_fail(work, STATUS_NO_MEMORY, "the GPU's sparse library has no memory for the triangular factors");
+        return false;
+    }
+    gpu_check(status, call);
+    return true;
+}
+#define TRY(work, call) (work_ok(work) && succeeded(work, call, #call))
+
+void *keep_bytes(Work *work, Holdings *holdings, size_t bytes)
+{
+    return work_keep(work, holdings, work_alloc(work, (int64_t)std::max<size_t>(bytes, 256), 1));
+}
+
+Plan *plan_of(Work *work, void **data, const Lu *lu, ScalarType type)
+{
+    if (!*data)
+        *data = new (std::nothrow) Plan{lu->csr.rows, type, {}, {}, {}, {}, {}};
+    if (!*data)
+        work_fail(work, STATUS_NO_MEMORY, "the host has no memory for the vendor's factorisation");
+    return gpu_sparse(work) && work_ok(work) ? static_cast<Plan *>(*data) : nullptr;
+}
+
+template <class Value, class Measure, class Analyse, class Factorize>
+void factor_with(Work *work, Holdings *holdings, Plan *plan, const Csr &a, Measure measure, Analyse analyse_pattern,
+                 Factorize factorize)
+{
+    hipsparseHandle_t handle = gpu_of(work->device)->sparse;
+    Value *values = static_cast<Value *>(a.values);
+    int bytes = 0;
+
+    if (!plan->general && TRY(work, hipsparseCreateMatDescr(&plan->general))
+        && TRY(work, hipsparseCreateCsrilu02Info(&plan->factor_analysis))
+        && TRY(work, measure(handle, a.rows, a.entries, plan->general, values, a.start, a.column, plan->factor_analysis,
+                             &bytes))) {
+        if (bytes < 0)
+            work_fail(work, STATUS_LIMIT, "the GPU's ILU(0) cannot take %d entries on one rank; set factor_sweeps",
+                      a.entries);
+        plan->factor_buffer = keep_bytes(work, holdings, (size_t)std::max(bytes, 0));
+        (void)TRY(work, analyse_pattern(handle, a.rows, a.entries, plan->general, values, a.start, a.column,
+                                        plan->factor_analysis, HIPSPARSE_SOLVE_POLICY_USE_LEVEL, plan->factor_buffer));
+    }
+    (void)TRY(work, factorize(handle, a.rows, a.entries, plan->general, values, a.start, a.column,
+                              plan->factor_analysis, HIPSPARSE_SOLVE_POLICY_USE_LEVEL, plan->factor_buffer));
+}
+
+#define ILU_CALLS(letter) ILU_CALL(letter, _bufferSize), ILU_CALL(letter, _analysis), ILU_CALL(letter, )
+
+void factor(Work *work, Holdings *holdings, void **data, const Lu *lu, ScalarType type)
+{
+    Plan *plan = plan_of(work, data, lu, type);
+
+    if (!plan)
+        return;
+    if (type == SCALAR_F64)
+        factor_with<double>(work, holdings, plan, lu->csr, ILU_CALLS(D));
+    else if (type == SCALAR_F32)
+        factor_with<float>(work, holdings, plan, lu->csr, ILU_CALLS(S));
+    else if (type == SCALAR_C128)
+        factor_with<hipDoubleComplex>(work, holdings, plan, lu->csr, ILU_CALLS(Z));
+    else
+        factor_with<hipComplex>(work, holdings, plan, lu->csr, ILU_CALLS(C));
+}
+
+void forget(Triangle *t)
+{
+    if (t->analysis)
+        (void)hipsparseSpSV_destroyDescr(t->analysis);
+    if (t->matrix)
+        (void)hipsparseDestroySpMat(t->matrix);
+    t->analysis = nullptr;
+    t->matrix = nullptr;
+}
+
+bool describe(Work *work, Triangle *t, const Csr &a, ScalarType type, bool upper)
+{
+    hipsparseFillMode_t fill = upper ? HIPSPARSE_FILL_MODE_UPPER : HIPSPARSE_FILL_MODE_LOWER;
+    hipsparseDiagType_t diagonal = upper ? HIPSPARSE_DIAG_TYPE_NON_UNIT : HIPSPARSE_DIAG_TYPE_UNIT;
+
+    return TRY(work, hipsparseCreateCsr(&t->matrix, a.rows, a.rows, a.entries, a.start, a.column, a.values,
+                                        HIPSPARSE_INDEX_32I, HIPSPARSE_INDEX_32I, HIPSPARSE_INDEX_BASE_ZERO,
+                                        gpu_data_type(type)))
+           && TRY(work, hipsparseSpMatSetAttribute(t->matrix, HIPSPARSE_SPMAT_FILL_MODE, &fill, sizeof fill))
+           && TRY(work, hipsparseSpMatSetAttribute(t->matrix, HIPSPARSE_SPMAT_DIAG_TYPE, &diagonal, sizeof diagonal))
+           && TRY(work, hipsparseSpSV_createDescr(&t->analysis));
+}
+
+/* The analysis may keep a copy of the values, and a description may remember that it was analysed. So both are made
+ * anew.
+ */
+void analyse_triangle(Work *work, Holdings *holdings, Plan *plan, const Csr &a, bool upper)
+{
+    hipsparseHandle_t handle = gpu_of(work->device)->sparse;
+    DenseVector in(a.rows, plan->vectors[!upper], plan->type), out(a.rows, plan->vectors[upper], plan->type);
+    Triangle *t = &plan->triangles[upper];
+    Factor one({1, 0}, plan->type);
+    size_t bytes = 0;
+
+    forget(t);
+    if (!describe(work, t, a, plan->type, upper)
+        || !TRY(work, hipsparseSpSV_bufferSize(handle, HIPSPARSE_OPERATION_NON_TRANSPOSE, &one, t->matrix,
+                                               in.description, out.description, gpu_data_type(plan->type),
+                                               HIPSPARSE_SPSV_ALG_DEFAULT, t->analysis, &bytes)))
+        return;
+    if (!t->buffer || bytes > t->buffer_size) {
+        t->buffer = keep_bytes(work, holdings, bytes);
+        t->buffer_size = bytes;
+    }
+    (void)TRY(work, hipsparseSpSV_analysis(handle, HIPSPARSE_OPERATION_NON_TRANSPOSE, &one, t->matrix, in.description,
+                                           out.description, gpu_data_type(plan->type), HIPSPARSE_SPSV_ALG_DEFAULT,
+                                           t->analysis, t->buffer));
+}
+
+void analyse(Work *work, Holdings *holdings, void **data, const Lu *lu, ScalarType type)
+{
+    Plan *plan = plan_of(work, data, lu, type);
+
+    if (!plan)
+        return;
+    for (void *&vector : plan->vectors)
+        if (!vector)
+            vector = keep_bytes(work, holdings, (size_t)plan->rows * scalar_size(type));
+    device_wait(work->device); /* solves with the old analysis may still be queued */
+    for (int upper = 0; upper < 2 && work_ok(work); upper++)
+        analyse_triangle(work, holdings, plan, lu->csr, upper);
+}
+
+void solve(Device *device, void *data, const void *r, void *z)
+{
+    const Plan *plan = static_cast<Plan *>(data);
+    DenseVector stages[] = {
+        {plan->rows, r, plan->type}, {plan->rows, plan->vectors[0], plan->type}, {plan->rows, z, plan->type}};
+    Factor one({1, 0}, plan->type);
+
+    for (int upper = 0; upper < 2; upper++) {
+        const Triangle &t = plan->triangles[upper];
+
+        GPU_CHECK(SOLVE_TRIANGLE(t.buffer, gpu_of(device)->sparse, HIPSPARSE_OPERATION_NON_TRANSPOSE, &one, t.matrix,
+                                 stages[upper].description, stages[upper + 1].description, gpu_data_type(plan->type),
+                                 HIPSPARSE_SPSV_ALG_DEFAULT, t.analysis));
+    }
+}
+
+void destroy(Device *device, void *data)
+{
+    Plan *plan = static_cast<Plan *>(data);
+
+    device_wait(device);
+    for (Triangle &t : plan->triangles)
+        forget(&t);
+    if (plan->factor_analysis)
+        (void)hipsparseDestroyCsrilu02Info(plan->factor_analysis);
+    if (plan->general)
+        (void)hipsparseDestroyMatDescr(plan->general);
+    delete plan;
+}
+
+} // namespace
+
+const VendorFactorization *gpu_vendor_factorization()
+{
+    static const VendorFactorization table = {factor, analyse, solve, destroy};
+
+    return &table;
+}
