@@ -7,6 +7,7 @@
 
 #include "kernels/backend.h"
 #include "kernels/cpu/backend.h"
+#include "kernels/factorization.h"
 #include "kernels/host_memory.h"
 #include "kernels/pool.h"
 
@@ -131,4 +132,10 @@ void device_close(Device *device)
     if (device->backend)
         device->backend->close(device);
     free(device);
+}
+
+void factorization_solve_on_host(const Lu *lu, ScalarType type, void *x)
+{
+    cpu_backend.kernels[type]->steps[STEP_substitute](NULL, &(Launch){.count = 1, .columns = 1},
+                                                      &(struct substitute){*lu, {x, 0}, {x, 0}});
 }

@@ -1,7 +1,7 @@
 /* ILU(0) and exact triangular solves on one rank: the vendor's where the back end has them, and steps elsewhere. */
 #include "kernels/factorization.h"
 
-#include "kernels/cpu/backend.h"
+#include "kernels/backend.h"
 
 void factorization_create(Work *work, Factorization *f, const Csr *pattern, ScalarType type)
 {
@@ -45,10 +45,4 @@ void factorization_solve(Device *device, const Factorization *f, Dense r, Dense 
     for (int32_t column = 0; f->plan && column < columns; column++)
         device->backend->factorization->solve(device, f->plan, dense_from_column(r, f->type, column).data,
                                               dense_from_column(z, f->type, column).data);
-}
-
-void factorization_solve_on_host(const Lu *lu, ScalarType type, void *x)
-{
-    cpu_backend.kernels[type]->steps[STEP_substitute](NULL, &(Launch){.count = 1, .columns = 1},
-                                                      &(struct substitute){*lu, {x, 0}, {x, 0}});
 }

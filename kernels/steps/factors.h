@@ -45,7 +45,7 @@ struct check_pivots {
     Lu lu;
     const double *sizes;
     double floor;
-    bool positive; /* judge the real part and not the magnitude */
+    int32_t positive; /* judge the real part and not the magnitude */
     int32_t *first;
 };
 
@@ -69,14 +69,14 @@ struct balance_factors {
 
 struct count_triangle {
     Lu lu;
-    bool upper;
+    int32_t upper;
     int32_t *counts;
 };
 
 /* Writes the columns of `triangle`, or its values, whichever it has room for. */
 struct fill_triangle {
     Lu lu;
-    bool upper;
+    int32_t upper;
     const void *before, *after;
     Csr triangle;
 };

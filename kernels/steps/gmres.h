@@ -54,7 +54,7 @@ struct arnoldi_subtract {
 struct arnoldi_rotate {
     Arnoldi arnoldi;
     int32_t square, norm, inverse;
-    bool corrected;
+    int32_t corrected;
 };
 
 /* One element a column: back substitution. */

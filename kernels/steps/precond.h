@@ -8,7 +8,7 @@
 struct invert_diagonal {
     void *inverse;
     const void *from;
-    bool positive;
+    int32_t positive;
     int32_t *first_zero;
 };
 
@@ -36,7 +36,7 @@ struct invert_blocks {
 struct apply_blocks {
     PointBlocks blocks;
     Dense z, r;
-    bool adjoint;
+    int32_t adjoint;
 };
 
 /* y[i] = x[index[i]] */
@@ -91,7 +91,7 @@ struct map_subdomain {
 struct flag_constraints {
     int32_t *flags;
     const void *diagonal;
-    bool inverted;
+    int32_t inverted;
 };
 
 /* numbers[i] = first + offsets[i] where the scanned flags select i, and -1 elsewhere */

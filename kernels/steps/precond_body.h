@@ -156,7 +156,7 @@ STEP void map_subdomain_step(const struct map_subdomain *a, int64_t i)
 
 STEP void flag_constraints_step(const struct flag_constraints *a, int64_t i)
 {
-    a->flags[i] = (real_part(((const Scalar *)a->diagonal)[i]) <= 0) != a->inverted;
+    a->flags[i] = (real_part(((const Scalar *)a->diagonal)[i]) <= 0) != (a->inverted != 0);
 }
 
 STEP void number_selected_step(const struct number_selected *a, int64_t i)
