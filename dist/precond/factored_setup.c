@@ -49,12 +49,19 @@ static bool needs_host(const Factored *f)
            || f->base.input->diagnosis->zero_diagonals > 0;
 }
 
+static bool diagonal_pivots_are_likely(const PrecondInput *input)
+{
+    const Diagnosis *d = input->diagnosis;
+
+    return d->zero_diagonals == 0 && (d->symmetric || d->asymmetry < 0.2 || d->dominance < 10);
+}
+
 static void start_host(Work *work, Factored *f)
 {
     const PrecondInput *input = f->base.input;
     HostJob *job = &f->job;
     Csr piece = subdomain_matrix(work, &f->subdomain, input->matrix);
-    bool prefer_diagonal = input->diagnosis->hermitian && input->diagnosis->zero_diagonals == 0;
+    bool prefer_diagonal = diagonal_pivots_are_likely(input);
     bool same_order = prefer_diagonal == job->recipe.lu.prefer_diagonal;
 
     job->recipe = f->options.recipe;

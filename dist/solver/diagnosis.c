@@ -152,3 +152,21 @@ Quality solution_quality(Work *work, const Matrix *a, const Matrix *magnitudes, 
     work_free(work, sizes.dense.data);
     return (Quality){error.re, scalar_epsilon(a->type) * norm};
 }
+
+double accurate_residual_norm(Work *work, const Matrix *a, const Vector *b, const Vector *x)
+{
+    Work inner = work_nested(work);
+    size_t size = scalar_size(a->type);
+    Rows rows = matrix_rows(&inner, a);
+    Vector r = vector_temporary(&inner, b->layout, b->type, 1);
+    void *with_ghosts = work_alloc(&inner, rows.csr.columns, size);
+    double norm = 0;
+
+    work_copy(&inner, with_ghosts, x->dense.data, x->layout->count, size);
+    halo_fill(&inner, &a->pattern->halo, with_ghosts, size);
+    RUN_TYPED(&inner, a->type, accurate_residual, rows.csr.rows, rows.csr, with_ghosts, b->dense.data, r.dense.data);
+    if (work_agree(&inner))
+        vector_norm(&r, &norm);
+    work_return(work, &inner);
+    return norm;
+}

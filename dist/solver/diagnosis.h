@@ -40,4 +40,7 @@ typedef struct {
 /* For one column. */
 Quality solution_quality(Work *work, const Matrix *a, const Matrix *magnitudes, const Vector *b, const Vector *x);
 
+/* |b - Ax| for one column, free of rounding error. It costs several multiplies. */
+double accurate_residual_norm(Work *work, const Matrix *a, const Vector *b, const Vector *x);
+
 #endif

@@ -77,6 +77,34 @@ Status operands_prepare(Solve *solve, Error *err)
     return work_finish(&work);
 }
 
+static void judge_quality(Work *work, const Matrix *a, const Matrix *magnitudes, Column *column)
+{
+    Quality quality = solution_quality(work, a, magnitudes, &column->b, &column->x);
+
+    column->report->backward_error = quality.backward_error;
+    column->rounding = quality.rounding;
+}
+
+/* Where rounding error exceeds the target, a residual can pass by luck. A huge x for a singular matrix often does. */
+static void confirm(Work *work, const Matrix *a, const Matrix *magnitudes, Column *column)
+{
+    double residual = accurate_residual_norm(work, a, &column->b, &column->x);
+
+    if (!work_ok(work))
+        return;
+    column->best = column->lowest = residual;
+    if (column->outcome == STOP_CONVERGED && residual > column->target)
+        column->outcome = STOP_STAGNATED;
+    if (residual <= column->first || column->outcome == STOP_LEAST_SQUARES)
+        return;
+    if (column->guess.columns > 0)
+        vector_copy(&column->x, &column->guess);
+    else
+        vector_fill(&column->x, (Number){0, 0});
+    column->best = column->first;
+    judge_quality(work, a, magnitudes, column);
+}
+
 Status operands_assess(Solve *solve, Error *err)
 {
     Work work = work_begin(solve->solver->context, err);
@@ -89,10 +117,9 @@ Status operands_assess(Solve *solve, Error *err)
             continue;
         if (!magnitudes)
             magnitudes = matrix_magnitudes(&work, solve->system->a);
-        Quality quality = solution_quality(&work, solve->system->a, magnitudes, &column->b, &column->x);
-
-        column->report->backward_error = quality.backward_error;
-        column->rounding = quality.rounding;
+        judge_quality(&work, solve->system->a, magnitudes, column);
+        if (column->gave_best && column->rounding > fmax(column->target, column->best))
+            confirm(&work, solve->system->a, magnitudes, column);
     }
     matrix_release(magnitudes);
     return work_finish(&work);

@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum {
-    SMALL_ROWS = 20000, /* below both of these, LU takes well under a second, and multigrid gains little */
+    TINY_ENTRIES = 100000, /* up to here LU costs hardly more than ILUT, and gives a better answer */
+    SMALL_ROWS = 20000,    /* below this and the next, multigrid gains little, and LU of a definite matrix is quick */
     SMALL_ENTRIES = 500000,
     GATHERED_ENTRIES = 5000000, /* the most that ILUT factors on one rank, when there are several */
 };
@@ -87,7 +88,7 @@ static void add_robust(Builder *b)
 {
     bool gathered = b->entries <= GATHERED_ENTRIES;
 
-    if (b->small)
+    if (b->entries <= TINY_ENTRIES)
         add_direct(b);
     add(b, &gmres_method, &ilut_preconditioner, gathered ? "restart=60,subdomain=whole" : "restart=60,overlap=1", 1000);
     add_direct(b);
@@ -101,7 +102,7 @@ static void add_last_resorts(Builder *b, int32_t budget)
 {
     add(b, b->diagnosis->hermitian ? &minres_method : &bicgstab_method, &jacobi_preconditioner,
         b->diagnosis->zero_diagonals > 0 ? "jacobi=rows" : "", budget);
-    add(b, &lsqr_method, &none_preconditioner, "", 2000);
+    add(b, &lsqr_method, &none_preconditioner, "", b->small ? 5000 : 500);
 }
 
 static void add_square(Builder *b)
@@ -109,8 +110,9 @@ static void add_square(Builder *b)
     const Diagnosis *d = b->diagnosis;
     int64_t constraints = d->zero_diagonals + d->negative_diagonals;
 
-    if (d->structural_rank >= 0 && d->structural_rank < b->rows) {
-        add_last_resorts(b, 2000);
+    /* Empty rows are harmless to ILUT. Any other structural defect defeats every factorisation. */
+    if (d->structural_rank >= 0 && d->structural_rank < b->rows - d->empty_rows) {
+        add_last_resorts(b, b->small ? 5000 : 1000);
         return;
     }
     if (d->hermitian && positive_diagonal(d))
@@ -149,7 +151,7 @@ Ladder ladder_for(const Choice *choice, const Matrix *a, const Diagnosis *diagno
     Error unused;
 
     b.small = b.rows < SMALL_ROWS && b.entries < SMALL_ENTRIES;
-    b.direct = !choice->method && parameter_switch(choice->parameters, "direct", true)
+    b.direct = !choice->method && diagnosis->empty_rows == 0 && parameter_switch(choice->parameters, "direct", true)
                && lu_check_size(a, choice->parameters, &unused) == STATUS_OK;
     if (choice->precond)
         add_methods(&b);

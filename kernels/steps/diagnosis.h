@@ -2,7 +2,7 @@
 #ifndef KERNELS_STEPS_DIAGNOSIS_H
 #define KERNELS_STEPS_DIAGNOSIS_H
 
-#include "kernels/device.h"
+#include "kernels/csr.h"
 
 enum {
     PROBE_COUNT = 3
@@ -59,10 +59,17 @@ struct backward_error {
     Dense bound, r, b;
 };
 
+/* r = b - A x, as if summed in twice double precision. x has its ghosts. */
+struct accurate_residual {
+    Csr a;
+    const void *x, *b;
+    void *r;
+};
+
 // clang-format off
 #define DIAGNOSIS_STEPS(INDEX, TYPED, COLUMNS, SUMS, MAXIMA) \
     COLUMNS(take_magnitudes) COLUMNS(fill_probes) SUMS(probe_products, 7) SUMS(tally_rows, 8) MAXIMA(row_extremes, 3) \
-    MAXIMA(backward_error, 1)
+    MAXIMA(backward_error, 1) TYPED(accurate_residual)
 // clang-format on
 
 #endif

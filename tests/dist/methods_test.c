@@ -100,8 +100,8 @@ static void complete_factors_solve_at_once(Context *context)
     Problem p = problem_grid(context, SCALAR_C128, 6, 5, 1.5, 0);
     Vector *b = problem_vector(&p, p.rows, 1, NULL, 2);
 
-    for (int32_t i = 0; i < p.count; i++)
-        p.entries[i].value *= ldexp(1, p.entries[i].row % 5 - p.entries[i].column % 7);
+    for (int32_t i = 0; i < p.a.count; i++)
+        p.a.entries[i].value *= ldexp(1, (int)(p.a.entries[i].row % 5 - p.a.entries[i].column % 7));
     problem_commit(&p);
     for (size_t i = 0; i < COUNT_OF(pairings); i++)
         CHECK(iterations_of(&p, pairings[i], b, DEFAULTS) == 1, "%s with %s", pairings[i].preconditioner,
@@ -143,7 +143,7 @@ static void block_jacobi_inverts_blocks(Context *context)
 
     for (int32_t i = 0; i < 3 * p.rows; i++)
         if (i / 3 != i / 9 * 3 + i % 3) /* a zero diagonal, so that pivoting is needed */
-            problem_add(&p, i / 3, i / 9 * 3 + i % 3, 2 + random_real(&seed) + random_real(&seed) * I);
+            oracle_push(&p.a, i / 3, i / 9 * 3 + i % 3, 2 + random_real(&seed) + random_real(&seed) * I);
     problem_commit(&p);
     Vector *b = problem_vector(&p, p.rows, 2, NULL, 5);
 
@@ -185,7 +185,7 @@ static void least_squares(Context *context)
     uint64_t seed = 7;
 
     for (int32_t i = 0; i < 3 * p.rows; i++)
-        problem_add(&p, i / 3, (i / 3 + i % 3 * 5) % p.columns, random_real(&seed) + random_real(&seed) * I);
+        oracle_push(&p.a, i / 3, (i / 3 + i % 3 * 5) % p.columns, random_real(&seed) + random_real(&seed) * I);
     problem_commit(&p);
     Vector *b = problem_vector(&p, p.rows, 1, NULL, 8), *short_b = problem_vector(&p, p.columns, 1, NULL, 9);
     SolveOptions adjoint = {.operation = OPERATION_ADJOINT};
@@ -215,12 +215,12 @@ static Problem neumann_chain(Context *context, int32_t rows)
 {
     Problem p = problem_grid(context, SCALAR_F64, rows, 1, 0, 0);
 
-    for (int32_t i = 0; i < p.count; i++)
-        if (p.entries[i].row == p.entries[i].column && p.entries[i].row % (rows - 1) == 0)
-            p.entries[i].value = 1;
+    for (int32_t i = 0; i < p.a.count; i++)
+        if (p.a.entries[i].row == p.a.entries[i].column && p.a.entries[i].row % (rows - 1) == 0)
+            p.a.entries[i].value = 1;
     /* The null vector becomes (1, 1/2, 1, 1/2, ...), which the solver cannot guess. */
-    for (int32_t i = 0; i < p.count; i++)
-        p.entries[i].value *= (1 + p.entries[i].row % 2) * (1 + p.entries[i].column % 2);
+    for (int32_t i = 0; i < p.a.count; i++)
+        p.a.entries[i].value *= (1 + p.a.entries[i].row % 2) * (1 + p.a.entries[i].column % 2);
     problem_commit(&p);
     return p;
 }

@@ -8,42 +8,26 @@
 #include "client/cli/workloads.h"
 #include "kernels/arrays.h"
 
-static void *allocate(size_t count, size_t size)
-{
-    void *memory = calloc(count + 1, size);
-
-    if (!memory)
-        abort();
-    return memory;
-}
-
-static double complex rounded(ScalarType type, double complex value)
+static Value rounded(ScalarType type, Value value)
 {
     if (!scalar_is_complex(type))
         value = creal(value);
-    return scalar_is_single(type) ? (double complex)(float complex)value : value;
+    return scalar_is_single(type) ? (Value)(float complex)value : value;
 }
 
 Problem problem_begin(Context *context, ScalarType type, int32_t rows, int32_t columns)
 {
-    return (Problem){context, type, rows, columns, .entries = allocate(32 * (size_t)rows, sizeof(ProblemEntry))};
-}
-
-void problem_add(Problem *p, int32_t row, int32_t column, double complex value)
-{
-    if (p->count >= 32 * p->rows)
-        abort();
-    p->entries[p->count++] = (ProblemEntry){row, column, value};
+    return (Problem){context, type, rows, columns, .a = {.rows = rows, .columns = columns}};
 }
 
 static Rows own_rows(Work *work, Problem *p)
 {
     Rows rows = {layout_default(work, p->rows), layout_default(work, p->columns), .type = SCALAR_C128};
-    int32_t *row = work_host(work, p->count, sizeof *row), count = 0;
-    int64_t *column = work_host(work, p->count, sizeof *column);
-    double complex *values = work_host(work, p->count, sizeof *values);
+    int32_t *row = work_host(work, p->a.count, sizeof *row), count = 0;
+    int64_t *column = work_host(work, p->a.count, sizeof *column);
+    Value *values = work_host(work, p->a.count, sizeof *values);
 
-    for (ProblemEntry *entry = p->entries; entry < p->entries + p->count; entry++) {
+    for (Triplet *entry = p->a.entries; entry < p->a.entries + p->a.count; entry++) {
         entry->value = rounded(p->type, entry->value);
         if (layout_owner(rows.row_layout, entry->row) == p->context->rank) {
             row[count] = (int32_t)(entry->row - rows.row_layout->first);
@@ -76,7 +60,7 @@ void problem_commit(Problem *p)
 void problem_free(Problem *p)
 {
     matrix_release(p->matrix);
-    free(p->entries);
+    oracle_free(&p->a);
 }
 
 Problem problem_dense(Context *context, int32_t rows, int32_t columns, const double *values, bool zeros)
@@ -85,7 +69,7 @@ Problem problem_dense(Context *context, int32_t rows, int32_t columns, const dou
 
     for (int32_t i = 0; i < rows * columns; i++)
         if (zeros || values[i] != 0)
-            problem_add(&p, i / columns, i % columns, values[i]);
+            oracle_push(&p.a, i / columns, i % columns, values[i]);
     problem_commit(&p);
     return p;
 }
@@ -93,17 +77,17 @@ Problem problem_dense(Context *context, int32_t rows, int32_t columns, const dou
 Problem problem_grid(Context *context, ScalarType type, int32_t width, int32_t height, double wind, double shift)
 {
     Problem p = problem_begin(context, type, width * height, width * height);
-    double complex link = scalar_is_complex(type) ? -0.8 + 0.6 * I : -1;
+    Value link = scalar_is_complex(type) ? -0.8 + 0.6 * I : -1;
 
     for (int32_t row = 0; row < p.rows; row++) {
-        problem_add(&p, row, row, (height > 1 ? 4 + row % 3 / 8.0 : 2) + wind + shift);
+        oracle_push(&p.a, row, row, (height > 1 ? 4 + row % 3 / 8.0 : 2) + wind + shift);
         if (row % width > 0) {
-            problem_add(&p, row, row - 1, link - wind);
-            problem_add(&p, row - 1, row, conj(link));
+            oracle_push(&p.a, row, row - 1, link - wind);
+            oracle_push(&p.a, row - 1, row, conj(link));
         }
         if (row >= width) {
-            problem_add(&p, row, row - width, -1);
-            problem_add(&p, row - width, row, -1);
+            oracle_push(&p.a, row, row - width, -1);
+            oracle_push(&p.a, row - width, row, -1);
         }
     }
     problem_commit(&p);
@@ -121,7 +105,7 @@ Problem problem_workload(Context *context, const char *name)
 
     for (int32_t row = 0; row < p.rows; row++)
         for (int64_t entry = csr.offsets[row]; entry < csr.offsets[row + 1]; entry++)
-            problem_add(&p, row, (int32_t)csr.columns[entry], csr.values[entry]);
+            oracle_push(&p.a, row, (int32_t)csr.columns[entry], csr.values[entry]);
     workload_csr_free(&csr);
     problem_commit(&p);
     return p;
@@ -131,7 +115,7 @@ Vector *problem_vector(const Problem *p, int32_t rows, int32_t columns, const do
 {
     int64_t count = (int64_t)rows * columns;
     int parts = scalar_is_complex(p->type) ? 2 : 1;
-    double *host = allocate((size_t)count, parts * sizeof *host);
+    double *host = oracle_alloc(count, parts * sizeof *host);
     Vector *vector = NULL;
 
     for (int64_t i = 0; i < count * parts; i++)
@@ -142,22 +126,9 @@ Vector *problem_vector(const Problem *p, int32_t rows, int32_t columns, const do
     return vector;
 }
 
-double complex *problem_read(const Vector *vector)
-{
-    int64_t count = vector->layout->size * vector->columns;
-    double complex *values = allocate((size_t)count, sizeof *values);
-    Vector *wide = NULL;
-
-    MUST(vector_duplicate(vector, SCALAR_C128, &wide, &check_error));
-    MUST(vector_read(wide, 0, count, values, &check_error));
-    comm_broadcast(vector->layout->context, values, (size_t)count * sizeof *values);
-    vector_release(wide);
-    return values;
-}
-
 bool problem_same_bits(const Vector *a, int32_t a_column, const Vector *b, int32_t b_column)
 {
-    double complex *first = problem_read(a), *second = problem_read(b);
+    Value *first = vector_to_host(a), *second = vector_to_host(b);
     size_t rows = (size_t)a->layout->size;
     bool same = memcmp((char *)(first + a_column * rows), second + b_column * rows, rows * sizeof *first) == 0;
 
@@ -166,7 +137,7 @@ bool problem_same_bits(const Vector *a, int32_t a_column, const Vector *b, int32
     return same;
 }
 
-static double length(const double complex *values, int64_t count)
+static double length(const Value *values, int64_t count)
 {
     double sum = 0;
 
@@ -175,28 +146,28 @@ static double length(const double complex *values, int64_t count)
     return sum;
 }
 
-static ProblemEntry applied(ProblemEntry entry, Operation operation)
+static Triplet applied(Triplet entry, Operation operation)
 {
     if (operation == OPERATION_NONE)
         return entry;
-    return (ProblemEntry){entry.column, entry.row, operation == OPERATION_ADJOINT ? conj(entry.value) : entry.value};
+    return (Triplet){entry.column, entry.row, operation == OPERATION_ADJOINT ? conj(entry.value) : entry.value};
 }
 
 double problem_residual(const Problem *p, Operation operation, const Vector *b, const Vector *x, int32_t column,
                         double *normal)
 {
     int64_t rows = b->layout->size, columns = x->layout->size;
-    double complex *all_b = problem_read(b), *all_x = problem_read(x), *r = all_b + column * rows;
-    double complex *gradient = allocate((size_t)columns, sizeof *gradient);
+    Value *all_b = vector_to_host(b), *all_x = vector_to_host(x), *r = all_b + column * rows;
+    Value *gradient = oracle_alloc(columns, sizeof *gradient);
     double b_norm = length(r, rows), a_norm = 0;
 
-    for (int32_t i = 0; i < p->count; i++) {
-        ProblemEntry entry = applied(p->entries[i], operation);
+    for (int32_t i = 0; i < p->a.count; i++) {
+        Triplet entry = applied(p->a.entries[i], operation);
 
         r[entry.row] -= entry.value * all_x[column * columns + entry.column];
     }
-    for (int32_t i = 0; normal && i < p->count; i++) {
-        ProblemEntry entry = applied(p->entries[i], operation);
+    for (int32_t i = 0; normal && i < p->a.count; i++) {
+        Triplet entry = applied(p->a.entries[i], operation);
 
         gradient[entry.column] += conj(entry.value) * r[entry.row];
         a_norm = hypot(a_norm, cabs(entry.value));

@@ -3,28 +3,21 @@
 #ifndef TESTS_DIST_PROBLEM_H
 #define TESTS_DIST_PROBLEM_H
 
-#include <complex.h>
-
 #include "dist/solver/solver.h"
-#include "tests/dist/check.h"
-
-typedef struct {
-    int32_t row, column;
-    double complex value;
-} ProblemEntry;
+#include "tests/dist/fixtures.h"
 
 typedef struct {
     Context *context;
     ScalarType type;
-    int32_t rows, columns, count;
-    ProblemEntry *entries;
+    int32_t rows, columns;
+    Oracle a;
     Matrix *matrix;
 } Problem;
 
 Problem problem_begin(Context *context, ScalarType type, int32_t rows, int32_t columns);
-/* Each position at most once. A real type drops the imaginary part. */
-void problem_add(Problem *p, int32_t row, int32_t column, double complex value);
-/* Makes the matrix; a later call makes a new version of it, on the same pattern, from the entries' present values. */
+
+/* Makes the matrix from p->a, which has each position at most once, and rounds p->a to the type. A later call makes a
+ * new version on the same pattern. */
 void problem_commit(Problem *p);
 void problem_free(Problem *p);
 
@@ -37,8 +30,7 @@ Problem problem_workload(Context *context, const char *name);
 
 /* `values` is column-major; NULL gives seeded random ones. */
 Vector *problem_vector(const Problem *p, int32_t rows, int32_t columns, const double *values, uint64_t seed);
-/* All values on every rank, column-major. The caller frees them. */
-double complex *problem_read(const Vector *vector);
+
 bool problem_same_bits(const Vector *a, int32_t a_column, const Vector *b, int32_t b_column);
 /* |b - op(A) x| / |b|. With `normal`, also |op(A)^H r| / (|A|_F |r|). */
 double problem_residual(const Problem *p, Operation operation, const Vector *b, const Vector *x, int32_t column,

@@ -91,7 +91,7 @@ bool host_ilut(Task *task, const HostCsr *a, const IlutOptions *options, HostFac
 /* superlu.c */
 typedef struct {
     bool is_complex;
-    bool prefer_diagonal;        /* the pattern is symmetric and the diagonal is likely to give good pivots */
+    bool prefer_diagonal;        /* the diagonal is likely to give good pivots, so order for A + A^T */
     const int32_t *column_order; /* from earlier factors of this pattern, or NULL */
 } LuOptions;
 
