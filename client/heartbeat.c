@@ -1,7 +1,5 @@
 /* Keeps a session's lease alive while the caller is busy with other things. */
 #include <math.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,8 +37,7 @@ static void beat(Heartbeat *heartbeat)
 /* False once the client is closing. */
 static bool rest(Heartbeat *heartbeat)
 {
-    double end = wire_now() + heartbeat->interval;
-    struct timespec until = {(time_t)end, (long)(1e9 * (end - floor(end)))};
+    struct timespec until = wire_time_after(heartbeat->interval);
 
     pthread_mutex_lock(&heartbeat->mutex);
     while (!heartbeat->stopping && !pthread_cond_timedwait(&heartbeat->wake, &heartbeat->mutex, &until))
@@ -66,23 +63,9 @@ static void heartbeat_free(Heartbeat *heartbeat)
     free(heartbeat);
 }
 
-/* The caller's signals go to the caller's threads. */
-static int start_without_signals(Heartbeat *heartbeat)
-{
-    sigset_t all, before;
-
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-
-    int cause = pthread_create(&heartbeat->thread, NULL, heartbeat_run, heartbeat);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return cause;
-}
-
 Status heartbeat_start(sparsed_client *client)
 {
     Heartbeat *heartbeat = malloc(sizeof *heartbeat);
-    pthread_condattr_t monotonic;
 
     if (!heartbeat)
         return fail(&client->err, STATUS_NO_MEMORY, "no memory for a connection");
@@ -92,12 +75,9 @@ Status heartbeat_start(sparsed_client *client)
                              .instance = client->instance,
                              .session = client->session,
                              .interval = fmin(fmax(client->welcome->lease_seconds / 5, 0.01), 3600)};
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&heartbeat->wake, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    wire_condition_init(&heartbeat->wake);
 
-    int cause = start_without_signals(heartbeat);
+    int cause = wire_thread_start(&heartbeat->thread, heartbeat_run, heartbeat);
     if (cause) {
         heartbeat_free(heartbeat);
         return fail(&client->err, STATUS_NO_MEMORY, "cannot start the thread that renews the lease: %s",

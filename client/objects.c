@@ -159,7 +159,7 @@ sparsed_status sparsed_key_new(sparsed_client *client, const char *path, char pu
 
     Status status = key_pair_new(&address.keys, &client->err);
     if (status == STATUS_OK)
-        status = address_write(path, &address, false, &client->err);
+        status = address_write(path, &address, 0600, false, &client->err);
     if (status == STATUS_OK)
         memcpy(public_key, address.keys.public_key, KEY_SIZE);
     return (sparsed_status)status;
@@ -200,5 +200,5 @@ sparsed_status sparsed_invitation_write(sparsed_client *client, const char *path
                            "the daemon takes no keys: start it with --listen tcp://ADDRESS:PORT");
     text_copy(address.endpoint, sizeof address.endpoint, client->welcome->endpoint);
     text_copy(address.server_key, sizeof address.server_key, client->welcome->public_key);
-    return (sparsed_status)address_write(path, &address, true, &client->err);
+    return (sparsed_status)address_write(path, &address, 0644, true, &client->err);
 }

@@ -81,7 +81,7 @@ Status address_read(const char *path, Address *address, Error *err)
     return status;
 }
 
-Status address_write(const char *path, const Address *address, bool replace, Error *err)
+Status address_write(const char *path, const Address *address, mode_t mode, bool replace, Error *err)
 {
     char text[ADDRESS_FILE_BYTES] = {0};
     json_t *root = json_object();
@@ -97,7 +97,7 @@ Status address_write(const char *path, const Address *address, bool replace, Err
     if (!size || size > sizeof text - 2)
         return fail(err, STATUS_NO_MEMORY, "no memory to write %s", path);
     text[size] = '\n';
-    return file_publish(path, text, address->keys.secret_key[0] ? 0600 : 0644, replace, err);
+    return file_publish(path, text, mode, replace, err);
 }
 
 static bool write_text(int file, const char *text)

@@ -26,8 +26,7 @@ Status key_pair_new(KeyPair *pair, Error *err);
 bool key_is_valid(const char *key);
 
 Status address_read(const char *path, Address *address, Error *err);
-/* A file that holds a secret gets mode 0600. */
-Status address_write(const char *path, const Address *address, bool replace, Error *err);
+Status address_write(const char *path, const Address *address, mode_t mode, bool replace, Error *err);
 
 /* Makes the whole file appear at once, and be on disk. Without `replace`, an existing file is an error. */
 Status file_publish(const char *path, const char *text, mode_t mode, bool replace, Error *err);

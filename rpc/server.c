@@ -82,22 +82,28 @@ Status server_open(KeyCheck *admits, void *user_data, Server **out, Error *err)
     return STATUS_OK;
 }
 
-void server_close(Server *server)
+void server_withdraw(Server *server)
 {
-    if (!server)
-        return;
-    if (server->router)
-        zmq_close(server->router);
-    if (server->zap)
-        zmq_close(server->zap);
-    while (server->context && zmq_ctx_term(server->context) && errno == EINTR)
-        continue;
     for (SocketFile *file = server->files; file < server->files + server->file_count; file++) {
         if (file->bound)
             unlink(file->path);
         unlink(file->lock_path);
         close(file->lock);
     }
+    server->file_count = 0;
+}
+
+void server_close(Server *server)
+{
+    if (!server)
+        return;
+    server_withdraw(server);
+    if (server->router)
+        zmq_close(server->router);
+    if (server->zap)
+        zmq_close(server->zap);
+    while (server->context && zmq_ctx_term(server->context) && errno == EINTR)
+        continue;
     free(server);
 }
 
@@ -119,6 +125,8 @@ static Status claim_path(Server *server, const char *path, Error *err)
     SocketFile *file = &server->files[server->file_count];
     struct stat existing;
 
+    if (server->file_count == SERVER_ENDPOINTS)
+        return fail(err, STATUS_INVALID, "a daemon listens on at most %d ipc sockets", SERVER_ENDPOINTS);
     if (strlen(path) >= PATH_SIZE)
         return fail(err, STATUS_INVALID, "the socket path %s is longer than %d bytes", path, PATH_SIZE - 1);
     if (!lstat(path, &existing) && !S_ISSOCK(existing.st_mode))

@@ -30,7 +30,9 @@ typedef bool KeyCheck(void *user_data, const char *key);
 
 /* `admits` is asked about each CURVE handshake. */
 Status server_open(KeyCheck *admits, void *user_data, Server **out, Error *err);
-/* Lets replies drain for a moment, and removes the sockets' files. Accepts NULL. */
+/* Removes the sockets' files, for the next daemon to take. Connections stay. */
+void server_withdraw(Server *server);
+/* Withdraws, and lets replies drain for a moment. Accepts NULL. */
 void server_close(Server *server);
 
 /* An ipc socket gets `mode`. A TCP endpoint takes `secret_key`, or else must be a loopback address. `bound` receives

@@ -1,7 +1,8 @@
-/* Bounded decoding, element types and the rules for text. */
+/* Bounded decoding, element types, the rules for text, and the clock. */
 #include "rpc/wire.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
@@ -179,6 +180,36 @@ double wire_now(void)
 
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+void wire_condition_init(pthread_cond_t *condition)
+{
+    pthread_condattr_t monotonic;
+
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+}
+
+struct timespec wire_time_after(double seconds)
+{
+    double end = wire_now() + seconds;
+    time_t whole = (time_t)end;
+
+    return (struct timespec){whole, (long)(1e9 * (end - (double)whole))};
+}
+
+int wire_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+    sigset_t all, before;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+
+    int cause = pthread_create(thread, NULL, run, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return cause;
 }
 
 Status wire_random(void *bytes, size_t size, Error *err)

@@ -2,6 +2,8 @@
 #ifndef RPC_WIRE_H
 #define RPC_WIRE_H
 
+#include <pthread.h>
+
 #include "proto/sparsed.pb-c.h"
 #include "proto/types.h"
 
@@ -53,6 +55,12 @@ Status wire_check_name(const char *what, const char *name, size_t limit, Error *
 
 /* Seconds on the monotonic clock. */
 double wire_now(void);
+/* A condition whose timed waits use that clock, and the end of such a wait. */
+void wire_condition_init(pthread_cond_t *condition);
+struct timespec wire_time_after(double seconds);
+/* Starts a thread that takes no signals. Gives zero or an errno. */
+int wire_thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
+
 Status wire_random(void *bytes, size_t size, Error *err);
 
 #endif

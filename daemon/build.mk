@@ -1,0 +1,12 @@
+# The daemon. $(DAEMON_OBJECTS) is all of it but main(), for tests and fuzzers to link with $(DAEMON_LIBS).
+
+DAEMON_OBJECTS := $(call objects,$(filter-out daemon/main.c,$(wildcard daemon/*.c daemon/*/*.c))) $(RPC_OBJECTS)
+DAEMON_LIBS = $(CORE_LIBRARY) $(CORE_LIBS) $(RPC_LIBS) -lxxhash
+
+all: $(BUILD)/bin/sparsed
+
+$(call objects,$(wildcard daemon/*.c daemon/*/*.c)): $(SCHEMA_HEADER)
+
+$(BUILD)/bin/sparsed: $(call objects,daemon/main.c) $(DAEMON_OBJECTS) $(CORE_LIBRARY)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_LDFLAGS) $(filter %.o,$^) $(DAEMON_LIBS) -o $@

@@ -1,0 +1,123 @@
+/* Opens the daemon's endpoints with their keys, and tells its owner how to reach it. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "daemon/front/front.h"
+
+/* The path that is given, or else `name` in the state directory, or else NULL. */
+static const char *path_of(const Config *config, const char *given, const char *name, char path[PATH_MAX])
+{
+    if (given)
+        snprintf(path, PATH_MAX, "%s", given);
+    else if (config->state_dir)
+        snprintf(path, PATH_MAX, "%s/%s", config->state_dir, name);
+    return given || config->state_dir ? path : NULL;
+}
+
+static bool is_tcp(const char *endpoint)
+{
+    return !strncmp(endpoint, "tcp://", 6);
+}
+
+static bool takes_keys(const Config *config)
+{
+    for (const Word *endpoint = config->listen; endpoint; endpoint = endpoint->next)
+        if (is_tcp(endpoint->text))
+            return !config->insecure_loopback;
+    return false;
+}
+
+/* A key that is kept in a file lets invitations outlive a restart. */
+static Status load_own_keys(const Config *config, KeyPair *keys, Error *err)
+{
+    char room[PATH_MAX];
+    const char *path = path_of(config, config->key_file, "daemon.key", room);
+    Address address = {0};
+    Status status;
+
+    if (path && !access(path, F_OK))
+        status = address_read(path, &address, err);
+    else if ((status = key_pair_new(&address.keys, err)) == STATUS_OK && path)
+        status = address_write(path, &address, 0600, false, err);
+    if (status == STATUS_OK && !address.keys.secret_key[0])
+        return fail(err, STATUS_INVALID, "%s holds no secret key", path);
+    *keys = address.keys;
+    return status;
+}
+
+static Status prepare_keys(Front *front, KeyPair *own, Error *err)
+{
+    const Config *config = front->config;
+
+    if (!config->connection_file && !config->keys && !config->state_dir)
+        return fail(err, STATUS_INVALID,
+                    "TCP takes keys, and nobody would have one: add --connection-file FILE, or --insecure-loopback to "
+                    "let every user of this node in as you");
+
+    Status status = load_own_keys(config, own, err);
+    if (status == STATUS_OK)
+        status = key_pair_new(identities_owner_keys(front->identities), err);
+    front->address.keys = *identities_owner_keys(front->identities);
+    memcpy(front->address.server_key, own->public_key, KEY_SIZE);
+    return status;
+}
+
+/* Makes an endpoint good from anywhere: a wildcard becomes this host's name, and a path becomes absolute. */
+static void publish_endpoint(const char *bound, char endpoint[ENDPOINT_SIZE])
+{
+    char text[PATH_MAX] = "";
+
+    if ((!strncmp(bound, "tcp://0.0.0.0:", 14) || !strncmp(bound, "tcp://[::]:", 11)) && !gethostname(text, 256))
+        snprintf(endpoint, ENDPOINT_SIZE, "tcp://%.256s%.8s", text, strrchr(bound, ':'));
+    else if (!is_tcp(bound) && !strchr("/@", bound[6]) && realpath(bound + 6, text) && strlen(text) < 108)
+        snprintf(endpoint, ENDPOINT_SIZE, "ipc://%.107s", text);
+    else
+        snprintf(endpoint, ENDPOINT_SIZE, "%s", bound);
+}
+
+/* The connection file names the first TCP endpoint, or else the first of all. */
+static Status bind_all(Front *front, const char *secret_key, Error *err)
+{
+    char *published = front->address.endpoint;
+
+    for (const Word *endpoint = front->config->listen; endpoint; endpoint = endpoint->next) {
+        char bound[ENDPOINT_SIZE];
+        Status status =
+            server_listen(front->server, endpoint->text, secret_key, (mode_t)front->config->socket_mode, bound, err);
+
+        if (status != STATUS_OK)
+            return status;
+        log_event(front->log, LOG_INFO, "listening at %s", bound);
+        if (!published[0] || (is_tcp(bound) && !is_tcp(published)))
+            publish_endpoint(bound, published);
+    }
+    return STATUS_OK;
+}
+
+static Status write_connection_file(Front *front, Error *err)
+{
+    char room[PATH_MAX];
+    const char *path = path_of(front->config, front->config->connection_file, "connection.json", room);
+    Status status = path ? address_write(path, &front->address, 0600, true, err) : STATUS_OK;
+
+    if (path && status == STATUS_OK)
+        memcpy(front->connection_path, room, sizeof room);
+    return status;
+}
+
+Status front_listen(Front *front, Error *err)
+{
+    const Config *config = front->config;
+    const char *keys = path_of(config, config->keys, "keys", front->keys_path);
+    KeyPair own = {0};
+    Status status = identities_open(config, front->log, keys, &front->identities, err);
+
+    if (status == STATUS_OK && takes_keys(config))
+        status = prepare_keys(front, &own, err);
+    if (status == STATUS_OK)
+        status = server_open(identities_admits, front->identities, &front->server, err);
+    if (status == STATUS_OK)
+        status = bind_all(front, own.secret_key[0] ? own.secret_key : NULL, err);
+    return status == STATUS_OK ? write_connection_file(front, err) : status;
+}

@@ -1,0 +1,29 @@
+/* Which tenant a peer is: by its uid on ipc, and by the key list on TCP. */
+#ifndef DAEMON_FRONT_IDENTITY_H
+#define DAEMON_FRONT_IDENTITY_H
+
+#include "daemon/log.h"
+#include "daemon/task.h"
+
+typedef struct Identities Identities;
+
+/* `path` is the key list, which need not exist yet; with NULL the list lives in memory. */
+Status identities_open(const Config *config, const Log *log, const char *path, Identities **out, Error *err);
+void identities_close(Identities *identities);
+
+/* The key of the connection file, for the caller to make. It stands for the user who runs the daemon. */
+KeyPair *identities_owner_keys(Identities *identities);
+
+/* Reads the key list again if its file has changed. */
+void identities_refresh(Identities *identities);
+
+KeyCheck identities_admits;
+/* Fills the tenant and the administrator's flag. Fails for a key that has been revoked since its handshake. */
+Status identities_resolve(Identities *identities, const Peer *peer, Caller *caller, Error *err);
+
+Status identities_admit(Identities *identities, const char *key, const char *tenant, bool administrator, Error *err);
+Status identities_revoke(Identities *identities, const char *key_or_tenant, Error *err);
+
+Status tenant_check_name(const char *name, Error *err);
+
+#endif

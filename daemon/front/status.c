@@ -1,0 +1,121 @@
+/* The daemon's status as a JSON object. Only an administrator sees other tenants. */
+#include <jansson.h>
+#include <string.h>
+
+#include "daemon/front/front.h"
+
+#define STATE(name) SPARSED__JOB_INFO__STATE__STATE_##name
+
+int64_t jobs_count(const Channel *channel, const char *tenant, Sparsed__JobInfo__State state)
+{
+    int64_t count = 0;
+
+    for (const JobView *job = channel->jobs; job; job = job->next)
+        count += job->state == state && (!tenant || !strcmp(job->owner, tenant));
+    return count;
+}
+
+static json_t *devices_json(const Census *census)
+{
+    json_t *list = json_array();
+
+    for (int i = 0; i < census->rank_count; i++) {
+        const RankCensus *rank = &census->ranks[i];
+
+        json_array_append_new(list,
+                              json_pack("{si ss ss so so so so so so}", "rank", i, "host", rank->host, "device",
+                                        rank->device, "used_bytes", json_integer(rank->used), "peak_bytes",
+                                        json_integer(rank->peak), "limit_bytes", json_integer(rank->limit),
+                                        "reserved_bytes", json_integer(rank->reserved), "resident_bytes",
+                                        json_integer(rank->resident), "host_blocks", json_integer(rank->host_blocks)));
+    }
+    return list;
+}
+
+static json_t *memory_json(const Census *census)
+{
+    json_int_t used = 0, limit = 0;
+
+    for (int i = 0; i < census->rank_count; i++) {
+        used += census->ranks[i].used;
+        limit += census->ranks[i].limit;
+    }
+    return json_pack("{sI sI so so}", "used_bytes", used, "limit_bytes", limit, "cached_bytes",
+                     json_integer(census->cached_bytes), "evictions", json_integer(census->counters.evictions));
+}
+
+static json_t *queue_json(const Channel *channel)
+{
+    json_int_t requests = 0;
+
+    for (const Task *task = channel->inbox; task; task = task->next)
+        requests++;
+    return json_pack("{sI so so so}", "requests", requests, "queued",
+                     json_integer(jobs_count(channel, NULL, STATE(QUEUED))), "running",
+                     json_integer(jobs_count(channel, NULL, STATE(RUNNING))), "done",
+                     json_integer(jobs_count(channel, NULL, STATE(DONE))));
+}
+
+static json_t *tenants_json(const Front *front, const Caller *caller)
+{
+    const Channel *channel = front->channel;
+    json_t *list = json_array();
+
+    for (int i = 0; i < channel->census.tenant_count; i++) {
+        const TenantCensus *tenant = &channel->census.tenants[i];
+        int64_t jobs =
+            jobs_count(channel, tenant->name, STATE(QUEUED)) + jobs_count(channel, tenant->name, STATE(RUNNING));
+
+        if (caller_sees(caller, tenant->name))
+            json_array_append_new(list,
+                                  json_pack("{ss so so so so so}", "name", tenant->name, "used_bytes",
+                                            json_integer(tenant->bytes), "quota_bytes", json_integer(tenant->quota),
+                                            "objects", json_integer(tenant->objects), "jobs", json_integer(jobs),
+                                            "clients", json_integer(sessions_count(front, tenant->name))));
+    }
+    return list;
+}
+
+static json_t *state_json(const Front *front, const Caller *caller)
+{
+    const Census *census = &front->channel->census;
+
+    if (!front->config->state_dir)
+        return json_null();
+
+    json_t *unloaded = json_array();
+    for (int i = 0; caller->administrator && i < census->unloaded && i < UNLOADED_SHOWN; i++)
+        json_array_append_new(unloaded, json_string(census->unloaded_causes[i]));
+    return json_pack("{so? sb sf so ss so}", "directory", json_string(front->config->state_dir), "unsaved",
+                     census->unsaved, "saved_at", census->saved_at, "saves", json_integer(census->counters.saves),
+                     "last_error", census->save_error, "unloaded", unloaded);
+}
+
+char *status_text(const Front *front, const Caller *caller)
+{
+    const Census *census = &front->channel->census;
+    json_t *objects = json_pack("{so so so}", "matrices", json_integer(census->matrices), "vectors",
+                                json_integer(census->vectors), "solvers", json_integer(census->solvers));
+    /* clang-format off */
+    json_t *status = json_pack("{ss ss ss si so? sf ss sb so so so so so so so}",
+        "version", SPARSED_VERSION,
+        "backend", census->backend,
+        "backend_reason", census->reason,
+        "ranks", census->rank_count,
+        "endpoint", json_string(front->address.endpoint),
+        "uptime_seconds", wire_now() - front->started,
+        "tenant", caller->tenant,
+        "administrator", caller->administrator,
+        "clients", json_integer(sessions_count(front, NULL)),
+        "devices", devices_json(census),
+        "memory", memory_json(census),
+        "objects", objects,
+        "queue", queue_json(front->channel),
+        "tenants", tenants_json(front, caller),
+        "state", state_json(front, caller));
+    /* clang-format on */
+    char *text = status ? json_dumps(status, JSON_REAL_PRECISION(13)) : NULL;
+
+    json_decref(status);
+    return text;
+}

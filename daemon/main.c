@@ -1,0 +1,169 @@
+/* sparsed: starts the ranks, the state and the network thread, serves until told to stop, and stops them again. */
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "daemon/front/front.h"
+#include "daemon/scheduler.h"
+#include "daemon/state/state.h"
+
+enum {
+    EXIT_BAD_USAGE = 2,
+    LONGEST_REST_SECONDS = 3600,
+};
+
+static Front *_Atomic signalled_front;
+static atomic_uint early_signals;
+
+/* Every rank gets the launcher's signals, and only rank 0 acts on them. */
+static void on_signal(int number)
+{
+    Front *front = signalled_front;
+
+    if (front)
+        front_signal(front, number);
+    else
+        early_signals |= 1U << number;
+}
+
+static void catch_signals(Front *front)
+{
+    static const int numbers[] = {SIGTERM, SIGINT, SIGUSR1, SIGHUP};
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
+
+    signalled_front = front;
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        sigaction(numbers[i], &action, NULL);
+        if (front && early_signals & 1U << numbers[i])
+            front_signal(front, numbers[i]);
+    }
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+/* Each connection takes a descriptor. */
+static void raise_file_limit(void)
+{
+    struct rlimit limit;
+
+    if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static void notify_systemd(const char *text)
+{
+    const char *path = getenv("NOTIFY_SOCKET");
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+
+    if (!path || !path[0] || strlen(path) >= sizeof address.sun_path)
+        return;
+    memcpy(address.sun_path, path, strlen(path));
+    if (path[0] == '@')
+        address.sun_path[0] = '\0';
+
+    int sender = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (sender < 0)
+        return;
+    sendto(sender, text, strlen(text), MSG_DONTWAIT, (struct sockaddr *)&address,
+           (socklen_t)(offsetof(struct sockaddr_un, sun_path) + strlen(path)));
+    close(sender);
+}
+
+static Status lead(Engine *engine, Error *err)
+{
+    const Device *device = engine->context->device;
+    Scheduler scheduler = {.engine = engine};
+
+    log_event(engine->log, LOG_INFO, "sparsed %s is ready on %d rank%s, with the %s back end on %s: %s",
+              SPARSED_VERSION, engine->context->size, engine->context->size > 1 ? "s" : "", device_backend_name(device),
+              device->description, device->reason);
+    notify_systemd("READY=1");
+    while (!scheduler.stopping)
+        scheduler_step(&scheduler, LONGEST_REST_SECONDS);
+    notify_systemd("STOPPING=1");
+    log_event(engine->log, LOG_INFO, "stopping");
+    return scheduler_finish(&scheduler, err);
+}
+
+/* Collective. Clients can connect while the state is restored; their requests wait. */
+static Status serve(Engine *engine, Error *err)
+{
+    bool is_root = engine->context->rank == 0;
+    Front *front = NULL;
+    Status status = state_open(engine, err);
+
+    if (status == STATUS_OK && is_root)
+        status = front_open(engine->config, engine->log, engine->channel, engine->instance, &front, err);
+    status = comm_agree(engine->context, status, err);
+    catch_signals(status == STATUS_OK ? front : NULL);
+    if (status == STATUS_OK)
+        status = state_restore(engine, err);
+    if (status == STATUS_OK && is_root)
+        status = lead(engine, err);
+    else if (status == STATUS_OK)
+        engine_follow(engine);
+    signalled_front = NULL;
+    state_close(engine);
+    front_close(front);
+    return status;
+}
+
+static int exit_status(Status status, const Error *err, bool speaks)
+{
+    if (status != STATUS_OK && speaks)
+        fprintf(stderr, "sparsed: %s\n", err->message);
+    return status == STATUS_OK                                        ? EXIT_SUCCESS
+           : status == STATUS_INVALID || status == STATUS_UNSUPPORTED ? EXIT_BAD_USAGE
+                                                                      : EXIT_FAILURE;
+}
+
+static int run(const Config *config)
+{
+    ContextOptions options = {config->backend, (size_t)config->memory_limit, config->min_rows_per_rank};
+    Context *context;
+    Engine *engine = NULL;
+    Log log = {0};
+    Error err;
+    bool is_root;
+    Status status = context_start(&options, &context, &is_root, &err);
+
+    if (status != STATUS_OK)
+        return exit_status(status, &err, is_root);
+    catch_signals(NULL);
+    raise_file_limit();
+    status = comm_agree(context, is_root ? log_open(&log, config, &err) : STATUS_OK, &err);
+    if (status == STATUS_OK)
+        status = engine_create(context, config, &log, &engine, &err);
+    if (status == STATUS_OK)
+        status = serve(engine, &err);
+
+    int code = exit_status(status, &err, is_root);
+    engine_destroy(engine);
+    log_close(&log);
+    context_stop(context, code);
+    return code;
+}
+
+int main(int argc, char **argv)
+{
+    Config config;
+    Error err;
+
+    config_init(&config);
+
+    int code = exit_status(config_parse_arguments(&config, argc - 1, argv + 1, &err), &err, true);
+    if (!code && config.help)
+        config_print_help(stdout);
+    else if (!code && config.version)
+        puts("sparsed " SPARSED_VERSION);
+    else if (!code)
+        code = run(&config);
+    config_free(&config);
+    return code;
+}
