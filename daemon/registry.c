@@ -70,6 +70,16 @@ Account *buffer_account(Engine *engine)
     return device_is_host(device) ? &device->budget : &engine->buffers;
 }
 
+Status account_check(const Account *account, const char *what, size_t bytes, Error *err)
+{
+    size_t room = account->limit > account->used ? account->limit - account->used : 0;
+
+    if (account->limit && bytes > room)
+        return fail(err, STATUS_NO_MEMORY, "%s needs %.1f MiB, but %s has only %.1f MiB free", what,
+                    (double)bytes / 0x1p20, account->name, (double)room / 0x1p20);
+    return STATUS_OK;
+}
+
 static void release_buffer(Engine *engine, Object *object)
 {
     Buffer *buffer = &object->buffer;
@@ -213,7 +223,7 @@ static Setup *next_oldest(const Engine *engine, const Tenant *payer, uint64_t af
 
 bool setups_evict(Engine *engine, const Tenant *tenant, const Error *refusal, int attempt)
 {
-    const Tenant *payer = strstr(refusal->message, tenant->quota_name) ? tenant : NULL;
+    const Tenant *payer = tenant && strstr(refusal->message, tenant->quota_name) ? tenant : NULL;
     int64_t wanted = (int64_t)1 << (attempt < 32 ? attempt : 32), evicted = 0;
 
     for (const Setup *setup = NULL;

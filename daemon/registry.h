@@ -122,6 +122,8 @@ void object_set_vector(Engine *engine, Object *object, Vector *vector);
 int64_t object_cached_bytes(const Object *object);
 /* The account that shared buffers are charged to on rank 0, beside their tenant's. */
 Account *buffer_account(Engine *engine);
+/* Refuses what would not fit, with the size needed and the size free. */
+Status account_check(const Account *account, const char *what, size_t bytes, Error *err);
 
 /* The same on every rank. After `refusal` for want of memory, frees cached set-ups that may help, least recently used
  * first, and more on each `attempt` from 0. False if there were none. */

@@ -1,0 +1,235 @@
+/* Requests that combine, change, measure and read matrices. */
+#include "daemon/operands.h"
+#include "dist/ops/measure.h"
+#include "dist/ops/modify.h"
+#include "dist/transpose.h"
+
+#define FORMULA(name) SPARSED__COMBINE__FORMULA__FORMULA_##name
+
+static Status copy(const Matrix *a, Operation operation, const FormatOptions *format, Matrix **out, Error *err)
+{
+    Matrix *turned = NULL;
+
+    if (!format)
+        return matrix_transpose(a, operation, out, err);
+
+    Status status = matrix_transpose(a, operation, &turned, err);
+    if (status == STATUS_OK)
+        status = matrix_convert(turned, turned->type, format, out, err);
+    matrix_release(turned);
+    return status;
+}
+
+/* The symbolic phase stays with `result`. */
+static Status evaluate(const Sparsed__Combine *command, const Object *a, const Object *b, Object *result, Matrix **out,
+                       Error *err)
+{
+    StorageChoice storage = storage_read(command->storage);
+    const FormatOptions *format = command->storage ? &storage.format : NULL;
+    bool reused;
+
+    if (!b)
+        return copy(a->matrix, (Operation)command->operation, format, out, err);
+    if (command->formula == FORMULA(SUM))
+        return matrix_sum(number_or(command->alpha, 1), a->matrix, number_or(command->beta, 1), b->matrix, format,
+                          &result->sum_plan, out, &reused, err);
+    return matrix_product(command->formula == FORMULA(PRODUCT) ? PRODUCT_AB : PRODUCT_PTAP, a->matrix, b->matrix,
+                          format, &result->product_plan, out, &reused, err);
+}
+
+static void drop_assembly(Object *object)
+{
+    assembly_destroy(object->assembly);
+    object->assembly = NULL;
+}
+
+void combine_run(Request *request)
+{
+    const Sparsed__Combine *command = request->command->combine;
+    const Object *a = request_read(request, command->a, KINDS(OBJECT_MATRIX));
+    const Object *b =
+        command->formula == FORMULA(COPY) ? NULL : request_read(request, command->b, KINDS(OBJECT_MATRIX));
+    Matrix *c = NULL;
+
+    if (command->operation && command->formula != FORMULA(COPY))
+        request_fail(request, STATUS_INVALID, "only a copy takes an operation; transpose the operand first");
+
+    Object *result = command->reuse ? request_write(request, command->reuse, KINDS(OBJECT_MATRIX))
+                                    : request_create(request, OBJECT_MATRIX);
+    if (!a || !result || !request_adopt(request, evaluate(command, a, b, result, &c, request->err)))
+        return;
+    if (storage_read(command->storage).partition)
+        partition_start(request, c, result);
+    if (!request_ok(request)) {
+        matrix_release(c);
+        return;
+    }
+    drop_assembly(result);
+    object_set_matrix(request->engine, result, c);
+    request->result->handle = result->handle;
+}
+
+void drop_plan_run(Request *request)
+{
+    Object *object =
+        request_write(request, request->command->drop_plan->handle, KINDS(OBJECT_MATRIX) | KINDS(OBJECT_VECTOR));
+
+    if (!object)
+        return;
+    drop_assembly(object);
+    product_plan_destroy(object->product_plan);
+    sum_plan_destroy(object->sum_plan);
+    object->product_plan = NULL;
+    object->sum_plan = NULL;
+    object_changed(request->engine, object);
+}
+
+static Extent one_column(Extent extent)
+{
+    return (Extent){extent.type, extent.rows, 1};
+}
+
+void scale_run(Request *request)
+{
+    const Sparsed__Scale *command = request->command->scale;
+    Object *a = request_write(request, command->matrix, KINDS(OBJECT_MATRIX));
+    Matrix *scaled = NULL;
+
+    if (!a)
+        return;
+
+    const Vector *left = operand_optional(request, command->left,
+                                          one_column(extent_of_range(a->matrix, OPERATION_NONE)), "the left factor");
+    const Vector *right = operand_optional(request, command->right,
+                                           one_column(extent_of_domain(a->matrix, OPERATION_NONE)), "the right factor");
+    if (request_ok(request)
+        && request_adopt(request,
+                         matrix_scale(a->matrix, number_or(command->alpha, 1), left, right, &scaled, request->err)))
+        object_set_matrix(request->engine, a, scaled);
+}
+
+void shift_run(Request *request)
+{
+    const Sparsed__Shift *command = request->command->shift;
+    Object *a = request_write(request, command->matrix, KINDS(OBJECT_MATRIX));
+    Matrix *shifted = NULL;
+
+    if (a && request_adopt(request, matrix_shift(a->matrix, number_or(command->alpha, 0), &shifted, request->err)))
+        object_set_matrix(request->engine, a, shifted);
+}
+
+static Matrix *zero_some_rows(Request *request, const Matrix *a, const Sparsed__Array *rows, Number diagonal)
+{
+    int32_t size = index_size_read(request, rows->type, "row indices");
+    const void *data = array_input(request, rows, ANY_TYPE, "the rows");
+    Matrix *zeroed = NULL;
+
+    if (request_ok(request))
+        request_adopt(request, matrix_zero_rows(a, rows->count, data, size, diagonal, &zeroed, request->err));
+    return zeroed;
+}
+
+void zero_rows_run(Request *request)
+{
+    const Sparsed__ZeroRows *command = request->command->zero_rows;
+    Object *a = request_write(request, command->matrix, KINDS(OBJECT_MATRIX));
+
+    if (command->n_rows > WIRE_FRAMES)
+        request_fail(request, STATUS_LIMIT, "the rows come in more than %d pieces", WIRE_FRAMES);
+
+    Matrix *latest = a && request_ok(request) ? matrix_share(a->matrix) : NULL;
+    for (size_t i = 0; latest && i < command->n_rows; i++) {
+        Matrix *zeroed = zero_some_rows(request, latest, command->rows[i], number_or(command->diagonal, 0));
+
+        matrix_release(latest);
+        latest = zeroed;
+    }
+    if (latest)
+        object_set_matrix(request->engine, a, latest);
+}
+
+void diagonal_run(Request *request)
+{
+    const Sparsed__Diagonal *command = request->command->diagonal;
+    const Object *a = request_read(request, command->matrix, KINDS(OBJECT_MATRIX));
+    Vector *diagonal = NULL;
+
+    if (a && request_adopt(request, matrix_diagonal(a->matrix, &diagonal, request->err)))
+        operand_deliver(request, command->diagonal, request_hold(request, diagonal), "the diagonal");
+}
+
+void norm_run(Request *request)
+{
+    const Sparsed__Norm *command = request->command->norm;
+    const Object *object = request_read(request, command->handle, KINDS(OBJECT_MATRIX) | KINDS(OBJECT_VECTOR));
+    double norms[MAX_COLUMNS] = {0};
+    Number numbers[MAX_COLUMNS];
+
+    if (!object)
+        return;
+    if (object->matrix)
+        request_adopt(request, matrix_norm(object->matrix, (MatrixNorm)command->which, norms, request->err));
+    else if (command->which != SPARSED__NORM__WHICH__WHICH_TWO)
+        request_fail(request, STATUS_INVALID, "a vector has only the 2-norm");
+    else
+        vector_norm(object->vector, norms);
+
+    int32_t count = object->matrix ? 1 : object->vector->columns;
+    for (int32_t i = 0; i < count; i++)
+        numbers[i] = (Number){norms[i], 0};
+    result_numbers(request, numbers, (size_t)count);
+}
+
+static Object *open_reader(Request *request, const Matrix *a)
+{
+    const Sparsed__MatrixRead *command = request->command->matrix_read;
+    Object *object = request_create(request, OBJECT_READER);
+
+    if (!object
+        || !request_adopt(request,
+                          matrix_reader_create(a, command->first_row, command->rows, &object->reader, request->err)))
+        return NULL;
+    object->read_type = a->type;
+    object->read_columns = a->pattern->column_layout->size;
+    return object;
+}
+
+static void read_array(Request *request, const Object *object, ReadArray which, int64_t count)
+{
+    Sparsed__Array array = SPARSED__ARRAY__INIT;
+
+    array.type = which == READ_VALUES ? (Sparsed__Type)object->read_type : SPARSED__TYPE__TYPE_I64;
+    array.count = count;
+
+    void *data = array_output(request, &array, ANY_TYPE, "the entries");
+    if (request_ok(request))
+        request_adopt(request,
+                      matrix_reader_read(object->reader, which, object->read_entries, count, data, request->err));
+}
+
+void matrix_read_run(Request *request)
+{
+    Object *object =
+        request_read(request, request->command->matrix_read->handle, KINDS(OBJECT_MATRIX) | KINDS(OBJECT_READER));
+
+    if (!object || (object->matrix && !(object = open_reader(request, object->matrix))))
+        return;
+
+    int64_t left = matrix_reader_entries(object->reader) - object->read_entries;
+    int64_t most = WIRE_FRAME_BYTES / (object->read_type == SCALAR_C128 ? 16 : 8), count = left < most ? left : most;
+    Sparsed__RowsInfo *rows = request->result->rows = result_message(request, &sparsed__rows_info__descriptor);
+    if (rows) {
+        rows->rows = matrix_reader_rows(object->reader);
+        rows->cols = object->read_columns;
+        rows->entries = matrix_reader_entries(object->reader);
+    }
+    read_array(request, object, READ_ROWS, count);
+    read_array(request, object, READ_COLUMNS, count);
+    read_array(request, object, READ_VALUES, count);
+    if (!request_ok(request))
+        return;
+    object->read_entries += count;
+    request->result->handle = count < left ? object->handle : 0;
+    if (count == left)
+        object_destroy(request->engine, object);
+}

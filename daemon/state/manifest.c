@@ -1,0 +1,97 @@
+/* The manifest's envelope, and the removal of the files that it no longer needs. */
+#include <dirent.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "daemon/state/series.h"
+#include "daemon/state/state.h"
+
+static const char MAGIC[] = "sparsed-state ";
+
+enum {
+    FORMAT_VERSION = 1,
+    HEADING_SIZE = 64,
+};
+
+static void format_heading(const char *body, size_t size, char heading[HEADING_SIZE])
+{
+    snprintf(heading, HEADING_SIZE, "%s%d %016" PRIx64 "\n", MAGIC, FORMAT_VERSION, (uint64_t)XXH3_64bits(body, size));
+}
+
+char *manifest_format(const json_t *manifest)
+{
+    char heading[HEADING_SIZE], *text = NULL;
+    char *body = json_dumps(manifest, JSON_INDENT(1));
+
+    if (!body)
+        return NULL;
+    format_heading(body, strlen(body), heading);
+    if (asprintf(&text, "%s%s", heading, body) < 0)
+        text = NULL;
+    free(body);
+    return text;
+}
+
+Status manifest_parse(const char *path, const char *text, size_t size, json_t **manifest, Error *err)
+{
+    const char *end = memchr(text, '\n', size);
+    char heading[HEADING_SIZE];
+
+    if (!end || size < sizeof MAGIC || strncmp(text, MAGIC, strlen(MAGIC)) != 0)
+        return fail(err, STATUS_IO, "%.400s is damaged: its first line is wrong", path);
+
+    size_t heading_size = (size_t)(end + 1 - text);
+    snprintf(heading, sizeof heading, "%.*s", (int)(heading_size - strlen(MAGIC)), text + strlen(MAGIC));
+
+    long version = strtol(heading, NULL, 10);
+    if (version > FORMAT_VERSION)
+        return fail(err, STATUS_UNSUPPORTED, "%.400s has format version %ld, and this release reads up to %d", path,
+                    version, FORMAT_VERSION);
+    format_heading(end + 1, size - heading_size, heading);
+    if (strlen(heading) != heading_size || memcmp(heading, text, heading_size) != 0)
+        return fail(err, STATUS_IO, "%.400s is damaged: its checksum does not match", path);
+    *manifest = json_loadb(end + 1, size - heading_size, 0, NULL);
+    return *manifest ? STATUS_OK : fail(err, STATUS_IO, "%.400s is damaged: it holds no JSON", path);
+}
+
+/* Adds the id of each series at any depth to the keys of `ids`. False without memory. */
+static bool collect_series(json_t *json, json_t *ids)
+{
+    const char *id = json_string_value(json_object_get(json, "series")), *key;
+    bool whole = !id || !json_object_set_new(ids, id, json_true());
+    size_t index;
+    json_t *member;
+
+    json_object_foreach (json, key, member)
+        whole = whole && collect_series(member, ids);
+    json_array_foreach (json, index, member)
+        whole = whole && collect_series(member, ids);
+    return whole;
+}
+
+static bool is_stray_piece(const char *name, const json_t *ids)
+{
+    size_t digits = strspn(name, "0123456789abcdef");
+    char id[SERIES_ID_SIZE] = {0};
+
+    if (digits != SERIES_ID_SIZE - 1 || name[digits] != '.'
+        || name[digits + 1 + strspn(name + digits + 1, "0123456789")])
+        return false;
+    return !json_object_get(ids, memcpy(id, name, digits));
+}
+
+void manifest_sweep(const char *folder, json_t *manifest)
+{
+    json_t *ids = json_object();
+    DIR *files = ids && collect_series(manifest, ids) ? opendir(folder) : NULL;
+
+    for (const struct dirent *entry; files && (entry = readdir(files));)
+        if (is_stray_piece(entry->d_name, ids))
+            unlinkat(dirfd(files), entry->d_name, 0);
+    if (files)
+        closedir(files);
+    json_decref(ids);
+}
