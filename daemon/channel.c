@@ -33,7 +33,7 @@ static void free_tasks(Task *task)
 {
     for (Task *next; task; task = next) {
         next = task->next;
-        task_free(task);
+        task_destroy(task);
     }
 }
 

@@ -221,7 +221,7 @@ static Setup *next_oldest(const Engine *engine, const Tenant *payer, uint64_t af
     return oldest;
 }
 
-bool setups_evict(Engine *engine, const Tenant *tenant, const Error *refusal, int attempt)
+bool evict_setups(Engine *engine, const Tenant *tenant, const Error *refusal, int attempt)
 {
     const Tenant *payer = tenant && strstr(refusal->message, tenant->quota_name) ? tenant : NULL;
     int64_t wanted = (int64_t)1 << (attempt < 32 ? attempt : 32), evicted = 0;

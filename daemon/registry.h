@@ -127,6 +127,6 @@ Status account_check(const Account *account, const char *what, size_t bytes, Err
 
 /* The same on every rank. After `refusal` for want of memory, frees cached set-ups that may help, least recently used
  * first, and more on each `attempt` from 0. False if there were none. */
-bool setups_evict(Engine *engine, const Tenant *tenant, const Error *refusal, int attempt);
+bool evict_setups(Engine *engine, const Tenant *tenant, const Error *refusal, int attempt);
 
 #endif

@@ -83,7 +83,7 @@ static void end_session(Scheduler *scheduler, Task *notice)
         channel_finish(scheduler->engine->channel, detach(link));
     }
     order(scheduler, (Order){.kind = ORDER_END_SESSION, .id = notice->caller.session});
-    task_free(notice);
+    task_destroy(notice);
 }
 
 static bool has_session(const Task *from, const Task *until, uint64_t session)
@@ -316,7 +316,7 @@ static Status save_at_last(Scheduler *scheduler, Error *err)
 static void turn_away(Engine *engine, Task *task)
 {
     if (task->kind == TASK_END_SESSION) {
-        task_free(task);
+        task_destroy(task);
         return;
     }
     if (task->wait.kind != WAIT_SAVE || engine->saved_changes < task->wait.id || task_command(task))

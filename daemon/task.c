@@ -27,7 +27,7 @@ Task *task_new(Message *message)
     return task;
 }
 
-void task_free(Task *task)
+void task_destroy(Task *task)
 {
     if (!task)
         return;

@@ -59,7 +59,7 @@ typedef struct Task {
 
 /* Takes the message, even when it gives NULL for want of memory. */
 Task *task_new(Message *message);
-void task_free(Task *task);
+void task_destroy(Task *task);
 
 /* Unpacks the header, and checks all that needs no state: the version, the limits, and every field's range. */
 Status task_decode(Task *task);

@@ -9,7 +9,7 @@ enum {
 };
 
 /* A view. Those from vector_create() are also owners, counted by vector_share() and vector_release(). */
-typedef struct {
+typedef struct Vector {
     Layout *layout;
     ScalarType type;
     int32_t columns;

@@ -38,7 +38,7 @@ static void reply(Front *front, Task *task)
                             .bytes_out = bytes};
     traffic_record(&front->traffic, task, record.seconds, bytes);
     log_request(front->log, &record);
-    task_free(task);
+    task_destroy(task);
 }
 
 static void answer(Front *front, Task *task)
@@ -239,7 +239,7 @@ Status front_open(const Config *config, const Log *log, Channel *channel, uint64
 static void turn_away(Front *front, Task *task)
 {
     if (task->kind != TASK_REQUEST) {
-        task_free(task);
+        task_destroy(task);
         return;
     }
     error_set(&task->err, STATUS_UNREACHABLE, "the daemon is stopping");

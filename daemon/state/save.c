@@ -354,7 +354,7 @@ static void begin(Engine *engine)
     Save *save;
 
     for (int attempt = 0; !(save = snapshot(engine, &err)); attempt++) {
-        if (err.status != STATUS_NO_MEMORY || !setups_evict(engine, NULL, &err, attempt)) {
+        if (err.status != STATUS_NO_MEMORY || !evict_setups(engine, NULL, &err, attempt)) {
             record_outcome(engine, &err, engine->changes);
             return;
         }
