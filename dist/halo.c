@@ -96,3 +96,15 @@ void halo_fill(Work *work, const Halo *halo, void *array, size_t size)
     work_free(work, send);
     work_free(work, received);
 }
+
+void halo_add_back(Work *work, const Halo *halo, int32_t *array)
+{
+    if (work->context->size == 1 || !work_ok(work))
+        return;
+
+    Exchange back = exchange_reversed(&halo->exchange);
+    int32_t *received = exchange_run(work, &back, array + halo->owned, sizeof *array);
+
+    RUN(work, add_counts, back.receive.total, array, received, halo->send_index);
+    work_free(work, received);
+}

@@ -38,4 +38,7 @@ void halo_keep(Work *work, Holdings *holdings, const Halo *halo);
 /* Collective, for set-up. `array` has the owned elements and then room for the ghosts, which this fills. */
 void halo_fill(Work *work, const Halo *halo, void *array, size_t size);
 
+/* Collective, for set-up. The reverse, for counts: adds each ghost's element to its owner's. */
+void halo_add_back(Work *work, const Halo *halo, int32_t *array);
+
 #endif

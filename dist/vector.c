@@ -13,11 +13,12 @@ static Device *device_of(const Vector *vector)
     return vector->layout->context->device;
 }
 
-/* Columns start on a boundary that suits every vector load. */
+/* Columns start on a boundary that suits every vector load, and not so far apart that they share cache sets. */
 Vector vector_temporary(Work *work, Layout *layout, ScalarType type, int32_t columns)
 {
     int64_t stride = layout ? ((int64_t)layout->count + 31) / 32 * 32 : 0;
 
+    stride += stride && stride % 256 == 0 ? 96 : 0;
     return (Vector){layout, type, columns, {work_alloc(work, stride * columns, scalar_size(type)), stride}};
 }
 

@@ -119,13 +119,19 @@ static SliceShape shape_for(const Survey *survey)
     return shape;
 }
 
+/* Each row may have half a value more, which costs about as much as the index that sorting or CSR gives it. */
+static bool is_padded(const Survey *survey, int64_t values, int32_t entries, double bound)
+{
+    return (double)values > bound * entries + 0.5 * survey->row_count;
+}
+
 /* Tries ever larger sort windows while the padding is high. */
 static SliceDraft least_padded(Work *work, const Survey *survey, SliceShape shape, int32_t entries)
 {
     static const int32_t windows[] = {256, 8192};
     SliceDraft draft = slices_draft(work, survey->pattern, &shape);
 
-    for (size_t i = 0; i < COUNT_OF(windows) && (double)draft.values > padding_to_sort * entries; i++) {
+    for (size_t i = 0; i < COUNT_OF(windows) && is_padded(survey, draft.values, entries, padding_to_sort); i++) {
         slices_discard(work, &draft);
         shape.sort_window = windows[i];
         draft = slices_draft(work, survey->pattern, &shape);
@@ -150,7 +156,7 @@ static void make_format(Work *work, const Survey *survey)
                            ? least_padded(work, survey, shape, survey->pattern->entries - leftovers.entries)
                            : slices_draft(work, survey->pattern, &shape);
 
-    if (is_auto && (double)(draft.values + leftovers.entries) > padding_to_give_up * survey->pattern->entries) {
+    if (is_auto && is_padded(survey, draft.values + leftovers.entries, survey->pattern->entries, padding_to_give_up)) {
         make_csr(work, survey);
         return;
     }

@@ -6,7 +6,7 @@ namespace
 {
 
 /* Also clears the place after the last count, which the scan reads. */
-__global__ void add_counts(int32_t *counts, int64_t count, unsigned long long *total)
+__global__ void total_counts(int32_t *counts, int64_t count, unsigned long long *total)
 {
     unsigned long long sum = 0;
 
@@ -54,7 +54,7 @@ int64_t gpu_scan(Work *work, int32_t *counts, int64_t count)
     void *scratch = work_alloc(work, (int64_t)bytes, 1);
 
     if (work_ok(work)) {
-        launch(work->device, add_counts, blocks_for(count, 4 * BLOCK, 1024), counts, count,
+        launch(work->device, total_counts, blocks_for(count, 4 * BLOCK, 1024), counts, count,
                (unsigned long long *)total);
         GPU_CHECK(exclusive_scan(scratch, bytes, (uint32_t *)counts, places, stream));
     }

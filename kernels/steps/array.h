@@ -26,6 +26,12 @@ struct scatter {
     int32_t size;
 };
 
+/* to[index[i]] += from[i]; indices may repeat */
+struct add_counts {
+    int32_t *to;
+    const int32_t *from, *index;
+};
+
 struct select_flagged {
     int32_t *selected;
     const int32_t *offsets;
@@ -67,7 +73,7 @@ struct find_largest {
 // clang-format off
 #define ARRAY_STEPS(INDEX, TYPED, COLUMNS, SUMS, MAXIMA) \
     INDEX(fill_sequence) INDEX(gather) INDEX(scatter) INDEX(select_flagged) INDEX(find_offsets) INDEX(find_groups) \
-    INDEX(offset_lengths) INDEX(find_largest) INDEX(select_unflagged)
+    INDEX(offset_lengths) INDEX(find_largest) INDEX(select_unflagged) INDEX(add_counts)
 // clang-format on
 
 #endif

@@ -32,6 +32,12 @@ STEP void scatter_step(const struct scatter *a, int64_t i)
     move_element(a->to, a->index[i], a->from, i, a->size);
 }
 
+STEP void add_counts_step(const struct add_counts *a, int64_t i)
+{
+    if (a->from[i])
+        atomic_add(&a->to[a->index[i]], a->from[i]);
+}
+
 STEP void select_flagged_step(const struct select_flagged *a, int64_t i)
 {
     if (a->offsets[i + 1] > a->offsets[i])

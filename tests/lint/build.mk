@@ -3,7 +3,7 @@
 SOURCE_FOLDERS := proto rpc kernels dist daemon client deploy tests
 sources_named = $(sort $(shell find $(wildcard $(SOURCE_FOLDERS)) -type f \( $(foreach end,$(1),-name '*.$(end)' -o) -false \) \
 	-not -path '*/build/*' -not -name '*_pb2.py'))
-FORMATTED = $(call sources_named,c h cpp hip)
+FORMATTED = $(call sources_named,c h cpp hpp hip)
 SCRIPTS = $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh|^. shellcheck shell=' .ci $(SOURCE_FOLDERS) --exclude='*.py')
 # Tests need no type annotations.
 TYPED = $(filter-out tests/%,$(call sources_named,py))

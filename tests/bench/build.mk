@@ -1,0 +1,14 @@
+# The benchmarks. `make bench` runs every row that this machine allows; BENCH="..." passes arguments to run.py.
+
+BENCH_COMMON := $(call objects,tests/bench/figures.c client/cli/workloads.c)
+LAYERS_BENCH := $(BUILD)/tests/layers_bench
+
+$(LAYERS_BENCH): $(call objects,$(addprefix tests/bench/,bench.c multiply.c operations.c profile.c solve.c)) $(BENCH_COMMON) $(CORE_LIBRARY)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_LDFLAGS) $^ $(CORE_LIBS) $(BENCH_EXTRA) -o $@
+
+$(LAYERS_BENCH)-%.so: $(BUILD)/obj/%/tests/bench/peer.o
+	$($*_LINK) $< $($*_LIBS) -o $@
+
+.PHONY: bench bench-programs
+bench-programs: all $(LAYERS_BENCH) $(GPU_MODULES:%=$(LAYERS_BENCH)-%.so)

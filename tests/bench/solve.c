@@ -1,0 +1,121 @@
+/* Solves without a daemon, for profiles and for the CPU's comparison. The settings are METHOD:PC[:PARAMETERS]. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "dist/multiply.h"
+#include "dist/ops/modify.h"
+#include "dist/solver/solver.h"
+#include "tests/bench/bench.h"
+#include "tests/bench/profile.h"
+
+typedef struct {
+    SolverOptions options;
+    Solver *solver;
+    Vector *b, *x;
+    SolveReport report;
+} Run;
+
+static double run_solve(Bench *bench, Run *run, const Matrix *a, bool setup_only, const char *profile)
+{
+    Device *device = bench->context->device;
+    Solve *solve;
+
+    if (profile)
+        profile_start(device);
+    device_wait(device);
+
+    double began = clock_seconds();
+
+    must(bench, solve_begin(run->solver, (Matrix *)a, setup_only ? NULL : run->b, setup_only ? NULL : run->x,
+                            &(SolveOptions){0}, &solve, &bench->err));
+    while (!solve_done(solve))
+        must(bench, solve_advance(solve, 0.05, &bench->err));
+    must(bench, solve_finish(solve, &bench->err));
+    device_wait(device);
+
+    double time = 1e3 * (clock_seconds() - began);
+
+    if (profile)
+        profile_stop(device, profile);
+    run->report = *solve_report(solve);
+    solve_destroy(solve);
+    return time;
+}
+
+static void renew_solver(Bench *bench, Run *run)
+{
+    solver_destroy(run->solver);
+    must(bench, solver_create(bench->context, &run->options, &run->solver, &bench->err));
+}
+
+static void describe(const Run *run, char *text, size_t size)
+{
+    size_t used = snprintf(text, size, "%lld iterations, residual %.1e", (long long)run->report.iterations,
+                           run->report.relative_residual);
+
+    for (int32_t i = 0; i < run->report.notes.count && used < size; i++)
+        used += snprintf(text + used, size - used, ", %s %.3g", run->report.notes.items[i].key,
+                         run->report.notes.items[i].value);
+}
+
+static void report_as(Bench *bench, const char *phase, double time, const char *remark)
+{
+    char measure[256];
+
+    snprintf(measure, sizeof measure, "%s %s", bench->settings, phase);
+    REPORT(bench, measure, time, "%s", remark);
+}
+
+/* Short runs are repeated, and the best counts, as it does for the peers. */
+static void time_phases(Bench *bench, Run *run, const Matrix *a, const Matrix *changed)
+{
+    double first = 0, setup = 1e300, solve = 1e300, refresh = 1e300, total = 0;
+    char remark[512];
+
+    for (int turn = 0; turn < 3 && total < 1500; turn++) {
+        renew_solver(bench, run);
+
+        double times[] = {run_solve(bench, run, a, true, NULL), run_solve(bench, run, a, false, NULL), 0};
+
+        describe(run, remark, sizeof remark);
+        times[2] = run_solve(bench, run, changed, true, NULL);
+        comm_maximum(bench->context, times, COUNT_OF(times));
+        first = turn ? first : times[0];
+        setup = times[0] < setup ? times[0] : setup;
+        solve = times[1] < solve ? times[1] : solve;
+        refresh = times[2] < refresh ? times[2] : refresh;
+        total += times[0] + times[1];
+    }
+    report_as(bench, "solve", solve, remark);
+    snprintf(remark, sizeof remark, "the first took %.4g", first);
+    report_as(bench, "set-up", setup, remark);
+    report_as(bench, "set-up again", refresh, "new values on the same pattern");
+}
+
+void measure_solve(Bench *bench)
+{
+    const Matrix *a = bench_matrix(bench, false, NULL);
+    char *words = strdup(bench->settings), *rest = words;
+    Run run = {0};
+    Matrix *changed;
+
+    run.options.method = strsep(&rest, ":");
+    run.options.preconditioner = strsep(&rest, ":");
+    run.options.parameters = rest;
+    must(bench, vector_create(bench->context, a->pattern->row_layout->size, 1, SCALAR_F64, &run.b, &bench->err));
+    must(bench, vector_duplicate(run.b, SCALAR_F64, &run.x, &bench->err));
+    must(bench, matrix_shift(a, (Number){1e-3, 0}, &changed, &bench->err));
+    vector_fill(run.b, (Number){1, 0});
+    time_phases(bench, &run, a, changed);
+    if (bench->profiled) {
+        renew_solver(bench, &run);
+        run_solve(bench, &run, a, true, "the set-up");
+        run_solve(bench, &run, a, false, "the solve");
+        run_solve(bench, &run, changed, true, "the set-up for new values");
+    }
+    solver_destroy(run.solver);
+    matrix_release(changed);
+    vector_release(run.b);
+    vector_release(run.x);
+    free(words);
+}
