@@ -1,6 +1,7 @@
 /* Gathers the figures that status and metrics show. */
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "daemon/registry.h"
@@ -26,7 +27,8 @@ static RankCensus own_census(const Device *device)
                       .limit = (int64_t)device->budget.limit,
                       .reserved = (int64_t)device_reserved(device),
                       .resident = resident_bytes(),
-                      .host_blocks = host_live_blocks()};
+                      .host_blocks = host_live_blocks(),
+                      .cpu_seconds = (double)clock() / CLOCKS_PER_SEC};
 
     gethostname(own.host, sizeof own.host - 1);
     snprintf(own.device, sizeof own.device, "%s", device->description);

@@ -40,6 +40,7 @@ typedef struct Offer {
 typedef struct {
     char host[64], device[128];
     int64_t used, peak, limit, reserved, resident, host_blocks;
+    double cpu_seconds;
 } RankCensus;
 
 typedef struct {

@@ -15,20 +15,29 @@ int64_t jobs_count(const Channel *channel, const char *tenant, Sparsed__JobInfo_
     return count;
 }
 
+static json_t *device_json(int number, const RankCensus *rank)
+{
+    /* clang-format off */
+    return json_pack("{si ss ss so so so so so so sf}",
+        "rank", number,
+        "host", rank->host,
+        "device", rank->device,
+        "used_bytes", json_integer(rank->used),
+        "peak_bytes", json_integer(rank->peak),
+        "limit_bytes", json_integer(rank->limit),
+        "reserved_bytes", json_integer(rank->reserved),
+        "resident_bytes", json_integer(rank->resident),
+        "host_blocks", json_integer(rank->host_blocks),
+        "cpu_seconds", rank->cpu_seconds);
+    /* clang-format on */
+}
+
 static json_t *devices_json(const Census *census)
 {
     json_t *list = json_array();
 
-    for (int i = 0; i < census->rank_count; i++) {
-        const RankCensus *rank = &census->ranks[i];
-
-        json_array_append_new(list,
-                              json_pack("{si ss ss so so so so so so}", "rank", i, "host", rank->host, "device",
-                                        rank->device, "used_bytes", json_integer(rank->used), "peak_bytes",
-                                        json_integer(rank->peak), "limit_bytes", json_integer(rank->limit),
-                                        "reserved_bytes", json_integer(rank->reserved), "resident_bytes",
-                                        json_integer(rank->resident), "host_blocks", json_integer(rank->host_blocks)));
-    }
+    for (int i = 0; i < census->rank_count; i++)
+        json_array_append_new(list, device_json(i, &census->ranks[i]));
     return list;
 }
 

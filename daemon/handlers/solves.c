@@ -13,13 +13,18 @@ static bool has_vectors(const Sparsed__SolverOptions *options)
     return options->null_space || options->near_null || options->coordinates;
 }
 
+static SolverOptions choices_of(const Sparsed__SolverOptions *given)
+{
+    return (SolverOptions){.method = given->method,
+                           .preconditioner = given->preconditioner,
+                           .parameters = given->parameters,
+                           .block_size = given->block_size};
+}
+
 static Solver *make_solver(Request *request, const Matrix *a, const Sparsed__SolverOptions *given)
 {
     Extent unknowns = extent_of_domain(a, (Operation)given->operation);
-    SolverOptions options = {.method = given->method,
-                             .preconditioner = given->preconditioner,
-                             .parameters = given->parameters,
-                             .block_size = given->block_size};
+    SolverOptions options = choices_of(given);
     Solver *solver = NULL;
 
     if (given->constant_null_space && given->null_space)
@@ -37,21 +42,12 @@ static Solver *make_solver(Request *request, const Matrix *a, const Sparsed__Sol
     return solver;
 }
 
-static bool same_choice(const char *a, const char *b, const char *fallback)
-{
-    return !strcmp(a && a[0] ? a : fallback, b[0] ? b : fallback);
-}
-
 static bool setup_suits(const Setup *setup, const Sparsed__SolverOptions *given)
 {
-    const SolverOptions *own = setup->solver ? solver_options(setup->solver) : NULL;
+    SolverOptions options = choices_of(given);
 
-    return own && setup->operation == (Operation)given->operation
-           && setup->constant_null_space == given->constant_null_space
-           && same_choice(own->method, given->method, "auto")
-           && same_choice(own->preconditioner, given->preconditioner, "auto")
-           && same_choice(own->parameters, given->parameters, "")
-           && (own->block_size ? own->block_size : 1) == (given->block_size ? given->block_size : 1);
+    return setup->solver && setup->operation == (Operation)given->operation
+           && setup->constant_null_space == given->constant_null_space && solver_matches(setup->solver, &options);
 }
 
 /* The matrix's solver for these options. A new one takes the place of the least recently used. */

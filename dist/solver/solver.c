@@ -82,19 +82,13 @@ void solver_destroy(Solver *solver)
     host_free(solver);
 }
 
-static bool has_vectors(const SolverOptions *options)
-{
-    return options->null_space || options->near_null || options->coordinates;
-}
-
 bool solver_matches(const Solver *solver, const SolverOptions *options)
 {
     const Choice *own = &solver->choice;
     Choice other;
     Error unused;
 
-    return !has_vectors(options) && !has_vectors(&solver->options)
-           && read_options(options, &other, &unused) == STATUS_OK && own->method == other.method
+    return read_options(options, &other, &unused) == STATUS_OK && own->method == other.method
            && own->precond == other.precond && own->block_size == other.block_size
            && strcmp(own->parameters, other.parameters) == 0;
 }

@@ -47,7 +47,7 @@ Status solve_check_options(const SolveOptions *options, Error *err);
 Status solver_create(Context *context, const SolverOptions *options, Solver **out, Error *err);
 /* Accepts NULL. Solves that are under way keep the solver alive until they are destroyed. */
 void solver_destroy(Solver *solver);
-/* Whether a request with these options may share this solver. Never true where either side has vectors. */
+/* Whether these options choose what the solver's do. Their vectors are not compared. */
 bool solver_matches(const Solver *solver, const SolverOptions *options);
 /* The solver's own copy of its options, for saving. */
 const SolverOptions *solver_options(const Solver *solver);

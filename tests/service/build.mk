@@ -1,0 +1,21 @@
+# The service's test programs and its benchmark, and the schema in the form that the Python tests load.
+
+SERVICE_BENCH := $(BUILD)/bin/service-bench
+
+test-programs: $(BUILD)/tests/api_test $(BUILD)/tests/sparsed.desc $(SERVICE_BENCH)
+
+$(BUILD)/tests/sparsed.desc: proto/sparsed.proto
+	@mkdir -p $(@D)
+	protoc --descriptor_set_out=$@ $<
+
+$(BUILD)/tests/api_test: $(call objects,$(wildcard tests/service/api_*.c)) $(LIBSPARSED_STATIC)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_LDFLAGS) $^ $(LIBSPARSED_LIBS) -o $@
+
+$(SERVICE_BENCH): $(call objects,$(wildcard tests/bench/service*.c) client/cli/workloads.c) $(LIBSPARSED_STATIC)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_LDFLAGS) $^ $(LIBSPARSED_LIBS) -o $@
+
+.PHONY: bench-service
+bench-service: all $(SERVICE_BENCH)
+	$(SERVICE_BENCH)
