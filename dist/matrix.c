@@ -191,10 +191,7 @@ static FormatOptions leading_format(Context *context, const Storage *storage)
 /* Of the pattern and one set of values. */
 static size_t device_bytes(const Pattern *pattern, ScalarType type)
 {
-    const Device *device = pattern->context->device;
-
-    return holdings_size(device, &pattern->holdings) + holdings_size(device, &pattern->a.holdings)
-           + holdings_size(device, &pattern->b.holdings) + (size_t)pattern->stored * scalar_size(type);
+    return pattern_size(pattern) + (size_t)pattern->stored * scalar_size(type);
 }
 
 /* A partitioned matrix is described by its twin, which does the multiplying; only its memory counts both. */

@@ -51,6 +51,7 @@ struct Matrix {
 Pattern *pattern_create(Work *work, const Rows *rows, const FormatOptions *options);
 Pattern *pattern_share(Pattern *pattern);
 void pattern_release(Pattern *pattern);
+size_t pattern_size(const Pattern *pattern); /* device bytes on this rank */
 
 /* Local. The merged rows as a bare pattern. Their entries are in the order of the Rows that made the Pattern. */
 Rows pattern_rows(Work *work, const Pattern *pattern);

@@ -127,6 +127,14 @@ void pattern_release(Pattern *pattern)
     host_free(pattern);
 }
 
+size_t pattern_size(const Pattern *pattern)
+{
+    const Device *device = pattern->context->device;
+
+    return holdings_size(device, &pattern->holdings) + holdings_size(device, &pattern->a.holdings)
+           + holdings_size(device, &pattern->b.holdings);
+}
+
 Rows pattern_rows(Work *work, const Pattern *pattern)
 {
     const Csr *a = &pattern->a.pattern, *b = &pattern->b.pattern;

@@ -7,6 +7,7 @@ static const PrecondType *const PRECONDITIONERS[] = {
     &none_preconditioner,   &jacobi_preconditioner,  &block_jacobi_preconditioner, &chebyshev_preconditioner,
     &ilu0_preconditioner,   &ic0_preconditioner,     &iluk_preconditioner,         &ilut_preconditioner,
     &banded_preconditioner, &schwarz_preconditioner, &lu_preconditioner,           &schur_preconditioner,
+    &amg_preconditioner,
 };
 
 const PrecondType *precond_at(size_t index)
@@ -20,11 +21,4 @@ const PrecondType *precond_find(const char *name)
         if (strcmp(PRECONDITIONERS[i]->name, name) == 0)
             return PRECONDITIONERS[i];
     return NULL;
-}
-
-const PrecondType *precond_multigrid(void)
-{
-    const PrecondType *amg = precond_find("amg");
-
-    return amg ? amg : &ilu0_preconditioner;
 }

@@ -57,15 +57,12 @@ typedef struct {
 
 extern const PrecondType none_preconditioner, jacobi_preconditioner, block_jacobi_preconditioner,
     chebyshev_preconditioner, ilu0_preconditioner, ic0_preconditioner, iluk_preconditioner, ilut_preconditioner,
-    banded_preconditioner, schwarz_preconditioner, lu_preconditioner, schur_preconditioner;
+    banded_preconditioner, schwarz_preconditioner, lu_preconditioner, schur_preconditioner, amg_preconditioner;
 
 /* NULL if there is no such name. */
 const PrecondType *precond_find(const char *name);
 /* Row `index` of the table, or NULL past its end. */
 const PrecondType *precond_at(size_t index);
-
-/* The preconditioner for large elliptic problems. */
-const PrecondType *precond_multigrid(void);
 
 /* STATUS_LIMIT if the matrix is too large for `lu`, and so for the direct method. */
 Status lu_check_size(const Matrix *a, const char *parameters, Error *err);

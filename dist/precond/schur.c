@@ -61,7 +61,7 @@ static Status inner_create(const Schur *pc, Inner *inner, Matrix *matrix, bool d
         return fail(err, STATUS_NOT_SOLVED,
                     "Schur: %lld constraints are not coupled both ways to any other unknown. Try --pc ilut",
                     (long long)inner->diagnosis.zero_diagonals);
-    inner->type = diagonal || strongly_dominant(&inner->diagnosis) ? &jacobi_preconditioner : precond_multigrid();
+    inner->type = diagonal || strongly_dominant(&inner->diagnosis) ? &jacobi_preconditioner : &amg_preconditioner;
     inner->input = (PrecondInput){.context = outer->context,
                                   .matrix = matrix,
                                   .diagnosis = &inner->diagnosis,

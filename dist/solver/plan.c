@@ -62,7 +62,7 @@ static void add_definite(Builder *b)
         add(b, &cg_method, diagonal, "", 2000);
     if (b->small)
         add_direct(b);
-    add(b, &cg_method, precond_multigrid(), "", 1000);
+    add(b, &cg_method, &amg_preconditioner, "", 1000);
     add(b, &cg_method, &ic0_preconditioner, "", 3000);
     add(b, &cg_method, diagonal, "", DEFAULT_MAX_ITERATIONS);
 }
@@ -74,7 +74,7 @@ static void add_unsymmetric(Builder *b)
     if (strongly_dominant(d))
         add(b, &bicgstab_method, &jacobi_preconditioner, "", 300);
     if (!b->small && positive_diagonal(d) && (d->asymmetry < 0.3 || d->dominance < 1.5))
-        add(b, &bicgstab_method, precond_multigrid(), "", 200);
+        add(b, &bicgstab_method, &amg_preconditioner, "", 200);
     add(b, b->small ? &gmres_method : &bicgstab_method, &ilu0_preconditioner, "", b->small ? 300 : 2000);
 }
 

@@ -2,6 +2,9 @@
 #ifndef KERNELS_STEPS_ALL_H
 #define KERNELS_STEPS_ALL_H
 
+#include "kernels/steps/amg_aggregation.h"
+#include "kernels/steps/amg_classical.h"
+#include "kernels/steps/amg_level.h"
 #include "kernels/steps/array.h"
 #include "kernels/steps/assembly.h"
 #include "kernels/steps/diagnosis.h"
@@ -16,6 +19,9 @@
 
 // clang-format off
 #define ALL_STEPS(...) \
+    AMG_AGGREGATION_STEPS(__VA_ARGS__) \
+    AMG_CLASSICAL_STEPS(__VA_ARGS__) \
+    AMG_LEVEL_STEPS(__VA_ARGS__) \
     ARRAY_STEPS(__VA_ARGS__) \
     ASSEMBLY_STEPS(__VA_ARGS__) \
     OPERATIONS_STEPS(__VA_ARGS__) \

@@ -2,6 +2,9 @@
 #ifndef KERNELS_STEPS_ALL_BODIES_H
 #define KERNELS_STEPS_ALL_BODIES_H
 
+#include "kernels/steps/amg_aggregation_body.h"
+#include "kernels/steps/amg_classical_body.h"
+#include "kernels/steps/amg_level_body.h"
 #include "kernels/steps/array_body.h"
 #include "kernels/steps/assembly_body.h"
 #include "kernels/steps/diagnosis_body.h"

@@ -7,6 +7,7 @@
 #define KERNELS_STEPS_ELEMENT_H
 
 #include <math.h>
+#include <string.h>
 
 #include "kernels/device.h"
 

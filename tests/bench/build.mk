@@ -5,7 +5,7 @@ LAYERS_BENCH := $(BUILD)/tests/layers_bench
 
 $(LAYERS_BENCH): $(call objects,$(addprefix tests/bench/,bench.c multiply.c operations.c profile.c solve.c)) $(BENCH_COMMON) $(CORE_LIBRARY)
 	@mkdir -p $(@D)
-	$(CC) $(ALL_LDFLAGS) $^ $(CORE_LIBS) $(BENCH_EXTRA) -o $@
+	$(CC) $(ALL_LDFLAGS) $^ $(CORE_LIBS) -o $@
 
 $(LAYERS_BENCH)-%.so: $(BUILD)/obj/%/tests/bench/peer.o
 	$($*_LINK) $< $($*_LIBS) -o $@

@@ -1,0 +1,123 @@
+/* Classical coarsening: PMIS, and extended+i interpolation cut to a few entries in a row. Priorities come from global
+ * indices, so the coarse points do not depend on the number of ranks. */
+#include "dist/amg/amg.h"
+#include "kernels/arrays.h"
+#include "kernels/steps.h"
+
+static void split_points(Work *work, const Amg *amg, const Operator *a, const Splitting *s)
+{
+    int32_t rows = s->a.rows, *counts = work_zeros(work, s->a.columns, sizeof *counts),
+            *undecided = work_alloc(work, 1, sizeof *undecided);
+
+    RUN(work, find_strong, rows, *s, a->diagonal, counts, amg->options.threshold);
+    halo_add_back(work, a->halo, counts);
+    RUN(work, pmis_start, rows, s->mark, counts, a->rows.row_layout->first);
+    halo_fill(work, a->halo, s->mark, sizeof *s->mark);
+    work_set(work, counts, 0, rows, sizeof *counts);
+    while (work_ok(work)) {
+        work_set(work, counts + rows, 0, s->a.columns - rows, sizeof *counts);
+        work_set(work, undecided, 0, 1, sizeof *undecided);
+        RUN(work, pmis_compete, rows, *s, counts);
+        halo_add_back(work, a->halo, counts);
+        RUN(work, pmis_select, rows, s->mark, counts);
+        halo_fill(work, a->halo, s->mark, sizeof *s->mark);
+        RUN(work, pmis_follow, rows, *s, undecided);
+        halo_fill(work, a->halo, s->mark, sizeof *s->mark);
+        if (!work_sum(work, work_read(work, undecided, 0)))
+            break;
+    }
+    work_free(work, counts);
+}
+
+/* Sets q's column layout and ghosts, and returns the local column of each coarse point that this rank sees. */
+static int32_t *number_coarse_points(Work *work, const Amg *amg, const Operator *a, const int32_t *mark, Rows *q)
+{
+    int32_t rows = a->rows.csr.rows, seen = a->rows.csr.columns, count,
+            *number = work_alloc(work, seen + 1, sizeof *number);
+    int64_t first = 0, *global = work_alloc(work, seen, sizeof *global);
+
+    RUN(work, flag_marked, seen, number, mark, POINT_COARSE);
+
+    int32_t *places = array_select(work, number, seen, &count),
+            owned = rows == seen ? count : work_read(work, number, rows);
+    int32_t *local = work_alloc(work, count, sizeof *local);
+
+    q->column_layout = coarse_layout(work, amg, owned, 1, &first);
+    RUN(work, globalize, rows, global, number, {first, INT32_MAX, 0, NULL});
+    halo_fill(work, a->halo, global, sizeof *global);
+    q->ghosts =
+        ghosts_find(work, q->column_layout, array_gather(work, global, places, count, sizeof *global), count, local);
+    RUN(work, scatter, count, number, local, places, sizeof *local);
+    work_free(work, global);
+    return number;
+}
+
+static bool choose_factors(Work *work, const Amg *amg, Transfer *transfer, const Operator *a)
+{
+    const Csr *csr = &a->rows.csr;
+    Splitting s = {*csr, work_alloc(work, csr->entries, 1), work_alloc(work, csr->columns, sizeof(int32_t))};
+    Rows m = a->rows, q = {.row_layout = a->rows.row_layout};
+
+    split_points(work, amg, a, &s);
+
+    int32_t *number = number_coarse_points(work, amg, a, s.mark, &q);
+
+    if (!work_ok(work) || !coarsening_helps(q.row_layout, q.column_layout))
+        return false;
+    m.csr.start = work_alloc(work, csr->rows + 1, sizeof(int32_t));
+    q.csr.start = work_alloc(work, csr->rows + 1, sizeof(int32_t));
+    RUN(work, factor_lengths, csr->rows, s, m.csr.start, q.csr.start);
+    m.csr = csr_allocate(work, csr->rows, csr->columns, m.csr.start);
+    q.csr = csr_allocate(work, csr->rows, q.column_layout->count + q.ghosts.count, q.csr.start);
+    RUN(work, factor_columns, csr->rows, s, m.csr, q.csr, number);
+    *transfer =
+        (Transfer){.strong = s.strong, .mark = s.mark, .m = m, .q = q, .mq = rows_product_pattern(work, &m, &q)};
+    return true;
+}
+
+static Rows full_interpolation(Work *work, const Transfer *transfer, const Operator *a)
+{
+    Splitting s = {a->rows.csr, transfer->strong, transfer->mark};
+    Rows m = transfer->m, q = transfer->q;
+    double *beta = work_alloc(work, s.a.columns, sizeof *beta);
+
+    m.csr.values = work_alloc(work, m.csr.entries, sizeof(double));
+    q.csr.values = work_alloc(work, q.csr.entries, sizeof(double));
+    RUN(work, q_values, s.a.rows, s, q.csr, beta);
+    halo_fill(work, a->halo, beta, sizeof *beta);
+    RUN(work, m_values, s.a.rows, s, m.csr, beta);
+    return rows_product_values(work, &transfer->mq, &m, &q);
+}
+
+static Rows truncated_pattern(Work *work, const Rows *w, int32_t most)
+{
+    int32_t *lengths = work_alloc(work, w->csr.rows + 1, sizeof *lengths);
+    Rows p = *w;
+
+    RUN(work, truncated_lengths, w->csr.rows, lengths, w->csr.start, most);
+    p.csr = csr_allocate(work, w->csr.rows, w->csr.columns, lengths);
+    RUN(work, truncated_columns, w->csr.rows, w->csr, p.csr, 0);
+    return p;
+}
+
+Rows classical_prolongator(Work *work, Amg *amg, Level *level, const Operator *a)
+{
+    Transfer *transfer = &level->transfer;
+    bool is_new = level->kind == LEVEL_UNDECIDED;
+
+    if (is_new && !choose_factors(work, amg, transfer, a))
+        return (Rows){0};
+
+    Rows w = full_interpolation(work, transfer, a);
+
+    if (is_new) {
+        transfer->p = truncated_pattern(work, &w, amg->options.most_entries);
+        transfer_keep(work, level);
+    }
+
+    Rows p = transfer->p;
+
+    p.csr.values = work_alloc(work, p.csr.entries, sizeof(double));
+    RUN(work, truncated_values, p.csr.rows, w.csr, p.csr);
+    return p;
+}
