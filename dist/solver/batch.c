@@ -91,7 +91,7 @@ Status batch_join(Batch *batch, Goal *goal, Error *err)
         if (!(doubled > needed && grow(batch, doubled, err) == STATUS_OK) && grow(batch, needed, err) != STATUS_OK)
             return err->status;
     }
-    for (; k->columns < needed; k->columns++, goal->running++)
+    for (; k->columns < needed && goal->waiting; k->columns++, goal->running++)
         seat_next(batch, k->columns, goal);
     batch->iteration_seconds = 0;
     return STATUS_OK;

@@ -1,0 +1,138 @@
+"""Solves the public matrices, and problems too large for LU, through a daemon. SciPy recomputes every residual."""
+
+import csv
+import functools
+
+import numpy as np
+import pytest
+import scipy.io
+import scipy.sparse
+import scipy.sparse.linalg
+
+from support import data_path
+
+SQUARE = """1138_bus ani4 bcsstk08 bcsstk13 bcsstk18 cryg2500 e05r0000 gemat11 hangGlider_2 lnsp3937 memplus mhd1280b
+    nnc1374 nos3 orsirr_1 qc324 rajat19 sherman5 tumorAntiAngiogenesis_2 west0479""".split()  # noqa: SIM905
+# PETSc's names for a method and a preconditioner, and ours.
+PAIRS = {("cg", "jacobi"): "jacobi", ("cg", "icc(0)"): "ic0", ("gmres", "ilu(0)"): "ilu0", ("bcgs", "ilu(0)"): "ilu0"}
+REFERENCE_RUNS = [(name, "cg", pc) for name in ("nos3", "1138_bus", "ani4", "mhd1280b") for pc in ("jacobi", "icc(0)")]
+REFERENCE_RUNS += [(name, "gmres", "ilu(0)") for name in ("sherman5", "orsirr_1", "qc324")]
+REFERENCE_RUNS += [(name, "bcgs", "ilu(0)") for name in ("sherman5", "orsirr_1")]
+
+
+@functools.cache
+def read(name):
+    return scipy.sparse.csr_array(scipy.io.mmread(data_path("matrices", f"{name}.mtx.gz")))
+
+
+def known_solution(a):
+    return 1 + np.arange(a.shape[1]) % 7 / 7
+
+
+@pytest.fixture
+def solve(tmp_path):
+    """Solves with a public matrix, by default for the known solution. Gives the report, x and the relative residual."""
+
+    def run(daemon, name, *options, b=None, status=0):
+        a = read(name)
+        b = a @ known_solution(a) if b is None else b
+        np.save(tmp_path / "b.npy", b)
+        files = ["--rhs", tmp_path / "b.npy", "--out", tmp_path / "x.npy"]
+        report = daemon.json("solve", data_path("matrices", f"{name}.mtx.gz"), *files, *options, status=status)
+        x = np.load(tmp_path / "x.npy").ravel()
+        return report, x, np.linalg.norm(b - a @ x) / np.linalg.norm(b)
+
+    return run
+
+
+def check_solved(report, residual):
+    assert report["converged"]
+    assert residual <= 1.0001e-8
+    assert report["relative_residual"] == pytest.approx(residual, rel=0.01, abs=1e-14)
+
+
+@pytest.mark.parametrize("name", SQUARE)
+def test_auto_solves_with_and_without_direct(any_daemon, solve, name):
+    report, _, residual = solve(any_daemon, name)
+    check_solved(report, residual)
+    if report["method"] == "direct":
+        report, _, residual = solve(any_daemon, name, "--param", "direct=off")
+        check_solved(report, residual)
+    assert "direct" not in [attempt["method"] for attempt in report["attempts"]]
+
+
+@pytest.mark.parametrize(("name", "method", "pc"), REFERENCE_RUNS)
+def test_iterations_are_those_of_petsc(any_daemon, solve, name, method, pc):
+    with data_path("matrices", "petsc-reference.tsv").open() as table:
+        rows = {(row["matrix"], row["method"], row["pc"]): row for row in csv.DictReader(table, delimiter="\t")}
+    options = ["--method", method.replace("bcgs", "bicgstab"), "--pc", PAIRS[method, pc]]
+    report, _, residual = solve(any_daemon, name, *options)
+    check_solved(report, residual)
+    if any_daemon.ranks == 1:
+        assert report["iterations"] == pytest.approx(int(rows[name, method, pc]["iterations"]), rel=0.15)
+
+
+@pytest.mark.parametrize("name", ["ca-GrQc", pytest.param("luxembourg_osm", marks=pytest.mark.slow)])
+def test_graphs_are_refused_as_singular(daemon, solve, name):
+    report, _, residual = solve(daemon, name, b=np.ones(read(name).shape[0]), status=3)
+    rank = scipy.sparse.csgraph.structural_rank(scipy.sparse.csr_matrix(read(name)))
+    assert report["reason"] == "singular"
+    assert f"structural rank is {rank} of" in report["message"]
+    assert report["relative_residual"] == pytest.approx(residual)
+
+
+def test_least_squares_of_a_tall_matrix(any_daemon, solve):
+    b = np.asarray(scipy.io.mmread(data_path("matrices", "illc1033_rhs1.mtx.gz"))).ravel()
+    report, x, _ = solve(any_daemon, "illc1033", b=b)
+    assert report["reason"] == "least_squares"
+    expected = np.linalg.lstsq(read("illc1033").toarray(), b, rcond=None)[0]
+    assert np.linalg.norm(x - expected) <= 1e-5 * np.linalg.norm(expected)
+
+
+def test_least_norm_of_a_wide_matrix(any_daemon, solve):
+    a = read("lp_e226")
+    report, x, residual = solve(any_daemon, "lp_e226")
+    check_solved(report, residual)
+    expected = np.linalg.lstsq(a.toarray(), a @ known_solution(a), rcond=None)[0]
+    assert np.linalg.norm(x - expected) <= 1e-4 * np.linalg.norm(expected)
+
+
+@pytest.mark.parametrize("name", ["cryg2500", "lnsp3937", "nnc1374"])
+def test_beyond_double_precision(any_daemon, solve, name):
+    report, _, residual = solve(any_daemon, name, b=np.ones(read(name).shape[0]), status=3)
+    assert "ill-conditioned" in report["message"]
+    assert all(attempt["message"] for attempt in report["attempts"])
+    assert 1e-8 < residual < 0.5
+    assert 1e-8 < report["relative_residual"] < 0.5
+
+
+def test_a_passing_residual_with_a_wrong_x_gets_a_warning(any_daemon, solve):
+    report, x, residual = solve(any_daemon, "mhd1280b", "--method", "gmres", "--pc", "jacobi")
+    check_solved(report, residual)
+    a, exact = read("mhd1280b"), known_solution(read("mhd1280b"))
+    assert np.linalg.norm(x - exact) > 0.2 * np.linalg.norm(exact)
+    backward_error = np.max(abs(a @ exact - a @ x) / (abs(a) @ abs(x) + abs(a @ exact)))
+    assert report["backward_error"] == pytest.approx(backward_error, rel=1e-3)
+    assert "backward error" in report["warning"]
+
+
+def test_cholesky_reports_its_shift(daemon, solve):
+    report, _, residual = solve(daemon, "bcsstk13", "--method", "cg", "--pc", "ic0")
+    check_solved(report, residual)
+    assert report["details"]["shift"] > 0
+
+
+@pytest.mark.parametrize(
+    ("workload", "preconditioner"),
+    [
+        ("convection:30", "amg"),
+        ("saddle:18", "schur"),
+        pytest.param("convection:100", "amg", marks=pytest.mark.slow),
+        pytest.param("saddle:43", "schur", marks=pytest.mark.slow),
+    ],
+)
+def test_large_problems_go_straight_to_an_iterative_method(any_daemon, workload, preconditioner):
+    report = any_daemon.json("solve", f"gen:{workload}")
+    assert report["converged"]
+    assert [attempt["preconditioner"] for attempt in report["attempts"]] == [preconditioner]
+    assert report["iterations"] < 200
