@@ -128,14 +128,21 @@ static void end_pass(Batch *batch, int32_t slot)
         vacate(batch, slot);
 }
 
-/* How many iterations a pass will surely still need, going by its recent rate. */
+/* The iterations that a pass needs at the rate of its last `span`. */
+static double predict(const Coefficients *state, int32_t span)
+{
+    span = span < state->iterations ? span : state->iterations;
+    double fall = state->history[(state->iterations - span) % HISTORY_LENGTH] / state->residual;
+
+    return fall > 1 ? span * log(state->residual / state->tolerance) / log(fall) : INFINITY;
+}
+
+/* How many iterations a pass will almost surely still need. Convergence often speeds up. */
 static double iterations_ahead(const Coefficients *state)
 {
-    int32_t span = state->iterations < 16 ? state->iterations : 16;
-    double fall = state->history[(state->iterations - span) % HISTORY_LENGTH] / state->residual;
-    double predicted = fall > 1 ? span * log(state->residual / state->tolerance) / log(fall) : INFINITY;
+    double predicted = fmin(predict(state, 2), predict(state, 16));
 
-    return fmin(fmin(0.7 * predicted, 3 * state->iterations + 1), state->max_iterations - state->iterations);
+    return fmin(fmin(0.7 * predicted, 2 * state->iterations + 1), state->max_iterations - state->iterations);
 }
 
 /* A look leaves a GPU idle for some 20 microseconds, and an iteration after the last wastes its multiplies. */

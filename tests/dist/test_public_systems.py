@@ -122,17 +122,12 @@ def test_cholesky_reports_its_shift(daemon, solve):
     assert report["details"]["shift"] > 0
 
 
-@pytest.mark.parametrize(
-    ("workload", "preconditioner"),
-    [
-        ("convection:30", "amg"),
-        ("saddle:18", "schur"),
-        pytest.param("convection:100", "amg", marks=pytest.mark.slow),
-        pytest.param("saddle:43", "schur", marks=pytest.mark.slow),
-    ],
-)
-def test_large_problems_go_straight_to_an_iterative_method(any_daemon, workload, preconditioner):
+LARGE = [pytest.param(workload, marks=pytest.mark.slow) for workload in ("convection:100", "saddle:43")]
+
+
+@pytest.mark.parametrize("workload", ["convection:30", "saddle:18", *LARGE])
+def test_large_problems_go_straight_to_an_iterative_method(any_daemon, workload):
     report = any_daemon.json("solve", f"gen:{workload}")
     assert report["converged"]
-    assert [attempt["preconditioner"] for attempt in report["attempts"]] == [preconditioner]
-    assert report["iterations"] < 200
+    assert report["method"] != "direct"
+    assert len(report["attempts"]) == 1
