@@ -200,8 +200,10 @@ void job_take_turn(Engine *engine, Job *job, double seconds)
     job->last_turn = job->owner->last_turn = engine->turns += 2;
 
     Status status = solve_done(job->solve) ? STATUS_OK : solve_advance(job->solve, seconds, &err);
-    if (status == STATUS_NO_MEMORY && evict_setups(engine, job->owner, &err, job->evictions++))
+    if (status == STATUS_NO_MEMORY && !job->options.frugal) {
+        job->options.frugal = !evict_setups(engine, job->owner, &err, job->evictions++);
         status = begin_solve(job, &err);
+    }
     if (status == STATUS_OK)
         follow_up(engine, job);
     else

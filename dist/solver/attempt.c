@@ -172,19 +172,20 @@ static Status end_attempt(Solve *solve, StopReason fallback, Error *err)
     return conclude(solve, err);
 }
 
-static Status refuse_plan(Solve *solve, Error *err)
+static Status refuse_plan(Solve *solve, Error cause, Error *err)
 {
-    bool singular = solve->goal.plan->method->exact && solve->setup->error.status == STATUS_NOT_SOLVED;
+    bool singular = solve->goal.plan->method->exact && cause.status == STATUS_NOT_SOLVED;
 
-    solve->refusal = solve->setup->error;
+    solve->refusal = cause;
     solve->singular |= singular;
-    if (solve->refusal.status == STATUS_INVALID) {
+    if (solve->refusal.status == STATUS_INVALID
+        || (solve->refusal.status == STATUS_NO_MEMORY && !solve->options.frugal)) {
         *err = solve->refusal;
-        return STATUS_INVALID;
+        return err->status;
     }
-    return operands_assess(solve, err) == STATUS_OK
-               ? end_attempt(solve, singular ? STOP_SINGULAR : STOP_SETUP_FAILED, err)
-               : err->status;
+    if (cause.status == STATUS_NOT_SOLVED && operands_assess(solve, err) != STATUS_OK)
+        return err->status;
+    return end_attempt(solve, singular ? STOP_SINGULAR : STOP_SETUP_FAILED, err);
 }
 
 static Status set_up(Solve *solve, Error *err)
@@ -195,15 +196,17 @@ static Status set_up(Solve *solve, Error *err)
         solve->waiting = setup_advance(setup);
     account_time(solve, true);
     if (setup->phase == SETUP_FAILED)
-        return refuse_plan(solve, err);
+        return refuse_plan(solve, setup->error, err);
     if (setup->phase != SETUP_READY)
         return STATUS_OK;
-    solve->iterated = true;
     solve->report.notes = setup->notes;
-    if (solve->report.column_count == 0)
+    if (solve->report.column_count == 0) {
+        solve->iterated = true;
         return end_attempt(solve, STOP_CONVERGED, err);
+    }
     if (batch_join(&setup->batch, &solve->goal, err) != STATUS_OK)
-        return err->status;
+        return refuse_plan(solve, *err, err);
+    solve->iterated = true;
     setup_measure(setup);
     solve->phase = SOLVE_ITERATE;
     return STATUS_OK;

@@ -37,6 +37,8 @@ typedef struct {
     int64_t max_iterations;   /* per column, over all attempts; by default 10,000 for each attempt */
     bool use_guess;           /* x holds an initial guess; otherwise its contents are ignored */
     bool keep_preconditioner; /* if only the values changed since the last set-up, use that set-up as it is */
+    bool frugal; /* `auto` goes on to its next plan when a set-up lacks memory; otherwise that ends the solve, so that
+                    the caller can make room first */
 } SolveOptions;
 
 /* Check names, parameters and ranges without a matrix, so that rank 0 can refuse a request before it broadcasts. */

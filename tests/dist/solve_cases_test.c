@@ -349,7 +349,10 @@ static void a_broken_helper_is_survived(Context *context)
 
     setenv("SPARSED_LU_HELPER", "/bin/false", 1);
     expect_refusal(&c.p, (SolverOptions){.method = "direct"}, c.b, STATUS_NO_MEMORY, "ended early");
-    expect_solved(&c, "auto", "auto", (double[]){3, 2});
+    Solved solved = problem_solve_with(&c.p, "auto", "auto", "", c.b, (SolveOptions){.frugal = true});
+
+    solved_check(&c.p, &solved, c.b, DEFAULTS);
+    solved_free(&solved);
     unsetenv("SPARSED_LU_HELPER");
     case_free(&c);
 }

@@ -9,7 +9,7 @@ import scipy.io
 import scipy.sparse
 import scipy.sparse.linalg
 
-from support import data_path
+from support import Daemon, data_path
 
 SQUARE = """1138_bus ani4 bcsstk08 bcsstk13 bcsstk18 cryg2500 e05r0000 gemat11 hangGlider_2 lnsp3937 memplus mhd1280b
     nnc1374 nos3 orsirr_1 qc324 rajat19 sherman5 tumorAntiAngiogenesis_2 west0479""".split()  # noqa: SIM905
@@ -131,3 +131,10 @@ def test_large_problems_go_straight_to_an_iterative_method(any_daemon, workload)
     assert report["converged"]
     assert report["method"] != "direct"
     assert len(report["attempts"]) == 1
+
+
+def test_lu_beyond_the_memory_budget_is_refused_and_the_daemon_goes_on():
+    with Daemon(1, "--memory-limit", "24M") as daemon:
+        refusal = daemon.ctl("solve", "gen:poisson7:24", "--method", "direct", status=4)
+        assert "memory" in refusal.stderr
+        assert daemon.json("solve", "gen:poisson7:24")["converged"]
