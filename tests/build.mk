@@ -32,5 +32,5 @@ test-gpu: test-ready
 	SPARSED_BACKEND=$${SPARSED_BACKEND:-$$(test -e /dev/kfd && echo hip || echo cuda)} $(PYTEST) $(TESTS)
 
 test-slow: test-ready
-	$(if $(PYTHON),,deploy/install-packages deploy)
+	$(if $(PYTHON),,deploy/install-packages deb deploy)
 	$(PYTEST) -m slow $(TESTS)

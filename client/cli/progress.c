@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "client/cli/session.h"
@@ -17,10 +16,7 @@ static bool is_shown;
 static bool is_due(void)
 {
     static double last;
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    double seconds = (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+    double seconds = seconds_now();
 
     last = last ? last : seconds;
     if (seconds - last < 0.09)

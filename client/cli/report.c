@@ -81,12 +81,8 @@ static void say_report(const Session *session, const sparsed_report *report)
     const char *key = NULL;
     json_t *value = NULL;
 
-    for (size_t i = 0; i + 1 < report->attempt_count; i++) {
-        const sparsed_attempt *attempt = &report->attempts[i];
-
-        say(session, "tried %s + %s: %s after %" PRId64 " iterations%s%s\n", attempt->method, attempt->preconditioner,
-            attempt->reason, attempt->iterations, *attempt->message ? ". " : "", attempt->message);
-    }
+    for (size_t i = 0; i + 1 < report->attempt_count; i++)
+        say(session, "attempt %zu: %s\n", i + 1, report->attempts[i].message);
     say(session, "%s%s: %s + %s, %" PRId64 " iteration%s\n", report->converged ? "" : "not solved, ", report->reason,
         report->method, report->preconditioner, report->iterations, report->iterations == 1 ? "" : "s");
     say(session, "true residual |b - Ax| / |b| = %.3e, backward error %.1e\n", report->relative_residual,

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "client/cli/progress.h"
 
@@ -15,20 +16,40 @@ const char *session_endpoint(const Session *session)
     return endpoint && *endpoint ? endpoint : NULL;
 }
 
-Status session_connect(Session *session)
+double seconds_now(void)
 {
-    const char *endpoint = session_endpoint(session), *backend = option_text(session, OPTION_BACKEND);
-    sparsed_connect_options connect = {.size = sizeof connect,
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static sparsed_status connect_patiently(Session *session, const char *endpoint)
+{
+    double end = seconds_now() + option_number(session, OPTION_WAIT);
+    sparsed_connect_options options = {.size = sizeof options,
                                        .timeout = option_number(session, OPTION_TIMEOUT),
                                        .key_file = option_text(session, OPTION_KEY_FILE),
                                        .durable = option_text(session, OPTION_DURABLE)};
+    sparsed_status status = sparsed_connect(session->client, endpoint, &options);
+
+    while (status == SPARSED_UNREACHABLE && seconds_now() < end) {
+        nanosleep(&(struct timespec){.tv_nsec = 50000000}, NULL);
+        status = sparsed_connect(session->client, endpoint, &options);
+    }
+    return status;
+}
+
+Status session_connect(Session *session)
+{
+    const char *endpoint = session_endpoint(session), *backend = option_text(session, OPTION_BACKEND);
     sparsed_start_options start = {
         .size = sizeof start, .ranks = (int32_t)option_number(session, OPTION_RANKS), .backend = backend};
 
     if (session->is_connected)
         return STATUS_OK;
 
-    Status status = session_check(session, endpoint ? sparsed_connect(session->client, endpoint, &connect)
+    Status status = session_check(session, endpoint ? connect_patiently(session, endpoint)
                                                     : sparsed_start(session->client, &start));
 
     session->is_connected = status == STATUS_OK;

@@ -34,6 +34,9 @@ static inline sparsed_number option_factor(const Session *session, OptionId id)
     return option_text(session, id) ? (sparsed_number){number.re, number.im} : sparsed_real(1);
 }
 
+/* On a clock that never goes back. */
+double seconds_now(void);
+
 /* NULL where the daemon is to be a private one. */
 const char *session_endpoint(const Session *session);
 

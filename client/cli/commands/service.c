@@ -1,6 +1,4 @@
 /* The commands that run the service and its keys. */
-#include <time.h>
-
 #include "client/cli/commands/commands.h"
 
 Status run_status(Session *session, Operands *operands)
@@ -19,16 +17,14 @@ Status run_status(Session *session, Operands *operands)
 
 Status run_ping(Session *session, Operands *operands)
 {
-    struct timespec start, end;
     Status status = session_connect(session);
+    double start = seconds_now();
 
     (void)operands;
-    clock_gettime(CLOCK_MONOTONIC, &start);
     if (status != STATUS_OK || (status = session_check(session, sparsed_ping(session->client))))
         return status;
-    clock_gettime(CLOCK_MONOTONIC, &end);
 
-    double seconds = (double)(end.tv_sec - start.tv_sec) + 1e-9 * (double)(end.tv_nsec - start.tv_nsec);
+    double seconds = seconds_now() - start;
 
     set_text(session->result, "endpoint", sparsed_endpoint(session->client));
     set_text(session->result, "backend", sparsed_backend(session->client));

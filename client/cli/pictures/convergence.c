@@ -11,7 +11,7 @@ enum {
     TOP = 72,
     WIDTH = 600,
     HEIGHT = 340,
-    TERMINAL_LINES = 16,
+    TERMINAL_LINES = 20,
 };
 
 /* Colours that stay apart under the common kinds of colour blindness. */
@@ -77,7 +77,7 @@ static void trace(Canvas *canvas, Axes axes, int lines, const sparsed_column_rep
 
 void convergence_print(const sparsed_report *report, FILE *out)
 {
-    Axes axes = axes_of(report, 6);
+    Axes axes = axes_of(report, 11);
     int ticks = (axes.top - axes.bottom) / axes.step, spacing = TERMINAL_LINES / ticks, lines = ticks * spacing + 1;
     Canvas canvas = {0};
 

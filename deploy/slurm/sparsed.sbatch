@@ -1,0 +1,50 @@
+#!/bin/bash
+# Runs a daemon with one rank for each GPU. Shortly before the time limit it saves and requeues itself, and the next
+# run restores the named objects. Clients on any node that sees FOLDER need only its connection file:
+#
+#   sbatch sparsed.sbatch [FOLDER [DAEMON FLAG...]]
+#   export SPARSED_ENDPOINT=FOLDER/connection
+#
+# Keep the tasks and the GPUs of a node equal. Leave the signal time enough to write the state.
+#SBATCH --job-name=sparsed
+#SBATCH --nodes=1
+#SBATCH --ntasks-per-node=4
+#SBATCH --gres=gpu:4
+#SBATCH --time=08:00:00
+#SBATCH --signal=B:USR1@300
+#SBATCH --requeue
+#SBATCH --open-mode=append
+set -u
+
+folder=${1:-$HOME/sparsed}
+shift $(($# > 0))
+mkdir -p "$folder" || exit 1
+rm -f "$folder/connection"
+
+time_is_up=false
+# shellcheck disable=SC2317 # called by the trap
+save_and_stop() {
+    time_is_up=true
+    sparsectl shutdown --endpoint "$folder/connection" || scancel --signal=TERM "$SLURM_JOB_ID"
+}
+trap save_and_stop USR1
+# When a job is cancelled or preempted the ranks get SIGTERM too, and this script must outlast their save.
+trap : TERM
+
+# Debian's MPICH speaks pmi2 and Open MPI speaks pmix; `srun --mpi=list` shows what a cluster offers.
+srun --mpi="${SPARSED_PMI:-pmi2}" --kill-on-bad-exit sparsed \
+    --listen "tcp://*:${SPARSED_PORT:-*}" --connection-file "$folder/connection" --keys "$folder/keys" \
+    --state-dir "$folder/state" "$@" &
+daemon=$!
+
+# A trap interrupts wait, so it is called again for the daemon's own status.
+while kill -0 "$daemon" 2>/dev/null; do
+    wait "$daemon"
+done
+wait "$daemon"
+status=$?
+
+if $time_is_up; then
+    scontrol requeue "$SLURM_JOB_ID"
+fi
+exit "$status"
