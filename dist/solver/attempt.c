@@ -111,8 +111,8 @@ static bool is_hopeless(const Solve *solve, const Column *column)
 {
     bool cheap = column->b.layout->size <= PERSISTENT_ROWS && column->best > 1e-9 * column->b_norm;
 
-    return column->outcome == STOP_INCONSISTENT || column->report->iterations >= solve->goal.total_limit
-           || (column_at_floor(column) && !cheap);
+    return column->outcome == STOP_INCONSISTENT || (column->gap > column->target && column->iterations > 0)
+           || column->report->iterations >= solve->goal.total_limit || (column_at_floor(column) && !cheap);
 }
 
 /* Writes the attempt's record, and closes the columns that need no other. Returns whether all succeeded. */

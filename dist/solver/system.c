@@ -92,21 +92,47 @@ static void check_null_space(Work *work, const System *s)
     }
 }
 
+static Vector constant_vector(Work *work, System *s)
+{
+    Vector v = vector_temporary(work, s->a->pattern->column_layout, s->a->type, 1);
+
+    if (work_ok(work))
+        vector_fill(&v, (Number){1 / sqrt((double)v.layout->size), 0});
+    return vector_keep(work, &s->holdings, v);
+}
+
+/* A constant on the rows with a zero diagonal, such as the pressure of an enclosed flow, if A takes it to zero. */
+static Vector constant_multiplier(Work *work, System *s)
+{
+    const Matrix *a = s->a;
+    Vector v = vector_temporary(work, a->pattern->column_layout, a->type, 1);
+    Vector zero = vector_temporary(work, a->pattern->row_layout, a->type, 1);
+    const void *diagonal = matrix_diagonal_values(work, a);
+    Matrix *magnitudes = matrix_magnitudes(work, a);
+
+    RUN_TYPED(work, a->type, mark_zeros, a->pattern->row_layout->count, v.dense.data, diagonal,
+              1 / sqrt((double)s->diagnosis.zero_diagonals));
+    if (work_ok(work))
+        vector_fill(&zero, (Number){0, 0});
+    double error = solution_quality(work, a, magnitudes, &zero, &v).backward_error;
+
+    matrix_release(magnitudes);
+    return error <= 4 * scalar_epsilon(a->type) ? vector_keep(work, &s->holdings, v) : (Vector){0};
+}
+
 static void take_hints(Work *work, System *s, const SolverOptions *options)
 {
     Hints *hints = &s->hints;
-    Layout *layout = s->a->pattern->column_layout;
 
     hints->null_space = take_hint(work, s, options->null_space);
     hints->near_null = take_hint(work, s, options->near_null);
     hints->coordinates = take_hint(work, s, options->coordinates);
-    if (options->null_space) {
+    if (options->null_space)
         check_null_space(work, s);
-    } else if (s->diagnosis.hermitian && s->diagnosis.zero_row_sums) {
-        hints->null_space = vector_keep(work, &s->holdings, vector_temporary(work, layout, s->a->type, 1));
-        if (work_ok(work))
-            vector_fill(&hints->null_space, (Number){1 / sqrt((double)layout->size), 0});
-    }
+    else if (s->diagnosis.hermitian && s->diagnosis.zero_row_sums)
+        hints->null_space = constant_vector(work, s);
+    else if (s->diagnosis.hermitian && s->diagnosis.zero_diagonals > 0)
+        hints->null_space = constant_multiplier(work, s);
 }
 
 static void build(Work *work, System *s, const Choice *choice, const SolverOptions *options, const Matrix *a)

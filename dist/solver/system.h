@@ -7,7 +7,7 @@
 
 /* Those that were not given have no columns. */
 typedef struct {
-    Vector null_space; /* orthonormal; the constant vector, where a Hermitian matrix shows it by itself */
+    Vector null_space; /* orthonormal; given, or else found among the constant vectors */
     Vector near_null, coordinates;
 } Hints;
 

@@ -13,6 +13,13 @@ struct take_magnitudes {
     Dense y, x;
 };
 
+/* y = `value` where x is zero, and 0 elsewhere */
+struct mark_zeros {
+    void *y;
+    const void *x;
+    double value;
+};
+
 /* Column 0 is all ones. The PROBE_COUNT after it are random, real, and divided by the root of the row's norm, if given.
  */
 struct fill_probes {
@@ -69,7 +76,7 @@ struct accurate_residual {
 // clang-format off
 #define DIAGNOSIS_STEPS(INDEX, TYPED, COLUMNS, SUMS, MAXIMA) \
     COLUMNS(take_magnitudes) COLUMNS(fill_probes) SUMS(probe_products, 7) SUMS(tally_rows, 8) MAXIMA(row_extremes, 3) \
-    MAXIMA(backward_error, 1) TYPED(accurate_residual)
+    MAXIMA(backward_error, 1) TYPED(accurate_residual) TYPED(mark_zeros)
 // clang-format on
 
 #endif

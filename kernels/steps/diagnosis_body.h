@@ -13,6 +13,11 @@ STEP void take_magnitudes_step(const struct take_magnitudes *a, int64_t i, int c
     column_of(a->y, column)[i] = from_real(magnitude(column_of(a->x, column)[i]));
 }
 
+STEP void mark_zeros_step(const struct mark_zeros *a, int64_t i)
+{
+    ((Scalar *)a->y)[i] = from_real(is_zero(((const Scalar *)a->x)[i]) ? a->value : 0);
+}
+
 STEP void fill_probes_step(const struct fill_probes *a, int64_t i, int column)
 {
     double norm = a->norms ? real_part(((const Scalar *)a->norms)[i]) : 0;

@@ -188,6 +188,20 @@ static void singular_systems(Context *context)
     case_free(&in_range);
 }
 
+/* One velocity between two cells, with only the difference of their pressures determined. */
+static void an_enclosed_flow_needs_no_given_null_space(Context *context)
+{
+    static const double a[] = {2, 1, -1, 1, 0, 0, -1, 0, 0};
+    Case balanced = case_of(context, 3, a, (double[]){4, 1, -1}, false);
+    Case leaking = case_of(context, 3, a, (double[]){4, 1, 1}, false);
+
+    expect_solved(&balanced, "gmres", "schur", (double[]){1, 1, -1});
+    expect_solved(&balanced, "auto", "auto", (double[]){1, 1, -1});
+    CHECK(expect_failure(&leaking, "auto", "auto", DEFAULTS, STOP_INCONSISTENT, "inconsistent") < 9, "it went on");
+    case_free(&balanced);
+    case_free(&leaking);
+}
+
 static void unsuitable_choices_are_refused_with_their_reason(Context *context)
 {
     Case c = case_of(context, 3, (double[]){2, 0, 1, 0, 2, 1, 1, 1, 0}, (double[]){3, 3, 2}, false);
@@ -394,6 +408,7 @@ const TestCase test_cases[] = {
     CASE(the_order_of_entries_does_not_matter),
     CASE(cholesky_shifts_past_a_negative_pivot),
     CASE(singular_systems),
+    CASE(an_enclosed_flow_needs_no_given_null_space),
     CASE(unsuitable_choices_are_refused_with_their_reason),
     CASE(empty_matrices),
     CASE(extreme_scales_and_signs),
