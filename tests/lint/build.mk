@@ -37,6 +37,7 @@ lint-shell:
 
 format:
 	@clang-format -i $(FORMATTED)
+	$(TEST_PYTHON) -m ruff check --quiet --select I --fix .
 	$(TEST_PYTHON) -m ruff format .
 
 # A dry run gives each source's own flags. TIDY narrows it to some files or folders.
