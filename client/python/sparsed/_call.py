@@ -1,0 +1,93 @@
+"""One command whose operands may be resident vectors, or arrays of any size, type and order."""
+
+from __future__ import annotations
+
+from typing import Any, Union
+
+from numpy.typing import ArrayLike
+
+from sparsed._arrays import Array, DType, columns_of, numbers
+from sparsed._errors import InvalidError
+from sparsed._message import Message
+from sparsed._resident import Resident
+from sparsed._schema import Fields
+from sparsed._vector import Vector, destination
+
+Dense = Union[Array, Vector]
+
+
+def operand(value: ArrayLike | Vector, rows: int, what: str) -> Dense:
+    """Checks the shape, of which the daemon sees only the number of elements."""
+    dense = value if isinstance(value, Vector) else numbers(value, what)
+    if dense.shape[0] != rows:
+        raise InvalidError(f"{what} has shape {dense.shape}, but the matrix needs {rows} rows")
+    if columns_of(dense.shape) == 0:
+        raise InvalidError(f"{what} has no columns")
+    return dense
+
+
+def result_for(given: Dense, rows: int, dtype: DType, out: Dense | None) -> Dense:
+    """The place for a result with the columns of `given`: `out`, or else a new one of the same kind as `given`."""
+    shape = (rows, *given.shape[1:])
+    if isinstance(out, Vector):
+        return out
+    if out is None and isinstance(given, Vector):
+        return Vector._zeros(given._session, shape, dtype)
+    return destination(out, shape, dtype)
+
+
+class Call:
+    """An array goes in place if it is shared, in a frame if it fits, and otherwise through a temporary vector."""
+
+    def __init__(self, subject: Resident) -> None:
+        self._session = subject._session
+        self._dtype = subject.dtype
+        self._message = Message()
+        self._objects = [subject]
+        self._has_arrays = False
+        self._staged: tuple[Vector, Array] | None = None
+
+    def input(self, value: Dense | None, dtype: DType | None = None) -> Fields | None:
+        if value is None:
+            return None
+        dtype = self._dtype if dtype is None else dtype
+        if isinstance(value, Vector):
+            return self._resident(value)
+        if self._goes_along(value, dtype):
+            return {"array": self._session.source(self._message, value, dtype)}
+        return self._resident(Vector._holding(self._session, value, dtype))
+
+    def output(self, out: Dense, *, is_read: bool = False) -> tuple[Fields, Fields | None]:
+        """The Operand, and the Array that carries its present values if it `is_read` and they are needed."""
+        session, dtype = self._session, self._dtype
+        if isinstance(out, Vector):
+            return self._resident(out), None
+        if self._goes_along(out, dtype):
+            present = session.source(self._message, out, dtype) if is_read else None
+            return {"array": session.sink(self._message, out, dtype)}, present
+        vector = Vector._holding(session, out, dtype) if is_read else Vector._zeros(session, out.shape, dtype)
+        self._staged = vector, out
+        return self._resident(vector), None
+
+    def ask(self, command: str, /, **fields: Any) -> Any:
+        result = self._session.send(self._message.add(command, **fields))
+        if self._staged is not None:
+            self._staged[0].read(out=self._staged[1])
+        return result
+
+    def tell(self, command: str, /, **fields: Any) -> None:
+        """For a command whose result is not needed, so that a batch can hold it back."""
+        if self._has_arrays:
+            self.ask(command, **fields)
+        else:
+            self._session.tell(self._objects, command, **fields)
+
+    def _resident(self, vector: Vector) -> Fields:
+        self._objects.append(vector)
+        return {"vector": vector._handle}
+
+    def _goes_along(self, array: Array, dtype: DType) -> bool:
+        self._has_arrays = True
+        room = self._session.link.welcome.message_bytes - self._message.bytes
+        fits = array.size <= self._session.frame_count(dtype) and 2 * array.size * dtype.itemsize <= room
+        return fits or self._session.buffers.locate(array, dtype) is not None

@@ -1,0 +1,119 @@
+"""An exception for each status of the protocol."""
+
+from __future__ import annotations
+
+import concurrent.futures
+from typing import TYPE_CHECKING, Any
+
+from sparsed._schema import STATUSES
+
+if TYPE_CHECKING:
+    from sparsed._records import Report
+
+
+class Error(Exception):
+    """Any failure of a call. `status` is the protocol's word for it."""
+
+    status = "internal"
+
+
+class InvalidError(Error, ValueError):
+    """A wrong size, index, type, value, name or option."""
+
+    status = "invalid"
+
+
+class NotFoundError(Error, LookupError):
+    """No such name, object or job."""
+
+    status = "not_found"
+
+
+class StaleError(Error):
+    """The client or the object belongs to another run of the daemon. Connect again."""
+
+    status = "stale"
+
+
+class DeniedError(Error, PermissionError):
+    """The caller may not do this."""
+
+    status = "denied"
+
+
+class NoMemoryError(Error, MemoryError):
+    """Over the daemon's memory budget or a quota."""
+
+    status = "no_memory"
+
+
+class LimitError(Error):
+    """Over a stated limit other than memory, a full queue included."""
+
+    status = "limit"
+
+
+class SolveError(Error):
+    """A solve ended without an answer. `x` is its best iterate and `report` its report, or None if it never began."""
+
+    x: Any = None
+    report: Report | None = None
+
+
+class NotSolvedError(SolveError):
+    """No method reached the tolerance."""
+
+    status = "not_solved"
+
+
+class CancelledError(SolveError, concurrent.futures.CancelledError):
+    """A client cancelled the solve."""
+
+    status = "cancelled"
+
+
+class DeadlineError(SolveError):
+    """The solve's deadline passed."""
+
+    status = "deadline"
+
+
+class UnreachableError(Error, ConnectionError):
+    """No daemon answers. A request that was under way may or may not have run, and is not sent again."""
+
+    status = "unreachable"
+
+
+class FileError(Error, OSError):
+    """A file could not be read or written, here or by the daemon."""
+
+    status = "io"
+
+
+class UnsupportedError(Error):
+    """A version, request or back end that the daemon lacks."""
+
+    status = "unsupported"
+
+
+class InternalError(Error):
+    """A fault of the daemon."""
+
+
+class SolveWarning(UserWarning):
+    """A solve converged, but its report gives a reason to doubt the answer."""
+
+
+_CLASSES = {STATUSES[kind.status]: kind for kind in Error.__subclasses__() + SolveError.__subclasses__()}
+_CLASSES[STATUSES["internal"]] = InternalError
+
+
+def error_of(status: int, message: str) -> Error:
+    return _CLASSES.get(status, InternalError)(message)
+
+
+def choice(words: dict[str, int], word: str, what: str) -> int:
+    """The number of a user's word in an enumeration."""
+    if word not in words:
+        raise InvalidError(f"{word!r} is no {what}; choose from {', '.join(words)}")
+    return words[word]

@@ -1,0 +1,243 @@
+"""Exchanges messages with one run of a daemon: windows, liveness and the lease."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import itertools
+import os
+import queue
+import secrets
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from google.protobuf.message import DecodeError
+
+from sparsed._address import Address
+from sparsed._channel import Channel
+from sparsed._errors import Error, InternalError, InvalidError, LimitError, UnreachableError, error_of
+from sparsed._message import Message
+from sparsed._schema import VERSION, Fields, Reply
+
+_PIPELINE_REQUESTS = 16
+_PIPELINE_BYTES = 32 << 20
+_FRAME_BYTES = 4 << 20  # every daemon takes this much
+_PING_SECONDS = 1.0
+_TICK_SECONDS = 0.25
+
+
+class _Window:
+    """Keeps all threads together inside the daemon's limits on what one session has under way."""
+
+    def __init__(self) -> None:
+        self.most_requests, self.most_bytes = _PIPELINE_REQUESTS, _PIPELINE_BYTES
+        self._requests = self._bytes = 0
+        self._changed = threading.Condition()
+
+    def enter(self, size: int, *, wait: bool) -> bool:
+        with self._changed:
+            while self._requests and (self._requests >= self.most_requests or self._bytes + size > self.most_bytes):
+                if not wait:
+                    return False
+                self._changed.wait()
+            self._requests += 1
+            self._bytes += size
+            return True
+
+    def leave(self, size: int) -> None:
+        with self._changed:
+            self._requests -= 1
+            self._bytes -= size
+            self._changed.notify_all()
+
+
+class Link:
+    """Any thread may use it: each exchange borrows a socket of its own, and all sockets share the session."""
+
+    def __init__(self, address: Address, timeout: float, durable: bool) -> None:
+        if not timeout > 0:
+            raise InvalidError(f"the timeout must be above zero, not {timeout}")
+        self.address = address
+        self.timeout = min(timeout, 1e6)
+        self.window = _Window()
+        self.closed = False
+        self.process = os.getpid()
+        self._envelope = {"version": VERSION, "session": 1 + secrets.randbits(63), "durable": durable}
+        self._ids = itertools.count(1)
+        self._idle: collections.deque[Channel] = collections.deque()
+        # Finalizers run in the middle of any code, so these two take no lock.
+        self._garbage: collections.deque[tuple[str, Fields]] = collections.deque()
+        self._stop: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self.welcome = self._greet()
+        self._keeper = threading.Thread(target=self._keep_alive, name="sparsed lease", daemon=True)
+        self._keeper.start()
+
+    def exchange(self, messages: Iterable[Message]) -> None:
+        """Sends the messages without waiting in between, up to the first failure, which it raises."""
+        with self._channel() as channel:
+            failures = _Exchange(self, channel, self.window).run(itertools.chain(self._sweep(), messages))
+        if failures:
+            # Popped, so that no cycle through this frame keeps the caller's temporary vectors alive.
+            raise failures.pop(min(failures))
+
+    def discard(self, command: str, /, **fields: Any) -> None:
+        """Has a command that frees something go ahead of the next request, or on its own soon."""
+        self._garbage.append((command, fields))
+
+    def close(self) -> None:
+        if self.closed:
+            return
+        self._stop.put(None)
+        with contextlib.suppress(Error), self._channel(_PING_SECONDS) as channel:
+            self.closed = True
+            channel.send(self.seal(Message().add("goodbye")))
+            channel.receive(_PING_SECONDS)
+        self.closed = True
+        if self._keeper is not threading.current_thread():
+            self._keeper.join(2 * _PING_SECONDS)
+        self._close_idle()
+
+    def seal(self, message: Message) -> bytes:
+        """Gives the message its number, and returns its header."""
+        for name, value in self._envelope.items():
+            setattr(message.request, name, value)
+        message.request.id = next(self._ids)
+        header: bytes = message.request.SerializeToString()
+        return header
+
+    def check_usable(self) -> None:
+        if self.closed:
+            raise InvalidError("the client is closed")
+        if self.process != os.getpid():
+            raise InvalidError("this client belongs to the parent process; connect again, and open objects by name")
+
+    def _greet(self) -> Any:
+        hello = Message().add("hello")
+        try:
+            self.exchange([hello])
+        except BaseException:
+            self._close_idle()
+            raise
+        welcome = hello.result.welcome
+        self._envelope["instance"] = hello.reply.instance
+        # The other half is for headers, pings and what a closed socket has left behind.
+        self.window.most_requests = max(1, welcome.window_requests // 2)
+        self.window.most_bytes = welcome.window_bytes // 2
+        return welcome
+
+    @contextlib.contextmanager
+    def _channel(self, timeout: float | None = None) -> Iterator[Channel]:
+        self.check_usable()
+        channel = self._take_idle() or Channel(self.address, timeout or self.timeout)
+        try:
+            yield channel
+        except BaseException:
+            channel.close()
+            raise
+        self._idle.append(channel)
+        if self.closed:
+            self._close_idle()
+
+    def _take_idle(self) -> Channel | None:
+        with contextlib.suppress(IndexError):
+            while (channel := self._idle.pop()).is_broken():
+                channel.close()
+            return channel
+        return None
+
+    def _close_idle(self) -> None:
+        while channel := self._take_idle():
+            channel.close()
+
+    def _sweep(self) -> Iterator[Message]:
+        with contextlib.suppress(IndexError):
+            while True:
+                command, fields = self._garbage.popleft()
+                yield Message(tolerant=True).add(command, **fields)
+
+    def _keep_alive(self) -> None:
+        """Pings past the window, which other threads may fill for long. Failures are the next call's to report."""
+        interval = self.welcome.lease_seconds / 5
+        due = time.monotonic() + interval
+        while not self._stops_within(min(interval, _TICK_SECONDS)):
+            if self._garbage or time.monotonic() >= due:
+                due = time.monotonic() + interval
+                with contextlib.suppress(Error), self._channel() as channel:
+                    messages = itertools.chain([Message().add("ping")], self._sweep())
+                    _Exchange(self, channel, _Window()).run(messages)
+
+    def _stops_within(self, seconds: float) -> bool:
+        with contextlib.suppress(queue.Empty):
+            self._stop.get(timeout=seconds)
+            return True
+        return False
+
+
+class _Exchange:
+    """A run of messages on one socket."""
+
+    def __init__(self, link: Link, channel: Channel, window: _Window) -> None:
+        self._link, self._channel, self._window = link, channel, window
+        self._waiting: dict[int, Message] = {}
+        self._failures: dict[int, Error] = {}
+
+    def run(self, messages: Iterable[Message]) -> dict[int, Error]:
+        """Returns the failures by request number."""
+        try:
+            for message in messages:
+                if not self._send(message):
+                    break
+            while self._waiting:
+                self._receive()
+        finally:
+            for message in self._waiting.values():
+                self._window.leave(message.bytes)
+        return self._failures
+
+    def _send(self, message: Message) -> bool:
+        header = self._link.seal(message)
+        if len(header) > _FRAME_BYTES:
+            raise LimitError(f"the request's texts take {len(header)} bytes, which is more than a frame holds")
+        while not self._failures:
+            if self._has_room(message) and self._window.enter(message.bytes, wait=not self._waiting):
+                self._waiting[message.request.id] = message
+                self._channel.send(header, message.frames)
+                return True
+            self._receive()
+        return False
+
+    def _has_room(self, message: Message) -> bool:
+        under_way = sum(other.bytes for other in self._waiting.values())
+        fits = len(self._waiting) < _PIPELINE_REQUESTS and under_way + message.bytes <= _PIPELINE_BYTES
+        return fits or not self._waiting
+
+    def _receive(self) -> None:
+        header, *frames = self._next_frames()
+        try:
+            reply = Reply.FromString(bytes(header))
+        except DecodeError:
+            raise InternalError(f"the reply from {self._link.address.endpoint} cannot be decoded") from None
+        if reply.id == 0:
+            raise error_of(reply.status, reply.message)
+        message = self._waiting.pop(reply.id, None)
+        if message is not None:
+            self._window.leave(message.bytes)
+            message.accept(reply, frames)
+            if not message.tolerant and (error := message.error):
+                self._failures[reply.id] = error
+
+    def _next_frames(self) -> list[memoryview]:
+        """Silence is counted in unanswered pings, so that time for which this process was suspended does not count."""
+        interval = min(_PING_SECONDS, self._link.timeout / 4)
+        for _ in range(round(self._link.timeout / interval)):
+            self._link.check_usable()
+            frames = self._channel.receive(interval)
+            if frames is not None:
+                return frames
+            self._channel.send(self._link.seal(Message().add("ping")))
+        raise UnreachableError(
+            f"the daemon at {self._link.address.endpoint} has not answered for {self._link.timeout:g} s; "
+            "the request may or may not have run"
+        )

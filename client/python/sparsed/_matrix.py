@@ -1,0 +1,373 @@
+"""Matrices in the daemon, and their transposes."""
+
+from __future__ import annotations
+
+import json
+import math
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from sparsed._arrays import (
+    I64,
+    TYPE_NUMBERS,
+    Array,
+    DType,
+    complex_type,
+    index_type,
+    indices,
+    is_sparse,
+    join_complex,
+    loses_imaginary_part,
+    numbers,
+    scalar_type,
+    split_complex,
+)
+from sparsed._call import Call, Dense, operand, result_for
+from sparsed._entries import Pattern, coo_pattern, entries_of
+from sparsed._errors import InvalidError
+from sparsed._message import Message
+from sparsed._options import SolverOptions, Storage, check_names, setup_fields, storage_fields, tolerance_fields
+from sparsed._resident import Resident
+from sparsed._schema import FORMULAS, NORMS, OPERATIONS, Fields, number_fields
+from sparsed._session import Session
+from sparsed._system import Solver, System
+from sparsed._upload import update_values, upload_entries, upload_part, values_of
+from sparsed._vector import Vector, destination, scalar
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+_NORM_WORDS: dict[object, str] = {"fro": "two", "frobenius": "two", 1: "one", math.inf: "infinity"}
+
+
+class Operator(System):
+    """What a Matrix and its transposes share. SciPy's iterative solvers take one as it is."""
+
+    __array_ufunc__ = None  # so that an array on the left leaves the product to us
+
+    def _system(self) -> tuple[Matrix, int]:
+        raise NotImplementedError
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        matrix, operation = self._system()
+        return matrix._shape[::-1] if operation else matrix._shape
+
+    @property
+    def dtype(self) -> DType:
+        return self._system()[0]._dtype
+
+    @property
+    def T(self) -> Operator:
+        """The transpose, which is not formed: its multiplies and solves use the matrix itself."""
+        return self._flipped(OPERATIONS["transpose"])
+
+    @property
+    def H(self) -> Operator:
+        """The conjugate transpose, likewise."""
+        return self._flipped(OPERATIONS["adjoint"])
+
+    @overload
+    def multiply(self, x: Vector, *, out: Vector | None = None, alpha: complex = 1, beta: complex = 0) -> Vector: ...
+    @overload
+    def multiply(self, x: ArrayLike, *, out: Array | None = None, alpha: complex = 1, beta: complex = 0) -> Array: ...
+    @overload
+    def multiply(self, x: ArrayLike, *, out: Vector, alpha: complex = 1, beta: complex = 0) -> Vector: ...
+    def multiply(self, x: ArrayLike, *, out: Dense | None = None, alpha: complex = 1, beta: complex = 0) -> Dense:
+        """out = alpha A x + beta out, in the matrix's precision. The result is a Vector if x is one."""
+        matrix, operation = self._system()
+        dense = operand(x, self.shape[1], "x")
+        if beta != 0 and out is None:
+            raise InvalidError("beta needs out, whose values it multiplies")
+        if not isinstance(dense, Vector) and loses_imaginary_part(dense.dtype, self.dtype):
+            return self._multiply_complex(dense, out, alpha, beta)
+        y = result_for(dense, self.shape[0], self.dtype, out)
+        call = Call(matrix)
+        fields = {"x": call.input(dense), "alpha": number_fields(alpha), "beta": number_fields(beta)}
+        fields["y"], fields["y_in"] = call.output(y, is_read=beta != 0)
+        call.tell("multiply", matrix=matrix._handle, operation=operation, **fields)
+        return y
+
+    def matvec(self, x: ArrayLike) -> Array:
+        """A x, under SciPy's name."""
+        return np.asarray(self.multiply(x))
+
+    def rmatvec(self, x: ArrayLike) -> Array:
+        """Aᴴ x, under SciPy's name."""
+        if self._system()[1] == OPERATIONS["transpose"]:
+            return np.conjugate(self.T.matvec(np.conjugate(x)))
+        return self.H.matvec(x)
+
+    matmat = matvec
+    rmatmat = rmatvec
+
+    def as_linear_operator(self) -> Any:
+        """A scipy.sparse.linalg.LinearOperator whose products, blocks included, run in the daemon."""
+        from scipy.sparse.linalg import LinearOperator
+
+        products = {"matvec": self.matvec, "rmatvec": self.rmatvec, "matmat": self.matmat, "rmatmat": self.rmatmat}
+        return LinearOperator(self.shape, dtype=self.dtype, **products)
+
+    def solver(self, **options: Unpack[SolverOptions]) -> Solver:
+        """Fixes the options of later solves. Plain solves reuse their set-up too; a Solver can also be named."""
+        check_names(options, SolverOptions)
+        matrix, operation = self._system()
+        call = Call(matrix)
+        setup = setup_fields(call, self.shape[1], operation, options)
+        result = call.ask("solver_create", matrix=matrix._handle, options=setup, tolerances=tolerance_fields(options))
+        solver = Solver(matrix._session, result.handle, self.shape, self.dtype, owned=True)
+        solver._matrix = matrix
+        return solver
+
+    def copy(self, *, out: Matrix | None = None, **storage: Unpack[Storage]) -> Matrix:
+        """A matrix of its own with these entries. So `A.T.copy()` forms the transpose."""
+        matrix, operation = self._system()
+        return matrix._combine("copy", None, out, storage, operation=operation)
+
+    def product(self, other: Any, *, out: Matrix | None = None, **storage: Unpack[Storage]) -> Matrix:
+        """A B. `out` is an earlier result to overwrite, whose symbolic phase is reused if only values have changed."""
+        return self._formed()._combine("product", other, out, storage)
+
+    def galerkin(self, p: Any, *, out: Matrix | None = None, **storage: Unpack[Storage]) -> Matrix:
+        """Pᵀ A P, with `out` as for product()."""
+        return self._formed()._combine("galerkin", p, out, storage)
+
+    def add(
+        self,
+        other: Any,
+        alpha: complex = 1,
+        beta: complex = 1,
+        *,
+        out: Matrix | None = None,
+        **storage: Unpack[Storage],
+    ) -> Matrix:
+        """alpha A + beta B, with `out` as for product()."""
+        scalars = {"alpha": number_fields(alpha), "beta": number_fields(beta)}
+        return self._formed()._combine("sum", other, out, storage, **scalars)
+
+    @overload
+    def __matmul__(self, other: Operator) -> Matrix: ...
+    @overload
+    def __matmul__(self, other: Vector) -> Vector: ...
+    @overload
+    def __matmul__(self, other: ArrayLike) -> Array: ...
+    def __matmul__(self, other: Any) -> Any:
+        is_matrix = isinstance(other, Operator) or (is_sparse(other) and len(other.shape) == 2)
+        return self.product(other) if is_matrix else self.multiply(other)
+
+    def __rmatmul__(self, other: ArrayLike) -> Array:
+        left = numbers(other, "the left operand").T
+        if self._system()[1] == OPERATIONS["adjoint"]:
+            return np.conjugate(self.H.matvec(np.conjugate(left))).T
+        return self.T.matvec(left).T
+
+    def __add__(self, other: Any) -> Matrix:
+        return self.add(other)
+
+    def __sub__(self, other: Any) -> Matrix:
+        return self.add(other, 1, -1)
+
+    def __mul__(self, factor: complex) -> Matrix:
+        alpha = scalar(factor)
+        return self.copy().scale(alpha)
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, divisor: complex) -> Matrix:
+        return self * (1 / scalar(divisor))
+
+    def __neg__(self) -> Matrix:
+        return self * -1
+
+    def _flipped(self, wanted: int) -> Operator:
+        matrix, operation = self._system()
+        if operation == wanted or (operation and matrix.dtype.kind != "c"):
+            return matrix
+        return _Transposed(self._formed(), wanted)
+
+    def _formed(self) -> Matrix:
+        matrix, operation = self._system()
+        return self.copy() if operation else matrix
+
+    def _multiply_complex(self, x: Array, out: Dense | None, alpha: complex, beta: complex) -> Array:
+        """A real matrix takes the real and imaginary parts as columns of their own."""
+        y = destination(out, (self.shape[0], *x.shape[1:]), complex_type(self.dtype))
+        kept = beta * y if beta != 0 else 0
+        join_complex(self.multiply(split_complex(x, self.dtype)), y)
+        y *= alpha
+        y += kept
+        return y
+
+
+class _Transposed(Operator):
+    def __init__(self, matrix: Matrix, operation: int) -> None:
+        self._parts = matrix, operation
+
+    def _system(self) -> tuple[Matrix, int]:
+        return self._parts
+
+    def __repr__(self) -> str:
+        matrix, operation = self._parts
+        return f"{matrix!r}.{'T' if operation == OPERATIONS['transpose'] else 'H'}"
+
+
+class Matrix(Resident, Operator):
+    """A sparse matrix in the daemon. The methods that change it in place return it."""
+
+    _fingerprint = 0  # of part 0, if this object sent it
+
+    @classmethod
+    def _upload(
+        cls, session: Session, shape: Any, pattern: Pattern, given: Any, dtype: DTypeLike | None, storage: Storage
+    ) -> Matrix:
+        values = values_of(given)
+        held = scalar_type(values.dtype if dtype is None else dtype)
+        handle = upload_entries(session, pattern, values, held, shape=shape_fields(shape, held, storage))
+        matrix = cls(session, handle, (int(shape[0]), int(shape[1])), held, owned=True)
+        matrix._fingerprint = pattern.fingerprint()
+        return matrix
+
+    def _system(self) -> tuple[Matrix, int]:
+        return self, OPERATIONS["none"]
+
+    @property
+    def nnz(self) -> int:
+        return self.describe().nnz
+
+    def update(self, values: Any, *, add: bool = False, part: int = 0) -> Matrix:
+        """New values for the entries of one part, in the order in which they were first sent; or values to add.
+
+        They are an array, a Vector, or a SciPy matrix with the format and pattern that Client.matrix() was given.
+        """
+        update_values(self, self._values_in(values, part) if is_sparse(values) else values, add, part)
+        return self
+
+    def extend(self, part: int, rows: ArrayLike, cols: ArrayLike, values: ArrayLike, *, base: int = 0) -> Matrix:
+        """Adds COO entries under an unused part number. They may grow the pattern."""
+        upload_part(self, part, coo_pattern(rows, cols, base), values)
+        return self
+
+    def drop_plan(self) -> Matrix:
+        """Frees the memory that update() needs."""
+        self._tell("drop_plan", handle=self._handle)
+        return self
+
+    def convert(self, **storage: Unpack[Storage]) -> Matrix:
+        """Changes how the matrix is held."""
+        self._tell("convert", matrix=self._handle, storage=storage_fields(storage) or {})
+        return self
+
+    def scale(self, alpha: complex = 1, *, left: ArrayLike | None = None, right: ArrayLike | None = None) -> Matrix:
+        """A = alpha diag(left) A diag(right)."""
+        call = Call(self)
+        sides = {
+            name: call.input(operand(side, length, name))
+            for name, side, length in zip(("left", "right"), (left, right), self.shape)
+            if side is not None
+        }
+        call.tell("scale", matrix=self._handle, alpha=number_fields(alpha), **sides)
+        return self
+
+    def shift(self, alpha: complex) -> Matrix:
+        """A = A + alpha I."""
+        self._tell("shift", matrix=self._handle, alpha=number_fields(alpha))
+        return self
+
+    def zero_rows(self, rows: ArrayLike, diagonal: complex = 0) -> Matrix:
+        """The rows, given by index or as a mask, become `diagonal` times those of I. Negative indices are skipped."""
+        given = np.asarray(rows)
+        if given.dtype == bool and given.shape != self.shape[:1]:
+            raise InvalidError(f"the mask has shape {given.shape}, but the matrix has {self.shape[0]} rows")
+        array = indices(np.flatnonzero(given) if given.dtype == bool else given, "the rows")
+        message, dtype = Message(), index_type(array)
+        lists = [self._session.source(message, piece, dtype) for _, piece in self._session.pieces(array, dtype)]
+        self._session.send(message.add("zero_rows", matrix=self._handle, rows=lists, diagonal=number_fields(diagonal)))
+        return self
+
+    @overload
+    def diagonal(self, *, out: Array | None = None) -> Array: ...
+    @overload
+    def diagonal(self, *, out: Vector) -> Vector: ...
+    def diagonal(self, *, out: Dense | None = None) -> Dense:
+        diagonal = out if isinstance(out, Vector) else destination(out, (min(self.shape),), self.dtype)
+        call = Call(self)
+        call.tell("diagonal", matrix=self._handle, diagonal=call.output(diagonal)[0])
+        return diagonal
+
+    def norm(self, ord: str | float = "fro") -> float:
+        """The Frobenius norm, or with 1 or numpy.inf the largest sum over a column or a row."""
+        if ord not in _NORM_WORDS:
+            raise InvalidError(f'{ord!r} is no norm of a sparse matrix; choose from "fro", 1 and numpy.inf')
+        return float(self._session.ask("norm", handle=self._handle, which=NORMS[_NORM_WORDS[ord]]).numbers[0].re)
+
+    def read(self, first_row: int = 0, rows: int | None = None) -> tuple[Array, Array, Array]:
+        """The row indices, column indices and values in a range of rows, sorted by row and then by column."""
+        message = Message().add(
+            "matrix_read", handle=self._handle, first_row=first_row, rows=-1 if rows is None else rows
+        )
+        result = self._session.send(message)
+        try:
+            arrays = [np.empty(result.rows.entries, dtype) for dtype in (I64, I64, self.dtype)]
+            first = 0
+            while True:
+                count = result.arrays[0].count if result.arrays else 0
+                for position, array in enumerate(arrays if count else ()):
+                    array[first : first + count] = message.array(position, count)
+                first += count
+                if not result.handle:
+                    return arrays[0], arrays[1], arrays[2]
+                message = Message().add("matrix_read", handle=result.handle)
+                result = self._session.send(message)
+        finally:
+            if result.handle:
+                self._session.link.discard("destroy", handle=result.handle)
+
+    def to_scipy(self, first_row: int = 0, rows: int | None = None) -> Any:
+        """The matrix, or a range of its rows, as a scipy.sparse.csr_array."""
+        from scipy.sparse import csr_array
+
+        row_indices, col_indices, values = self.read(first_row, rows)
+        count = self.shape[0] - first_row if rows is None or rows < 0 else rows
+        offsets = np.searchsorted(row_indices, np.arange(first_row, first_row + count + 1))
+        index = np.int32 if max(len(values), *self.shape) <= np.iinfo(np.int32).max else np.int64
+        return csr_array((values, col_indices.astype(index, copy=False), offsets.astype(index)), (count, self.shape[1]))
+
+    def diagnose(self) -> dict[str, Any]:
+        """What `auto` sees in the matrix, and what it would try first."""
+        return dict(json.loads(self._session.ask("diagnose", handle=self._handle).text))
+
+    def share(self, tenant: str = "*", *, allowed: bool = True) -> Matrix:
+        """Lets a tenant, or everyone, read this named matrix and solve with it; or takes that back."""
+        self._session.ask("share", matrix=self._handle, tenant=tenant, withdraw=not allowed)
+        return self
+
+    def _values_in(self, matrix: Any, part: int) -> Array:
+        shape, pattern, values = entries_of(matrix)
+        if part != 0 or not self._fingerprint:
+            raise InvalidError("the order of these entries is not known here; pass the values in the order first sent")
+        if shape != self.shape or pattern.fingerprint() != self._fingerprint:
+            raise InvalidError(
+                "the matrix has another pattern, format or order of entries than the one first sent; make a new Matrix"
+            )
+        return values
+
+    def _combine(self, formula: str, other: Any, out: Matrix | None, storage: Storage, **fields: Any) -> Matrix:
+        if isinstance(other, Operator):
+            other = other._formed()
+        elif formula != "copy":
+            other = Matrix._upload(self._session, *entries_of(other), None, {})
+        fields.update(a=self._handle, b=other and other._handle, reuse=out and out._handle)
+        result = self._session.ask("combine", formula=FORMULAS[formula], storage=storage_fields(storage), **fields)
+        combined = Matrix._of_handle(self._session, result.handle, owned=out is None)
+        if out is None:
+            return combined
+        out._shape, out._dtype, out._fingerprint = combined.shape, combined.dtype, 0
+        return out
+
+
+def shape_fields(shape: Any, dtype: DType, storage: Storage) -> Fields:
+    if len(shape) != 2:
+        raise InvalidError(f"a matrix's shape is (rows, columns), not {shape}")
+    return {"type": TYPE_NUMBERS[dtype], "rows": shape[0], "cols": shape[1], "storage": storage_fields(storage)}

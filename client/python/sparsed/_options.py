@@ -1,0 +1,116 @@
+"""The keyword options of storage and solves, and their form in the protocol."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any, TypedDict
+
+from numpy.typing import ArrayLike
+
+from sparsed._arrays import F64
+from sparsed._call import Call, operand
+from sparsed._errors import InvalidError, choice
+from sparsed._records import JobInfo
+from sparsed._schema import FORMATS, Fields
+from sparsed._vector import Vector
+
+Progress = Callable[[JobInfo], object]
+"""Called about ten times a second while a solve runs. Returning False cancels it; None does not."""
+
+
+class Storage(TypedDict, total=False):
+    """How a matrix is held."""
+
+    format: str
+    slice_height: int
+    sort_window: int
+    vendor: bool
+    partition: bool
+
+
+class Tolerances(TypedDict, total=False):
+    """When a solve stops. None is the default."""
+
+    rtol: float | None
+    atol: float | None
+    max_iterations: int | None
+    keep_preconditioner: bool
+
+
+class SolverOptions(Tolerances, total=False):
+    """What a solver sets up, and the default tolerances of its solves."""
+
+    method: str
+    preconditioner: str
+    parameters: str | Mapping[str, object]
+    block_size: int
+    constant_null_space: bool
+    null_space: ArrayLike | Vector | None
+    near_null: ArrayLike | Vector | None
+    coordinates: ArrayLike | Vector | None
+
+
+class SolveOptions(SolverOptions, total=False):
+    """The options of one solve."""
+
+    guess: ArrayLike | Vector | None
+    deadline: float | None
+    progress: Progress | None
+
+
+_OTHER_NAMES = {
+    "x0": "guess",
+    "maxiter": "max_iterations",
+    "tol": "rtol",
+    "pc": "preconditioner",
+    "callback": "progress",
+}
+_SETUP = [name for name in SolverOptions.__annotations__ if name not in Tolerances.__annotations__]
+
+
+def check_names(options: Mapping[str, object], kind: type) -> None:
+    for name in options:
+        if name not in kind.__annotations__:
+            known = f"the options are {', '.join(kind.__annotations__)}"
+            advice = f"here it is {_OTHER_NAMES[name]}" if _OTHER_NAMES.get(name) in kind.__annotations__ else known
+            raise TypeError(f"there is no option {name}; {advice}")
+
+
+def storage_fields(options: Storage) -> Fields | None:
+    check_names(options, Storage)
+    return {**options, "format": choice(FORMATS, options.get("format", "auto"), "format")} if options else None
+
+
+def explicit(value: float | None) -> float | None:
+    """In the protocol zero asks for the default, so a user's zero travels as the smallest number."""
+    return sys.float_info.min if value == 0 else value
+
+
+def tolerance_fields(options: Tolerances) -> Fields:
+    most = options.get("max_iterations")
+    if most is not None and not (most >= 1 and most % 1 == 0):
+        raise InvalidError(f"max_iterations must be a whole number above zero, not {most}")
+    return {
+        "rtol": explicit(options.get("rtol")),
+        "atol": explicit(options.get("atol")),
+        "max_iterations": None if most is None else int(most),
+        "keep_preconditioner": options.get("keep_preconditioner"),
+    }
+
+
+def _parameter_text(parameters: str | Mapping[str, object] | None) -> str | None:
+    if not isinstance(parameters, Mapping):
+        return parameters
+    words = {key: ("on" if value else "off") if isinstance(value, bool) else value for key, value in parameters.items()}
+    return ",".join(f"{key}={word}" for key, word in words.items())
+
+
+def setup_fields(call: Call, unknowns: int, operation: int, options: Mapping[str, Any]) -> Fields | None:
+    fields = {name: options[name] for name in _SETUP if options.get(name) is not None}
+    for name in ("null_space", "near_null", "coordinates"):
+        if name in fields:
+            fields[name] = call.input(operand(fields[name], unknowns, name), F64 if name == "coordinates" else None)
+    if not fields and not operation:
+        return None
+    return {**fields, "parameters": _parameter_text(fields.get("parameters")), "operation": operation}

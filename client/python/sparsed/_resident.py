@@ -1,0 +1,85 @@
+"""What every object in the daemon has: a handle, a lifetime and perhaps a name."""
+
+from __future__ import annotations
+
+import contextlib
+import weakref
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from sparsed._arrays import DType
+from sparsed._errors import Error, NotFoundError, StaleError, UnreachableError
+from sparsed._records import Info, info_of
+from sparsed._session import Session
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class Resident:
+    """An object in the daemon. An unnamed one ends with its last reference; a named one stays until it is removed."""
+
+    def __init__(self, session: Session, handle: int, shape: tuple[int, ...], dtype: DType, *, owned: bool) -> None:
+        self._session = session
+        self._handle = handle
+        self._shape = shape
+        self._dtype = dtype
+        self._finalizer = weakref.finalize(self, session.link.discard, "destroy", handle=handle)
+        if not owned:
+            self._finalizer.detach()
+
+    @classmethod
+    def _of_handle(cls, session: Session, handle: int, *, owned: bool) -> Self:
+        info = info_of(session.ask("describe", handle=handle).objects[0])
+        shape = (info.rows,) if info.kind == "vector" and info.cols == 1 else (info.rows, info.cols)
+        return cls(session, handle, shape, info.dtype, owned=owned)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._shape
+
+    @property
+    def ndim(self) -> int:
+        return len(self._shape)
+
+    @property
+    def dtype(self) -> DType:
+        return self._dtype
+
+    def describe(self) -> Info:
+        """Its name, size, storage and memory as they are now."""
+        return info_of(self._session.ask("describe", handle=self._handle).objects[0])
+
+    def name(self, name: str) -> Self:
+        """Names the object, so that it outlives this client, and replaces what had that name. Returns the object."""
+        # Whatever happens to the reply, an object that may have its name must not be collected.
+        owned = self._finalizer.detach()
+        try:
+            self._session.ask("name", handle=self._handle, name=name)
+        except Error as error:
+            if owned and not isinstance(error, UnreachableError):
+                self._finalizer = weakref.finalize(self, self._session.link.discard, "destroy", handle=self._handle)
+            raise
+        return self
+
+    def destroy(self) -> None:
+        """Ends the object now, named or not. Jobs that use it still finish."""
+        self._session.ask("destroy", handle=self._handle)
+        self._finalizer.detach()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Ends the object, unless it has a name."""
+        if self._finalizer.alive and not self._session.link.closed:
+            with contextlib.suppress(NotFoundError, StaleError, UnreachableError):
+                self.destroy()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(f"a {type(self).__name__} lives in the daemon: name it, and open it by name elsewhere")
+
+    def __repr__(self) -> str:
+        return f"<sparsed.{type(self).__name__} of shape {self._shape} and dtype {self._dtype}>"
+
+    def _tell(self, command: str, /, *others: Resident, **fields: Any) -> None:
+        self._session.tell([self, *others], command, **fields)

@@ -1,0 +1,100 @@
+"""Sends patterns and values in chunks."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from typing import Any, Union
+
+from sparsed._arrays import TYPE_NUMBERS, Array, DType, index_type, numbers
+from sparsed._entries import Pattern
+from sparsed._errors import InvalidError, UnsupportedError
+from sparsed._message import Message
+from sparsed._resident import Resident
+from sparsed._schema import PURPOSES
+from sparsed._session import Session
+
+Values = Union[Array, Resident]
+
+
+def values_of(values: Any) -> Values:
+    """A resident vector as it is, and anything else as an array of one dimension."""
+    if isinstance(values, Resident):
+        return values
+    array = numbers(values, "the values")
+    if array.ndim != 1:
+        raise InvalidError(
+            f"the values must have one dimension, not shape {array.shape}; flatten them like the indices"
+        )
+    return array
+
+
+def _run(session: Session, upload: int, field: str, array: Array, dtype: DType) -> Iterator[Message]:
+    for first, piece in session.pieces(array, dtype) if array.size else ():
+        message = Message()
+        source = session.source(message, piece, dtype)
+        fields = {field: {"array": source} if field == "values" else source}
+        yield message.add("upload_chunk", upload=upload, first=first, **fields)
+
+
+def _index_chunks(session: Session, upload: int, pattern: Pattern) -> Iterator[Message]:
+    if pattern.csr:
+        yield from _run(session, upload, "row_offsets", pattern.rows, index_type(pattern.rows))
+    given = {"rows": None if pattern.csr else pattern.rows, "cols": pattern.cols}
+    arrays = {field: array for field, array in given.items() if array is not None}
+    step = min(session.frame_count(index_type(array)) for array in arrays.values())
+    for first in range(0, pattern.entries, step):
+        message = Message()
+        fields = {
+            field: session.source(message, array[first : first + step], index_type(array))
+            for field, array in arrays.items()
+        }
+        yield message.add("upload_chunk", upload=upload, first=first, **fields)
+
+
+def _value_chunks(session: Session, upload: int, values: Values, dtype: DType) -> Iterator[Message]:
+    if isinstance(values, Resident):
+        yield Message().add("upload_chunk", upload=upload, values={"vector": values._handle})
+    else:
+        yield from _run(session, upload, "values", values, dtype)
+
+
+def _upload(session: Session, pattern: Pattern | None, values: Values, dtype: DType, /, **fields: Any) -> int:
+    begun = session.ask("upload_begin", **fields)
+    finish = Message().add("upload_finish", handle=begun.handle)
+    try:
+        if begun.text:
+            raise UnsupportedError(f"the daemon takes uploads at {begun.text}, which needs a newer sparsed package")
+        indices = () if pattern is None else _index_chunks(session, begun.handle, pattern)
+        session.exchange(itertools.chain(indices, _value_chunks(session, begun.handle, values, dtype), [finish]))
+    except BaseException:
+        session.link.discard("destroy", handle=begun.handle)
+        raise
+    return int(finish.result.handle)
+
+
+def upload_entries(session: Session, pattern: Pattern, values: Values, dtype: DType, /, **fields: Any) -> int:
+    """Returns the handle of the new matrix, or of the target. `fields` give the upload's purpose."""
+    if not isinstance(values, Resident) and len(values) != pattern.entries:
+        raise InvalidError(f"there are {len(values)} values for {pattern.entries} entries")
+    fields.update(entries=pattern.entries, csr=pattern.csr, index_base=pattern.base, first_column=pattern.cols is None)
+    fields["row_type"] = TYPE_NUMBERS[index_type(pattern.rows)]
+    fields["col_type"] = TYPE_NUMBERS[index_type(pattern.rows if pattern.cols is None else pattern.cols)]
+    return _upload(session, pattern, values, dtype, **fields)
+
+
+def upload_part(target: Resident, part: int, pattern: Pattern, values: Any) -> None:
+    fields = {"purpose": PURPOSES["part"], "target": target._handle, "part": part}
+    upload_entries(target._session, pattern, values_of(values), target.dtype, **fields)
+
+
+def update_values(target: Resident, given: Any, add: bool, part: int) -> None:
+    session, dtype, values = target._session, target.dtype, values_of(given)
+    fields = {"target": target._handle, "part": part, "add": add}
+    if isinstance(values, Resident):
+        target._tell("update", values, values={"vector": values._handle}, **fields)
+    elif len(values) <= session.frame_count(dtype) or session.buffers.locate(values, dtype):
+        message = Message()
+        session.send(message.add("update", values={"array": session.source(message, values, dtype)}, **fields))
+    else:
+        _upload(session, None, values, dtype, purpose=PURPOSES["values"], entries=len(values), **fields)
