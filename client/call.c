@@ -210,7 +210,7 @@ static bool travels_inline(const Call *call, sparsed_array array)
 }
 
 /* A vector of the array's shape, which ends with the call. */
-static Temporary *temporary_new(Call *call, sparsed_array array, Side side)
+static Temporary *temporary_new(Call *call, sparsed_array array, Side side, bool filled)
 {
     sparsed_info info = {.rows = side.count};
     sparsed_vector vector;
@@ -227,7 +227,10 @@ static Temporary *temporary_new(Call *call, sparsed_array array, Side side)
                   array.count, rows, side.columns ? "columns" : "rows");
         return NULL;
     }
-    call->status = (Status)sparsed_vector_new(call->client, array.type, rows, (int32_t)(array.count / rows), &vector);
+
+    int32_t columns = (int32_t)(array.count / rows);
+    call->status = (Status)(filled ? sparsed_vector_from(call->client, array, columns, &vector)
+                                   : sparsed_vector_new(call->client, array.type, rows, columns, &vector));
     if (call->status != STATUS_OK)
         return NULL;
     call->temporaries[call->temporary_count] = (Temporary){.handle = vector.handle.id};
@@ -246,11 +249,8 @@ Sparsed__Operand *call_input(Call *call, sparsed_array array, Side side)
     if (array.vector.handle.id || !call_check_array(call, array) || travels_inline(call, array))
         return call_operand(call, array);
 
-    const Temporary *temporary = temporary_new(call, array, side);
-    if (!temporary)
-        return NULL;
-    call->status = (Status)sparsed_vector_write(call->client, (sparsed_vector){{0, temporary->handle}}, 0, array);
-    return operand_of_vector(call, temporary->handle);
+    const Temporary *temporary = temporary_new(call, array, side, true);
+    return temporary ? operand_of_vector(call, temporary->handle) : NULL;
 }
 
 Sparsed__Operand *call_output(Call *call, sparsed_output output, Side side)
@@ -262,7 +262,7 @@ Sparsed__Operand *call_output(Call *call, sparsed_output output, Side side)
     if (array.vector.handle.id || !call_check_array(call, array) || travels_inline(call, array))
         return call_destination(call, output);
 
-    Temporary *temporary = temporary_new(call, array, side);
+    Temporary *temporary = temporary_new(call, array, side, false);
     if (!temporary)
         return NULL;
     temporary->copy_to = output;

@@ -95,6 +95,9 @@ static inline sparsed_array output_as_array(sparsed_output output)
     return (sparsed_array){output.type, output.count, output.data, output.vector};
 }
 
+/* upload.c. Ends the call by sending all elements of *v, or of a new vector. The values have been checked. */
+sparsed_status upload_vector(Call *call, sparsed_array values, int32_t columns, sparsed_vector *v, bool is_new);
+
 Sink sink_handle(sparsed_handle *handle);
 Sink sink_array(sparsed_output output);
 Sink sink_text(const char **text);

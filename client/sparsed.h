@@ -307,12 +307,14 @@ typedef struct {
     sparsed_array row_indices, col_indices; /* each i32 or i64 */
     int32_t base;                           /* 0 or 1 */
     const sparsed_storage *storage;
+    uint64_t fingerprint; /* any hash of the indices in their order, which a new matrix keeps for its updates */
 } sparsed_pattern;
 
 typedef struct {
     size_t size;
-    bool add;     /* add to the present values; the default replaces them */
-    int32_t part; /* the part whose entries the values belong to */
+    bool add;             /* add to the present values; the default replaces them */
+    int32_t part;         /* the part whose entries the values belong to */
+    uint64_t fingerprint; /* of the entries that the values are for; if the matrix has another, the update is refused */
 } sparsed_update_options;
 
 /* The matrix takes the scalar type of `values`, and its entries are part 0. */
@@ -414,7 +416,8 @@ SPARSED_API sparsed_status sparsed_vector_new(sparsed_client *client, sparsed_ty
 SPARSED_API sparsed_status sparsed_vector_from(sparsed_client *client, sparsed_array values, int32_t columns,
                                                sparsed_vector *v);
 
-/* `first` counts elements, column after column, so a range may span columns. */
+/* `first` counts elements, column after column, so a range may span columns. A large write of the whole vector takes
+ * effect at once, and needs room for a second copy meanwhile; a large write of a part appears piece by piece. */
 SPARSED_API sparsed_status sparsed_vector_write(sparsed_client *client, sparsed_vector v, int64_t first,
                                                 sparsed_array values);
 SPARSED_API sparsed_status sparsed_vector_read(sparsed_client *client, sparsed_vector v, int64_t first,

@@ -98,6 +98,7 @@ static sparsed_status upload(Call *call, Sparsed__UploadBegin *begin, const spar
 
     begin->entries = values.count;
     if (pattern) {
+        begin->fingerprint = pattern->fingerprint;
         begin->index_base = pattern->base;
         begin->row_type = index_type(pattern->row_indices);
         begin->col_type = index_type(pattern->col_indices);
@@ -128,6 +129,17 @@ static Sparsed__Shape shape_of(Call *call, sparsed_type type, int64_t rows, int6
     shape.cols = cols;
     shape.storage = call_storage(call, storage);
     return shape;
+}
+
+sparsed_status upload_vector(Call *call, sparsed_array values, int32_t columns, sparsed_vector *v, bool is_new)
+{
+    Sparsed__UploadBegin begin = SPARSED__UPLOAD_BEGIN__INIT;
+    Sparsed__Shape shape = shape_of(call, values.type, values.count / columns, columns, NULL);
+
+    begin.purpose = PURPOSE(VECTOR);
+    begin.shape = &shape;
+    begin.target = is_new ? 0 : call_handle(call, v->handle);
+    return upload(call, &begin, NULL, values, sink_handle(&v->handle));
 }
 
 static sparsed_status matrix_from(sparsed_client *client, const sparsed_pattern *theirs, bool csr, sparsed_array values,
@@ -206,6 +218,7 @@ static sparsed_status update(sparsed_client *client, sparsed_handle target, spar
     begin.purpose = PURPOSE(VALUES);
     begin.target = command.target = call_handle(&call, target);
     begin.part = command.part = options.part;
+    begin.fingerprint = command.fingerprint = options.fingerprint;
     begin.add = command.add = options.add;
     if (!values.vector.handle.id && call_check_array(&call, values)
         && array_piece(client, values, 0).count < values.count) {

@@ -1,5 +1,6 @@
 /* Resident vectors, and the calls whose results are numbers. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "client/call.h"
 
@@ -19,7 +20,6 @@ sparsed_status sparsed_vector_new(sparsed_client *client, sparsed_type type, int
 
 sparsed_status sparsed_vector_from(sparsed_client *client, sparsed_array values, int32_t columns, sparsed_vector *v)
 {
-    sparsed_vector made;
     Call call;
 
     columns = columns ? columns : 1;
@@ -28,16 +28,7 @@ sparsed_status sparsed_vector_from(sparsed_client *client, sparsed_array values,
         call_fail(&call, STATUS_INVALID, "%" PRId64 " values do not make %d columns", values.count, columns);
     if (!call_require(&call, v, "the place for the vector"))
         return call_end(&call);
-
-    sparsed_status status = sparsed_vector_new(client, values.type, values.count / columns, columns, &made);
-    if (status)
-        return status;
-    status = sparsed_vector_write(client, made, 0, values);
-    if (status)
-        call_discard(client, made.handle.id);
-    else
-        *v = made;
-    return status;
+    return upload_vector(&call, values, columns, v, true);
 }
 
 static void post_write(Call *call, uint64_t vector, int64_t first, sparsed_array values)
@@ -57,8 +48,30 @@ static bool check_range(Call *call, int64_t first, sparsed_array array)
     return call->status == STATUS_OK;
 }
 
+static bool is_finite(sparsed_array values, int64_t real)
+{
+    return scalar_is_single((ScalarType)values.type) ? isfinite(((const float *)values.data)[real])
+                                                     : isfinite(((const double *)values.data)[real]);
+}
+
+/* Finds what would make a later piece fail, so that a refused write changes nothing. */
+static void check_pieces(Call *call, const sparsed_info *vector, int64_t first, sparsed_array values)
+{
+    int parts = scalar_is_complex((ScalarType)values.type) ? 2 : 1;
+
+    if (first + values.count > vector->rows * vector->cols)
+        call_fail(call, STATUS_INVALID,
+                  "%" PRId64 " elements from number %" PRId64 " on do not lie in a vector of %" PRId64, values.count,
+                  first, vector->rows * vector->cols);
+    for (int64_t real = 0; call->status == STATUS_OK && values.type == vector->type && real < parts * values.count;
+         real++)
+        if (!is_finite(values, real))
+            call_fail(call, STATUS_INVALID, "element %" PRId64 " of the values is NaN or Inf", real / parts);
+}
+
 sparsed_status sparsed_vector_write(sparsed_client *client, sparsed_vector v, int64_t first, sparsed_array values)
 {
+    sparsed_info info;
     int64_t done = 0;
     Call call;
 
@@ -68,10 +81,12 @@ sparsed_status sparsed_vector_write(sparsed_client *client, sparsed_vector v, in
     if (!check_range(&call, first, values))
         return call_end(&call);
     if (array_piece(client, values, 0).count < values.count) {
-        /* An empty write at the end of the range fails if the range does, before anything has changed. */
         call_refuse_batch(&call, "an array of this size");
-        post_write(&call, vector, first + values.count, array_range(values, 0, 0));
-        call_wait(&call);
+        if (call.status != STATUS_OK || (call.status = (Status)sparsed_describe(client, v.handle, &info)))
+            return call_end(&call);
+        if (!first && values.count == info.rows * info.cols)
+            return upload_vector(&call, values, 1, &v, false);
+        check_pieces(&call, &info, first, values);
     }
     do {
         sparsed_array piece = array_piece(client, values, done);

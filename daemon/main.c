@@ -1,4 +1,5 @@
 /* sparsed: starts the ranks, the state and the network thread, serves until told to stop, and stops them again. */
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,6 +55,15 @@ static void raise_file_limit(void)
         limit.rlim_cur = limit.rlim_max;
         setrlimit(RLIMIT_NOFILE, &limit);
     }
+}
+
+/* Frames come and go by the megabyte. Returning each to the system would cost a page fault for every 4 KiB received. */
+static void keep_frame_memory(void)
+{
+#ifdef M_TRIM_THRESHOLD
+    mallopt(M_MMAP_THRESHOLD, 2 * WIRE_FRAME_BYTES);
+    mallopt(M_TRIM_THRESHOLD, WIRE_WINDOW_BYTES);
+#endif
 }
 
 static void notify_systemd(const char *text)
@@ -137,6 +147,7 @@ static int run(const Config *config)
         return exit_status(status, &err, is_root);
     catch_signals(NULL);
     raise_file_limit();
+    keep_frame_memory();
     status = comm_agree(context, is_root ? log_open(&log, config, &err) : STATUS_OK, &err);
     if (status == STATUS_OK)
         status = engine_create(context, config, &log, &engine, &err);

@@ -221,14 +221,14 @@ static Setup *next_oldest(const Engine *engine, const Tenant *payer, uint64_t af
     return oldest;
 }
 
-bool evict_setups(Engine *engine, const Tenant *tenant, const Error *refusal, int attempt)
+bool evict_setups(Engine *engine, const Tenant *tenant, const Error *refusal, int attempt, const Solver *spared)
 {
     const Tenant *payer = tenant && strstr(refusal->message, tenant->quota_name) ? tenant : NULL;
     int64_t wanted = (int64_t)1 << (attempt < 32 ? attempt : 32), evicted = 0;
 
     for (const Setup *setup = NULL;
          evicted < wanted && (setup = next_oldest(engine, payer, setup ? setup->last_use : 0));)
-        evicted += solver_evict(setup->solver) > 0;
+        evicted += setup->solver != spared && solver_evict(setup->solver) > 0;
     engine->counters.evictions += evicted;
     return evicted > 0;
 }

@@ -53,6 +53,7 @@ typedef struct {
     ScalarType type;
     int32_t number;
     AssemblyMode mode;
+    int64_t entries;
     Part *part;
     bool indexed; /* the part is finished */
     PartValues *values;
@@ -78,8 +79,9 @@ struct Object {
     json_t *saved; /* what the manifest says of that version */
 
     Matrix *matrix;
-    Vector *vector;     /* of an upload: the source of its values */
-    Assembly *assembly; /* of a matrix or a vector: its plan */
+    Vector *vector;       /* of an upload: the source of its values, or what it fills */
+    Assembly *assembly;   /* of a matrix or a vector: its plan */
+    uint64_t fingerprint; /* the client's own, of a matrix's part 0 */
     ProductPlan *product_plan;
     SumPlan *sum_plan;
     Setup setups[SETUP_SLOTS]; /* a solver has one */
@@ -126,7 +128,7 @@ Account *buffer_account(Engine *engine);
 Status account_check(const Account *account, const char *what, size_t bytes, Error *err);
 
 /* The same on every rank. After `refusal` for want of memory, frees cached set-ups that may help, least recently used
- * first, and more on each `attempt` from 0. False if there were none. */
-bool evict_setups(Engine *engine, const Tenant *tenant, const Error *refusal, int attempt);
+ * first, and more on each `attempt` from 0. `spared` may be NULL. False if there were none. */
+bool evict_setups(Engine *engine, const Tenant *tenant, const Error *refusal, int attempt, const Solver *spared);
 
 #endif

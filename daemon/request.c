@@ -63,7 +63,7 @@ static void attempt_with_eviction(Request *request, const RequestType *type)
     do
         attempt(request, type->run);
     while (request->status == STATUS_NO_MEMORY && !(type->flags & ONCE)
-           && evict_setups(request->engine, request->tenant, request->err, tries++));
+           && evict_setups(request->engine, request->tenant, request->err, tries++, NULL));
 }
 
 Status request_run(Request *request, uint64_t resumed)

@@ -192,6 +192,41 @@ static bool goes_before(const Job *job, const Job *other)
                                       : job->owner->last_turn < other->owner->last_turn;
 }
 
+static bool is_unstarted_mate(const Engine *engine, const Job *job, const Job *mate)
+{
+    return job->solver == mate->solver && job->matrix == mate->matrix && !job->view.iterations && may_run(engine, job)
+           && wire_now() >= job->resting_until;
+}
+
+static void order_turn(Scheduler *scheduler, Job *job, double seconds)
+{
+    order(scheduler, (Order){.kind = ORDER_TURN, .id = job->view.id, .seconds = seconds});
+    if (!job_is_done(job) && solve_waiting(job->solve))
+        job->resting_until = wire_now() + POLL_SECONDS;
+}
+
+/* A solve joins its solver's batch after a few steps of its own. Those that wait beside `next` take them in rotation,
+ * so that they all start together. */
+static void muster_batch(Scheduler *scheduler, Job *next)
+{
+    double end = wire_now() + TURN_SECONDS;
+
+    for (bool others = true; others;) {
+        others = false;
+        FOR_EACH_JOB(job, scheduler->engine)
+        {
+            if (job_is_done(next) || wire_now() >= end)
+                return;
+            if (job != next && is_unstarted_mate(scheduler->engine, job, next)) {
+                order_turn(scheduler, job, 0);
+                others = true;
+            }
+        }
+        if (others && !job_is_done(next) && !next->view.iterations)
+            order_turn(scheduler, next, 0);
+    }
+}
+
 static void give_turn(Scheduler *scheduler)
 {
     Engine *engine = scheduler->engine;
@@ -203,11 +238,11 @@ static void give_turn(Scheduler *scheduler)
         next = job;
     if (!next)
         return;
-    order(scheduler, (Order){.kind = ORDER_TURN,
-                             .id = next->view.id,
-                             .seconds = next->view.state == JOB_STATE(QUEUED) ? FIRST_TURN_SECONDS : TURN_SECONDS});
-    if (!job_is_done(next) && solve_waiting(next->solve))
-        next->resting_until = wire_now() + POLL_SECONDS;
+
+    double seconds = next->view.state == JOB_STATE(QUEUED) ? FIRST_TURN_SECONDS : TURN_SECONDS;
+    muster_batch(scheduler, next);
+    if (!job_is_done(next))
+        order_turn(scheduler, next, seconds);
 }
 
 /* Those who wait for a later change get the next save. */

@@ -77,10 +77,16 @@ static Status finish_owner(Work *work, Layout *layout, ScalarType type, int32_t 
     return work_end(work);
 }
 
-Status vector_create(Context *context, int64_t rows, int32_t columns, ScalarType type, Vector **out, Error *err)
+Status vector_allocate(Context *context, int64_t rows, int32_t columns, ScalarType type, Vector **out, Error *err)
 {
     Work work = work_begin(context, err);
-    Status status = finish_owner(&work, layout_default(&work, rows), type, columns, out);
+
+    return finish_owner(&work, layout_default(&work, rows), type, columns, out);
+}
+
+Status vector_create(Context *context, int64_t rows, int32_t columns, ScalarType type, Vector **out, Error *err)
+{
+    Status status = vector_allocate(context, rows, columns, type, out, err);
 
     if (status == STATUS_OK)
         device_set(context->device, (*out)->dense.data, 0, (*out)->dense.stride * columns * scalar_size(type));

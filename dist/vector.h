@@ -19,6 +19,9 @@ typedef struct Vector {
 /* Collective. All zeros, in the default layout. */
 Status vector_create(Context *context, int64_t rows, int32_t columns, ScalarType type, Vector **out, Error *err);
 
+/* Collective. The same with undefined values, for a caller that writes them all. */
+Status vector_allocate(Context *context, int64_t rows, int32_t columns, ScalarType type, Vector **out, Error *err);
+
 /* Collective. A new owner with the same values, converted to `type`; complex to real is refused. */
 Status vector_duplicate(const Vector *vector, ScalarType type, Vector **out, Error *err);
 

@@ -55,10 +55,36 @@ static double real_at(const char *data, bool is_single, int64_t i)
     return *(float *)memcpy(&single, data + i * sizeof single, sizeof single);
 }
 
+typedef double Lanes __attribute__((vector_size(16)));
+
+/* How many doubles at the start are surely finite, by blocks. Zero times a number is NaN unless it is finite. */
+static int64_t finite_doubles(const char *data, int64_t count)
+{
+    enum {
+        BLOCK = 512
+    };
+    int64_t done = 0;
+
+    for (; done + BLOCK <= count; done += BLOCK) {
+        Lanes first = {0}, second = {0};
+
+        for (int64_t i = done; i < done + BLOCK; i += 8) {
+            Lanes lanes[4];
+
+            memcpy(lanes, data + i * sizeof(double), sizeof lanes);
+            first += lanes[0] * 0 + lanes[1] * 0;
+            second += lanes[2] * 0 + lanes[3] * 0;
+        }
+        if (isnan(first[0] + first[1] + second[0] + second[1]))
+            break;
+    }
+    return done;
+}
+
 /* The first real part beyond `limit`, or `count`. */
 static int64_t first_beyond(const char *data, bool is_single, int64_t count, double limit)
 {
-    int64_t i = 0;
+    int64_t i = !is_single && limit == DBL_MAX ? finite_doubles(data, count) : 0;
 
     while (i < count && fabs(is_single ? real_at(data, true, i) : real_at(data, false, i)) <= limit)
         i++;

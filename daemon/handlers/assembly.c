@@ -50,7 +50,7 @@ void assembly_commit_run(Request *request)
         partition_start(request, object->matrix, object);
 }
 
-Part *part_to_update(Request *request, const Object *target, int32_t number, int64_t count)
+Part *part_to_update(Request *request, const Object *target, int32_t number, int64_t count, uint64_t fingerprint)
 {
     Part *part = NULL;
 
@@ -65,6 +65,10 @@ Part *part_to_update(Request *request, const Object *target, int32_t number, int
         request_fail(request, STATUS_INVALID,
                      "there are %" PRId64 " values, but part %d was sent with %" PRId64 " entries", count, number,
                      part_shape(part)->entries);
+    if (number == 0 && fingerprint && target->fingerprint && fingerprint != target->fingerprint)
+        request_fail(
+            request, STATUS_INVALID,
+            "the values are for other entries than the matrix was made from, or for the same in another order");
     return request_ok(request) ? part : NULL;
 }
 
@@ -121,7 +125,8 @@ void update_run(Request *request)
 {
     const Sparsed__Update *command = request->command->update;
     Object *target = request_write(request, command->target, KINDS(OBJECT_MATRIX) | KINDS(OBJECT_VECTOR));
-    Part *part = part_to_update(request, target, command->part, values_count(request, command->values));
+    Part *part =
+        part_to_update(request, target, command->part, values_count(request, command->values), command->fingerprint);
 
     if (!part)
         return;

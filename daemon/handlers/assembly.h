@@ -7,7 +7,7 @@
 ScalarType shape_read(Request *request, const Sparsed__Shape *shape, StorageChoice *storage);
 
 /* The part of a matrix or a vector that `count` new values are for. */
-Part *part_to_update(Request *request, const Object *target, int32_t number, int64_t count);
+Part *part_to_update(Request *request, const Object *target, int32_t number, int64_t count, uint64_t fingerprint);
 int64_t values_count(Request *request, const Sparsed__Operand *values);
 
 /* Collective. */

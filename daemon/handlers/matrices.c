@@ -41,6 +41,7 @@ static void drop_assembly(Object *object)
 {
     assembly_destroy(object->assembly);
     object->assembly = NULL;
+    object->fingerprint = 0;
 }
 
 void combine_run(Request *request)

@@ -53,13 +53,32 @@ static void begin_values(Request *request, Object *object)
 {
     const Sparsed__UploadBegin *command = request->command->upload_begin;
     const Object *target = request_write(request, object->target, KINDS(OBJECT_MATRIX) | KINDS(OBJECT_VECTOR));
-    Part *part = part_to_update(request, target, command->part, command->entries);
+    Part *part = part_to_update(request, target, command->part, command->entries, command->fingerprint);
 
     if (!part)
         return;
     object->upload.type = assembly_info(target->assembly).type;
     object->upload.part = part_share(part);
     object->upload.indexed = true;
+}
+
+/* The elements go to a vector that nobody can read until it is whole. */
+static void begin_vector(Request *request, Object *object)
+{
+    const Sparsed__UploadBegin *command = request->command->upload_begin;
+    const Object *target = object->target ? request_write(request, object->target, KINDS(OBJECT_VECTOR)) : NULL;
+    const Sparsed__Shape *shape = command->shape;
+    Extent extent = target ? extent_of_vector(target->vector) : (Extent){0};
+
+    if (!target && shape && shape->cols > MAX_COLUMNS)
+        request_fail(request, STATUS_LIMIT, "a vector has at most %d columns, not %" PRId64, MAX_COLUMNS, shape->cols);
+    else if (!target && shape && shape->cols > 0)
+        extent = (Extent){shape_read(request, shape, &object->storage), shape->rows, (int32_t)shape->cols};
+    if (request_ok(request) && (!extent.columns || command->entries != extent.rows * extent.columns))
+        request_fail(request, STATUS_INVALID, "the upload of a vector needs a target or a shape, and all its elements");
+    if (request_ok(request))
+        request_adopt(request, vector_allocate(request->context, extent.rows, extent.columns, (ScalarType)extent.type,
+                                               &object->vector, request->err));
 }
 
 /* Local. Some rank will hold at least an even share of the input, so that much must fit the fullest account. */
@@ -83,15 +102,20 @@ void upload_begin_run(Request *request)
     if (!object)
         return;
     object->target = command->target;
-    object->upload = (Upload){
-        .purpose = command->purpose, .number = command->part, .mode = command->add ? ASSEMBLY_ADD : ASSEMBLY_INSERT};
+    object->fingerprint = command->fingerprint;
+    object->upload = (Upload){.purpose = command->purpose,
+                              .number = command->part,
+                              .entries = command->entries,
+                              .mode = command->add ? ASSEMBLY_ADD : ASSEMBLY_INSERT};
     if (command->purpose == PURPOSE(MATRIX))
         begin_matrix(request, object);
     else if (command->purpose == PURPOSE(PART))
         begin_further_part(request, object);
-    else
+    else if (command->purpose == PURPOSE(VALUES))
         begin_values(request, object);
-    if (request_ok(request))
+    else
+        begin_vector(request, object);
+    if (request_ok(request) && object->upload.part)
         request_agree(request, check_room(request, &object->upload, request->err));
 }
 
@@ -168,8 +192,7 @@ static void take_values(Request *request, Object *object, const Sparsed__Operand
     const Object *resident = operand_resident(request, values);
     const Sparsed__Array *array = values->place_case == SPARSED__OPERAND__PLACE_ARRAY ? values->array : NULL;
 
-    advance_run(request, &upload->values_given, values_count(request, values), part_shape(upload->part)->entries,
-                "values");
+    advance_run(request, &upload->values_given, values_count(request, values), upload->entries, "values");
     if (object->vector || (resident && upload->values))
         request_fail(request, STATUS_INVALID, "a resident vector must give all of an upload's values");
     if (resident && close_indices(request, upload)) {
@@ -183,6 +206,20 @@ static void take_values(Request *request, Object *object, const Sparsed__Operand
         request_adopt(request, part_values_write(upload->values, array->count, data, request->err));
 }
 
+static void take_elements(Request *request, Object *object, const Sparsed__Operand *values)
+{
+    const Sparsed__Array *array = values && values->place_case == SPARSED__OPERAND__PLACE_ARRAY ? values->array : NULL;
+    const void *data = array_input(request, array, object->vector->type, "the values");
+    int64_t first = object->upload.values_given;
+
+    if (!array)
+        return;
+    advance_run(request, &object->upload.values_given, array->count, object->upload.entries, "values");
+    if (request_ok(request))
+        request_adopt(request,
+                      vector_write(object->vector, first, array->count, data, object->vector->type, request->err));
+}
+
 /* A chunk that fails ends its upload. */
 void upload_chunk_run(Request *request)
 {
@@ -193,6 +230,8 @@ void upload_chunk_run(Request *request)
         return;
     if ((command->row_offsets != NULL) + (command->rows || command->cols) + (command->values != NULL) != 1)
         request_fail(request, STATUS_INVALID, "a chunk holds one of row offsets, indices or values");
+    else if (object->upload.purpose == PURPOSE(VECTOR))
+        take_elements(request, object, command->values);
     else if (command->row_offsets)
         take_offsets(request, &object->upload, command->row_offsets);
     else if (command->values)
@@ -209,6 +248,8 @@ static void finish_matrix(Request *request, const Object *object)
     const PartShape *shape = part_shape(upload->part);
     Object *a = request_create(request, OBJECT_MATRIX);
 
+    if (a)
+        a->fingerprint = object->fingerprint;
     if (a
         && request_adopt(request, assembly_create(request->context, upload->type, shape->rows, shape->columns,
                                                   &a->assembly, request->err))
@@ -233,12 +274,21 @@ static void finish_part(Request *request, const Upload *upload, Object *target)
 
 static void finish_values(Request *request, const Upload *upload, Object *target)
 {
-    const Part *part = part_to_update(request, target, upload->number, upload->values_given);
+    const Part *part = part_to_update(request, target, upload->number, upload->entries, 0);
 
     if (part && part != upload->part)
         request_fail(request, STATUS_INVALID, "part %d was replaced while its values were on their way",
                      upload->number);
     values_apply(request, target, upload->number, upload->values, upload->mode);
+}
+
+static void finish_vector(Request *request, const Object *object)
+{
+    Object *v = object->target ? request_write(request, object->target, KINDS(OBJECT_VECTOR))
+                               : request_create(request, OBJECT_VECTOR);
+
+    if (v)
+        object_set_vector(request->engine, v, vector_share(object->vector));
 }
 
 /* An upload that cannot be finished stays, for its client to destroy. */
@@ -250,11 +300,10 @@ void upload_finish_run(Request *request)
         return;
 
     Upload *upload = &object->upload;
-    int64_t entries = part_shape(upload->part)->entries;
-    if (upload->values_given < entries)
+    if (upload->values_given < upload->entries)
         request_fail(request, STATUS_INVALID, "only %" PRId64 " of the upload's %" PRId64 " values have come",
-                     upload->values_given, entries);
-    if (!open_values(request, upload))
+                     upload->values_given, upload->entries);
+    if (upload->part ? !open_values(request, upload) : !request_ok(request))
         return;
     request->result->handle = object->target;
     if (upload->purpose == PURPOSE(MATRIX))
@@ -262,6 +311,8 @@ void upload_finish_run(Request *request)
     else if (upload->purpose == PURPOSE(PART))
         finish_part(request, upload,
                     request_write(request, object->target, KINDS(OBJECT_ASSEMBLY) | KINDS(OBJECT_MATRIX)));
+    else if (upload->purpose == PURPOSE(VECTOR))
+        finish_vector(request, object);
     else
         finish_values(request, upload,
                       request_write(request, object->target, KINDS(OBJECT_MATRIX) | KINDS(OBJECT_VECTOR)));

@@ -203,6 +203,7 @@ static Status restore_matrix(Engine *engine, const json_t *content, Object *obje
         status = matrix_import(engine->context, shape.type, shape.rows, shape.columns, &format, &share, &object->matrix,
                                err);
     share_free(&share);
+    object->fingerprint = (uint64_t)json_integer_value(json_object_get(content, "fingerprint"));
     if (status == STATUS_OK && flag_at(content, "partition"))
         restore_partition(engine, object);
     return status == STATUS_OK ? restore_parts(engine, content, shape, &object->assembly, err) : status;

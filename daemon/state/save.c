@@ -126,15 +126,16 @@ static json_t *vector_json(Save *save, const Vector *vector, const Assembly *ass
                      "cols", vector->columns, "data", series, "parts", parts);
 }
 
-static json_t *matrix_json(Save *save, const Matrix *a, const Assembly *assembly)
+static json_t *matrix_json(Save *save, const Object *object)
 {
+    const Matrix *a = object->matrix;
     const Pattern *pattern = a->pattern;
     Export *export = export_new(save);
     json_t *series = export ? series_json(save, export, matrix_export(a, &export->share, &save->err)) : NULL;
-    json_t *parts = parts_json(save, assembly);
+    json_t *parts = parts_json(save, object->assembly);
 
     /* clang-format off */
-    return json_pack("{ss so so ss si si sb sb so so}",
+    return json_pack("{ss so so ss si si sb sb so so so}",
         "type", scalar_name(a->type),
         "rows", json_integer(pattern->row_layout->size),
         "cols", json_integer(pattern->column_layout->size),
@@ -143,6 +144,7 @@ static json_t *matrix_json(Save *save, const Matrix *a, const Assembly *assembly
         "sort_window", pattern->options.sort_window,
         "vendor", pattern->options.vendor,
         "partition", matrix_is_partitioned(a),
+        "fingerprint", json_integer((json_int_t)object->fingerprint),
         "data", series,
         "parts", parts);
     /* clang-format on */
@@ -179,7 +181,7 @@ static json_t *content_json(Save *save, const Object *object)
     if (object->saved_version == object->version)
         return object->saved;
 
-    json_t *content = object->matrix   ? matrix_json(save, object->matrix, object->assembly)
+    json_t *content = object->matrix   ? matrix_json(save, object)
                       : object->vector ? vector_json(save, object->vector, object->assembly)
                                        : solver_json(save, object);
     save->promises[save->promise_count++] = (Promise){object->handle, object->version, content};
@@ -354,7 +356,7 @@ static void begin(Engine *engine)
     Save *save;
 
     for (int attempt = 0; !(save = snapshot(engine, &err)); attempt++) {
-        if (err.status != STATUS_NO_MEMORY || !evict_setups(engine, NULL, &err, attempt)) {
+        if (err.status != STATUS_NO_MEMORY || !evict_setups(engine, NULL, &err, attempt, NULL)) {
             record_outcome(engine, &err, engine->changes);
             return;
         }

@@ -15,7 +15,8 @@ void test_misuse(void)
     } future = {.known.size = sizeof future};
     double values[4] = {2, -1, -1, 2};
     sparsed_matrix a = make_chain(2, 0), stale = {{a.handle.instance + 1, a.handle.id}};
-    sparsed_pattern pattern = {0, 2, 2, sparsed_i32((int32_t[]){0, 1}, 2), sparsed_i32((int32_t[]){0, 2}, 2), 0, NULL};
+    sparsed_pattern pattern = {0, 2,    2, sparsed_i32((int32_t[]){0, 1}, 2), sparsed_i32((int32_t[]){0, 2}, 2),
+                               0, NULL, 0};
 
     CHECK(sparsed_ping(NULL) == SPARSED_NO_MEMORY
           && sparsed_solve(NULL, a, sparsed_none(), sparsed_none_out(), NULL, NULL) == SPARSED_NO_MEMORY);
@@ -31,6 +32,12 @@ void test_misuse(void)
     REFUSED(sparsed_matrix_from_coo(client, &pattern, sparsed_f64(values, 2), &a), SPARSED_INVALID, "column");
     REFUSED(sparsed_matrix_from_csr(client, &pattern, sparsed_f64(values, 2), &a), SPARSED_INVALID, "offset");
     REFUSED(sparsed_name(client, a.handle, "caf\xe9"), SPARSED_INVALID, "UTF-8");
+    pattern.col_indices = pattern.row_indices;
+    pattern.fingerprint = 7;
+    OK(sparsed_matrix_from_coo(client, &pattern, sparsed_f64(values, 2), &stale));
+    REFUSED(sparsed_matrix_update(client, stale, sparsed_f64(values, 2), &(sparsed_update_options){.fingerprint = 8}),
+            SPARSED_INVALID, "another order");
+    OK(sparsed_matrix_update(client, stale, sparsed_f64(values, 2), &(sparsed_update_options){.fingerprint = 7}));
     OK(sparsed_matrix_update(client, a, sparsed_f64(values, 4), &future.known));
     future.newer = 1;
     REFUSED(sparsed_matrix_update(client, a, sparsed_f64(values, 4), &future.known), SPARSED_UNSUPPORTED, "option");

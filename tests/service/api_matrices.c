@@ -91,7 +91,7 @@ static sparsed_matrix upload(sparsed_type type, const Square *dense)
         put(type, &values, count++, dense->at[N - 1 - i][N - 1 - j]);
     }
 
-    sparsed_pattern pattern = {0, N, N, sparsed_i64(rows, count), sparsed_i64(cols, count), 1, NULL};
+    sparsed_pattern pattern = {0, N, N, sparsed_i64(rows, count), sparsed_i64(cols, count), 1, NULL, 0};
     OK(sparsed_matrix_from_coo(client, &pattern, sparsed_array_of(type, &values, count), &a));
     return a;
 }

@@ -72,8 +72,13 @@ void test_large_arrays(void)
     REFUSED(sparsed_vector_write(client, v, 0, sparsed_f64(memory + 1, LARGE + 1)), SPARSED_INVALID, "600000");
     memory[LARGE] = NAN;
     REFUSED(sparsed_vector_write(client, v, 0, sparsed_f64(memory + 1, LARGE)), SPARSED_INVALID, "NaN");
-    OK(sparsed_vector_read(client, v, 0, sparsed_f64_out(&first, 1)));
+    REFUSED(sparsed_vector_write(client, v, 1, sparsed_f64(memory + 2, LARGE - 1)), SPARSED_INVALID, "NaN");
+    OK(sparsed_vector_read(client, v, 1, sparsed_f64_out(&first, 1)));
     CHECK(first == 0);
+    OK(sparsed_vector_write(client, v, 0, sparsed_f64(memory, LARGE)));
+    OK(sparsed_vector_write(client, v, 2, sparsed_f64(memory, LARGE - 2)));
+    OK(sparsed_vector_read(client, v, 0, sparsed_f64_out(memory + LARGE, LARGE)));
+    CHECK(memory[LARGE + 1] == 1 && memory[2 * LARGE - 1] == LARGE - 3);
     free(memory);
 
     OK(sparsed_buffer_new(client, 3 * sizeof(double) * LARGE, &shared));
@@ -110,7 +115,7 @@ void test_batches(void)
 static void check_null_space(void)
 {
     const sparsed_pattern pattern = {
-        0, 2, 2, sparsed_i32((int32_t[]){0, 0, 1, 1}, 4), sparsed_i32((int32_t[]){0, 1, 0, 1}, 4), 0, NULL};
+        0, 2, 2, sparsed_i32((int32_t[]){0, 0, 1, 1}, 4), sparsed_i32((int32_t[]){0, 1, 0, 1}, 4), 0, NULL, 0};
     const sparsed_solve_options choices[] = {{.constant_null_space = true},
                                              {.null_space = sparsed_f64((double[]){3, 3}, 2)}};
     sparsed_matrix a;

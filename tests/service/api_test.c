@@ -54,7 +54,7 @@ sparsed_matrix make_chain(int32_t n, double shift)
         }
     }
 
-    sparsed_pattern pattern = {sizeof pattern, n, n, sparsed_i64(offsets, n + 1), sparsed_i32(cols, count), 0, NULL};
+    sparsed_pattern pattern = {sizeof pattern, n, n, sparsed_i64(offsets, n + 1), sparsed_i32(cols, count), 0, NULL, 0};
     OK(sparsed_matrix_from_csr(client, &pattern, sparsed_f64(values, count), &a));
     free(offsets);
     free(cols);

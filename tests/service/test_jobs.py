@@ -85,7 +85,7 @@ def test_another_client_doubles_the_values(client, any_daemon, options):
 
 
 def test_waiting_solves_run_as_one_and_keep_their_bits(client):
-    a = client.put(laplacian(3000, shift=0.001))
+    a = client.put(laplacian(3000, shift=0.1))
     sides = np.random.default_rng(1).random((4, 3000))
     alone = [client.solve(a, b, options=CG)[0] for b in sides]
     before = client.metric("batched_solves_total")

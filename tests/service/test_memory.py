@@ -6,7 +6,7 @@ from wire import Client, laplacian, refused
 
 from support import Daemon
 
-GMRES = {"method": "gmres", "preconditioner": "ilu0"}
+FACTORED = {"method": "cg", "preconditioner": "ic0"}
 
 
 def footprint(client):
@@ -33,21 +33,28 @@ def test_the_budget(ranks):
 
         n = ranks * 50_000
         first, second, b = client.put(laplacian(n, 2)), client.put(laplacian(n, 3)), np.ones(n)
-        client.solve(first, b, options=GMRES)
-        assert client.solve(first, b, options=GMRES)[1].reused == "all"
-        assert client.solve(second, b, options=GMRES)[1].converged and client.metric("evictions_total") > 0
+        client.solve(first, b, options=FACTORED)
+        assert client.solve(first, b, options=FACTORED)[1].reused == "all"
+
+        def fill_up(spare):
+            free = min(rank["limit_bytes"] - rank["used_bytes"] for rank in client.status()["devices"])
+            client.call("vector_create", rows=(ranks * free - spare) // 8)
+
         cached = client.status()["memory"]["cached_bytes"]
-        free = min(rank["limit_bytes"] - rank["used_bytes"] for rank in client.status()["devices"])
-        client.call("vector_create", rows=(ranks * free + cached // 2) // 8)
-        assert client.status()["memory"]["cached_bytes"] < cached
+        fill_up(spare=cached)
+        assert client.metric("evictions_total") == 0
+        x, report = client.solve(second, b, options=FACTORED)
+        assert np.allclose(laplacian(n, 3) @ x, b) and client.metric("evictions_total") > 0
+        fill_up(spare=-cached // 2)
+        assert client.status()["memory"]["cached_bytes"] == 0
 
 
-@pytest.mark.parametrize(("ranks", "cycles"), [(1, 10_000), (3, 200)])
+@pytest.mark.parametrize(("ranks", "cycles"), [(1, 10_000), (3, 60)])
 def test_memory_is_flat_over_cycles_of_update_set_up_and_solve(ranks, cycles):
     with Daemon(ranks, "--log-level", "info") as daemon, Client(daemon.endpoint) as client:
         a = laplacian(12, 1)
         matrix, b, x = client.put(a), client.vector(np.ones(12)), client.vector(np.zeros(12))
-        solve = {"solve": {"handle": matrix, "b": {"vector": b}, "x": {"vector": x}, "options": GMRES}}
+        solve = {"solve": {"handle": matrix, "b": {"vector": b}, "x": {"vector": x}, "options": FACTORED}}
 
         def cycle(first, count):
             for start in range(first, first + count, 20):

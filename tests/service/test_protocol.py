@@ -133,6 +133,13 @@ def test_broken_uploads(client):
         client.call("upload_finish", handle=client.begin_upload(A))
     with refused("limit", "1000000000000 rows"):
         client.call("upload_begin", shape={"rows": 10**12, "cols": 1}, entries=1, row_type=4, col_type=4)
+    unfilled = client.call("upload_begin", purpose=3, shape={"rows": 3, "cols": 2}, entries=6).handle
+    with refused("invalid", "an upload, where a vector"):
+        client.read(unfilled, 6)
+    with refused("invalid", "0 of the upload's 6"):
+        client.call("upload_finish", handle=unfilled)
+    with refused("invalid", "all its elements"):
+        client.call("upload_begin", purpose=3, shape={"rows": 3, "cols": 2}, entries=5)
     assert client.status()["objects"] == before
 
 
