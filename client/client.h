@@ -86,6 +86,8 @@ void heartbeat_note_request(Heartbeat *heartbeat);
 void heartbeat_stop(Heartbeat *heartbeat);
 
 void client_disconnect(sparsed_client *client);
+/* After a lost connection: if the private daemon has failed, its last words become the error. */
+void private_daemon_explain(sparsed_client *client);
 void private_daemon_stop(sparsed_client *client);
 
 #endif

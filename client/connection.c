@@ -32,7 +32,7 @@ Status options_read(sparsed_client *client, const void *theirs, void *ours, size
     if (!theirs)
         return STATUS_OK;
     memcpy(&given, theirs, sizeof given);
-    given = given ? given : size;
+    given = given ? given : size; /* once a struct grows, zero must still give its first size */
     if (given < sizeof given || given > LARGEST_OPTIONS)
         return fail(&client->err, STATUS_INVALID, "an option struct gives its size as %zu; initialise it first", given);
     for (size_t i = size; i < given; i++)

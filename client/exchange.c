@@ -87,6 +87,7 @@ static Status connection_lost(sparsed_client *client, Status status)
     link_close(client->link);
     client->link = NULL;
     client->pending_count = client->pending_bytes = 0;
+    private_daemon_explain(client);
     return status;
 }
 

@@ -7,6 +7,7 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -23,14 +24,15 @@ enum {
     STOP_SECONDS = 60,
     FOLDER_SIZE = 96,
     FILE_SIZE = FOLDER_SIZE + 32,
-    OWN_ARGUMENTS = 20,
+    OWN_ARGUMENTS = 24,
     EXIT_BAD_USAGE = 2,
 };
 
 struct PrivateDaemon {
     pid_t pid; /* zero once it has ended */
     int exit_status;
-    char folder[FOLDER_SIZE], log[FILE_SIZE], ready[FILE_SIZE], endpoint[FILE_SIZE];
+    int log; /* a file without a name, so that nothing is left behind if this process is killed */
+    char folder[FOLDER_SIZE], ready[FILE_SIZE], endpoint[FILE_SIZE];
 };
 
 static void pause_briefly(void)
@@ -73,6 +75,8 @@ static void daemon_destroy(PrivateDaemon *daemon, bool asked_to_stop)
         pause_briefly();
     }
     remove_folder(daemon->folder);
+    if (daemon->log >= 0)
+        close(daemon->log);
     free(daemon);
 }
 
@@ -97,10 +101,11 @@ static Status make_folder(PrivateDaemon *daemon, Error *err)
         daemon->folder[0] = '\0';
         return fail(err, STATUS_IO, "cannot make a folder in %s for a private daemon: %s", parent, strerror(errno));
     }
-    snprintf(daemon->log, sizeof daemon->log, "%s/log", daemon->folder);
     snprintf(daemon->ready, sizeof daemon->ready, "%s/connection", daemon->folder);
     snprintf(daemon->endpoint, sizeof daemon->endpoint, "ipc://%s/socket", daemon->folder);
-    return STATUS_OK;
+    daemon->log = memfd_create("sparsed-log", MFD_CLOEXEC);
+    return daemon->log >= 0 ? STATUS_OK
+                            : fail(err, STATUS_IO, "cannot open a log for a private daemon: %s", strerror(errno));
 }
 
 /* `folders` is a list with colons between its members. */
@@ -191,10 +196,9 @@ static Status spawn(PrivateDaemon *daemon, const char **words, Error *err)
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawn_file_actions_init(&files);
 
-    bool prepared =
-        variables && !posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0)
-        && !posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, daemon->log, O_WRONLY | O_CREAT | O_APPEND, 0600)
-        && !posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
+    bool prepared = variables && !posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0)
+                    && !posix_spawn_file_actions_adddup2(&files, daemon->log, STDOUT_FILENO)
+                    && !posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
     int cause =
         prepared ? posix_spawnp(&daemon->pid, words[0], &files, &attributes, (char **)words, variables) : ENOMEM;
     posix_spawn_file_actions_destroy(&files);
@@ -243,7 +247,7 @@ static Status launch(PrivateDaemon *daemon, const sparsed_start_options *options
         end = append_words(end, (const char *[]){launcher, "-n", ranks, NULL});
     end = append_words(end, (const char *[]){program, "--listen", daemon->endpoint, "--connection-file", daemon->ready,
                                              "--backend", backend && backend[0] ? backend : "auto", "--exit-with",
-                                             owner, "--log-level", "error", NULL});
+                                             owner, "--lease", "1000000", "--log-level", "error", NULL});
     if (options->ranks)
         end = append_words(end, (const char *[]){"--min-rows-per-rank", "0", NULL});
     append_words(end, options->arguments);
@@ -253,27 +257,38 @@ static Status launch(PrivateDaemon *daemon, const sparsed_start_options *options
 }
 
 /* The daemon's own last word starts with its name; a launcher may add lines of its own. */
-static Status explain_failure(const PrivateDaemon *daemon, Error *err)
+static Status explain_end(const PrivateDaemon *daemon, Status status, const char *what, Error *err)
 {
     char text[4096] = {0};
-    int file = open(daemon->log, O_RDONLY | O_CLOEXEC);
-    ssize_t size = file < 0 ? 0 : read(file, text, sizeof text - 1);
-    const char *own = size > 0 ? strstr(text, "sparsed: ") : NULL;
+    const char *own = pread(daemon->log, text, sizeof text - 1, 0) > 0 ? strstr(text, "sparsed: ") : NULL;
     const char *cause = own ? own + strlen("sparsed: ") : text + strspn(text, "\n= ");
-    Status status = daemon->exit_status == EXIT_BAD_USAGE ? STATUS_INVALID : STATUS_UNREACHABLE;
 
-    if (file >= 0)
-        close(file);
-    error_set(err, status, "the private daemon did not start: %.*s", (int)strcspn(cause, "\n"), cause);
+    if (cause[0])
+        error_set(err, status, "the private daemon %s: %.*s", what, (int)strcspn(cause, "\n"), cause);
+    else
+        error_set(err, status, "the private daemon %s, and left no message; it may have been killed for lack of memory",
+                  what);
     wire_text_clean(err->message);
     return status;
+}
+
+void private_daemon_explain(sparsed_client *client)
+{
+    for (double end = wire_now() + 0.2; client->daemon && wire_now() < end; pause_briefly()) {
+        if (has_ended(client->daemon)) {
+            if (client->daemon->exit_status)
+                explain_end(client->daemon, client->err.status, "has ended", &client->err);
+            return;
+        }
+    }
 }
 
 static Status await_ready(PrivateDaemon *daemon, Error *err)
 {
     for (double end = wire_now() + START_SECONDS; access(daemon->ready, F_OK); pause_briefly()) {
         if (has_ended(daemon))
-            return explain_failure(daemon, err);
+            return explain_end(daemon, daemon->exit_status == EXIT_BAD_USAGE ? STATUS_INVALID : STATUS_UNREACHABLE,
+                               "did not start", err);
         if (wire_now() > end)
             return fail(err, STATUS_UNREACHABLE, "the private daemon was not ready after %d seconds", START_SECONDS);
     }
@@ -297,6 +312,7 @@ sparsed_status sparsed_start(sparsed_client *client, const sparsed_start_options
     PrivateDaemon *daemon = calloc(1, sizeof *daemon);
     if (!daemon)
         return client_fail(client, STATUS_NO_MEMORY, "no memory to start a daemon");
+    daemon->log = -1;
     status = make_folder(daemon, &client->err);
     if (status == STATUS_OK)
         status = launch(daemon, &options, &client->err);

@@ -60,7 +60,7 @@ static const Setting settings[] = {
     {"log-format", "text|json", VALUE_CHOICE, AT(log_format), 0, "the form of log lines (text)"},
     {"log-level", "request|info|error", VALUE_CHOICE, AT(log_level), 0, "the least that is logged (request)"},
     {"metrics-file", "FILE", VALUE_TEXT, AT(metrics_file), 0, "write Prometheus metrics here every ten seconds"},
-    {"exit-with", "PID", VALUE_COUNT, AT(exit_with), 1, "stop when this process ends"},
+    {"exit-with", "PID", VALUE_COUNT, AT(exit_with), 1, "stop when this process ends, and remove the connection file's folder if empty"},
     {"version", "", VALUE_SWITCH, AT(version), 0, "print the version"},
     {"help", "", VALUE_SWITCH, AT(help), 0, "print this help"},
 };

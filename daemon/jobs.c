@@ -6,6 +6,10 @@
 
 #include "daemon/operands.h"
 
+enum {
+    MOST_RESTARTS = 16
+};
+
 static void check_room(Request *request)
 {
     const Tenant *tenant = request->tenant;
@@ -192,6 +196,14 @@ static void follow_up(Engine *engine, const Job *mover)
     }
 }
 
+/* Its own solver gives way only once, or the job would evict the set-up that it has just made, again and again. */
+static bool make_room(Engine *engine, Job *job, const Error *refusal)
+{
+    int attempt = job->evictions++;
+
+    return attempt < MOST_RESTARTS && evict_setups(engine, job->owner, refusal, attempt, attempt ? job->solver : NULL);
+}
+
 void job_take_turn(Engine *engine, Job *job, double seconds)
 {
     Error err;
@@ -201,7 +213,7 @@ void job_take_turn(Engine *engine, Job *job, double seconds)
 
     Status status = solve_done(job->solve) ? STATUS_OK : solve_advance(job->solve, seconds, &err);
     if (status == STATUS_NO_MEMORY && !job->options.frugal) {
-        job->options.frugal = !evict_setups(engine, job->owner, &err, job->evictions++);
+        job->options.frugal = !make_room(engine, job, &err);
         status = begin_solve(job, &err);
     }
     if (status == STATUS_OK)

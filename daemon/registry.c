@@ -221,6 +221,17 @@ static Setup *next_oldest(const Engine *engine, const Tenant *payer, uint64_t af
     return oldest;
 }
 
+/* Collective. Whether any rank has gained memory, which may be workspace or an old version of the matrix. */
+static bool evict(Context *context, Solver *solver)
+{
+    int64_t freed = (int64_t)context->device->budget.used;
+
+    freed += (int64_t)solver_evict(solver);
+    freed -= (int64_t)context->device->budget.used;
+    comm_sum(context, &freed, 1);
+    return freed > 0;
+}
+
 bool evict_setups(Engine *engine, const Tenant *tenant, const Error *refusal, int attempt, const Solver *spared)
 {
     const Tenant *payer = tenant && strstr(refusal->message, tenant->quota_name) ? tenant : NULL;
@@ -228,7 +239,7 @@ bool evict_setups(Engine *engine, const Tenant *tenant, const Error *refusal, in
 
     for (const Setup *setup = NULL;
          evicted < wanted && (setup = next_oldest(engine, payer, setup ? setup->last_use : 0));)
-        evicted += setup->solver != spared && solver_evict(setup->solver) > 0;
+        evicted += setup->solver != spared && evict(engine->context, setup->solver);
     engine->counters.evictions += evicted;
     return evicted > 0;
 }

@@ -127,7 +127,7 @@ Account *buffer_account(Engine *engine);
 /* Refuses what would not fit, with the size needed and the size free. */
 Status account_check(const Account *account, const char *what, size_t bytes, Error *err);
 
-/* The same on every rank. After `refusal` for want of memory, frees cached set-ups that may help, least recently used
+/* Collective. After `refusal` for want of memory, frees cached set-ups that may help, least recently used
  * first, and more on each `attempt` from 0. `spared` may be NULL. False if there were none. */
 bool evict_setups(Engine *engine, const Tenant *tenant, const Error *refusal, int attempt, const Solver *spared);
 

@@ -2,6 +2,7 @@
 #include "daemon/front/front.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <math.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -163,7 +164,8 @@ static void tick(Front *front, double now)
     front->next_tick = now + fmin(0.5, config->lease / 4);
     sessions_expire(front, now);
     identities_refresh(front->identities);
-    if (config->exit_with && kill((pid_t)config->exit_with, 0) && errno == ESRCH)
+    front->orphaned = config->exit_with && kill((pid_t)config->exit_with, 0) && errno == ESRCH;
+    if (front->orphaned)
         channel_tell(front->channel, NEWS_STOP);
     if (config->metrics_file && now >= front->next_metrics) {
         front->next_metrics = now + METRICS_SECONDS;
@@ -274,6 +276,8 @@ void front_close(Front *front)
     if (front->server)
         send_last_replies(front);
     server_close(front->server);
+    if (front->orphaned && front->connection_path[0])
+        rmdir(dirname(front->connection_path)); /* its owner is no longer there to do so */
     sessions_free(front);
     identities_close(front->identities);
     if (front->counter >= 0)

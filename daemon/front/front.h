@@ -41,7 +41,7 @@ struct Front {
     Address address; /* as the connection file gives it */
 
     pthread_t thread;
-    bool running;
+    bool running, orphaned;
     atomic_bool closing;
     atomic_uint signals; /* a bit for each signal number */
 

@@ -35,6 +35,16 @@ char *manifest_format(const json_t *manifest)
     return text;
 }
 
+Status manifest_write(const char *path, const json_t *manifest, Error *err)
+{
+    char *text = manifest_format(manifest);
+    Status status =
+        text ? file_publish(path, text, 0600, true, err) : fail(err, STATUS_NO_MEMORY, "no memory for the manifest");
+
+    free(text);
+    return status;
+}
+
 Status manifest_parse(const char *path, const char *text, size_t size, json_t **manifest, Error *err)
 {
     const char *end = memchr(text, '\n', size);

@@ -342,7 +342,7 @@ Status state_restore_objects(Engine *engine, const json_t *manifest, Error *err)
     return status;
 }
 
-/* Rank 0 reads it for all. *text stays NULL if there is none yet. */
+/* Rank 0 reads it for all. */
 static Status fetch_manifest(Engine *engine, char **text, size_t *size, Error *err)
 {
     Context *context = engine->context;
@@ -350,7 +350,7 @@ static Status fetch_manifest(Engine *engine, char **text, size_t *size, Error *e
         context->rank ? STATUS_OK : text_file_read(engine->state->manifest, MANIFEST_BYTES, text, size, err);
 
     if ((status = comm_agree(context, status, err)) != STATUS_OK)
-        return status == STATUS_NOT_FOUND ? STATUS_OK : status;
+        return status;
     comm_broadcast(context, size, sizeof *size);
     if (context->rank)
         *text = malloc(*size + 1);
@@ -366,15 +366,20 @@ Status state_restore(Engine *engine, Error *err)
     char *text = NULL;
     size_t size = 0;
     double started = wire_now();
-    Status status = engine->state ? fetch_manifest(engine, &text, &size, err) : STATUS_OK;
 
+    if (!engine->state)
+        return STATUS_OK;
+
+    Status status = fetch_manifest(engine, &text, &size, err);
     if (status == STATUS_OK && text)
         status = comm_agree(engine->context, manifest_parse(engine->state->manifest, text, size, &manifest, err), err);
-    if (status == STATUS_OK && text)
+    if (status == STATUS_OK)
         status = state_restore_objects(engine, manifest, err);
-    if (status == STATUS_OK && text)
+    if (status == STATUS_OK && engine->context->rank == 0) {
+        manifest_sweep(engine->state->data, manifest); /* a crash during a save leaves pieces behind */
         log_event(engine->log, LOG_INFO, "read %zu saved objects in %.3f s", engine->object_count,
                   wire_now() - started);
+    }
     json_decref(manifest);
     free(text);
     return status;

@@ -242,14 +242,10 @@ static void *write_pieces(void *argument)
 static void *write_manifest(void *argument)
 {
     Save *save = argument;
-    char *text = manifest_format(save->manifest);
 
-    if (!text)
-        error_set(&save->err, STATUS_NO_MEMORY, "no memory for the manifest");
-    save->replaced = text && file_publish(save->state->manifest, text, 0600, true, &save->err) == STATUS_OK;
+    save->replaced = manifest_write(save->state->manifest, save->manifest, &save->err) == STATUS_OK;
     if (save->replaced && folder_sync(save->engine->config->state_dir, &save->err) == STATUS_OK)
         manifest_sweep(save->state->data, save->manifest);
-    free(text);
     save->thread_done = true;
     return NULL;
 }

@@ -1,12 +1,15 @@
 /* The state directory and its lock. */
 #include "daemon/state/state.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "daemon/state/series.h"
 
 enum {
     FILE_NAME_ROOM = 64
@@ -41,6 +44,33 @@ static Status take_lock(State *state, const char *folder, Error *err)
     return STATUS_OK;
 }
 
+static bool holds_files(const char *folder)
+{
+    DIR *files = opendir(folder);
+    const struct dirent *entry = NULL;
+
+    while (files && (entry = readdir(files)) && entry->d_name[0] == '.')
+        continue;
+    if (files)
+        closedir(files);
+    return entry != NULL;
+}
+
+/* A manifest exists before any piece does, so pieces without one mean that it has been lost. */
+static Status ensure_manifest(const State *state, const char *folder, Error *err)
+{
+    if (!access(state->manifest, F_OK) || errno != ENOENT)
+        return STATUS_OK;
+    if (holds_files(state->data))
+        return fail(err, STATUS_IO, "%.200s is missing, but %.200s holds files; put it back, or move them away",
+                    state->manifest, state->data);
+
+    json_t *empty = json_pack("{ss s[]}", "written_by", SPARSED_VERSION, "objects");
+    Status status = manifest_write(state->manifest, empty, err);
+    json_decref(empty);
+    return status == STATUS_OK ? folder_sync(folder, err) : status;
+}
+
 static Status state_prepare(Engine *engine, Error *err)
 {
     const char *folder = engine->config->state_dir;
@@ -59,7 +89,9 @@ static Status state_prepare(Engine *engine, Error *err)
         return STATUS_OK;
 
     Status status = make_folders(state->data, err);
-    return status == STATUS_OK ? take_lock(state, folder, err) : status;
+    if (status == STATUS_OK)
+        status = take_lock(state, folder, err);
+    return status == STATUS_OK ? ensure_manifest(state, folder, err) : status;
 }
 
 Status state_open(Engine *engine, Error *err)

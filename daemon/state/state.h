@@ -41,6 +41,8 @@ const char *state_unloaded_cause(const Object *object);
 
 /* manifest.c. A manifest is a line with its version and checksum, and then JSON. The text comes from malloc(). */
 char *manifest_format(const json_t *manifest);
+/* Replaces the file in one step. */
+Status manifest_write(const char *path, const json_t *manifest, Error *err);
 Status manifest_parse(const char *path, const char *text, size_t size, json_t **manifest, Error *err);
 /* Deletes the pieces in `folder` of every series that the manifest does not mention. */
 void manifest_sweep(const char *folder, json_t *manifest);

@@ -71,6 +71,10 @@ static void check_silent_daemon(void)
     }
     OK(sparsed_ping(impatient));
     sparsed_client_free(impatient);
+    if (pid > 0) {
+        kill(pid, SIGKILL);
+        REFUSED(sparsed_ping(client), SPARSED_UNREACHABLE, "daemon");
+    }
 }
 
 static void check_invitation(void)

@@ -1,10 +1,12 @@
 """libsparsed against real daemons: its C tests, its examples, its exports and its benchmark."""
 
 import re
+import subprocess
 
 import pytest
+from wire import eventually
 
-from support import BUILD, ROOT, SPARSED, Daemon, require_program, run
+from support import BUILD, ROOT, SPARSECTL, SPARSED, Daemon, environment, require_program, run
 
 PRIVATE = {"SPARSED_DAEMON": str(SPARSED)}
 
@@ -21,6 +23,14 @@ def test_the_c_api_on_memory_that_the_host_cannot_touch():
 def test_connections_and_private_daemons(tmp_path):
     run([BUILD / "tests" / "api_test", "--private"], env={**PRIVATE, "TMPDIR": str(tmp_path)}, cwd=tmp_path)
     assert not list(tmp_path.glob("sparsed-*"))
+
+
+def test_a_private_daemon_ends_with_its_killed_client(tmp_path):
+    command = [SPARSECTL, "solve", "gen:jump7:64", "--method", "cg", "--pc", "none", "--max-iter", "1000000"]
+    with subprocess.Popen(command, env=environment({"TMPDIR": str(tmp_path)})) as client:
+        eventually(lambda: list(tmp_path.glob("sparsed-*/connection")))
+        client.kill()
+    eventually(lambda: not list(tmp_path.glob("sparsed-*")))
 
 
 def test_the_finite_element_example():

@@ -31,9 +31,10 @@ def test_the_budget(ranks):
         assert footprint(client) == before
         assert np.allclose(small @ client.solve(kept, b)[0], b)
 
-        n = ranks * 50_000
+        n = ranks * 30_000
         first, second, b = client.put(laplacian(n, 2)), client.put(laplacian(n, 3)), np.ones(n)
-        client.solve(first, b, options=FACTORED)
+        for method in ("minres", "bicgstab", "cg"):
+            client.solve(first, b, options={**FACTORED, "method": method})
         assert client.solve(first, b, options=FACTORED)[1].reused == "all"
 
         def fill_up(spare):
@@ -41,12 +42,13 @@ def test_the_budget(ranks):
             client.call("vector_create", rows=(ranks * free - spare) // 8)
 
         cached = client.status()["memory"]["cached_bytes"]
-        fill_up(spare=cached)
+        fill_up(spare=cached // 4)
         assert client.metric("evictions_total") == 0
         x, report = client.solve(second, b, options=FACTORED)
         assert np.allclose(laplacian(n, 3) @ x, b) and client.metric("evictions_total") > 0
+        cached = client.status()["memory"]["cached_bytes"]
         fill_up(spare=-cached // 2)
-        assert client.status()["memory"]["cached_bytes"] == 0
+        assert client.status()["memory"]["cached_bytes"] < cached
 
 
 @pytest.mark.parametrize(("ranks", "cycles"), [(1, 10_000), (3, 60)])

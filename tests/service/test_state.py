@@ -167,3 +167,5 @@ def test_damaged_files_are_named_and_kept(tmp_path):
         (tmp_path / "manifest").write_text(spoilt)
         assert cause in run([SPARSED, "--listen", f"ipc://{tmp_path}/s", "--state-dir", tmp_path], status=status).stderr
         assert (tmp_path / "manifest").read_text() == spoilt and all(path.exists() for path in originals)
+    (tmp_path / "manifest").unlink()
+    assert "is missing" in run([SPARSED, "--listen", f"ipc://{tmp_path}/s", "--state-dir", tmp_path], status=1).stderr
