@@ -15,15 +15,13 @@ enum {
 
 Task *task_new(Message *message)
 {
-    Task *task = calloc(1, sizeof *task);
+    Task *task = wire_alloc(sizeof *task);
 
     if (!task) {
         message_free(message);
         return NULL;
     }
-    task->in = message;
-    task->arrived = wire_now();
-    task->arena.limit = DECODED_BYTES;
+    *task = (Task){.in = message, .arrived = wire_now(), .arena.limit = DECODED_BYTES};
     return task;
 }
 

@@ -73,7 +73,7 @@ int64_t meter_bytes(const Meter *meter)
 
 Message *message_new(Meter *meter)
 {
-    Message *message = malloc(sizeof *message);
+    Message *message = wire_alloc(sizeof *message);
 
     if (!message)
         return NULL;
@@ -108,7 +108,7 @@ static void frame_release(void *data, void *hint)
 /* Makes `part` a frame of `lent`, or of new memory if that is NULL. Returns its data. */
 static void *frame_init(zmq_msg_t *part, Meter *meter, const void *lent, size_t bytes)
 {
-    FrameRecord *record = malloc(sizeof *record + (lent ? 0 : bytes));
+    FrameRecord *record = wire_alloc(sizeof *record + (lent ? 0 : bytes));
 
     if (!record)
         return NULL;

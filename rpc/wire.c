@@ -19,9 +19,25 @@ struct ArenaBlock {
     _Alignas(ARENA_ALIGNMENT) unsigned char bytes[];
 };
 
+static _Thread_local bool waits_for_memory;
+
+void wire_wait_for_memory(void)
+{
+    waits_for_memory = true;
+}
+
+void *wire_alloc(size_t bytes)
+{
+    void *memory;
+
+    while (!(memory = malloc(bytes)) && waits_for_memory)
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    return memory;
+}
+
 bool arena_reserve(Arena *arena, size_t bytes)
 {
-    ArenaBlock *block = malloc(sizeof *block + bytes);
+    ArenaBlock *block = wire_alloc(sizeof *block + bytes);
 
     if (!block)
         return false;

@@ -20,6 +20,11 @@ enum {
     WIRE_TENANT_BYTES = 64,
 };
 
+/* malloc() for messages and arenas. After wire_wait_for_memory() it never fails on that thread, but waits instead: a
+ * request that could not be received or answered would leave its client waiting for ever. */
+void *wire_alloc(size_t bytes);
+void wire_wait_for_memory(void);
+
 /* Memory for decoded messages, which is freed all at once and never grows past `limit`. */
 typedef struct ArenaBlock ArenaBlock;
 typedef struct {

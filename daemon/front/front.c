@@ -189,6 +189,7 @@ static void *front_run(void *argument)
     Front *front = argument;
     const int files[] = {front->channel->doorbell, front->counter};
 
+    wire_wait_for_memory();
     while (!front->closing) {
         double duty = next_duty(front);
         unsigned ready = server_wait(front->server, files, COUNT_OF(files), duty - wire_now());
