@@ -85,6 +85,8 @@ static Status find_frame(Request *request, uint32_t index, size_t bytes, const c
     size_t size = 0;
 
     *data = message_frame(request->task->in, index, &size);
+    if (!*data && index < message_frames(request->task->in))
+        return fail(request->err, STATUS_NO_MEMORY, "%s: no memory to align its frame", what);
     if (!*data)
         return fail(request->err, STATUS_INVALID, "%s: the request has no array frame %" PRIu32, what, index);
     if (size != bytes)

@@ -16,6 +16,22 @@ enum {
     HEADING_SIZE = 64,
 };
 
+/* When an allocation fails, Jansson may leave out a character or a key and still report success. */
+static _Thread_local bool json_starved;
+
+static void *json_allocate(size_t bytes)
+{
+    void *memory = malloc(bytes);
+
+    json_starved |= !memory;
+    return memory;
+}
+
+void manifest_init(void)
+{
+    json_set_alloc_funcs(json_allocate, free);
+}
+
 static void format_heading(const char *body, size_t size, char heading[HEADING_SIZE])
 {
     snprintf(heading, HEADING_SIZE, "%s%d %016" PRIx64 "\n", MAGIC, FORMAT_VERSION, (uint64_t)XXH3_64bits(body, size));
@@ -24,10 +40,14 @@ static void format_heading(const char *body, size_t size, char heading[HEADING_S
 char *manifest_format(const json_t *manifest)
 {
     char heading[HEADING_SIZE], *text = NULL;
-    char *body = json_dumps(manifest, JSON_INDENT(1));
 
-    if (!body)
+    json_starved = false;
+
+    char *body = json_dumps(manifest, JSON_INDENT(1));
+    if (!body || json_starved) {
+        free(body);
         return NULL;
+    }
     format_heading(body, strlen(body), heading);
     if (asprintf(&text, "%s%s", heading, body) < 0)
         text = NULL;
@@ -63,7 +83,13 @@ Status manifest_parse(const char *path, const char *text, size_t size, json_t **
     format_heading(end + 1, size - heading_size, heading);
     if (strlen(heading) != heading_size || memcmp(heading, text, heading_size) != 0)
         return fail(err, STATUS_IO, "%.400s is damaged: its checksum does not match", path);
+    json_starved = false;
     *manifest = json_loadb(end + 1, size - heading_size, 0, NULL);
+    if (json_starved) {
+        json_decref(*manifest);
+        *manifest = NULL;
+        return fail(err, STATUS_NO_MEMORY, "no memory to read %.400s", path);
+    }
     return *manifest ? STATUS_OK : fail(err, STATUS_IO, "%.400s is damaged: it holds no JSON", path);
 }
 

@@ -81,6 +81,7 @@ static Status state_prepare(Engine *engine, Error *err)
     State *state = engine->state = host_calloc(1, sizeof *state);
     if (!state)
         return fail(err, STATUS_NO_MEMORY, "no memory for the saved state");
+    manifest_init();
     state->lock = -1;
     state->series = engine->instance >> 1;
     snprintf(state->manifest, sizeof state->manifest, "%s/manifest", folder);
