@@ -32,6 +32,7 @@ double seconds_now(void)
 void context_abort(Context *context, const char *cause)
 {
     dprintf(STDERR_FILENO, "sparsed: rank %d ends the job: %s\n", context->rank, cause);
+    sleep(1); /* an abort makes the launcher drop the output that it has not yet passed on */
     MPI_Abort(MPI_COMM_WORLD, 1);
     _exit(1);
 }
