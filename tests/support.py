@@ -92,6 +92,7 @@ class Daemon:
         env: Mapping[str, str] | None = None,
         listen: str | None = None,
         spread: bool = True,
+        program: Path = SPARSED,
     ) -> None:
         self.ranks = ranks
         self.backend = backend
@@ -100,7 +101,7 @@ class Daemon:
         self.log_path = self.folder / "log"
         self._env = environment(env)
         flags = ["--min-rows-per-rank", 0] if spread else []
-        self._command = launch(ranks, SPARSED, "--listen", self.endpoint, "--backend", backend, *flags, *arguments)
+        self._command = launch(ranks, program, "--listen", self.endpoint, "--backend", backend, *flags, *arguments)
         self.process: subprocess.Popen[bytes]
 
     def __enter__(self) -> Daemon:

@@ -1,0 +1,154 @@
+/* restore_sweep STATE_DIR STRIDE: restores a saved state again and again, while one rank's Nth allocation or file call
+ * fails. Either the daemon would refuse to start, or each object is whole or is kept unloaded; on all ranks alike. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "daemon/state/state.h"
+#include "dist/assembly/share.h"
+#include "tests/faults/injector.h"
+
+enum {
+    MOST_OBJECTS = 8
+};
+
+typedef struct {
+    Status status;
+    size_t count;
+    uint64_t digests[MOST_OBJECTS]; /* of this rank's share; zero for an unloaded object */
+} Outcome;
+
+static Context *context;
+static FaultKind swept;
+static Config config;
+static Error err;
+
+static void require(bool condition, const char *what)
+{
+    char cause[2 * ERROR_MESSAGE_SIZE];
+
+    if (condition)
+        return;
+    snprintf(cause, sizeof cause, "%s, with kind %d failing on rank %d from call %d: %s", what, (int)swept,
+             (int)fault_controls->rank, (int)fault_controls->first, err.message);
+    context_abort(context, cause);
+}
+
+static uint64_t add_share(uint64_t digest, Status exported, Share *share)
+{
+    size_t count = (size_t)share->count;
+
+    require(exported == STATUS_OK, "a restored object cannot be read");
+    digest = XXH3_64bits_withSeed(share->rows, count * (size_t)share->index_size, digest);
+    digest = XXH3_64bits_withSeed(share->columns, count * (size_t)share->index_size, digest);
+    digest = XXH3_64bits_withSeed(share->values, count * share->value_size, digest);
+    share_free(share);
+    return digest;
+}
+
+static uint64_t object_digest(const Object *object)
+{
+    const Vector *vector =
+        object->kind == OBJECT_SOLVER ? solver_options(object->setups[0].solver)->near_null : object->vector;
+    uint64_t digest = XXH3_64bits_withSeed(object->name, strlen(object->name), object->reader_count);
+    Share share = {0};
+    int32_t number;
+
+    if (object->kind == OBJECT_UNLOADED)
+        return 0;
+    if (object->matrix)
+        digest = add_share(digest, matrix_export(object->matrix, &share, &err), &share);
+    if (vector)
+        digest = add_share(digest, vector_export(vector, &share, &err), &share);
+    for (int32_t part = 0; object->assembly && part < assembly_saved_parts(object->assembly); part++)
+        digest = add_share(digest, assembly_export(object->assembly, part, &number, &share, &err), &share);
+    return digest;
+}
+
+static void require_same_on_all_ranks(int64_t value)
+{
+    int64_t least[] = {value, -value};
+
+    comm_minimum(context, least, COUNT_OF(least));
+    require(least[0] == -least[1], "the ranks disagree");
+}
+
+static Outcome restore(FaultKind kind)
+{
+    int64_t blocks = host_live_blocks();
+    size_t bytes = context->device->budget.used;
+    Engine *engine = NULL;
+
+    require(!engine_create(context, &config, NULL, &engine, &err) && !state_open(engine, &err), "no engine");
+    fault_controls->calls = 0;
+    fault_controls->kind = swept = kind;
+
+    Outcome outcome = {.status = state_restore(engine, &err)};
+    fault_controls->kind = FAULT_NONE;
+    require_same_on_all_ranks(outcome.status);
+    require_same_on_all_ranks((int64_t)engine->object_count);
+    for (; !outcome.status && outcome.count < engine->object_count && outcome.count < MOST_OBJECTS; outcome.count++) {
+        require_same_on_all_ranks(engine->objects[outcome.count]->kind);
+        outcome.digests[outcome.count] = object_digest(engine->objects[outcome.count]);
+    }
+    engine_destroy(engine);
+    require(host_live_blocks() == blocks && context->device->budget.used == bytes, "memory is lost");
+    return outcome;
+}
+
+static void compare(const Outcome *outcome, const Outcome *clean, FaultKind kind)
+{
+    if (outcome->status != STATUS_OK) {
+        require(outcome->status == (kind == FAULT_FILE_CALL ? STATUS_IO : STATUS_NO_MEMORY), "the cause is wrong");
+        return;
+    }
+    require(outcome->count == clean->count, "an object is missing");
+    for (size_t i = 0; i < clean->count; i++)
+        require(!outcome->digests[i] || outcome->digests[i] == clean->digests[i], "an object is not whole");
+}
+
+/* Gives the number of faults. */
+static int64_t sweep(FaultKind kind, int rank, int64_t count, int64_t stride, const Outcome *clean)
+{
+    fault_controls->rank = rank;
+    fault_controls->count = count;
+    for (int64_t faults = 0;; faults++) {
+        fault_controls->first = 1 + faults * stride;
+
+        Outcome outcome = restore(kind);
+        int64_t fired = fault_controls->calls >= fault_controls->first;
+
+        compare(&outcome, clean, kind);
+        comm_sum(context, &fired, 1);
+        if (!fired)
+            return faults;
+    }
+}
+
+int main(int argc, char **argv)
+{
+    int64_t allocations = 0, file_calls = 0;
+    bool is_root;
+
+    if (argc != 3 || context_start(&(ContextOptions){.backend = getenv("SPARSED_BACKEND")}, &context, &is_root, &err))
+        return EXIT_FAILURE;
+    config_init(&config);
+    config.state_dir = argv[1];
+
+    Outcome clean = restore(FAULT_NONE);
+    for (size_t i = 0; i < clean.count; i++)
+        require(clean.digests[i], "an object is unloaded without a fault");
+    for (int rank = 0; rank < context->size; rank++) {
+        for (int persistent = 0; persistent < 2; persistent++) {
+            int64_t count = persistent ? INT64_MAX : 1;
+
+            allocations += sweep(FAULT_ALLOCATION, rank, count, strtol(argv[2], NULL, 10), &clean);
+            file_calls += sweep(FAULT_FILE_CALL, rank, count, 1, &clean);
+        }
+    }
+    if (is_root)
+        printf("%zu objects, %" PRId64 " allocations, %" PRId64 " file calls\n", clean.count, allocations, file_calls);
+    context_stop(context, EXIT_SUCCESS);
+    return EXIT_SUCCESS;
+}

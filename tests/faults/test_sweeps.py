@@ -1,0 +1,186 @@
+"""Makes the Nth allocation or file call fail on one rank, once and then persistently, during each kind of request.
+
+The slow forms take every N on every rank. The quick ones take a few, spread over the same range.
+"""
+
+import itertools
+import shutil
+
+import numpy as np
+import pytest
+
+from faults.probing import (
+    ALLOCATION,
+    FILE_CALL,
+    FOR_EVER,
+    NETWORK_ALLOCATION,
+    FaultyDaemon,
+    ask,
+    holdings,
+    require_holdings,
+)
+from faults.scenarios import QUICK_SCENARIOS, RAMP, SCENARIOS, N, Scene, fill_state, require_same, take_outcome
+from service.wire import Client, eventually, message, status_of
+from support import BUILD, Daemon, launch, run
+
+RANKS = 2
+QUICK_FAULTS = 6  # of one scenario
+FORMS = pytest.mark.parametrize("thorough", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["some", "all"])
+
+
+@pytest.fixture(scope="module")
+def faulty():
+    with FaultyDaemon(RANKS) as daemon:
+        yield daemon
+
+
+def faults(calls, thorough, persistence=FOR_EVER, quick=QUICK_FAULTS):
+    """The rank, the first call and the number of calls to fail, given how many calls each rank makes."""
+    every = [(rank, first) for rank, count in enumerate(calls) for first in range(1, count + 1)]
+    if thorough:
+        return [(*fault, count) for fault in every for count in (1, persistence)]
+    some = every[len(every) // quick // 2 :: max(len(every) // quick, 1)]
+    return [(*fault, count) for fault, count in zip(some, itertools.cycle([1, persistence]))]
+
+
+def attempt(daemon, client, scenario, kind, fault):
+    """Runs a scenario under a fault, and again if it failed. Gives what came of it, and the number of calls."""
+    scene = Scene(client)
+    commands = scenario(scene)
+    before = scene.contents()
+    with daemon.failing(kind, *fault):
+        reply = ask(client, *commands)
+    calls = daemon.controls.calls
+    if reply.status:
+        assert status_of(reply) == "no_memory" and calls >= fault[1], reply.message
+        require_same(scene.contents(), before)
+        reply = client.request(*scenario(scene))
+    return take_outcome(scene, reply), calls
+
+
+def sweep(daemon, scenario, kind, thorough):
+    ranks, persistence = (1, 5) if kind == NETWORK_ALLOCATION else (RANKS, FOR_EVER)
+    with Client(daemon.endpoint) as client:
+        clean = [attempt(daemon, client, scenario, kind, (rank, FOR_EVER, 0)) for rank in range(ranks)]
+        eventually(lambda: holdings(client)[:2] == (0, 0))
+        idle = holdings(client)
+        chosen = faults([calls for _, calls in clean], thorough, persistence)
+        for fault in chosen:
+            try:
+                # After a fault, auto may solve by another method.
+                require_same(attempt(daemon, client, scenario, kind, fault)[0], clean[0][0], 1e-6)
+            except Exception as error:
+                raise AssertionError(f"with (rank, first, count) = {fault}: {error}") from error
+        require_holdings(client, idle)
+        eventually(daemon.ranks_agree)
+    print(len(chosen), "faults")
+
+
+def test_every_kind_of_request_has_a_scenario(faulty):
+    kinds = {"save", "shutdown", "goodbye"}  # these have tests of their own below
+    with Client(faulty.endpoint) as client:
+        for scenario in [*SCENARIOS.values(), *QUICK_SCENARIOS.values()]:
+            scene = Scene(client)
+            kinds.update(*scenario(scene))
+            scene.clear()
+    assert kinds == set(message("Command").DESCRIPTOR.fields_by_name)
+
+
+@FORMS
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_allocations(faulty, name, thorough):
+    sweep(faulty, SCENARIOS[name], ALLOCATION, thorough)
+
+
+@FORMS
+@pytest.mark.parametrize("name", [*QUICK_SCENARIOS, "multiply"])
+def test_allocations_of_the_network_thread(faulty, name, thorough):
+    sweep(faulty, {**SCENARIOS, **QUICK_SCENARIOS}[name], NETWORK_ALLOCATION, thorough)
+
+
+def test_a_goodbye_frees_everything_without_memory(faulty):
+    with Client(faulty.endpoint) as watcher:
+        idle = holdings(watcher)
+        for rank in range(RANKS):
+            with Client(faulty.endpoint) as client:
+                scene = Scene(client)
+                assert scene.job and scene.assembly and scene.stale_solver
+                with faulty.failing(ALLOCATION, rank, 1, FOR_EVER):
+                    client.call("goodbye")
+                    require_holdings(watcher, idle)
+
+
+def snapshot_of(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def save_under(daemon, client, scene, kind, fault):
+    """Changes two objects and saves. A failure must leave the old files; past the commit, the new ones may stand."""
+    folder = daemon.state
+    client.call("shift", matrix=scene.a, alpha={"re": 1})
+    client.call("axpby", x=scene.y, y=scene.x)
+    files, contents = snapshot_of(folder), scene.contents()
+    with daemon.failing(kind, *fault):
+        reply = ask(client, {"save": {}})
+    calls = daemon.controls.calls
+    if reply.status:
+        assert status_of(reply) == ("io" if kind == FILE_CALL else "no_memory"), (fault, reply.message)
+        left = {path: (folder / path).read_bytes() for path in files}
+        changed = {path.name for path in files if left[path] != files[path]}
+        assert changed <= ({"manifest"} if "cannot sync" in reply.message else set()), (fault, reply.message)
+        if not changed:
+            eventually(lambda: len(list(folder.rglob("*"))) == len(files) + 1)
+        require_same(scene.contents(), contents)
+        client.call("save")
+    return calls
+
+
+def require_restorable(folder, copy, expected):
+    """Starts a daemon on a copy of the state, and compares the ramp."""
+    shutil.copytree(folder, copy)
+    with Daemon(1, "--state-dir", copy) as daemon, Client(daemon.endpoint) as client:
+        assert client.names() == ["grid", "ramp", "solver"]
+        assert client.status()["state"]["unloaded"] == []
+        np.testing.assert_array_equal(client.read(client.open("ramp", 1), N), expected)
+    shutil.rmtree(copy)
+
+
+@FORMS
+@pytest.mark.timeout(1800)
+@pytest.mark.parametrize("kind", [ALLOCATION, FILE_CALL], ids=["allocations", "file_calls"])
+def test_saving(kind, thorough, tmp_path):
+    with FaultyDaemon(RANKS, "--state-dir", tmp_path / "state") as daemon, Client(daemon.endpoint) as client:
+        daemon.state = tmp_path / "state"
+        scene = fill_state(client)
+        client.call("save")
+        calls = [save_under(daemon, client, scene, kind, (rank, FOR_EVER, 0)) for rank in range(RANKS)]
+        held = holdings(client)
+        chosen = faults(calls, thorough, quick=20)
+        assert len(chosen) >= 20
+        for fault in chosen:
+            save_under(daemon, client, scene, kind, fault)
+            if thorough or fault == chosen[-1]:
+                require_restorable(daemon.state, tmp_path / "copy", client.read(scene.x, N))
+        require_holdings(client, held)
+    print(len(chosen), "faults")
+
+
+def test_a_shutdown_that_cannot_save_is_refused(tmp_path):
+    with FaultyDaemon(RANKS, "--state-dir", tmp_path / "state") as daemon, Client(daemon.endpoint) as client:
+        fill_state(client)
+        for kind, status in ((ALLOCATION, "no_memory"), (FILE_CALL, "io")):
+            with daemon.failing(kind, 1, 1, FOR_EVER):
+                assert status_of(ask(client, {"shutdown": {}})) == status
+    require_restorable(tmp_path / "state", tmp_path / "copy", RAMP)
+
+
+@FORMS
+def test_restoring(thorough, tmp_path):
+    with Daemon(1, "--state-dir", tmp_path) as daemon, Client(daemon.endpoint) as client:
+        fill_state(client)
+    files = snapshot_of(tmp_path)
+    report = run(launch(RANKS, BUILD / "tests/restore_sweep", tmp_path, 1 if thorough else 7)).stdout
+    objects, allocations, file_calls = map(int, filter(str.isdigit, report.split()))
+    assert objects == 3 and allocations > 50 and file_calls > 50
+    assert snapshot_of(tmp_path) == files
+    print(report)

@@ -1,0 +1,204 @@
+"""Makes the seeds of each fuzzer. Those of requests and of saved state are recorded from a real daemon."""
+
+import bz2
+import gzip
+import io
+import json
+import lzma
+import re
+import struct
+import tarfile
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from faults.scenarios import QUICK_SCENARIOS, SCENARIOS, Scene, fill_state, multiply, solve
+from service.wire import Client, expect, message
+from support import SPARSED, Daemon, run
+
+MATRIX, VECTOR, GUESS, VALUES = (bytes([role]) for role in range(4))
+OTHER_TENANT, QUEUED = 3, 5
+
+
+def chunk(tag, body):
+    return struct.pack("<BH", tag, len(body)) + body
+
+
+def conversation(tag, header, frames):
+    return chunk(tag, header.SerializeToString()) + b"".join(chunk(0, bytes(frame)) for frame in frames)
+
+
+class Recorder(Client):
+    """Writes its requests down as a fresh daemon would need them, whose handles and jobs count from 1."""
+
+    def __init__(self, endpoint):
+        self.tape, self.tag, self.handles, self.jobs = b"", 1, 0, 0
+        super().__init__(endpoint)
+        self.jobs = Scene(self).job
+        self.handles = self.call("vector_create").handle
+        self.tape = b""
+
+    def renumber(self, part):
+        for field, value in part.ListFields():
+            if field.type == field.TYPE_FIXED64 or field.name == "job":
+                setattr(part, field.name, max(value - (self.jobs if field.name == "job" else self.handles), 0))
+            elif field.type == field.TYPE_MESSAGE:
+                for member in [value] if hasattr(value, "ListFields") else value:
+                    self.renumber(member)
+
+    def send(self, *commands):
+        frames = []
+        copy = message("Request")(version=1, session=self.tag, commands=self._framed(list(commands), frames))
+        for command in copy.commands:
+            self.renumber(command)
+        self.tape += conversation(self.tag, copy, frames)
+        return super().send(*commands)
+
+
+def shared_work(scene):
+    """Multiplies and solves of two tenants that wait together, and so run as batches."""
+    scene.client.call("share", matrix=scene.named, tenant="*")
+    for command in (multiply(scene.a), solve(scene.a, submit={"key": "once"})):
+        for scene.client.tag in (QUEUED, QUEUED | OTHER_TENANT, 1):
+            scene.client.request(command)
+    return [{"goodbye": {}}]
+
+
+def request_seeds():
+    with Daemon(backend="cpu") as daemon:
+        for scenario in [*SCENARIOS.values(), *QUICK_SCENARIOS.values(), shared_work]:
+            with Recorder(daemon.endpoint) as client:
+                client.request(*scenario(Scene(client)))
+                yield client.tape
+
+
+def snapshot_seeds():
+    """Series are renumbered from 1, and checksums are zero, as snapshot_fuzzer.c expects."""
+    with tempfile.TemporaryDirectory() as folder:
+        with Daemon(1, "--state-dir", folder, backend="cpu") as daemon, Client(daemon.endpoint) as client:
+            fill_state(client)
+        objects = json.loads(Path(folder, "manifest").read_text().partition("\n")[2])["objects"]
+        for chosen in [objects, *([entry] for entry in objects)]:
+            text, pieces = json.dumps({"objects": chosen}, separators=(",", ":")), b""
+            for number, series in enumerate(re.findall(r'"series":"(\w+)"', text), 1):
+                text = text.replace(series, f"{number:016x}")
+                pieces += chunk(0, Path(folder, "data", f"{series}.0").read_bytes()[:-8] + bytes(8))
+            yield chunk(1, f"sparsed-state 1 {0:016x}\n{text}".encode()) + pieces
+
+
+def reply_seeds():
+    """For each call of reply_fuzzer.c, replies with which it succeeds."""
+    values = [np.ones(3)]
+    array = {"arrays": [expect(3)]}
+    job = {"jobs": [{"job": 1, "state": 2, "rows": 3, "columns": 1, "owner": "ada", "key": "once"}]}
+    column = {"converged": True, "reason": "converged", "history": [1, 0.5], "history_iterations": [0, 1]}
+    report = {"converged": True, "method": "cg", "details": "{}", "columns": [column], "attempts": [{"method": "cg"}]}
+    solved = ({**array, **job, "report": report}, values)
+    objects = {"objects": [{"handle": 1, "name": "a", "owner": "ada", "rows": 3, "cols": 3}]}
+    handle, nothing, number = ({"handle": 1}, []), ({}, []), ({"numbers": [{"re": 1}]}, [])
+    entries = {
+        "rows": {"rows": 3, "cols": 3, "entries": 6},
+        "arrays": [{**expect(3, dtype), "frame": i} for i, dtype in enumerate(["i8", "i8", "f8"])],
+    }
+    entry_frames = [np.arange(3), np.arange(3), *values]
+    calls = [
+        [(array, values)],
+        [solved],
+        [(job, []), (job, []), solved],
+        [handle, nothing, nothing, handle],
+        [(objects, []), (job, []), ({"text": "{}"}, []), (objects, [])],
+        [handle, nothing, number, number, (array, values)],
+        [({**entries, "handle": 2}, entry_frames), (entries, entry_frames)],
+    ]
+    limits = {"frame_bytes": 1 << 22, "message_bytes": 1 << 24, "frames": 64, "commands": 64, "lease_seconds": 30}
+    for tag, results in enumerate(calls, 1):
+        replies = [({"welcome": {"backend": "cpu", "ranks": 1, **limits}}, []), *results, nothing]
+        yield b"".join(
+            conversation(tag, message("Reply")(version=1, instance=7, results=[result]), frames)
+            for result, frames in replies
+        )
+
+
+def config_seeds():
+    values = {"N": "12", "SECONDS": "1.5", "SIZE": "2GiB", "[TENANT=]SIZE": "ada=1.5 M", "MODE": "0660", "PID": "1"}
+    settings = re.findall(r"^  --([a-z-]+) (\S*)", run([SPARSED, "--help"]).stdout, re.MULTILINE)
+    pairs = [(name, values.get(kind, kind.split("|")[0])) for name, kind in settings if name != "config"]
+    yield "".join(f"{name} = {value} # why\r\n" for name, value in pairs).encode()
+    yield "".join(f"--{name}\n{value}\n" if value else f"--{name}\n" for name, value in pairs).strip().encode()
+    yield b'\xef\xbb\xbf# a comment\nstate_dir "a b"\nquota 1k\n'
+    yield b"--listen=ipc://a\n--insecure-loopback=no\n-h"
+
+
+def matrix_market_seeds():
+    for kind, body in {
+        "coordinate real general": "% note\n3 3 3\n1 1 1.5\n2 3 -2D+02\n3 1 .25e-3\n",
+        "coordinate integer symmetric": "3 3 2\r\n1 1 4\r\n3 2 -1\r\n",
+        "coordinate complex hermitian": "3 3 2\n1 1 2 0\n\n2 1 1 -1\n",
+        "coordinate pattern general": "3 1 2\n1 1\n3 1\n",
+        "coordinate real skew-symmetric": "3 3 1\n3 1 12345678901234567890.5\n",
+        "array real general": "3 2\n1\n2\n3\n4\n5\n6\n",
+        "array complex symmetric": "2 2\n1 0\n2 1\n3 0\n",
+    }.items():
+        text = f"%%MatrixMarket matrix {kind}\n{body}"
+        yield from (role + text.encode() for role in (MATRIX, VECTOR, VALUES))
+    yield MATRIX + text.encode("utf-16")
+
+
+def petsc_seeds():
+    for index in (">i4", ">i8"):
+        for scalar in (">f8", ">f4", ">c16"):
+            values = np.array([1.5, -2.25, 3.125], scalar).tobytes()
+            vector = np.array([1211214, 3], index).tobytes() + values
+            matrix = np.array([1211216, 3, 3, 3, 1, 1, 1, 0, 1, 2], index).tobytes() + values
+            dense = np.array([1211216, 3, 1, -1], index).tobytes() + values
+            yield from (MATRIX + matrix + vector, VECTOR + matrix + vector, GUESS + vector * 2, VALUES + dense)
+
+
+def npy_seeds():
+    for dtype in ("<f8", ">f4", "<c16", "<i4", "u1", "?"):
+        for array in (np.arange(3), np.eye(3, 2), np.eye(3, 2, order="F")):
+            file = io.BytesIO()
+            np.save(file, array.astype(dtype))
+            yield (VECTOR if array.ndim == 1 else VALUES) + file.getvalue()
+
+
+def table_seeds():
+    tables = [
+        "1\n2\n3\n",
+        "a,b\n1,2\n3,4\n5,6\n",
+        'a;"b"\r\n1,5;2\r\n3;4,25\r\n5;6\r\n',
+        "# x\n1 2 3",
+        "1+2j\n(3-1j)\n4i\n",
+    ]
+    for text in tables:
+        yield from (options + text.encode() for options in (VECTOR, VALUES, b"\x09", b"\x21", b"\x31"))
+
+
+def compressed_seeds():
+    text = next(matrix_market_seeds())[1:]
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w", format=tarfile.USTAR_FORMAT) as tar:
+        for name in ("a/a_b.mtx", "a/a.mtx"):
+            member = tarfile.TarInfo(name)
+            member.size = len(text)
+            tar.addfile(member, io.BytesIO(text))
+    zstd = b"\x28\xb5\x2f\xfd\x20" + bytes([len(text)]) + (len(text) << 3 | 1).to_bytes(3, "little") + text
+    for plain in (text, archive.getvalue()[:3072]):
+        for packed in (plain, gzip.compress(plain, mtime=0), bz2.compress(plain), lzma.compress(plain, preset=0)):
+            yield from (MATRIX + packed, VECTOR + packed)
+    yield MATRIX + zstd
+
+
+# Each target's program and seeds.
+TARGETS = {
+    "request": ("request_fuzzer", request_seeds),
+    "snapshot": ("snapshot_fuzzer", snapshot_seeds),
+    "reply": ("reply_fuzzer", reply_seeds),
+    "config": ("config_fuzzer", config_seeds),
+    "matrix_market": ("file_fuzzer", matrix_market_seeds),
+    "petsc": ("file_fuzzer", petsc_seeds),
+    "npy": ("file_fuzzer", npy_seeds),
+    "table": ("file_fuzzer", table_seeds),
+    "compressed": ("file_fuzzer", compressed_seeds),
+}
