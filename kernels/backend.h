@@ -38,7 +38,8 @@ struct Backend {
     const char *version; /* a module must come from the daemon's own release */
     const char *name;
     bool is_host, is_gpu;
-    bool poisons; /* for tests: fresh device memory holds NaN */
+    bool has_teams; /* see kernels/steps/team.h */
+    bool poisons;   /* for tests: fresh device memory holds NaN */
 
     Status (*open)(Device *device, int local_rank, Error *err);
     void (*close)(Device *device);
@@ -62,8 +63,8 @@ struct Backend {
     int64_t (*scan)(Work *work, int32_t *counts, int64_t count);
     void (*sort)(Work *work, void **keys, size_t key_size, int32_t **values, int64_t count, int bits);
 
-    /* Without c->column, writes each row's length to c->start; with it, writes the sorted columns. */
-    void (*product_pattern)(Work *work, const Csr *a, const Csr *b, const Csr *c);
+    /* Writes each row's length to c->start, calls csr_product_allocate(), and writes the sorted columns. */
+    void (*product_pattern)(Work *work, const Csr *a, const Csr *b, Csr *c);
 
     void (*finish_dot)(Device *device, int32_t columns, const Reduction *reduction);
     const VendorMultiply *vendor;                    /* NULL without one */
@@ -73,6 +74,9 @@ struct Backend {
     /* Optional: told of every step's arguments, so that a test back end can check them. */
     void (*run_step)(Device *device, StepFunction *step, const Launch *launch, const void *arguments, size_t size);
 };
+
+/* Turns the lengths in c->start into offsets, and allocates the columns. False if there is nothing more to do. */
+bool csr_product_allocate(Work *work, Csr *c);
 
 /* What a loadable module exports, under the name `sparsed_backend`. */
 typedef const Backend *BackendEntry(void);

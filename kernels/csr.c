@@ -18,6 +18,16 @@ void csr_free(Work *work, const Csr *csr)
     work_free(work, csr->values);
 }
 
+int32_t csr_team_shift(const Device *device, const Csr *csr)
+{
+    int32_t shift = 0;
+
+    while (device->backend->has_teams && shift < 5
+           && csr->entries > (int64_t)csr->rows * (8 << shift) / (shift ? 2 : 1))
+        shift++;
+    return shift;
+}
+
 Csr csr_allocate(Work *work, int32_t rows, int32_t columns, int32_t *lengths)
 {
     Csr csr = {rows, columns, array_scan(work, lengths, rows, "nonzeros"), lengths, NULL, NULL};
@@ -62,16 +72,21 @@ Csr csr_transpose(Work *work, const Csr *a, int32_t **source)
     return t;
 }
 
+bool csr_product_allocate(Work *work, Csr *c)
+{
+    c->entries = array_scan(work, c->start, c->rows, "nonzeros of the product");
+    c->column = work_alloc(work, c->entries, sizeof *c->column);
+    return work_ok(work) && c->entries;
+}
+
 Csr csr_product_pattern(Work *work, const Csr *a, const Csr *b)
 {
     Csr c = {.rows = a->rows, .columns = b->columns, .start = work_zeros(work, a->rows + 1, sizeof *c.start)};
 
     if (work_ok(work) && a->entries && b->entries)
         work->device->backend->product_pattern(work, a, b, &c);
-    c.entries = array_scan(work, c.start, c.rows, "nonzeros of the product");
-    c.column = work_alloc(work, c.entries, sizeof *c.column);
-    if (work_ok(work) && c.entries)
-        work->device->backend->product_pattern(work, a, b, &c);
+    else
+        c.column = work_alloc(work, 0, sizeof *c.column);
     return c;
 }
 

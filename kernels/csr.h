@@ -16,6 +16,9 @@ typedef struct {
 void csr_keep(Work *work, Holdings *holdings, const Csr *csr);
 void csr_free(Work *work, const Csr *csr);
 
+/* The logarithm of the number of threads that should share one of its rows in a step; see kernels/steps/team.h. */
+int32_t csr_team_shift(const Device *device, const Csr *csr);
+
 /* Scans `lengths`, which has room for rows + 1, into the row starts, and allocates the columns for the caller to fill.
  */
 Csr csr_allocate(Work *work, int32_t rows, int32_t columns, int32_t *lengths);

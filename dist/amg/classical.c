@@ -4,12 +4,22 @@
 #include "kernels/arrays.h"
 #include "kernels/steps.h"
 
+static Splitting splitting_of(const Work *work, const Operator *a, uint8_t *strong, int32_t *mark)
+{
+    return (Splitting){a->rows.csr, strong, mark, csr_team_shift(work->device, &a->rows.csr)};
+}
+
+static int64_t teams_of(const Splitting *s)
+{
+    return (int64_t)s->a.rows << s->shift;
+}
+
 static void split_points(Work *work, const Amg *amg, const Operator *a, const Splitting *s)
 {
     int32_t rows = s->a.rows, *counts = work_zeros(work, s->a.columns, sizeof *counts),
             *undecided = work_alloc(work, 1, sizeof *undecided);
 
-    RUN(work, find_strong, rows, *s, a->diagonal, counts, amg->options.threshold);
+    RUN(work, find_strong, teams_of(s), *s, a->diagonal, counts, amg->options.threshold);
     halo_add_back(work, a->halo, counts);
     RUN(work, pmis_start, rows, s->mark, counts, a->rows.row_layout->first);
     halo_fill(work, a->halo, s->mark, sizeof *s->mark);
@@ -17,11 +27,11 @@ static void split_points(Work *work, const Amg *amg, const Operator *a, const Sp
     while (work_ok(work)) {
         work_set(work, counts + rows, 0, s->a.columns - rows, sizeof *counts);
         work_set(work, undecided, 0, 1, sizeof *undecided);
-        RUN(work, pmis_compete, rows, *s, counts);
+        RUN(work, pmis_compete, teams_of(s), *s, counts);
         halo_add_back(work, a->halo, counts);
         RUN(work, pmis_select, rows, s->mark, counts);
         halo_fill(work, a->halo, s->mark, sizeof *s->mark);
-        RUN(work, pmis_follow, rows, *s, undecided);
+        RUN(work, pmis_follow, teams_of(s), *s, undecided);
         halo_fill(work, a->halo, s->mark, sizeof *s->mark);
         if (!work_sum(work, work_read(work, undecided, 0)))
             break;
@@ -55,7 +65,8 @@ static int32_t *number_coarse_points(Work *work, const Amg *amg, const Operator 
 static bool choose_factors(Work *work, const Amg *amg, Transfer *transfer, const Operator *a)
 {
     const Csr *csr = &a->rows.csr;
-    Splitting s = {*csr, work_alloc(work, csr->entries, 1), work_alloc(work, csr->columns, sizeof(int32_t))};
+    Splitting s =
+        splitting_of(work, a, work_alloc(work, csr->entries, 1), work_alloc(work, csr->columns, sizeof(int32_t)));
     Rows m = a->rows, q = {.row_layout = a->rows.row_layout};
 
     split_points(work, amg, a, &s);
@@ -66,26 +77,26 @@ static bool choose_factors(Work *work, const Amg *amg, Transfer *transfer, const
         return false;
     m.csr.start = work_alloc(work, csr->rows + 1, sizeof(int32_t));
     q.csr.start = work_alloc(work, csr->rows + 1, sizeof(int32_t));
-    RUN(work, factor_lengths, csr->rows, s, m.csr.start, q.csr.start);
+    RUN(work, factor_lengths, teams_of(&s), s, m.csr.start, q.csr.start);
     m.csr = csr_allocate(work, csr->rows, csr->columns, m.csr.start);
     q.csr = csr_allocate(work, csr->rows, q.column_layout->count + q.ghosts.count, q.csr.start);
-    RUN(work, factor_columns, csr->rows, s, m.csr, q.csr, number);
+    RUN(work, factor_columns, teams_of(&s), s, m.csr, q.csr, number);
     *transfer =
         (Transfer){.strong = s.strong, .mark = s.mark, .m = m, .q = q, .mq = rows_product_pattern(work, &m, &q)};
     return true;
 }
 
-static Rows full_interpolation(Work *work, const Transfer *transfer, const Operator *a)
+static Rows full_interpolation(Work *work, const Transfer *transfer, const Operator *a, double *factors)
 {
-    Splitting s = {a->rows.csr, transfer->strong, transfer->mark};
+    Splitting s = splitting_of(work, a, transfer->strong, transfer->mark);
     Rows m = transfer->m, q = transfer->q;
     double *beta = work_alloc(work, s.a.columns, sizeof *beta);
 
     m.csr.values = work_alloc(work, m.csr.entries, sizeof(double));
     q.csr.values = work_alloc(work, q.csr.entries, sizeof(double));
-    RUN(work, q_values, s.a.rows, s, q.csr, beta);
+    RUN(work, q_values, teams_of(&s), s, q.csr, beta);
     halo_fill(work, a->halo, beta, sizeof *beta);
-    RUN(work, m_values, s.a.rows, s, m.csr, beta);
+    RUN(work, m_values, teams_of(&s), s, m.csr, beta, a->diagonal, factors);
     return rows_product_values(work, &transfer->mq, &m, &q);
 }
 
@@ -96,7 +107,7 @@ static Rows truncated_pattern(Work *work, const Rows *w, int32_t most)
 
     RUN(work, truncated_lengths, w->csr.rows, lengths, w->csr.start, most);
     p.csr = csr_allocate(work, w->csr.rows, w->csr.columns, lengths);
-    RUN(work, truncated_columns, w->csr.rows, w->csr, p.csr, 0);
+    RUN(work, truncated_columns, w->csr.rows, w->csr, p.csr);
     return p;
 }
 
@@ -108,7 +119,8 @@ Rows classical_prolongator(Work *work, Amg *amg, Level *level, const Operator *a
     if (is_new && !choose_factors(work, amg, transfer, a))
         return (Rows){0};
 
-    Rows w = full_interpolation(work, transfer, a);
+    double *factors = work_alloc(work, a->rows.csr.rows, sizeof *factors);
+    Rows w = full_interpolation(work, transfer, a, factors);
 
     if (is_new) {
         transfer->p = truncated_pattern(work, &w, amg->options.most_entries);
@@ -118,6 +130,6 @@ Rows classical_prolongator(Work *work, Amg *amg, Level *level, const Operator *a
     Rows p = transfer->p;
 
     p.csr.values = work_alloc(work, p.csr.entries, sizeof(double));
-    RUN(work, truncated_values, p.csr.rows, w.csr, p.csr);
+    RUN(work, truncated_values, p.csr.rows, w.csr, p.csr, factors);
     return p;
 }

@@ -84,5 +84,5 @@ void smoother_prepare(Work *work, const Amg *amg, Level *level, Operator *a)
     else if (options->smoother == SMOOTHER_L1)
         set_weights(work, amg, level, a, 0, options->weight ? options->weight : 1);
     else
-        set_weights(work, amg, level, a, 1, options->weight ? options->weight : 1.8);
+        set_weights(work, amg, level, a, 1, options->weight ? options->weight : 1.7);
 }

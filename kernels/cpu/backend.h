@@ -21,7 +21,7 @@ typedef struct {
 void cpu_deliver(const Reduction *reduction, int32_t column, const Number *results, int count);
 
 void cpu_sort(Work *work, void **keys, size_t key_size, int32_t **values, int64_t count, int bits);
-void cpu_product_pattern(Work *work, const Csr *a, const Csr *b, const Csr *c);
+void cpu_product_pattern(Work *work, const Csr *a, const Csr *b, Csr *c);
 
 /* TYPED_NAME(name) is name_0 to name_3, by ScalarType. */
 #define PASTE(name, id) name##_##id

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "kernels/cpu/backend.h"
+#include "kernels/pool.h"
 
 enum {
     RANKING_LIMIT = 128
@@ -42,20 +43,31 @@ static int32_t collect_row(const Csr *a, const Csr *b, int32_t row, int32_t *res
     return count;
 }
 
-void cpu_product_pattern(Work *work, const Csr *a, const Csr *b, const Csr *c)
+/* Rows are saved as they are counted, while a scratch array of bounded size has room. Only the rest are collected
+ * twice. */
+void cpu_product_pattern(Work *work, const Csr *a, const Csr *b, Csr *c)
 {
+    int64_t wanted = 4 * ((int64_t)a->entries + b->entries), allowed = (int64_t)(pool_available(work->device) / 32);
+    int64_t room = wanted < allowed ? wanted : allowed, used = 0;
     int32_t *seen_in = work_alloc(work, b->columns, sizeof *seen_in),
             *found = work_alloc(work, b->columns + 1, sizeof *found);
+    int32_t *saved = work_alloc(work, room, sizeof *saved), saved_rows = 0;
 
     work_set(work, seen_in, -1, b->columns, sizeof *seen_in);
     for (int32_t row = 0; row < a->rows && work_ok(work); row++) {
-        int32_t count = collect_row(a, b, row, seen_in, found);
-
-        if (c->column)
-            write_sorted(c->column + c->start[row], found, count);
-        else
-            c->start[row] = count;
+        c->start[row] = collect_row(a, b, row, seen_in, found);
+        if (saved_rows == row && used + c->start[row] <= room) {
+            write_sorted(saved + used, found, c->start[row]);
+            used += c->start[saved_rows++];
+        }
+    }
+    if (csr_product_allocate(work, c)) {
+        work_copy(work, c->column, saved, used, sizeof *saved);
+        work_set(work, seen_in, -1, b->columns, sizeof *seen_in);
+        for (int32_t row = saved_rows; row < a->rows; row++)
+            write_sorted(c->column + c->start[row], found, collect_row(a, b, row, seen_in, found));
     }
     work_free(work, seen_in);
     work_free(work, found);
+    work_free(work, saved);
 }

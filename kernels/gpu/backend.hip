@@ -218,6 +218,7 @@ extern "C" __attribute__((visibility("default"))) const Backend *sparsed_backend
     backend.version = SPARSED_VERSION;
     backend.name = BACKEND_NAME;
     backend.is_gpu = true;
+    backend.has_teams = true;
     backend.open = open_gpu;
     backend.close = close_gpu;
     backend.allocate = allocate;

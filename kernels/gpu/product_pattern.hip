@@ -1,19 +1,25 @@
 /* The pattern of a sparse product. A few lanes collect a row's columns in a hash table in shared memory. Rows that do
- * not fit are listed and tried again with larger tables, and the longest use a bitmap of all columns. So the workspace
- * is two lists of rows and a bounded number of bitmaps. */
+ * not fit are listed and tried again with larger tables, and the longest use a bitmap of all columns. Rows that fit the
+ * first table are saved while they are counted, if there is room; the others are collected again once their places are
+ * known. So the workspace has a bound, whatever the number of products. */
 #include "kernels/gpu/product.hpp"
+
+extern "C" {
+#include "kernels/pool.h"
+}
 
 namespace
 {
 
 constexpr int SMALLEST_TABLE = 32, LARGEST_TABLE = 2048, TABLE_WORDS_PER_LANE = 16, SAMPLES = 2048;
-constexpr int64_t BITMAP_BYTES = 256 << 20;
+constexpr int64_t BITMAP_BYTES = 256 << 20, SAVED_BYTES = (int64_t)4 << 30;
 
 /* Row i of a pass is rows[i], or i * stride without a list. */
 struct Pass {
     const int32_t *rows;
     int32_t count, stride;
     int32_t *deferred, *deferred_count;
+    int32_t *saved; /* while counting, optional: half a table for each row */
 };
 
 /* It takes size / 2 columns, so that probes stay short and the lanes that overshoot still find room. */
@@ -82,10 +88,7 @@ __global__ __launch_bounds__(BLOCK) void collect_by_hash(Csr a, Csr b, Csr c, Pa
     wave_sync();
     walk_products(
         a, b, fits ? a.start[row] : 0, fits ? a.start[row + 1] : 0, width, [](int) {},
-        [&](int, int first, int last) {
-            for (int q = first; q < last; q += width)
-                table.insert(b.column[q]);
-        },
+        [&](int q) { return b.column[q]; }, [](int) {}, [&](int column) { table.insert(column); },
         [&] { return table.has_room(); });
     wave_sync();
     if (row < 0)
@@ -95,9 +98,21 @@ __global__ __launch_bounds__(BLOCK) void collect_by_hash(Csr a, Csr b, Csr c, Pa
             pass.deferred[atomicAdd(pass.deferred_count, 1)] = row;
     } else if (c.column) {
         table.write_sorted(c.column + c.start[row], lane, width);
-    } else if (lane == 0) {
-        c.start[row] = *table.count;
+    } else {
+        if (lane == 0)
+            c.start[row] = *table.count;
+        if (pass.saved)
+            table.write_sorted(pass.saved + (int64_t)row * (size / 2), lane, width);
     }
+}
+
+__global__ __launch_bounds__(BLOCK) void copy_saved(Csr c, const int32_t *saved, int room, int width)
+{
+    int64_t row = ((int64_t)blockIdx.x * BLOCK + threadIdx.x) / width;
+    int first = row < c.rows ? c.start[row] : 0, length = row < c.rows ? c.start[row + 1] - first : 0;
+
+    for (int j = threadIdx.x & (width - 1); j < length && length <= room; j += width)
+        c.column[first + j] = saved[row * room + j];
 }
 
 /* Each thread owns a stretch of the bitmap: it counts its bits, writes their columns after those of the threads before
@@ -152,7 +167,7 @@ int32_t run_pass(Work *work, const Csr *a, const Csr *b, const Csr *c, const Pas
     return work_read(work, pass.deferred_count, 0);
 }
 
-/* The smallest table that takes most rows. When counting, a sample shows that; later the mean length does. */
+/* The smallest table that takes most rows of a sample. */
 int first_table(Work *work, const Csr *a, const Csr *b, const Csr *c, Pass pass)
 {
     int size = SMALLEST_TABLE;
@@ -161,27 +176,23 @@ int first_table(Work *work, const Csr *a, const Csr *b, const Csr *c, Pass pass)
         return 512;
     pass.count = SAMPLES;
     pass.stride = (a->rows / SAMPLES - 1) | 1;
-    while (
-        size < LARGEST_TABLE
-        && (c->column ? 2.4 * c->entries > (double)size * c->rows : run_pass(work, a, b, c, pass, size) > SAMPLES / 4))
+    while (size < LARGEST_TABLE && run_pass(work, a, b, c, pass, size) > SAMPLES / 8)
         size *= 2;
     return size;
 }
 
-} // namespace
-
-void gpu_product_pattern(Work *work, const Csr *a, const Csr *b, const Csr *c)
+/* Takes the rows of `pass`, which is left as it is, through tables from `size` on, and then through bitmaps. */
+void run_passes(Work *work, const Csr *a, const Csr *b, const Csr *c, Pass pass, int size)
 {
     Work inner = work_nested(work);
-    int32_t *lists[2] = {(int32_t *)work_alloc(&inner, a->rows, sizeof(int32_t)),
-                         (int32_t *)work_alloc(&inner, a->rows, sizeof(int32_t))};
-    Pass pass = {nullptr, a->rows, 1, lists[0], (int32_t *)work_alloc(&inner, 1, sizeof(int32_t))};
+    int32_t *lists[2] = {(int32_t *)work_alloc(&inner, pass.count, sizeof(int32_t)),
+                         (int32_t *)work_alloc(&inner, pass.count, sizeof(int32_t))};
 
-    for (int size = first_table(&inner, a, b, c, pass); pass.count && size <= LARGEST_TABLE;
+    for (; pass.count && size <= LARGEST_TABLE;
          size *= pass.count < 16 * SAMPLES && size <= LARGEST_TABLE / 4 ? 4 : 2) {
+        pass.deferred = lists[pass.rows == lists[0]];
         pass.count = run_pass(&inner, a, b, c, pass, size);
         pass.rows = pass.deferred;
-        pass.deferred = lists[pass.rows == lists[0]];
     }
     if (pass.count) {
         int words = b->columns / 32 + 1,
@@ -192,4 +203,32 @@ void gpu_product_pattern(Work *work, const Csr *a, const Csr *b, const Csr *c)
             launch(work->device, collect_by_bitmap, blocks, *a, *b, *c, pass, bitmaps, words);
     }
     work_return(work, &inner);
+}
+
+} // namespace
+
+void gpu_product_pattern(Work *work, const Csr *a, const Csr *b, Csr *c)
+{
+    Pass all = {nullptr,
+                a->rows,
+                1,
+                (int32_t *)work_alloc(work, a->rows, sizeof(int32_t)),
+                (int32_t *)work_alloc(work, 1, sizeof(int32_t)),
+                nullptr};
+    int size = first_table(work, a, b, c, all), room = size / 2, width = std::min(LANES, room / 4);
+
+    if ((size_t)a->rows * room * sizeof(int32_t) <= std::min<size_t>(SAVED_BYTES, pool_available(work->device) / 4))
+        all.saved = (int32_t *)work_alloc(work, a->rows, room * sizeof(int32_t));
+
+    Pass rest = {all.deferred, run_pass(work, a, b, c, all, size), 1, nullptr, all.deferred_count, nullptr};
+
+    run_passes(work, a, b, c, rest, 2 * size);
+    if (csr_product_allocate(work, c)) {
+        if (all.saved)
+            launch(work->device, copy_saved, blocks_for(a->rows, BLOCK / width, INT32_MAX), *c, all.saved, room, width);
+        run_passes(work, a, b, c, all.saved ? rest : all, all.saved ? 2 * size : size);
+    }
+    work_free(work, all.deferred);
+    work_free(work, all.deferred_count);
+    work_free(work, all.saved);
 }

@@ -123,6 +123,23 @@ __device__ inline void wave_sync()
     __syncwarp();
 }
 
+/* The same among `width` neighbouring lanes alone, whatever the rest of the wavefront is doing. */
+__device__ inline unsigned team_mask(int width)
+{
+    return ~0u >> (32 - width) << (threadIdx.x % 32 & -width);
+}
+
+__device__ inline double team_shuffle_xor(double value, int bits, int width)
+{
+    return __shfl_xor_sync(team_mask(width), value, bits, width);
+}
+
+/* Bit i is the condition in the team's lane i. */
+__device__ inline unsigned team_ballot(bool condition, int width)
+{
+    return (__ballot_sync(team_mask(width), condition) & team_mask(width)) >> (threadIdx.x % 32 & -width);
+}
+
 /* For data that is read once, and should not push other data out of the caches. */
 template <class T> __device__ inline T load_once(const T *address)
 {
@@ -196,6 +213,16 @@ __device__ inline void wave_sync()
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
     __builtin_amdgcn_wave_barrier();
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
+__device__ inline double team_shuffle_xor(double value, int bits, int width)
+{
+    return __shfl_xor(value, bits, width);
+}
+
+__device__ inline unsigned team_ballot(bool condition, int width)
+{
+    return (unsigned)(__ballot(condition) >> (__lane_id() & -width)) & ~0u >> (32 - width);
 }
 
 template <class T> __device__ inline T load_once(const T *address)

@@ -16,6 +16,7 @@ typedef struct {
     Csr a;
     uint8_t *strong;
     int32_t *mark;
+    int32_t shift; /* the steps that take a Splitting run in teams */
 } Splitting;
 
 /* An entry is strong if its sign is opposite to the diagonal's, and its size is `threshold` times the largest such. A
@@ -81,7 +82,8 @@ struct q_values {
 struct m_values {
     Splitting s;
     Csr m;
-    const double *beta;
+    const double *beta, *diagonal;
+    double *factors; /* -1 / d */
 };
 
 /* P keeps the `most` largest entries of each row of W, scaled to the whole row's sum. */
@@ -93,11 +95,11 @@ struct truncated_lengths {
 
 struct truncated_columns {
     Csr w, p;
-    int64_t first;
 };
 
 struct truncated_values {
     Csr w, p;
+    const double *factors;
 };
 
 // clang-format off

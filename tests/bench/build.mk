@@ -10,5 +10,13 @@ $(LAYERS_BENCH): $(call objects,$(addprefix tests/bench/,bench.c multiply.c oper
 $(LAYERS_BENCH)-%.so: $(BUILD)/obj/%/tests/bench/peer.o
 	$($*_LINK) $< $($*_LIBS) -o $@
 
+$(BUILD)/tests/client_bench: $(call objects,tests/bench/client.c) $(BENCH_COMMON) $(LIBSPARSED_STATIC)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_LDFLAGS) $^ $(LIBSPARSED_LIBS) -lm -o $@
+
 .PHONY: bench bench-programs
-bench-programs: all $(LAYERS_BENCH) $(GPU_MODULES:%=$(LAYERS_BENCH)-%.so)
+bench-programs: all $(LAYERS_BENCH) $(GPU_MODULES:%=$(LAYERS_BENCH)-%.so) $(BUILD)/tests/client_bench $(BUILD)/bin/service-bench
+test-programs: bench-programs
+
+bench: bench-programs
+	SPARSED_BUILD=$(BUILD) python3 tests/bench/run.py $(BENCH)

@@ -103,10 +103,9 @@ static void timed_sort(Work *work, void **keys, size_t key_size, int32_t **value
     TIMED(work->device, "sort", count, real->sort(work, keys, key_size, values, count, bits));
 }
 
-static void timed_pattern(Work *work, const Csr *a, const Csr *b, const Csr *c)
+static void timed_pattern(Work *work, const Csr *a, const Csr *b, Csr *c)
 {
-    TIMED(work->device, c->column ? "product columns" : "product counts", a->entries,
-          real->product_pattern(work, a, b, c));
+    TIMED(work->device, "product pattern", a->entries, real->product_pattern(work, a, b, c));
 }
 
 #define TYPED_TIMERS(id) \

@@ -187,7 +187,7 @@ static void mock_sort(Work *work, void **keys, size_t key_size, int32_t **values
     work_free(work, old_values);
 }
 
-static void mock_product_pattern(Work *work, const Csr *a, const Csr *b, const Csr *c)
+static void mock_product_pattern(Work *work, const Csr *a, const Csr *b, Csr *c)
 {
     OPENED(cpu_backend.product_pattern(work, a, b, c));
 }

@@ -12,7 +12,7 @@
 #define TUNE_UNROLL8 2
 #endif
 #ifndef TUNE_BLOCKS8
-#define TUNE_BLOCKS8 3
+#define TUNE_BLOCKS8 4
 #endif
 #ifndef TUNE_PREFETCH
 #define TUNE_PREFETCH 1
@@ -22,9 +22,9 @@ namespace
 {
 
 /* Loads that a thread has in flight, and blocks that should fit on one multiprocessor. */
-template <int K> constexpr int UNROLL = K == 1 ? (sizeof(Scalar) > 8 ? 4 : TUNE_UNROLL) : K == 4 ? 4 : TUNE_UNROLL8;
+template <int K> constexpr int UNROLL = K == 1 ? (sizeof(Scalar) != 8 ? 4 : TUNE_UNROLL) : K == 4 ? 4 : TUNE_UNROLL8;
 template <int K>
-constexpr int RESIDENT = K == 1               ? (sizeof(Scalar) == 4 ? TUNE_BLOCKS + 1 : TUNE_BLOCKS)
+constexpr int RESIDENT = K == 1               ? (sizeof(Scalar) == 4 ? 8 : TUNE_BLOCKS)
                          : sizeof(Scalar) > 8 ? 2
                                               : TUNE_BLOCKS8;
 
@@ -145,7 +145,20 @@ __device__ __forceinline__ void sum_slice_row(Scalar (&sum)[K], const Slices &s,
     Slice header = s.slices[i >> shift];
     const Slot *__restrict__ slots = s.slots + header.first_slot;
 
-    values += ((int64_t)header.first_slot << shift) + lane;
+    values += (int64_t)header.first_slot << shift;
+    if (TUNE_PREFETCH & 2 && step == 1 && shift == 5) {
+        int ahead = UNROLL<K> * 32 + lane * (128 / sizeof(Scalar));
+
+        if (ahead < header.width * 32)
+            prefetch(values + ahead);
+        if (ahead + 32 * 128 / sizeof(Scalar) < header.width * 32 && TUNE_PREFETCH & 4)
+            prefetch(values + ahead + 32 * 128 / sizeof(Scalar));
+        if (lane && lane * 4 < header.width && header.kind != SLICE_WIDE)
+            prefetch(slots + lane * 4);
+        if (header.kind != SLICE_SHARED && (lane + 2) * s.run * (header.kind == SLICE_NARROW ? 2 : 1) < header.width)
+            prefetch(s.indices + ((int64_t)header.first_index + lane + 2) * 32);
+    }
+    values += lane;
     if (header.kind == SLICE_SHARED) {
         add_terms(sum, m, values, lanes, first, step, header.width, [&](int term) {
             Slot slot = slots[term];
@@ -163,13 +176,14 @@ __device__ __forceinline__ void sum_slice_row(Scalar (&sum)[K], const Slices &s,
         add_terms(sum, m, values, lanes, first, step, s.length[i], [&](int term) {
             int index = __umulhi(2 * term, inverse);
 
-            return slots[index].base + ((const uint16_t *)wide)[(index << shift) + lane] + term - index * s.run;
+            return slots[index].base + load_once((const uint16_t *)wide + (index << shift) + lane) + term
+                   - index * s.run;
         });
     else
         add_terms(sum, m, values, lanes, first, step, s.length[i], [&](int term) {
             int index = __umulhi(2 * term, inverse);
 
-            return wide[(index << shift) + lane] + term - index * s.run;
+            return load_once(wide + (index << shift) + lane) + term - index * s.run;
         });
 }
 
@@ -222,7 +236,7 @@ template <int K>
 __device__ __forceinline__ void add_entries(Scalar (&sum)[K], const Runs &runs, const Multiply &m, const Scalar *values,
                                             int first, int step, int end)
 {
-    add_terms(sum, m, values, 1, first, step, end, [&](int entry) { return runs.column[entry]; });
+    add_terms(sum, m, values, 1, first, step, end, [&](int entry) { return load_once(runs.column + entry); });
 }
 
 template <int K>
