@@ -1,4 +1,4 @@
-"""Runs every benchmark row that this machine allows, and writes a table and a chart. Each program checks its answers."""
+"""Runs every benchmark row that this machine allows, and writes a table and a chart. The programs check answers."""
 
 import argparse
 import math

@@ -2,31 +2,16 @@
  * that depends on its layout alone, so a column's bits are the same in every instance. */
 #include "kernels/gpu/typed/kernels.hpp"
 
-#ifndef TUNE_UNROLL
-#define TUNE_UNROLL 8
-#endif
-#ifndef TUNE_BLOCKS
-#define TUNE_BLOCKS 5
-#endif
-#ifndef TUNE_UNROLL8
-#define TUNE_UNROLL8 2
-#endif
-#ifndef TUNE_BLOCKS8
-#define TUNE_BLOCKS8 4
-#endif
-#ifndef TUNE_PREFETCH
-#define TUNE_PREFETCH 1
-#endif
-
 namespace
 {
 
 /* Loads that a thread has in flight, and blocks that should fit on one multiprocessor. */
-template <int K> constexpr int UNROLL = K == 1 ? (sizeof(Scalar) != 8 ? 4 : TUNE_UNROLL) : K == 4 ? 4 : TUNE_UNROLL8;
+template <int K> constexpr int UNROLL = K == 1 && sizeof(Scalar) == 8 ? 8 : K < 8 ? 4 : 2;
 template <int K>
-constexpr int RESIDENT = K == 1               ? (sizeof(Scalar) == 4 ? 8 : TUNE_BLOCKS)
-                         : sizeof(Scalar) > 8 ? 2
-                                              : TUNE_BLOCKS8;
+[[maybe_unused]] constexpr int RESIDENT = K == 1               ? (sizeof(Scalar) == 4 ? 8 : 5)
+                                          : sizeof(Scalar) > 8 ? 2
+                                          : K < 8              ? 3
+                                                               : 4;
 
 /* Slice headers are fetched this many slices early, so that a block does not begin by waiting for memory. */
 constexpr int HEADER_LEAD = 1 << 14;
@@ -137,6 +122,21 @@ template <int K> struct BlockDots {
     }
 };
 
+/* Each lane asks for one cache line beyond the `loaded` slots that come first. Slices with indices gain from it only
+ * where a thread has few loads in flight. */
+__device__ __forceinline__ void prefetch_slice(const Slices &s, Slice header, const Scalar *values, int loaded,
+                                               int lane)
+{
+    int ahead = loaded * 32 + lane * (128 / sizeof(Scalar));
+
+    if (ahead < header.width * 32)
+        prefetch(values + ahead);
+    if (lane && lane * 4 < header.width && header.kind != SLICE_WIDE)
+        prefetch(s.slots + header.first_slot + lane * 4);
+    if (header.kind != SLICE_SHARED && (lane + 2) * s.run * (header.kind == SLICE_NARROW ? 2 : 1) < header.width)
+        prefetch(s.indices + ((int64_t)header.first_index + lane + 2) * 32);
+}
+
 template <int K>
 __device__ __forceinline__ void sum_slice_row(Scalar (&sum)[K], const Slices &s, const Multiply &m,
                                               const Scalar *values, int i, int shift, int first, int step)
@@ -146,18 +146,8 @@ __device__ __forceinline__ void sum_slice_row(Scalar (&sum)[K], const Slices &s,
     const Slot *__restrict__ slots = s.slots + header.first_slot;
 
     values += (int64_t)header.first_slot << shift;
-    if (TUNE_PREFETCH & 2 && step == 1 && shift == 5) {
-        int ahead = UNROLL<K> * 32 + lane * (128 / sizeof(Scalar));
-
-        if (ahead < header.width * 32)
-            prefetch(values + ahead);
-        if (ahead + 32 * 128 / sizeof(Scalar) < header.width * 32 && TUNE_PREFETCH & 4)
-            prefetch(values + ahead + 32 * 128 / sizeof(Scalar));
-        if (lane && lane * 4 < header.width && header.kind != SLICE_WIDE)
-            prefetch(slots + lane * 4);
-        if (header.kind != SLICE_SHARED && (lane + 2) * s.run * (header.kind == SLICE_NARROW ? 2 : 1) < header.width)
-            prefetch(s.indices + ((int64_t)header.first_index + lane + 2) * 32);
-    }
+    if (step == 1 && shift == 5 && (header.kind == SLICE_SHARED || UNROLL<K> < 8))
+        prefetch_slice(s, header, values, UNROLL<K>, lane);
     values += lane;
     if (header.kind == SLICE_SHARED) {
         add_terms(sum, m, values, lanes, first, step, header.width, [&](int term) {
@@ -218,9 +208,9 @@ __global__ RESIDENT_BLOCKS(BLOCK, RESIDENT<K>) void multiply_slices(Slices s, co
         int i = (int)tile + threadIdx.x - part * tile_rows, row = i >= s.rows || part ? -1 : s.row ? s.row[i] : i;
         Scalar sum[K] = {};
 
-        if (TUNE_PREFETCH && threadIdx.x == 0 && (i >> shift) + HEADER_LEAD < s.count)
+        if (threadIdx.x == 0 && (i >> shift) + HEADER_LEAD < s.count)
             prefetch(s.slices + (i >> shift) + HEADER_LEAD);
-        if (TUNE_PREFETCH && K == 1 && row >= 0)
+        if (K == 1 && row >= 0)
             prefetch_operands(m, row);
         if (i < s.rows)
             sum_slice_row(sum, s, m, values, i, shift, part, threads);
