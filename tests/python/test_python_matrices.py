@@ -104,6 +104,7 @@ def test_matrix_operations(any_client, dtype):
     assert_close((a @ p).to_scipy(), first @ tall)
     assert_close((p.H @ second).to_scipy(), tall.conj().T @ second)
     assert_close((np.float32(2) * a - b.T / 4 + -a).to_scipy(), first - second.T / 4)
+    assert_close((second - second @ a).to_scipy(), second - second @ first)
     coarse = a.galerkin(p)
     assert a.update(3 * first.data).galerkin(p, out=coarse) is coarse
     assert_close(coarse.to_scipy(), 3 * tall.T @ first @ tall)

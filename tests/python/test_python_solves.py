@@ -63,7 +63,7 @@ def test_null_spaces_and_multigrid_hints(client):
     for option in ({"constant_null_space": True}, {"null_space": [1, 1]}):
         assert_close(singular.solve([1, -1], guess=[5, 0], **option), [0.5, -0.5], 1e8)
     source, b = tridiagonal(500), dense(500)
-    for hint in ({"near_null": np.ones(500)}, {"coordinates": np.arange(500)}):
+    for hint in ({"near_null": np.ones(500)}, {"coordinates": np.arange(500)}, {"coordinates": dense((250, 2))}):
         assert_solves(source, client.matrix(source).solve(b, preconditioner="amg", **hint), b)
 
 
@@ -74,6 +74,11 @@ def test_a_failure_holds_the_best_iterate(any_client):
     error = pickle.loads(pickle.dumps(caught.value))
     assert (error.status, error.report.reason, error.report.iterations) == ("not_solved", "max_iterations", 10)
     assert np.linalg.norm(b - source @ error.x) == pytest.approx(error.report.residual)
+
+
+def test_advice_names_keywords(client):
+    with pytest.raises(sparsed.NotSolvedError, match='zero pivot in row 0.*preconditioner="ilut"'):
+        client.matrix([[0, 1], [1, 0]]).solve([1, 0], preconditioner="ilu0")
 
 
 def test_a_doubtful_answer_warns(client):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import concurrent.futures
+import re
 from typing import TYPE_CHECKING, Any
 
 from sparsed._schema import STATUSES
@@ -108,8 +109,17 @@ _CLASSES = {STATUSES[kind.status]: kind for kind in Error.__subclasses__() + Sol
 _CLASSES[STATUSES["internal"]] = InternalError
 
 
+_KEYWORDS = {"method": "method", "pc": "preconditioner", "rtol": "rtol", "max-iter": "max_iterations"}
+_FLAG = re.compile(r"(?<= )--(?:(method|pc) (\w+)|(rtol|max-iter)\b)")
+
+
+def in_keywords(advice: str) -> str:
+    """The daemon's advice names sparsectl's flags: "--pc ilut" becomes preconditioner="ilut"."""
+    return _FLAG.sub(lambda flag: f'{_KEYWORDS[flag[1]]}="{flag[2]}"' if flag[1] else _KEYWORDS[flag[3]], advice)
+
+
 def error_of(status: int, message: str) -> Error:
-    return _CLASSES.get(status, InternalError)(message)
+    return _CLASSES.get(status, InternalError)(in_keywords(message))
 
 
 def choice(words: dict[str, int], word: str, what: str) -> int:

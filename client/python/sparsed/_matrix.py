@@ -157,7 +157,11 @@ class Operator(System):
         is_matrix = isinstance(other, Operator) or (is_sparse(other) and len(other.shape) == 2)
         return self.product(other) if is_matrix else self.multiply(other)
 
-    def __rmatmul__(self, other: ArrayLike) -> Array:
+    def __rmatmul__(self, other: Any) -> Any:
+        if is_sparse(other) and len(other.shape) == 2:
+            return self._beside(other).product(self)
+        if isinstance(other, Vector) and other.ndim == 1:
+            return self.T.multiply(other)
         left = numbers(other, "the left operand").T
         if self._system()[1] == OPERATIONS["adjoint"]:
             return np.conjugate(self.H.matvec(np.conjugate(left))).T
@@ -168,6 +172,11 @@ class Operator(System):
 
     def __sub__(self, other: Any) -> Matrix:
         return self.add(other, 1, -1)
+
+    __radd__ = __add__
+
+    def __rsub__(self, other: Any) -> Matrix:
+        return self.add(other, -1, 1)
 
     def __mul__(self, factor: complex) -> Matrix:
         alpha = scalar(factor)
@@ -190,6 +199,12 @@ class Operator(System):
     def _formed(self) -> Matrix:
         matrix, operation = self._system()
         return self.copy() if operation else matrix
+
+    def _beside(self, other: Any) -> Matrix:
+        """Another operand as a matrix in the same daemon."""
+        if isinstance(other, Operator):
+            return other._formed()
+        return Matrix._upload(self._system()[0]._session, *entries_of(other), None, {})
 
     def _multiply_complex(self, x: Array, out: Dense | None, alpha: complex, beta: complex) -> Array:
         """A real matrix takes the real and imaginary parts as columns of their own."""
@@ -354,11 +369,8 @@ class Matrix(Resident, Operator):
         return values
 
     def _combine(self, formula: str, other: Any, out: Matrix | None, storage: Storage, **fields: Any) -> Matrix:
-        if isinstance(other, Operator):
-            other = other._formed()
-        elif formula != "copy":
-            other = Matrix._upload(self._session, *entries_of(other), None, {})
-        fields.update(a=self._handle, b=other and other._handle, reuse=out and out._handle)
+        b = None if formula == "copy" else self._beside(other)
+        fields.update(a=self._handle, b=b and b._handle, reuse=out and out._handle)
         result = self._session.ask("combine", formula=FORMULAS[formula], storage=storage_fields(storage), **fields)
         combined = Matrix._of_handle(self._session, result.handle, owned=out is None)
         if out is None:

@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 
 from numpy.typing import ArrayLike
 
-from sparsed._arrays import F64
+from sparsed._arrays import F64, numbers
 from sparsed._call import Call, operand
 from sparsed._errors import InvalidError, choice
 from sparsed._records import JobInfo
@@ -106,8 +106,18 @@ def _parameter_text(parameters: str | Mapping[str, object] | None) -> str | None
     return ",".join(f"{key}={word}" for key, word in words.items())
 
 
+def _spread_coordinates(fields: Fields, unknowns: int) -> None:
+    """The daemon takes a position for each unknown, and users have one for each node."""
+    if "coordinates" in fields and not isinstance(fields["coordinates"], Vector):
+        nodes = numbers(fields["coordinates"], "coordinates")
+        if 0 < len(nodes) < unknowns and unknowns % len(nodes) == 0:
+            fields["coordinates"] = nodes.repeat(unknowns // len(nodes), axis=0)
+            fields.setdefault("block_size", unknowns // len(nodes))
+
+
 def setup_fields(call: Call, unknowns: int, operation: int, options: Mapping[str, Any]) -> Fields | None:
     fields = {name: options[name] for name in _SETUP if options.get(name) is not None}
+    _spread_coordinates(fields, unknowns)
     for name in ("null_space", "near_null", "coordinates"):
         if name in fields:
             fields[name] = call.input(operand(fields[name], unknowns, name), F64 if name == "coordinates" else None)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from sparsed._arrays import Array, complex_type, loses_imaginary_part, split_complex
 from sparsed._call import Call, Dense, operand, result_for
-from sparsed._errors import InvalidError, SolveWarning
+from sparsed._errors import InvalidError, SolveWarning, in_keywords
 from sparsed._job import Job
 from sparsed._options import SolveOptions, check_names, explicit, setup_fields, tolerance_fields
 from sparsed._records import Report, job_info_of
@@ -61,7 +61,7 @@ class System:
             raise
         x = job.result()
         if job.report is not None and job.report.warning:
-            warnings.warn(job.report.warning, SolveWarning, stacklevel=2)
+            warnings.warn(in_keywords(job.report.warning), SolveWarning, stacklevel=2)
         return (x, job.report) if report else x
 
     def submit(
