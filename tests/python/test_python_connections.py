@@ -91,6 +91,21 @@ print(v.norm())
     assert "parent process" in lines[0] and lines[1:] == ["10.0", "5.0"]
 
 
+def test_ctrl_c_ends_a_solve_and_spares_the_private_daemon():
+    script = """
+import signal, threading, scipy.sparse
+client = sparsed.start()
+a = client.matrix(scipy.sparse.diags([-1.0, 2.0, -1.0], [-1, 0, 1], shape=(200_000, 200_000)))
+signal.signal(signal.SIGINT, signal.default_int_handler)
+ctrl_c = threading.Timer(0.05, os.killpg, [0, signal.SIGINT])
+try:
+    a.solve([1] * 200_000, progress=lambda _: ctrl_c.ident or ctrl_c.start(), **options)
+except KeyboardInterrupt:
+    print(a.norm(1), client.jobs())
+"""
+    assert run_script(f"options = {ENDLESS}{script}", start_new_session=True).stdout == "4.0 []\n"
+
+
 def test_addresses_that_lead_nowhere(tmp_path, saved):
     for endpoint, kind, cause in [
         (None, sparsed.InvalidError, "SPARSED_ENDPOINT"),

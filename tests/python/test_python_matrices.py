@@ -174,9 +174,13 @@ def test_arrays_above_the_frame_size(any_client):
     v = any_client.vector(wide)
     spoiled = -wide
     spoiled[-1, -1] = np.nan
-    with pytest.raises(sparsed.InvalidError, match="element 699999"):
-        v.write(spoiled)
+    for values in (spoiled, spoiled[:, 1:]):
+        with pytest.raises(sparsed.InvalidError, match="NaN"):
+            v.write(values)
     assert np.array_equal(v, wide)
+    v.write(2 * wide)
+    v.write(wide[:, 1:], first=1000)
+    assert np.array_equal(v, np.c_[2 * wide[:, 0], wide[:, 1:]])
 
 
 def test_large_arrays_are_not_copied(client):

@@ -77,7 +77,7 @@ def test_a_failure_holds_the_best_iterate(any_client):
 
 
 def test_advice_names_keywords(client):
-    with pytest.raises(sparsed.NotSolvedError, match='zero pivot in row 0.*preconditioner="ilut"'):
+    with pytest.raises(sparsed.NotSolvedError, match=r'zero pivot in row 0.*preconditioner="ilut"'):
         client.matrix([[0, 1], [1, 0]]).solve([1, 0], preconditioner="ilu0")
 
 

@@ -60,7 +60,7 @@ def indices(value: Any, what: str) -> Array:
         raise InvalidError(f"{what} must have one dimension, not {array.ndim}")
     if array.dtype.kind not in "iu" and array.size:
         raise InvalidError(f"{what} must be integers, not {array.dtype}")
-    if array.dtype.kind == "u" and array.itemsize == 8 and array.size and array.max() > np.iinfo(np.int64).max:
+    if array.dtype.kind == "u" and array.itemsize == 8 and array.size and int(array.max()) >= 2**63:
         raise InvalidError(f"{what} hold {array.max()}, which is out of range")
     return array
 

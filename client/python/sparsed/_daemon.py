@@ -55,6 +55,7 @@ class PrivateDaemon:
         command += ["--listen", f"ipc://{self._folder}/socket", "--connection-file", str(self.connection_file)]
         command += ["--backend", backend or os.environ.get("SPARSED_BACKEND") or "auto"]
         command += ["--exit-with", str(os.getpid()), "--log-level", "error"]
+        command += ["--lease", "1000000"]  # so that the client may rest in a debugger
         command += ["--min-rows-per-rank", "0"] if ranks else []
         with contextlib.ExitStack() as undo:
             undo.callback(shutil.rmtree, self._folder, ignore_errors=True)

@@ -88,6 +88,11 @@ def upload_part(target: Resident, part: int, pattern: Pattern, values: Any) -> N
     upload_entries(target._session, pattern, values_of(values), target.dtype, **fields)
 
 
+def upload_vector(session: Session, array: Array, dtype: DType, /, **fields: Any) -> int:
+    """Fills the vector `target`, or a new one of `shape`, in one step."""
+    return _upload(session, None, array, dtype, purpose=PURPOSES["vector"], entries=array.size, **fields)
+
+
 def update_values(target: Resident, given: Any, add: bool, part: int) -> None:
     session, dtype, values = target._session, target.dtype, values_of(given)
     fields = {"target": target._handle, "part": part, "add": add}

@@ -15,7 +15,7 @@ from sparsed._message import Message
 from sparsed._resident import Resident
 from sparsed._schema import number_fields
 from sparsed._session import Session
-from sparsed._upload import update_values
+from sparsed._upload import update_values, upload_vector
 
 
 class Vector(Resident):
@@ -28,16 +28,15 @@ class Vector(Resident):
 
     @classmethod
     def _zeros(cls, session: Session, shape: tuple[int, ...], dtype: DType) -> Vector:
-        if len(shape) not in (1, 2) or columns_of(shape) < 1:
-            raise InvalidError(f"a vector's shape is (rows,) or (rows, columns) with at least one column, not {shape}")
+        _check_shape(shape)
         result = session.ask("vector_create", type=TYPE_NUMBERS[dtype], rows=shape[0], columns=columns_of(shape))
         return cls(session, result.handle, shape, dtype, owned=True)
 
     @classmethod
     def _holding(cls, session: Session, array: Array, dtype: DType) -> Vector:
-        vector = cls._zeros(session, array.shape, dtype)
-        session.exchange(vector._writes(array, 0))
-        return vector
+        _check_shape(array.shape)
+        shape = {"type": TYPE_NUMBERS[dtype], "rows": len(array), "cols": columns_of(array.shape)}
+        return cls(session, upload_vector(session, array, dtype, shape=shape), array.shape, dtype, owned=True)
 
     @property
     def size(self) -> int:
@@ -60,7 +59,10 @@ class Vector(Resident):
             raise InvalidError(f"the values have {len(array)} rows, but the vector has {self.shape[0]}")
         if not 0 <= first <= self.size - array.size:
             raise InvalidError(f"elements {first} to {first + array.size} lie outside a vector of {self.size}")
-        if array.size > self._session.frame_count(self.dtype):
+        if array.size > self._session.frame_count(self.dtype) and not self._session.buffers.locate(array, self.dtype):
+            if array.size == self.size:
+                upload_vector(self._session, array, self.dtype, target=self._handle)
+                return
             self._check_finite(array)
         self._session.exchange(self._writes(array, first))
 
@@ -149,6 +151,11 @@ class Vector(Resident):
             message = Message()
             values = self._session.sink(message, piece, self.dtype)
             yield message.add("vector_read", vector=self._handle, first=first + before, values=values)
+
+
+def _check_shape(shape: tuple[int, ...]) -> None:
+    if len(shape) not in (1, 2) or columns_of(shape) < 1:
+        raise InvalidError(f"a vector's shape is (rows,) or (rows, columns) with at least one column, not {shape}")
 
 
 def _handle_of(vector: object) -> int:
