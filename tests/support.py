@@ -48,7 +48,8 @@ def require_program(name: str) -> str:
 
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     """The environment of a child: the chosen back end, no outside daemon, and MPI on shared memory alone."""
-    env = {"UCX_TLS": "self,sm", **os.environ, "SPARSED_BACKEND": BACKEND}
+    # hwloc's optional plugins start OpenCL, which takes seconds and leaks.
+    env = {"UCX_TLS": "self,sm", "HWLOC_PLUGINS_PATH": os.devnull, **os.environ, "SPARSED_BACKEND": BACKEND}
     env.pop("SPARSED_ENDPOINT", None)
     return {**env, **(extra or {})}
 

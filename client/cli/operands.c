@@ -338,6 +338,37 @@ bool has_storage_options(const Session *session)
     return false;
 }
 
+static int64_t index_at(const Operand *operand, const void *indices, int64_t entry)
+{
+    return operand->index_type == SPARSED_I64 ? ((const int64_t *)indices)[entry] : ((const int32_t *)indices)[entry];
+}
+
+void operand_visit(const Operand *matrix, void (*visit)(void *context, int64_t row, int64_t col), void *context)
+{
+    for (int64_t entry = 0, row = 0; entry < matrix->count; entry++) {
+        while (matrix->is_csr && ((const int64_t *)matrix->row_indices)[row + 1] <= entry)
+            row++;
+        visit(context, matrix->is_csr ? row : index_at(matrix, matrix->row_indices, entry),
+              index_at(matrix, matrix->col_indices, entry));
+    }
+}
+
+/* Saved state holds the result, so the formula never changes. */
+static void hash_entry(void *context, int64_t row, int64_t col)
+{
+    uint64_t *hash = context;
+
+    *hash = (*hash ^ (*hash >> 32)) * 0xd6e8feb86659fd93U + (uint64_t)row * 0x9e3779b97f4a7c15U + (uint64_t)col;
+}
+
+uint64_t operand_fingerprint(const Operand *matrix)
+{
+    uint64_t hash = 1;
+
+    operand_visit(matrix, hash_entry, &hash);
+    return hash;
+}
+
 Status operand_send(Operands *operands, Operand *operand, sparsed_matrix *a)
 {
     Session *session = operands->session;
@@ -350,7 +381,8 @@ Status operand_send(Operands *operands, Operand *operand, sparsed_matrix *a)
         .row_indices = operand->is_csr ? sparsed_i64(operand->row_indices, operand->rows + 1)
                                        : sparsed_array_of(operand->index_type, operand->row_indices, operand->count),
         .col_indices = sparsed_array_of(operand->index_type, operand->col_indices, operand->count),
-        .storage = &storage};
+        .storage = &storage,
+        .fingerprint = operand->fingerprint};
     sparsed_status status = SPARSED_OK;
 
     a->handle = operand->handle;

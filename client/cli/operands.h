@@ -15,6 +15,7 @@ typedef struct {
     void *values;
     sparsed_type index_type;
     void *row_indices, *col_indices; /* for CSR, the first holds 64-bit offsets */
+    uint64_t fingerprint;            /* to send along, or 0 */
     sparsed_handle handle;           /* of the object in the daemon */
 } Operand;
 
@@ -55,6 +56,12 @@ Status operand_fetch(Operands *operands, Operand *operand);
 Status operand_repeat_rows(Operands *operands, Operand *operand, int64_t times);
 
 void operands_free(Operands *operands);
+
+/* Calls `visit` for each entry of a matrix in the client's memory, in order. */
+void operand_visit(const Operand *matrix, void (*visit)(void *context, int64_t row, int64_t col), void *context);
+
+/* A hash of a matrix's positions in their order, with which the daemon refuses an update that lists them otherwise. */
+uint64_t operand_fingerprint(const Operand *matrix);
 
 sparsed_array operand_array(const Operand *operand);
 Number operand_value(const Operand *operand, int64_t index);

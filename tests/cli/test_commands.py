@@ -113,6 +113,8 @@ def test_a_named_matrix_through_its_life(any_daemon, name):
     np.savetxt("values.txt", 3 * a[a != 0])
     any_daemon.ctl("update", name, "values.txt")
     assert np.array_equal(held(), 3 * a)
+    scipy.io.mmwrite("by-columns.mtx", scipy.sparse.csc_array(a).tocoo())
+    assert "order" in any_daemon.ctl("update", name, "by-columns.mtx", status=2).stderr
     np.savetxt("short.txt", [1.5, 2.5])
     any_daemon.ctl("update", name, "short.txt", status=2)
 

@@ -190,19 +190,9 @@ Status run_info(Session *session, Operands *operands)
     return STATUS_OK;
 }
 
-static int64_t index_at(const Operand *operand, const void *indices, int64_t entry)
+static void mark_entry(void *pattern, int64_t row, int64_t col)
 {
-    return operand->index_type == SPARSED_I64 ? ((const int64_t *)indices)[entry] : ((const int32_t *)indices)[entry];
-}
-
-static void mark_entries(const Operand *matrix, Pattern *pattern)
-{
-    for (int64_t entry = 0, row = 0; entry < matrix->count; entry++) {
-        while (matrix->is_csr && ((const int64_t *)matrix->row_indices)[row + 1] <= entry)
-            row++;
-        pattern_mark(pattern, matrix->is_csr ? row : index_at(matrix, matrix->row_indices, entry),
-                     index_at(matrix, matrix->col_indices, entry));
-    }
+    pattern_mark(pattern, row, col);
 }
 
 Status run_spy(Session *session, Operands *operands)
@@ -215,7 +205,7 @@ Status run_spy(Session *session, Operands *operands)
     if (status != STATUS_OK || (status = operand_fetch(operands, matrix))
         || (status = pattern_create(matrix->rows, matrix->cols, &pattern, &session->error)))
         return status;
-    mark_entries(matrix, pattern);
+    operand_visit(matrix, mark_entry, pattern);
     set_integer(session->result, "rows", matrix->rows);
     set_integer(session->result, "cols", matrix->cols);
     set_integer(session->result, "entries", matrix->count);

@@ -17,6 +17,10 @@ static Status send_copy(Session *session, Operands *operands, Operand *operand, 
 {
     sparsed_matrix a = {0};
     sparsed_vector vector = {0};
+
+    if (!operand->is_vector && !operand->is_named)
+        operand->fingerprint = operand_fingerprint(operand);
+
     Status status = operand->is_vector ? operand_fetch(operands, operand) : operand_send(operands, operand, &a);
 
     if (status == STATUS_OK && operand->is_vector)
@@ -98,6 +102,8 @@ Status run_update(Session *session, Operands *operands)
         || (status = operand_open(operands, session->arguments.operands[1], ROLE_VALUES, matrix->count, &values))
         || (status = check_new_values(session, matrix, values)) || (status = operands_settle(operands, true)))
         return status;
+    if (!values->is_vector)
+        options.fingerprint = operand_fingerprint(values);
     status = session_check(session, sparsed_matrix_update(session->client, (sparsed_matrix){matrix->handle},
                                                           operand_array(values), &options));
     return status == STATUS_OK ? summarise(session, matrix->handle, matrix->text, &info) : status;
