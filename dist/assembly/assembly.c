@@ -109,7 +109,8 @@ Status assembly_create(Context *context, ScalarType type, int64_t rows, int64_t 
         layout_default(&work, columns);
     }
 
-    Assembly *assembly = assembly_draft(&work, &(Assembly){.context = context, .info = {type, rows, columns}});
+    Assembly *assembly = assembly_draft(
+        &work, &(Assembly){.context = context, .info = {.type = type, .rows = rows, .columns = columns}});
     Status status = work_finish(&work);
 
     if (status != STATUS_OK) {
