@@ -28,13 +28,13 @@ hipError_t start(Gpu *gpu, Device *device, int local_rank)
 
     /* This fails if the module holds no code for the device. */
     do_nothing<<<1, 1, 0, gpu->stream>>>();
-    if ((status = hipGetLastError()) || (status = hipEventCreateWithFlags(&gpu->downloaded, hipEventDisableTiming))
+    if ((status = hipGetLastError()) || (status = hipEventCreateWithFlags(&gpu->downloaded, EVENT_FLAGS))
         || (status = hipMalloc((void **)&gpu->partials, 2 * sizeof(double) * PARTIAL_COUNT)))
         return status;
     gpu->dot_partials = gpu->partials + PARTIAL_COUNT;
     for (int i = 0; i < 2; i++)
         if ((status = hipHostMalloc((void **)&gpu->staging[i], STAGING_BYTES))
-            || (status = hipEventCreateWithFlags(&gpu->staging_free[i], hipEventDisableTiming)))
+            || (status = hipEventCreateWithFlags(&gpu->staging_free[i], EVENT_FLAGS)))
             return status;
     snprintf(device->description, sizeof device->description, "%.100s, number %d", properties.name, number);
     return hipMemGetInfo(&device->memory_size, &total);

@@ -61,16 +61,16 @@ void factor_with(Work *work, Holdings *holdings, Plan *plan, const Csr &a, Measu
 {
     hipsparseHandle_t handle = gpu_of(work->device)->sparse;
     Value *values = static_cast<Value *>(a.values);
-    int bytes = 0;
+    IluBytes bytes = 0;
 
     if (!plan->general && TRY(work, hipsparseCreateMatDescr(&plan->general))
         && TRY(work, hipsparseCreateCsrilu02Info(&plan->factor_analysis))
         && TRY(work, measure(handle, a.rows, a.entries, plan->general, values, a.start, a.column, plan->factor_analysis,
                              &bytes))) {
-        if (bytes < 0)
+        if ((int64_t)bytes < 0)
             work_fail(work, STATUS_LIMIT, "the GPU's ILU(0) cannot take %d entries on one rank; set factor_sweeps",
                       a.entries);
-        plan->factor_buffer = keep_bytes(work, holdings, (size_t)std::max(bytes, 0));
+        plan->factor_buffer = keep_bytes(work, holdings, (size_t)std::max<int64_t>(bytes, 0));
         (void)TRY(work, analyse_pattern(handle, a.rows, a.entries, plan->general, values, a.start, a.column,
                                         plan->factor_analysis, HIPSPARSE_SOLVE_POLICY_USE_LEVEL, plan->factor_buffer));
     }
@@ -78,7 +78,7 @@ void factor_with(Work *work, Holdings *holdings, Plan *plan, const Csr &a, Measu
                               plan->factor_analysis, HIPSPARSE_SOLVE_POLICY_USE_LEVEL, plan->factor_buffer));
 }
 
-#define ILU_CALLS(letter) ILU_CALL(letter, _bufferSize), ILU_CALL(letter, _analysis), ILU_CALL(letter, )
+#define ILU_CALLS(letter) ILU_MEASURE(letter), ILU_CALL(letter, _analysis), ILU_CALL(letter, )
 
 void factor(Work *work, Holdings *holdings, void **data, const Lu *lu, ScalarType type)
 {

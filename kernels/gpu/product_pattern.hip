@@ -76,7 +76,7 @@ __global__ __launch_bounds__(BLOCK) void collect_by_hash(Csr a, Csr b, Csr c, Pa
 {
     extern __shared__ int words[];
     int lane = threadIdx.x & (width - 1), group = threadIdx.x / width, *own = words + group * table_words(size);
-    int64_t i = (int64_t)blockIdx.x * (blockDim.x / width) + group;
+    int64_t i = block_number() * (blockDim.x / width) + group;
     int row = i >= pass.count ? -1 : pass.rows ? pass.rows[i] : (int)i * pass.stride;
     bool fits = row >= 0 && (!c.column || c.start[row + 1] - c.start[row] <= size / 2);
     Table table = {own, own + size, own + size + size / 2, size};
@@ -108,7 +108,7 @@ __global__ __launch_bounds__(BLOCK) void collect_by_hash(Csr a, Csr b, Csr c, Pa
 
 __global__ __launch_bounds__(BLOCK) void copy_saved(Csr c, const int32_t *saved, int room, int width)
 {
-    int64_t row = ((int64_t)blockIdx.x * BLOCK + threadIdx.x) / width;
+    int64_t row = (block_number() * BLOCK + threadIdx.x) / width;
     int first = row < c.rows ? c.start[row] : 0, length = row < c.rows ? c.start[row + 1] - first : 0;
 
     for (int j = threadIdx.x & (width - 1); j < length && length <= room; j += width)
@@ -162,7 +162,7 @@ int32_t run_pass(Work *work, const Csr *a, const Csr *b, const Csr *c, const Pas
 
     work_set(work, pass.deferred_count, 0, 1, sizeof(int32_t));
     if (work_ok(work))
-        launch_with(work->device, collect_by_hash, blocks_for(pass.count, groups, INT32_MAX), threads,
+        launch_with(work->device, collect_by_hash, grid_for(pass.count, groups), threads,
                     groups * table_words(size) * sizeof(int), *a, *b, *c, pass, size, width);
     return work_read(work, pass.deferred_count, 0);
 }
@@ -225,7 +225,7 @@ void gpu_product_pattern(Work *work, const Csr *a, const Csr *b, Csr *c)
     run_passes(work, a, b, c, rest, 2 * size);
     if (csr_product_allocate(work, c)) {
         if (all.saved)
-            launch(work->device, copy_saved, blocks_for(a->rows, BLOCK / width, INT32_MAX), *c, all.saved, room, width);
+            launch(work->device, copy_saved, grid_for(a->rows, BLOCK / width), *c, all.saved, room, width);
         run_passes(work, a, b, c, all.saved ? rest : all, all.saved ? 2 * size : size);
     }
     work_free(work, all.deferred);

@@ -61,6 +61,20 @@ inline int blocks_for(int64_t count, int per_block, int most = 1 << 22)
     return (int)std::max<int64_t>(1, std::min<int64_t>((count + per_block - 1) / per_block, most));
 }
 
+/* A block for every `per_block` items, however many. HIP takes fewer than 2^32 threads in one dimension, so they may
+ * spill into a second. The kernel numbers them with block_number(), and there may be some to spare. */
+inline dim3 grid_for(int64_t count, int per_block)
+{
+    int across = blocks_for(count, per_block);
+
+    return dim3(across, blocks_for(count, across * per_block));
+}
+
+__device__ inline int64_t block_number()
+{
+    return (int64_t)blockIdx.y * gridDim.x + blockIdx.x;
+}
+
 template <class... Parameters, class... Arguments>
 void launch_with(Device *device, void (*kernel)(Parameters...), dim3 grid, int threads, size_t shared_bytes,
                  const Arguments &...arguments)

@@ -12,6 +12,7 @@
 #define BACKEND_NAME "cuda"
 #define GRID_CONSTANT __grid_constant__
 #define RESIDENT_BLOCKS(threads, blocks) __launch_bounds__(threads, blocks)
+#define EVENT_FLAGS cudaEventDisableTiming
 
 // clang-format off
 #define hipDeviceProp_t cudaDeviceProp
@@ -21,7 +22,6 @@
 #define hipDataType cudaDataType
 #define hipSuccess cudaSuccess
 #define hipErrorOutOfMemory cudaErrorMemoryAllocation
-#define hipEventDisableTiming cudaEventDisableTiming
 #define hipStreamNonBlocking cudaStreamNonBlocking
 #define hipHostRegisterDefault cudaHostRegisterDefault
 #define hipMemcpyDeviceToDevice cudaMemcpyDeviceToDevice
@@ -98,6 +98,8 @@
 #define hipsparseSpSV_createDescr cusparseSpSV_createDescr
 #define hipsparseSpSV_destroyDescr cusparseSpSV_destroyDescr
 #define ILU_CALL(letter, stage) cusparse##letter##csrilu02##stage
+#define ILU_MEASURE(letter) ILU_CALL(letter, _bufferSize)
+using IluBytes = int;
 #define SOLVE_TRIANGLE(buffer, ...) cusparseSpSV_solve(__VA_ARGS__)
 // clang-format on
 
@@ -183,10 +185,15 @@ hipError_t sort_pairs(void *scratch, size_t &bytes, Key *keys[2], int32_t *value
 #define GRID_CONSTANT
 /* HIP reads a second bound as wavefronts for each execution unit, not as blocks. */
 #define RESIDENT_BLOCKS(threads, blocks) __launch_bounds__(threads)
+/* By default an event orders memory only within the device, and the host and MPI read after ours. */
+#define EVENT_FLAGS (hipEventDisableTiming | hipEventReleaseToSystem)
 
 #define ILU_CALL(letter, stage) hipsparse##letter##csrilu02##stage
-/* From version 3 on, the solve finds its buffer through the analysis, as cuSPARSE's does. */
-#if hipsparseVersionMajor < 3
+#define ILU_MEASURE(letter) ILU_CALL(letter, _bufferSizeExt)
+using IluBytes = size_t;
+
+/* From version 3 on, and in 2.3.6, the solve finds its buffer through the analysis, as cuSPARSE's does. */
+#if hipsparseVersionMajor < 3 && (hipsparseVersionMinor != 3 || hipsparseVersionPatch != 6)
 #define SOLVE_TRIANGLE(buffer, ...) hipsparseSpSV_solve(__VA_ARGS__, buffer)
 #else
 #define SOLVE_TRIANGLE(buffer, ...) hipsparseSpSV_solve(__VA_ARGS__)

@@ -40,7 +40,7 @@ __global__ __launch_bounds__(BLOCK) void multiply_rows(Csr a, Csr b, Csr c, int 
 {
     extern __shared__ double2 memory[];
     int lane = threadIdx.x & (width - 1), group = threadIdx.x / width, groups = BLOCK / width;
-    int64_t row = (int64_t)blockIdx.x * groups + group;
+    int64_t row = block_number() * groups + group;
     bool active = row < a.rows;
     int first = active ? c.start[row] : 0, length = active ? c.start[row + 1] - first : 0;
     int begin = active ? a.start[row] : 0, end = active ? a.start[row + 1] : 0;
@@ -74,8 +74,8 @@ void product_values(Work *work, const Csr *a, const Csr *b, const Csr *c)
     /* An odd capacity spreads the groups over the banks. */
     int groups = BLOCK / width, capacity = std::min(wanted, (47 << 10) / groups / ENTRY_BYTES) | 1;
 
-    launch_with(work->device, multiply_rows, blocks_for(a->rows, groups, INT32_MAX), BLOCK,
-                (size_t)groups * capacity * ENTRY_BYTES, *a, *b, *c, capacity, width);
+    launch_with(work->device, multiply_rows, grid_for(a->rows, groups), BLOCK, (size_t)groups * capacity * ENTRY_BYTES,
+                *a, *b, *c, capacity, width);
 }
 
 constexpr int OUTPUTS = 2, LOADS = sizeof(Scalar) > 8 ? 4 : 6, STAGED = LOADS * BLOCK;
