@@ -6,7 +6,8 @@
 #include "client/cli/files/formats.h"
 #include "client/cli/files/number.h"
 
-static const int64_t SPARSE_BLOCK_LIMIT = INT64_C(1) << 32; /* values of a block that a file lists by entry */
+/* Of a block that a file lists by entry, whose size the file's own length does not bound. */
+static const int64_t SPARSE_BLOCK_LIMIT = INT64_C(1) << 32, SPARSE_BLOCK_COLUMNS = 1024;
 
 static Status fail_unknown_format(Source *source, Error *err)
 {
@@ -50,7 +51,7 @@ static Status shape_as_vectors(Source *source, Contents *out, Error *err)
         return fail_at(source, 0, err,
                        "it holds %" PRId64 " x %" PRId64 " values, but the matrix needs %" PRId64 " rows%s", rows, cols,
                        length, hint);
-    if (cols == 0 || (!out->is_dense && rows > SPARSE_BLOCK_LIMIT / cols))
+    if (cols == 0 || (!out->is_dense && (rows > SPARSE_BLOCK_LIMIT / cols || (cols > SPARSE_BLOCK_COLUMNS && !is_row))))
         return fail_at(source, 0, err, "%" PRId64 " x %" PRId64 " is no size for a block of vectors", rows, cols);
     if (!out->is_dense)
         status = dense_from_sparse(&out->sparse, &out->dense, err);
