@@ -198,6 +198,7 @@ SCENARIOS = {
     "upload_csr": upload_csr,
     "upload_part": lambda s: upload_commands(s.upload(CORNERS.nnz, purpose=1, target=s.a, part=1), CORNERS),
     "upload_values": upload_values,
+    "upload_vector": lambda s: upload_commands(s.upload(N, purpose=3, target=s.x), scipy.sparse.coo_matrix(-RAMP))[1:],
     "assembly_create": lambda s: [{"assembly_create": SHAPE}],
     "assembly_commit": lambda s: [{"assembly_commit": {"assembly": s.assembly}}],
     "assembly_commit_vector": lambda s: [{"assembly_commit": {"assembly": s.assembly, "vector": True}}],
