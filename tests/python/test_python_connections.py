@@ -1,5 +1,7 @@
 """Reaching daemons from Python: private ones, keys, and what happens when either side goes away."""
 
+import contextlib
+import gc
 import json
 import os
 import signal
@@ -13,6 +15,7 @@ import pytest
 
 import sparsed
 from problems import ENDLESS, assert_solves, dense, endless_system, tridiagonal, wait_until
+from sparsed._channel import Channel
 from support import BACKEND, ROOT, SPARSED, Daemon, run, sparsectl
 
 
@@ -101,9 +104,39 @@ ctrl_c = threading.Timer(0.05, os.killpg, [0, signal.SIGINT])
 try:
     a.solve([1] * 200_000, progress=lambda _: ctrl_c.ident or ctrl_c.start(), **options)
 except KeyboardInterrupt:
-    print(a.norm(1), client.jobs())
+    while client.jobs():
+        client.ping()
+    print(a.norm(1))
 """
-    assert run_script(f"options = {ENDLESS}{script}", start_new_session=True).stdout == "4.0 []\n"
+    assert run_script(f"options = {ENDLESS}{script}", start_new_session=True).stdout == "4.0\n"
+
+
+def test_an_interrupted_call_leaves_nothing_behind(client, monkeypatch):
+    """Interrupts each wait of each call in turn."""
+    source, receive, waits = tridiagonal(9), Channel.receive, [0]
+    a = client.matrix(source)
+
+    def receive_or_interrupt(channel, seconds):
+        if threading.current_thread() is threading.main_thread():
+            waits[0] -= 1
+            if waits[0] == 0:
+                raise KeyboardInterrupt
+        return receive(channel, seconds)
+
+    def census():
+        gc.collect()
+        a.norm()
+        return [(row["objects"], row["jobs"]) for row in client.status()["tenants"] if row["name"] == client.tenant]
+
+    before = census()
+    monkeypatch.setattr(Channel, "receive", receive_or_interrupt)
+    for call in (lambda: a @ source, lambda: a.solve(client.vector(np.ones(9))), lambda: a.update(source), a.solver):
+        for position in range(1, 15):
+            waits[0] = position
+            with contextlib.suppress(KeyboardInterrupt):
+                call()
+    waits[0] = 0
+    wait_until(lambda: census() == before)
 
 
 def test_addresses_that_lead_nowhere(tmp_path, saved):

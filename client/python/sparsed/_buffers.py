@@ -26,7 +26,7 @@ class Buffers:
 
     def allocate(self, shape: tuple[int, ...], dtype: DType) -> Array:
         size = max(1, math.prod(shape) * dtype.itemsize)
-        message = Message().add("buffer_create", bytes=size)
+        message = Message(makes=True).add("buffer_create", bytes=size)
         self._link.exchange([message])
         handle = message.result.handle
         try:

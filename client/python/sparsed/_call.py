@@ -69,7 +69,8 @@ class Call:
         self._staged = vector, out
         return self._resident(vector), None
 
-    def ask(self, command: str, /, **fields: Any) -> Any:
+    def ask(self, command: str, /, *, makes: bool = False, **fields: Any) -> Any:
+        self._message.makes = makes
         result = self._session.send(self._message.add(command, **fields))
         if self._staged is not None:
             self._staged[0].read(out=self._staged[1])

@@ -28,7 +28,7 @@ def _context(process: int) -> zmq.Context[zmq.Socket[bytes]]:
 
 
 class Channel:
-    """Belongs to one thread at a time. After any exception it is only closed, which drops what it has not sent."""
+    """Belongs to one thread at a time. Closing it drops what it has not sent."""
 
     def __init__(self, address: Address, timeout: float) -> None:
         self._address = address

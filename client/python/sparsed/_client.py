@@ -120,7 +120,7 @@ class Client:
         """Begins a matrix or a right-hand side of several parts. A single length means one column."""
         dimensions, held = _dimensions(shape), scalar_type(dtype)
         dimensions += (1,) * (len(dimensions) == 1)
-        result = self._session.ask("assembly_create", **shape_fields(dimensions, held, storage))
+        result = self._session.ask("assembly_create", makes=True, **shape_fields(dimensions, held, storage))
         return Assembly(self._session, result.handle, dimensions, held, owned=True)
 
     def vector(self, values: ArrayLike, *, dtype: DTypeLike | None = None) -> Vector:

@@ -26,6 +26,7 @@ _PIPELINE_BYTES = 32 << 20
 _FRAME_BYTES = 4 << 20  # every daemon takes this much
 _PING_SECONDS = 1.0
 _TICK_SECONDS = 0.25
+_DRAIN_SECONDS = 60
 
 
 class _Window:
@@ -64,6 +65,7 @@ class Link:
         self.window = _Window()
         self.closed = False
         self.process = os.getpid()
+        self.draining: collections.deque[threading.Thread] = collections.deque()
         self._envelope = {"version": VERSION, "session": 1 + secrets.randbits(63), "durable": durable}
         self._ids = itertools.count(1)
         self._idle: collections.deque[Channel] = collections.deque()
@@ -76,8 +78,10 @@ class Link:
 
     def exchange(self, messages: Iterable[Message]) -> None:
         """Sends the messages without waiting in between, up to the first failure, which it raises."""
-        with self._channel() as channel:
-            failures = _Exchange(self, channel, self.window).run(itertools.chain(self._sweep(), messages))
+        with contextlib.suppress(IndexError):
+            while True:  # so that no request overtakes an interrupted one
+                self.draining.popleft().join(self.timeout)
+        failures = self._run(itertools.chain(self._sweep(), messages), self.window)
         if failures:
             # Popped, so that no cycle through this frame keeps the caller's temporary vectors alive.
             raise failures.pop(min(failures))
@@ -90,11 +94,10 @@ class Link:
         if self.closed:
             return
         self._stop.put(None)
-        with contextlib.suppress(Error), self._channel(_PING_SECONDS) as channel:
-            self.closed = True
+        self.closed = True
+        with contextlib.suppress(Error), contextlib.closing(self._borrow(_PING_SECONDS)) as channel:
             channel.send(self.seal(Message().add("goodbye")))
             channel.receive(_PING_SECONDS)
-        self.closed = True
         if self._keeper is not threading.current_thread():
             self._keeper.join(2 * _PING_SECONDS)
         self._close_idle()
@@ -127,18 +130,17 @@ class Link:
         self.window.most_bytes = welcome.window_bytes // 2
         return welcome
 
-    @contextlib.contextmanager
-    def _channel(self, timeout: float | None = None) -> Iterator[Channel]:
+    def _run(self, messages: Iterable[Message], window: _Window) -> dict[int, Error]:
         self.check_usable()
-        channel = self._take_idle() or Channel(self.address, timeout or self.timeout)
-        try:
-            yield channel
-        except BaseException:
-            channel.close()
-            raise
+        channel = self._borrow(self.timeout)
+        failures = _Exchange(self, channel, window).run(messages)
         self._idle.append(channel)
         if self.closed:
             self._close_idle()
+        return failures
+
+    def _borrow(self, timeout: float) -> Channel:
+        return self._take_idle() or Channel(self.address, timeout)
 
     def _take_idle(self) -> Channel | None:
         with contextlib.suppress(IndexError):
@@ -164,9 +166,8 @@ class Link:
         while not self._stops_within(min(interval, _TICK_SECONDS)):
             if self._garbage or time.monotonic() >= due:
                 due = time.monotonic() + interval
-                with contextlib.suppress(Error), self._channel() as channel:
-                    messages = itertools.chain([Message().add("ping")], self._sweep())
-                    _Exchange(self, channel, _Window()).run(messages)
+                with contextlib.suppress(Error):
+                    self._run(itertools.chain([Message().add("ping")], self._sweep()), _Window())
 
     def _stops_within(self, seconds: float) -> bool:
         with contextlib.suppress(queue.Empty):
@@ -184,17 +185,48 @@ class _Exchange:
         self._failures: dict[int, Error] = {}
 
     def run(self, messages: Iterable[Message]) -> dict[int, Error]:
-        """Returns the failures by request number."""
+        """Returns the failures by request number. If it raises, the socket is no longer the caller's."""
         try:
             for message in messages:
                 if not self._send(message):
                     break
             while self._waiting:
                 self._receive()
-        finally:
-            for message in self._waiting.values():
-                self._window.leave(message.bytes)
+        except (UnreachableError, InternalError):
+            self._end()
+            raise
+        except BaseException:
+            drain = threading.Thread(target=self._drain, name="sparsed clean-up", daemon=True)
+            drain.start()
+            self._link.draining.append(drain)
+            raise
         return self._failures
+
+    def _drain(self) -> None:
+        """After Ctrl-C, frees what the unanswered requests make. It sends no ping, as a send may be half done."""
+        silent_ticks = 0
+        with contextlib.suppress(Error):
+            while self._waiting and not self._link.closed and silent_ticks * _TICK_SECONDS < _DRAIN_SECONDS:
+                frames = self._channel.receive(_TICK_SECONDS)
+                silent_ticks = 0 if frames else silent_ticks + 1
+                with contextlib.suppress(DecodeError):
+                    self._undo(Reply.FromString(bytes(frames[0]) if frames else b""))
+        self._end()
+
+    def _undo(self, reply: Any) -> None:
+        message = self._waiting.pop(reply.id, None)
+        if message is not None:
+            self._window.leave(message.bytes)
+            for result in reply.results if message.makes else ():
+                if result.handle:
+                    self._link.discard("destroy", handle=result.handle)
+                for job in result.jobs:
+                    self._link.discard("job_forget", job=job.job)
+
+    def _end(self) -> None:
+        for message in self._waiting.values():
+            self._window.leave(message.bytes)
+        self._channel.close()
 
     def _send(self, message: Message) -> bool:
         header = self._link.seal(message)

@@ -116,7 +116,9 @@ class Operator(System):
         matrix, operation = self._system()
         call = Call(matrix)
         setup = setup_fields(call, self.shape[1], operation, options)
-        result = call.ask("solver_create", matrix=matrix._handle, options=setup, tolerances=tolerance_fields(options))
+        result = call.ask(
+            "solver_create", makes=True, matrix=matrix._handle, options=setup, tolerances=tolerance_fields(options)
+        )
         solver = Solver(matrix._session, result.handle, self.shape, self.dtype, owned=True)
         solver._matrix = matrix
         return solver
@@ -319,7 +321,7 @@ class Matrix(Resident, Operator):
 
     def read(self, first_row: int = 0, rows: int | None = None) -> tuple[Array, Array, Array]:
         """The row indices, column indices and values in a range of rows, sorted by row and then by column."""
-        message = Message().add(
+        message = Message(makes=True).add(
             "matrix_read", handle=self._handle, first_row=first_row, rows=-1 if rows is None else rows
         )
         result = self._session.send(message)
@@ -333,7 +335,7 @@ class Matrix(Resident, Operator):
                 first += count
                 if not result.handle:
                     return arrays[0], arrays[1], arrays[2]
-                message = Message().add("matrix_read", handle=result.handle)
+                message = Message(makes=True).add("matrix_read", handle=result.handle)
                 result = self._session.send(message)
         finally:
             if result.handle:
@@ -371,7 +373,8 @@ class Matrix(Resident, Operator):
     def _combine(self, formula: str, other: Any, out: Matrix | None, storage: Storage, **fields: Any) -> Matrix:
         b = None if formula == "copy" else self._beside(other)
         fields.update(a=self._handle, b=b and b._handle, reuse=out and out._handle)
-        result = self._session.ask("combine", formula=FORMULAS[formula], storage=storage_fields(storage), **fields)
+        fields.update(formula=FORMULAS[formula], storage=storage_fields(storage))
+        result = self._session.ask("combine", makes=out is None, **fields)
         combined = Matrix._of_handle(self._session, result.handle, owned=out is None)
         if out is None:
             return combined

@@ -12,13 +12,17 @@ from sparsed._schema import Fields, Request
 
 
 class Message:
-    """The failure of a `tolerant` message is left for its sender to look at."""
+    """The failure of a `tolerant` message is left for its sender to look at.
 
-    def __init__(self, *, tolerant: bool = False) -> None:
+    One that `makes` an object or a job has that freed again, if the sender stops waiting for the reply.
+    """
+
+    def __init__(self, *, tolerant: bool = False, makes: bool = False) -> None:
         self.request = Request()
         self.frames: list[Array] = []
         self.bytes = 0  # of arrays, in both directions
         self.tolerant = tolerant
+        self.makes = makes
         self.reply: Any = None
         self._reply_frames: list[memoryview] = []
         self._destination: Array | None = None

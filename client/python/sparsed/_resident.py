@@ -6,7 +6,7 @@ import contextlib
 import weakref
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from sparsed._arrays import DType
+from sparsed._arrays import F64, DType
 from sparsed._errors import Error, NotFoundError, StaleError, UnreachableError
 from sparsed._records import Info, info_of
 from sparsed._session import Session
@@ -29,9 +29,11 @@ class Resident:
 
     @classmethod
     def _of_handle(cls, session: Session, handle: int, *, owned: bool) -> Self:
-        info = info_of(session.ask("describe", handle=handle).objects[0])
-        shape = (info.rows,) if info.kind == "vector" and info.cols == 1 else (info.rows, info.cols)
-        return cls(session, handle, shape, info.dtype, owned=owned)
+        resident = cls(session, handle, (), F64, owned=owned)
+        info = resident.describe()
+        resident._shape = (info.rows,) if info.kind == "vector" and info.cols == 1 else (info.rows, info.cols)
+        resident._dtype = info.dtype
+        return resident
 
     @property
     def shape(self) -> tuple[int, ...]:

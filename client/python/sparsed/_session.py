@@ -54,8 +54,8 @@ class Session:
         self.exchange([message])
         return message.result
 
-    def ask(self, command: str, /, **fields: Any) -> Any:
-        return self.send(Message().add(command, **fields))
+    def ask(self, command: str, /, *, makes: bool = False, **fields: Any) -> Any:
+        return self.send(Message(makes=makes).add(command, **fields))
 
     def tell(self, objects: Sequence[object], command: str, /, **fields: Any) -> None:
         """Runs a command on these objects that has neither arrays nor a result. A batch holds it back."""

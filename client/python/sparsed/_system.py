@@ -92,6 +92,7 @@ class System:
         call = Call(subject)
         result = call.ask(
             "solve",
+            makes=not any(submit.values()),
             handle=subject._handle,
             options=setup_fields(call, unknowns, operation, options),
             tolerances=tolerances,

@@ -60,8 +60,8 @@ def _value_chunks(session: Session, upload: int, values: Values, dtype: DType) -
 
 
 def _upload(session: Session, pattern: Pattern | None, values: Values, dtype: DType, /, **fields: Any) -> int:
-    begun = session.ask("upload_begin", **fields)
-    finish = Message().add("upload_finish", handle=begun.handle)
+    begun = session.ask("upload_begin", makes=True, **fields)
+    finish = Message(makes="target" not in fields).add("upload_finish", handle=begun.handle)
     try:
         if begun.text:
             raise UnsupportedError(f"the daemon takes uploads at {begun.text}, which needs a newer sparsed package")

@@ -29,7 +29,9 @@ class Vector(Resident):
     @classmethod
     def _zeros(cls, session: Session, shape: tuple[int, ...], dtype: DType) -> Vector:
         _check_shape(shape)
-        result = session.ask("vector_create", type=TYPE_NUMBERS[dtype], rows=shape[0], columns=columns_of(shape))
+        result = session.ask(
+            "vector_create", makes=True, type=TYPE_NUMBERS[dtype], rows=shape[0], columns=columns_of(shape)
+        )
         return cls(session, result.handle, shape, dtype, owned=True)
 
     @classmethod
