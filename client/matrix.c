@@ -217,7 +217,7 @@ static Status take_entries(sparsed_client *client, const Sink *sink, const Spars
     if (!result->rows || result->n_arrays != 3)
         return exchange_malformed(client);
 
-    Status status = entries->values ? STATUS_OK : entries_allocate(client, entries, result);
+    Status status = reading->filled ? STATUS_OK : entries_allocate(client, entries, result);
     int64_t count = result->arrays[0]->count, left = entries->count - reading->filled;
     if (status != STATUS_OK)
         return status;
@@ -229,7 +229,7 @@ static Status take_entries(sparsed_client *client, const Sink *sink, const Spars
         size_t width = i < 2 ? sizeof(int64_t) : wire_type_size(entries->type), size = 0;
         const void *frame = message_frame(reply, result->arrays[i]->frame, &size);
 
-        if (!frame || size != (size_t)count * width)
+        if (!frame || !arrays[i] || size != (size_t)count * width)
             return exchange_malformed(client);
         memcpy(arrays[i] + (size_t)reading->filled * width, frame, size);
     }

@@ -472,19 +472,19 @@ typedef struct {
     const char *method;          /* "auto", "cg", "minres", "gmres", "fgmres", "bicg", "bicgstab", "lsqr", "direct" */
     const char *preconditioner;  /* "auto", "none", "jacobi", "ilu0", "ic0", "ilut", "amg", ... */
     const char *parameters;      /* tuning, as in "restart=50,fill=2" */
+    sparsed_array null_space;    /* columns that span the null space */
+    sparsed_array near_null;     /* multigrid: columns that A almost annihilates */
+    sparsed_array coordinates;   /* multigrid: 1 to 3 columns that give each unknown's position */
     sparsed_operation operation; /* solve op(A) x = b */
+    int32_t block_size;          /* unknowns at each node */
     bool constant_null_space;
-    sparsed_array null_space;  /* columns that span the null space */
-    sparsed_array near_null;   /* multigrid: columns that A almost annihilates */
-    sparsed_array coordinates; /* multigrid: 1 to 3 columns that give each unknown's position */
-    int32_t block_size;        /* unknowns at each node */
     /* Each solve. A solver's own are the defaults of its solves. */
-    double rtol; /* 1e-8 in double precision and 1e-5 in single */
+    bool keep_preconditioner; /* after new values, go on with the old preconditioner */
+    double rtol;              /* 1e-8 in double precision and 1e-5 in single */
     double atol;
     int64_t max_iterations;
     sparsed_array guess;
-    bool keep_preconditioner; /* after new values, go on with the old preconditioner */
-    double deadline;          /* seconds after which the solve stops with its best iterate */
+    double deadline; /* seconds after which the solve stops with its best iterate */
     sparsed_progress progress;
     void *user_data;
     /* Submitted solves. */

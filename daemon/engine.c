@@ -32,7 +32,7 @@ Status engine_create(Context *context, const Config *config, const Log *log, Eng
     Status status = comm_agree(context, engine_prepare(context, config, log, out, err), err);
     Engine *engine = *out;
 
-    if (status != STATUS_OK)
+    if (status != STATUS_OK || !engine)
         return status;
     comm_broadcast(context, &engine->instance, sizeof engine->instance);
     engine->handles = engine->instance >> SERIAL_BITS << SERIAL_BITS;

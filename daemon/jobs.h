@@ -33,6 +33,7 @@ typedef struct {
     size_t report_size;
 } Job;
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `job` is a declarator
 #define FOR_EACH_JOB(job, engine) for (Job *job = (Job *)(engine)->channel->jobs; job; (job) = (Job *)(job)->view.next)
 
 static inline bool job_is_done(const Job *job)

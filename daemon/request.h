@@ -22,8 +22,8 @@ struct Request {
     Sparsed__Result *result; /* only rank 0's is sent */
     uint64_t resumed;        /* the id of the wait that has ended */
     Wait wait;
-    Status status;
     Error *err;
+    Status status;
 
     bool starved; /* rank 0 had no memory for a part of the result */
     uint64_t first_handle;

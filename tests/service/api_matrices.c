@@ -4,9 +4,10 @@
 
 #include "tests/service/api_test.h"
 
-#define EACH_ENTRY(i, j) \
-    for (int i = 0; (i) < N; (i)++) \
-        for (int j = 0; (j) < N; (j)++)
+/* Runs its statement for each row i and column j. */
+#define EACH_ENTRY() \
+    for (int i = 0; i < N; i++) \
+        for (int j = 0; j < N; j++)
 
 typedef struct {
     double complex room[2 * N * N];
@@ -41,7 +42,7 @@ static Square sample(sparsed_type type, int seed)
 {
     Square a;
 
-    EACH_ENTRY (i, j)
+    EACH_ENTRY ()
         a.at[i][j] = (i * 5 + j * seed) % 3 ? 0 : 1 + (i + 2 * j) % 4 + (is_complex(type) ? (i - j) % 3 * I : 0);
     return a;
 }
@@ -50,7 +51,7 @@ static Square turned(const Square *a, sparsed_operation operation)
 {
     Square c;
 
-    EACH_ENTRY (i, j)
+    EACH_ENTRY ()
         c.at[i][j] = operation == SPARSED_OP_NONE      ? a->at[i][j]
                      : operation == SPARSED_OP_ADJOINT ? conj(a->at[j][i])
                                                        : a->at[j][i];
@@ -62,7 +63,7 @@ static Square times(const Square *a, const Square *b)
     Square c = {0};
 
     for (int k = 0; k < N; k++)
-        EACH_ENTRY (i, j)
+        EACH_ENTRY ()
             c.at[i][j] += a->at[i][k] * b->at[k][j];
     return c;
 }
@@ -71,7 +72,7 @@ static Square sum(double alpha, const Square *a, double beta, const Square *b)
 {
     Square c;
 
-    EACH_ENTRY (i, j)
+    EACH_ENTRY ()
         c.at[i][j] = alpha * a->at[i][j] + beta * b->at[i][j];
     return c;
 }
@@ -83,7 +84,7 @@ static sparsed_matrix upload(sparsed_type type, const Square *dense)
     Packed values;
     sparsed_matrix a;
 
-    EACH_ENTRY (i, j) {
+    EACH_ENTRY () {
         if (dense->at[N - 1 - i][N - 1 - j] == 0)
             continue;
         rows[count] = N - i;
@@ -111,7 +112,7 @@ static bool equals(sparsed_matrix a, Square wanted)
         }
         sparsed_entries_free(&entries);
     }
-    EACH_ENTRY (i, j)
+    EACH_ENTRY ()
         if (wanted.at[i][j] != 0)
             return false;
     return true;
@@ -119,7 +120,7 @@ static bool equals(sparsed_matrix a, Square wanted)
 
 static sparsed_array columns_of(sparsed_type type, const Square *dense, Packed *packed)
 {
-    EACH_ENTRY (i, j)
+    EACH_ENTRY ()
         put(type, packed, i + N * j, dense->at[i][j]);
     return sparsed_array_of(type, packed, N * N);
 }
@@ -136,7 +137,7 @@ static void check_multiplies(sparsed_type type, sparsed_matrix a, const Square *
         columns_of(type, dense, &ys);
         OK(sparsed_multiply_add(client, sparsed_real(2), (sparsed_operation)operation, a, columns_of(type, &x, &xs),
                                 sparsed_real(-3), sparsed_output_of(type, &ys, N * N)));
-        EACH_ENTRY (i, j)
+        EACH_ENTRY ()
             CHECK(get(type, &ys, i + N * j) == wanted.at[i][j]);
     }
 }
@@ -174,7 +175,7 @@ static void check_changes(sparsed_type type, sparsed_matrix a, Square dense)
     OK(sparsed_matrix_scale(client, a, sparsed_real(2), sparsed_array_of(type, &factors, N), sparsed_none()));
     OK(sparsed_matrix_shift(client, a, sparsed_real(5)));
     OK(sparsed_matrix_zero_rows(client, a, sparsed_i32((int32_t[]){7, 1}, 2), sparsed_real(4)));
-    EACH_ENTRY (i, j) {
+    EACH_ENTRY () {
         dense.at[i][j] = i == 1 || i == 7 ? 4 * (i == j) : 2 * (1 + i % 3) * dense.at[i][j] + 5 * (i == j);
         squares += creal(dense.at[i][j] * conj(dense.at[i][j]));
     }

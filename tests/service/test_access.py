@@ -8,9 +8,9 @@ import stat
 import numpy as np
 import pytest
 import zmq
-from wire import CG, Client, SlowSystem, eventually, expect, laplacian, refused
 
 from support import BUILD, SPARSED, Daemon, require_program, run
+from wire import CG, Client, SlowSystem, eventually, expect, laplacian, refused
 
 A = laplacian(8)
 B = np.ones(8)

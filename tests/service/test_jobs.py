@@ -5,9 +5,9 @@ import subprocess
 
 import numpy as np
 import pytest
-from wire import CG, DONE, QUEUED, RUNNING, Client, SlowSystem, eventually, expect, laplacian, refused
 
 from support import SPARSECTL, Daemon, environment
+from wire import CG, DONE, QUEUED, RUNNING, Client, SlowSystem, eventually, expect, laplacian, refused
 
 A = laplacian(50, shift=0.1)
 B = np.linspace(1, 2, 50)

@@ -4,9 +4,9 @@ import re
 import subprocess
 
 import pytest
-from wire import eventually
 
 from support import BUILD, ROOT, SPARSECTL, SPARSED, Daemon, environment, require_program, run
+from wire import eventually
 
 PRIVATE = {"SPARSED_DAEMON": str(SPARSED)}
 

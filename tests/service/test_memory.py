@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from wire import Client, laplacian, refused
 
 from support import Daemon
+from wire import Client, laplacian, refused
 
 FACTORED = {"method": "cg", "preconditioner": "ic0"}
 
@@ -44,7 +44,7 @@ def test_the_budget(ranks):
         cached = client.status()["memory"]["cached_bytes"]
         fill_up(spare=cached // 4)
         assert client.metric("evictions_total") == 0
-        x, report = client.solve(second, b, options=FACTORED)
+        x, _ = client.solve(second, b, options=FACTORED)
         assert np.allclose(laplacian(n, 3) @ x, b) and client.metric("evictions_total") > 0
         cached = client.status()["memory"]["cached_bytes"]
         fill_up(spare=-cached // 2)

@@ -5,9 +5,9 @@ import socket
 
 import numpy as np
 import pytest
-from wire import Client, eventually, laplacian, refused
 
 from support import BACKEND, ON_GPU, SPARSED, Daemon, launch, require_program, run
+from wire import Client, eventually, laplacian, refused
 
 
 @pytest.mark.parametrize(

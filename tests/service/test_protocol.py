@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from wire import Client, expect, laplacian, message, refused
 
 A = laplacian(6)

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 import scipy.sparse
 import zmq
-from wire import Client, eventually, laplacian, refused
 
 from support import BACKEND, SPARSED, Daemon, run
+from wire import Client, eventually, laplacian, refused
 
 A = laplacian(40, shift=0.5)
 B = np.linspace(1, 2, 40)
