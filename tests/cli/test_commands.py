@@ -179,6 +179,16 @@ def test_a_constant_null_space(daemon, saved):
     daemon.ctl("solve", "a.mtx", "--rhs", saved("1\n0\n", "b"), status=3)
 
 
+def test_multigrid_takes_a_position_for_each_node_or_each_unknown(daemon):
+    nodes = random_vectors("nodes.npy", 6**3, 3)
+    np.save("unknowns.npy", np.repeat(nodes, 3, axis=0))
+    np.save("wrong.npy", nodes[1:])
+    solve = "solve", "gen:elasticity:6", "--method", "cg", "--pc", "amg", "--coordinates"
+    by_node, by_unknown = daemon.json(*solve, "nodes.npy"), daemon.json(*solve, "unknowns.npy", "--block-size", 3)
+    assert by_node["columns"] == by_unknown["columns"] != daemon.json(*solve[:-1])["columns"]
+    assert "do not divide" in daemon.ctl(*solve, "wrong.npy", status=2).stderr
+
+
 def test_partitioning_cuts_the_halo(shared_daemon):
     plain, parted = (shared_daemon(3).json("info", "gen:scrambled:16", *flags) for flags in ([], ["--partition"]))
     assert parted["halo"] * 4 < plain["halo"]

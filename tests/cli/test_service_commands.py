@@ -81,6 +81,8 @@ def test_keys_sharing_saving_and_shutdown(tmp_path):
         guest("solve", shared, status=2)
         owner("share", "k", "guest")
         guest("solve", shared)
+        owner("share", "k", "guest", "--withdraw")
+        guest("solve", shared, status=2)
         guest("shutdown", status=4)
         owner("revoke", "guest")
         guest("ls", status=4)

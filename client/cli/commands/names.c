@@ -216,5 +216,5 @@ Status run_share(Session *session, Operands *operands)
     set_text(session->result, "name", bare_name(session));
     set_text(session->result, "tenant", tenant);
     return session_check(session, sparsed_share(session->client, (sparsed_matrix){matrix->handle}, tenant,
-                                                !option_text(session, OPTION_REVOKE)));
+                                                !option_text(session, OPTION_WITHDRAW)));
 }

@@ -73,8 +73,8 @@ static Status place_unknowns(Session *session, Operands *operands, System *syste
         return fail(&session->error, STATUS_INVALID,
                     "%s has %" PRId64 " rows, which do not divide the %" PRId64 " unknowns", nodes->text, nodes->rows,
                     system->unknowns);
-    if (!system->block_size)
-        system->block_size = (int32_t)(per_node > 1 ? per_node : nodes->cols);
+    if (!system->block_size && per_node > 1)
+        system->block_size = (int32_t)per_node;
     return operand_repeat_rows(operands, nodes, per_node);
 }
 

@@ -30,7 +30,7 @@ const Command command_table[] = {
      "scale, shift or reformat a named matrix, or zero its rows"},
     {"ls", "", run_ls, 0, 0, "list the named objects"},
     {"rm", "NAME", run_rm, 0, 0, "remove a named object"},
-    {"share", "NAME TENANT", run_share, ONE(REVOKE), 0, "let a tenant, or '*' for all, read a matrix"},
+    {"share", "NAME TENANT", run_share, ONE(WITHDRAW), 0, "let a tenant, or '*' for all, read a matrix"},
     {"submit", "MATRIX", run_submit, SOLVING | ONE(JOB_KEY), 0,
      "start a solve that outlives this command, and print its job"},
     {"jobs", "", run_jobs, 0, 0, "list the jobs"},

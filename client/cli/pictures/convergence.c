@@ -134,18 +134,19 @@ static void draw_column(Axes axes, const sparsed_column_report *column, const ch
         LEFT + WIDTH * across(axes, column->iterations), TOP + HEIGHT * down(axes, column->relative_residual), colour);
 }
 
-/* A dashed line where each later attempt began. */
+/* A dashed line where each of several attempts began. */
 static void draw_attempts(Axes axes, const sparsed_report *report, Svg *svg)
 {
     int64_t start = 0;
 
-    for (size_t i = 1; i < report->attempt_count; i++) {
-        double x = LEFT + WIDTH * across(axes, start += report->attempts[i - 1].iterations);
+    for (size_t i = 0; i < report->attempt_count && report->attempt_count > 1; i++) {
+        double x = LEFT + WIDTH * across(axes, start);
         bool is_right = x > LEFT + WIDTH / 2.0;
 
+        start += report->attempts[i].iterations;
         fprintf(svg->out, "<path d=\"M%.1f %dv%d\" stroke=\"#888\" stroke-dasharray=\"4 4\"/>\n", x, TOP, HEIGHT);
         svg_label(svg, x + (is_right ? -8 : 8), TOP + HEIGHT - 16.0 * (double)(report->attempt_count - i) + 8,
-                  is_right ? "end" : "start", "%s + %s", report->attempts[i].method,
+                  is_right ? "end" : "start", "%zu: %s + %s", i + 1, report->attempts[i].method,
                   report->attempts[i].preconditioner);
     }
 }
