@@ -31,10 +31,10 @@ typedef struct {
 
 /* Zero means the default in every field. */
 typedef struct {
+    double rtol;            /* 1e-8 in double precision and 1e-5 in single */
+    double atol;            /* 0 */
+    int64_t max_iterations; /* per column, over all attempts; by default 10,000 for each attempt */
     Operation operation;
-    double rtol;              /* 1e-8 in double precision and 1e-5 in single */
-    double atol;              /* 0 */
-    int64_t max_iterations;   /* per column, over all attempts; by default 10,000 for each attempt */
     bool use_guess;           /* x holds an initial guess; otherwise its contents are ignored */
     bool keep_preconditioner; /* if only the values changed since the last set-up, use that set-up as it is */
     bool frugal; /* `auto` goes on to its next plan when a set-up lacks memory; otherwise that ends the solve, so that

@@ -12,7 +12,7 @@ struct level_rows {
     void *diagonal;
     double *absolute_sums, *bulk;
     double noise;
-    bool is_finest;
+    int32_t is_finest;
 };
 
 /* The results, in order. */

@@ -74,7 +74,7 @@ struct change_diagonal {
     Csr csr;
     const int32_t *row, *flags;
     Number diagonal;
-    bool clear;
+    int32_t clear;
 };
 
 /* Flags the listed rows that lie in [first, first + count). Lowers *first_bad where a row is `size` or more. */

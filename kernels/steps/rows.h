@@ -86,7 +86,7 @@ struct split_values {
     const int32_t *a_start, *b_start;
     void *merged, *a, *b;
     int32_t size;
-    bool back;
+    int32_t back;
 };
 
 /* lengths[i] = the length of row rows[i] */

@@ -12,7 +12,7 @@ enum {
  * `cut`, and otherwise none. */
 typedef struct {
     int32_t limit;
-    bool cut;
+    int32_t cut;
 } RowShare;
 
 /* flags[row] = does the row have entries beyond its share? A limit of 0 finds the rows that are not empty. */

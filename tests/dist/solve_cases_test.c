@@ -38,8 +38,11 @@ static void expect_solved(const Case *c, const char *method, const char *precond
     Value *got = vector_to_host(solved.x);
 
     solved_check(&c->p, &solved, c->b, DEFAULTS);
-    for (int32_t i = 0; x && i < c->p.columns; i++)
-        CHECK(cabs(got[i] - x[i]) < 1e-7, "%s gives x[%d] = %g", method, i, creal(got[i]));
+    for (int32_t i = 0; x && i < c->p.columns; i++) {
+        double expected = x[i]; // NOLINT(clang-analyzer-core.uninitialized.Assign): x has one value for each column
+
+        CHECK(cabs(got[i] - expected) < 1e-7, "%s gives x[%d] = %g", method, i, creal(got[i]));
+    }
     free(got);
     solved_free(&solved);
 }
