@@ -319,7 +319,7 @@ sparsed_status sparsed_start(sparsed_client *client, const sparsed_start_options
     if (status == STATUS_OK)
         status = await_ready(daemon, &client->err);
     if (status == STATUS_OK)
-        status = (Status)sparsed_connect(client, daemon->endpoint, NULL);
+        status = (Status)sparsed_connect(client, daemon->endpoint, options.connection);
     if (status == STATUS_OK)
         client->daemon = daemon;
     else

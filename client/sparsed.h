@@ -202,6 +202,7 @@ typedef struct {
     const char *backend;          /* default $SPARSED_BACKEND, then "auto" */
     const char *program;          /* default $SPARSED_DAEMON, then sparsed beside the caller, then on the PATH */
     const char *const *arguments; /* further flags for the daemon, ending with a null pointer */
+    const sparsed_connect_options *connection;
 } sparsed_start_options;
 
 /* Returns null when out of memory. Every call accepts that null and fails with SPARSED_NO_MEMORY. */
@@ -471,7 +472,7 @@ typedef struct {
     /* What is set up. A solver fixes these when it is made. */
     const char *method;          /* "auto", "cg", "minres", "gmres", "fgmres", "bicg", "bicgstab", "lsqr", "direct" */
     const char *preconditioner;  /* "auto", "none", "jacobi", "ilu0", "ic0", "ilut", "amg", ... */
-    const char *parameters;      /* tuning, as in "restart=50,fill=2" */
+    const char *parameters;      /* tuning, as in "restart=50" */
     sparsed_array null_space;    /* columns that span the null space */
     sparsed_array near_null;     /* multigrid: columns that A almost annihilates */
     sparsed_array coordinates;   /* multigrid: 1 to 3 columns that give each unknown's position */
@@ -480,7 +481,7 @@ typedef struct {
     bool constant_null_space;
     /* Each solve. A solver's own are the defaults of its solves. */
     bool keep_preconditioner; /* after new values, go on with the old preconditioner */
-    double rtol;              /* 1e-8 in double precision and 1e-5 in single */
+    double rtol;              /* 1e-8 in double precision and 1e-5 in single; DBL_MIN leaves it to atol */
     double atol;
     int64_t max_iterations;
     sparsed_array guess;

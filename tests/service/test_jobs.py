@@ -1,7 +1,9 @@
 """Jobs: their life, fair turns, batches, leases and the values that they see."""
 
+import contextlib
 import signal
 import subprocess
+import threading
 
 import numpy as np
 import pytest
@@ -153,12 +155,32 @@ def test_the_queue_and_the_clients_are_bounded():
         assert np.allclose(client.collect(queued[1])[0], 2 * X)
 
 
+@contextlib.contextmanager
+def lease_renewed(daemon, client):
+    over = threading.Event()
+
+    def ping():
+        twin = Client(daemon.endpoint)
+        while not over.wait(0.02):
+            twin.request({"ping": {}}, session=client.session)
+        twin.socket.close()
+
+    thread = threading.Thread(target=ping)
+    thread.start()
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()
+
+
 def test_leases_and_results_expire():
-    with Daemon(2, "--lease", 0.5, "--keep-results", 0.3) as daemon, Client(daemon.endpoint) as watcher:
+    with Daemon(2, "--lease", 1, "--keep-results", 0.3) as daemon, Client(daemon.endpoint) as watcher:
         dead = Client(daemon.endpoint)
-        SlowSystem(dead).start()
-        dead.put(A, "kept")
-        dead.begin_upload(A)
+        with lease_renewed(daemon, dead):
+            SlowSystem(dead).start()
+            dead.put(A, "kept")
+            dead.begin_upload(A)
         dead.socket.close()
         eventually(lambda: watcher.status()["objects"] == {"matrices": 1, "vectors": 0, "solvers": 0})
         status = watcher.status()
