@@ -5,12 +5,12 @@
 #include "kernels/gpu/runtime.hpp"
 
 /* A group of `width` lanes takes the entries [begin, end) of a row of A in order, and shares out the row of B that each
- * names. The lanes first read `width` entries of A at once, which calls load(entry). Then, for each of them, the whole
- * wavefront calls turn(the lane that loaded it), and each lane calls use(fetch(q)) on its entries q of B. A turn's
- * first fetch is made a turn early, which hides its latency. `wanted()` lets a group give up. */
-template <class Load, class Fetch, class Turn, class Use, class Wanted>
-__device__ __forceinline__ void walk_products(const Csr &a, const Csr &b, int begin, int end, int width, Load load,
-                                              Fetch fetch, Turn turn, Use use, Wanted wanted)
+ * names. The lanes first read `width` entries at once, which calls load(entry). Then visit(holder, first, last) is
+ * called for each of them, where `holder` is the lane that loaded it and [first, last) is this lane's start and the end
+ * of B's row. The whole wavefront stays in the loops together, so both may shuffle. `wanted()` lets a group give up. */
+template <class Load, class Visit, class Wanted>
+__device__ inline void walk_products(const Csr &a, const Csr &b, int begin, int end, int width, Load load, Visit visit,
+                                     Wanted wanted)
 {
     int lane = threadIdx.x & (width - 1);
 
@@ -24,26 +24,8 @@ __device__ __forceinline__ void walk_products(const Csr &a, const Csr &b, int be
             b_end = b.start[k + 1];
             load(base + lane);
         }
-
-        int next = shuffle(b_begin, 0, width) + lane, next_end = shuffle(b_end, 0, width);
-        auto ahead = fetch(next < next_end ? next : 0);
-
-        for (int holder = 0; holder < width && wave_any(base + holder < end); holder++) {
-            int q = next, last = next_end;
-            auto item = ahead;
-
-            next = shuffle(b_begin, (holder + 1) & (width - 1), width) + lane;
-            next_end = shuffle(b_end, (holder + 1) & (width - 1), width);
-            if (holder + 1 < width && next < next_end)
-                ahead = fetch(next);
-            turn(holder);
-            while (q < last) {
-                use(item);
-                q += width;
-                if (q < last)
-                    item = fetch(q);
-            }
-        }
+        for (int holder = 0; holder < width && wave_any(base + holder < end); holder++)
+            visit(holder, shuffle(b_begin, holder, width) + lane, shuffle(b_end, holder, width));
     }
 }
 

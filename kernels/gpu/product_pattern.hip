@@ -88,7 +88,10 @@ __global__ __launch_bounds__(BLOCK) void collect_by_hash(Csr a, Csr b, Csr c, Pa
     wave_sync();
     walk_products(
         a, b, fits ? a.start[row] : 0, fits ? a.start[row + 1] : 0, width, [](int) {},
-        [&](int q) { return b.column[q]; }, [](int) {}, [&](int column) { table.insert(column); },
+        [&](int, int first, int last) {
+            for (int q = first; q < last; q += width)
+                table.insert(b.column[q]);
+        },
         [&] { return table.has_room(); });
     wave_sync();
     if (row < 0)

@@ -123,9 +123,10 @@ static void take_argument(Bench *bench, const char *argument)
     static const struct {
         const char *name;
         void (*run)(Bench *);
-    } measures[] = {{"multiply", measure_multiply}, {"columns", measure_columns}, {"formats", measure_formats},
-                    {"product", measure_product},   {"sum", measure_sum},         {"assembly", measure_assembly},
-                    {"solve", measure_solve}};
+    } measures[] = {{"multiply", measure_multiply}, {"columns", measure_columns},
+                    {"formats", measure_formats},   {"product", measure_product},
+                    {"sum", measure_sum},           {"assembly", measure_assembly},
+                    {"solve", measure_solve},       {"iterations", measure_iterations}};
     size_t length = strcspn(argument, ":");
 
     for (size_t i = 0; bench->name && i < COUNT_OF(measures); i++) {

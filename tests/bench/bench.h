@@ -34,6 +34,7 @@ void measure_formats(Bench *bench);
 void measure_product(Bench *bench);
 void measure_sum(Bench *bench);
 void measure_assembly(Bench *bench);
+void measure_iterations(Bench *bench);
 void measure_solve(Bench *bench);
 
 #endif

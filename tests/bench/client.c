@@ -163,7 +163,8 @@ static void measure_solve(Run *s, const char *settings)
     for (int run = 1; run < REPEATS && first.first < 1000; run++) {
         SolveTimes next = solve_afresh(s, &options, &report);
 
-        best = next.first < best.first ? next : best;
+        best = (SolveTimes){fmin(best.whole, next.whole), fmin(best.first, next.first), fmin(best.again, next.again),
+                            fmin(best.setup, next.setup), fmin(best.refresh, next.refresh)};
     }
     snprintf(remark, sizeof remark, "%s + %s, %lld iterations, residual %.1e", report.method, report.preconditioner,
              (long long)report.iterations, residual);

@@ -110,6 +110,17 @@ def scaling(most):
     return "\n".join(lines) + "\n"
 
 
+def convergence():
+    """CG + AMG iterations by size and rank count, which the machine's speed does not change."""
+    sizes = [f"jump7:{n}" for n in (32, 64, 96, 128)]
+    lines = ["| Ranks | " + " | ".join(f"`{name}`" for name in sizes) + " |", "|" + " --- |" * (1 + len(sizes))]
+    for ranks in (1, 2, 3, 5, 8):
+        run = ["layers", *(word for name in sizes for word in (name, "iterations:cg:amg"))]
+        got = parse(output_of(command_for(run, ranks, None), "cpu"))
+        lines.append(f"| {ranks} | " + " | ".join(f"{got['iterations', name][0]:.0f}" for name in sizes) + " |")
+    return "\n".join(lines) + "\n"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", help="gpu, cpu, service or scaling; by default all that apply")
@@ -132,7 +143,7 @@ def main():
     if "service" in groups:
         report += "\n```\n" + output_of([BUILD / "bin/service-bench"], backend) + "```\n"
     if "scaling" in groups:
-        report += "\n" + scaling(2 ** (len(os.sched_getaffinity(0)).bit_length() - 1))
+        report += "\n" + scaling(2 ** (len(os.sched_getaffinity(0)).bit_length() - 1)) + "\n" + convergence()
 
     options.out.mkdir(parents=True, exist_ok=True)
     for name, content in (("figures.tsv", text), ("results.md", report), ("results.svg", chart(parse(text)))):

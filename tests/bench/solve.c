@@ -92,20 +92,48 @@ static void time_phases(Bench *bench, Run *run, const Matrix *a, const Matrix *c
     report_as(bench, "set-up again", refresh, "new values on the same pattern");
 }
 
+/* Returns the words that the options point into. */
+static char *run_begin(Bench *bench, Run *run, const Matrix *a)
+{
+    char *words = strdup(bench->settings), *rest = words;
+
+    run->options.method = strsep(&rest, ":");
+    run->options.preconditioner = strsep(&rest, ":");
+    run->options.parameters = rest;
+    must(bench, vector_create(bench->context, a->pattern->row_layout->size, 1, SCALAR_F64, &run->b, &bench->err));
+    must(bench, vector_duplicate(run->b, SCALAR_F64, &run->x, &bench->err));
+    vector_fill(run->b, (Number){1, 0});
+    renew_solver(bench, run);
+    return words;
+}
+
+static void run_end(Run *run, char *words)
+{
+    solver_destroy(run->solver);
+    vector_release(run->b);
+    vector_release(run->x);
+    free(words);
+}
+
+void measure_iterations(Bench *bench)
+{
+    const Matrix *a = bench_matrix(bench, false, NULL);
+    Run run = {0};
+    char *words = run_begin(bench, &run, a);
+
+    run_solve(bench, &run, a, false, NULL);
+    REPORT(bench, "iterations", (double)run.report.iterations, "%s", bench->settings);
+    run_end(&run, words);
+}
+
 void measure_solve(Bench *bench)
 {
     const Matrix *a = bench_matrix(bench, false, NULL);
-    char *words = strdup(bench->settings), *rest = words;
     Run run = {0};
+    char *words = run_begin(bench, &run, a);
     Matrix *changed;
 
-    run.options.method = strsep(&rest, ":");
-    run.options.preconditioner = strsep(&rest, ":");
-    run.options.parameters = rest;
-    must(bench, vector_create(bench->context, a->pattern->row_layout->size, 1, SCALAR_F64, &run.b, &bench->err));
-    must(bench, vector_duplicate(run.b, SCALAR_F64, &run.x, &bench->err));
     must(bench, matrix_shift(a, (Number){1e-3, 0}, &changed, &bench->err));
-    vector_fill(run.b, (Number){1, 0});
     time_phases(bench, &run, a, changed);
     if (bench->profiled) {
         renew_solver(bench, &run);
@@ -113,9 +141,6 @@ void measure_solve(Bench *bench)
         run_solve(bench, &run, a, false, "the solve");
         run_solve(bench, &run, changed, true, "the set-up for new values");
     }
-    solver_destroy(run.solver);
     matrix_release(changed);
-    vector_release(run.b);
-    vector_release(run.x);
-    free(words);
+    run_end(&run, words);
 }

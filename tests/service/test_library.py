@@ -40,6 +40,8 @@ def test_the_finite_element_example():
 
 @pytest.mark.parametrize(("library", "flag"), [("libsparsed.so", "-D"), ("libsparsed.a", "-g")])
 def test_only_the_api_is_exported(library, flag):
+    if not (BUILD / "lib" / library).exists() and not (BUILD / "obj").exists():
+        pytest.skip("this build was copied without its static library")
     listing = run([require_program("nm"), flag, "--defined-only", BUILD / "lib" / library]).stdout
     exported = {name for name in re.findall(r"^\w+ [A-Z] (\w+)$", listing, re.M) if not name.startswith("_")}
     assert exported == set(re.findall(r"^SPARSED_API [^(]*?(\w+)\(", (ROOT / "client/sparsed.h").read_text(), re.M))

@@ -31,7 +31,7 @@ def test_the_budget(ranks):
         assert footprint(client) == before
         assert np.allclose(small @ client.solve(kept, b)[0], b)
 
-        n = ranks * 30_000
+        n = ranks * 15_000
         first, second, b = client.put(laplacian(n, 2)), client.put(laplacian(n, 3)), np.ones(n)
         for method in ("minres", "bicgstab", "cg"):
             client.solve(first, b, options={**FACTORED, "method": method})

@@ -9,30 +9,24 @@ namespace
 __device__ __forceinline__ void sum_products(const Csr &a, const Csr &b, int begin, int end, int width,
                                              const int32_t *columns, Scalar *sums, int length)
 {
-    struct Entry {
-        Scalar value;
-        int column;
-    };
-    Scalar own = from_real(0), factor = own;
+    Scalar own = from_real(0);
 
     walk_products(
         a, b, begin, end, width, [&](int p) { own = ((const Scalar *)a.values)[p]; },
-        [&](int q) {
-            return Entry{((const Scalar *)b.values)[q], b.column[q]};
-        },
-        [&](int holder) {
-            factor = shuffle_scalar(own, holder, width);
+        [&](int holder, int first, int last) {
+            Scalar factor = shuffle_scalar(own, holder, width);
+
+            for (int q = first; q < last; q += width) {
+                Scalar value = ((const Scalar *)b.values)[q];
+                int column = b.column[q], place = 0;
+
+                for (int left = length; left > 1; left -= left / 2)
+                    place += columns[place + left / 2] <= column ? left / 2 : 0;
+                sums[place] = multiply_add(factor, value, sums[place]);
+            }
             wave_sync();
         },
-        [&](Entry entry) {
-            int place = 0;
-
-            for (int left = length; left > 1; left -= left / 2)
-                place += columns[place + left / 2] <= entry.column ? left / 2 : 0;
-            sums[place] = multiply_add(factor, entry.value, sums[place]);
-        },
         [] { return true; });
-    wave_sync();
 }
 
 /* A row of up to `capacity` entries is summed in shared memory, and a longer one in place. */
