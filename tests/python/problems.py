@@ -5,6 +5,8 @@ import time
 import numpy as np
 import scipy.sparse
 
+from support import ON_GPU
+
 SCALAR_TYPES = [np.float32, np.float64, np.complex64, np.complex128]
 # With endless_system(), these options make a solve that runs until it is stopped.
 ENDLESS = {"method": "cg", "preconditioner": "none", "max_iterations": 10**9, "rtol": 1e-300}
@@ -30,7 +32,7 @@ def tridiagonal(n, diagonal=2.0):
 
 
 def endless_system(client):
-    n = 200_000
+    n = 2_000_000 if ON_GPU else 200_000
     return client.matrix(tridiagonal(n)), np.ones(n)
 
 

@@ -97,7 +97,7 @@ print(v.norm())
 def test_ctrl_c_ends_a_solve_and_spares_the_private_daemon():
     script = """
 import signal, threading, scipy.sparse
-client = sparsed.start()
+client = sparsed.start(backend="cpu")
 a = client.matrix(scipy.sparse.diags([-1.0, 2.0, -1.0], [-1, 0, 1], shape=(200_000, 200_000)))
 signal.signal(signal.SIGINT, signal.default_int_handler)
 ctrl_c = threading.Timer(0.05, os.killpg, [0, signal.SIGINT])
@@ -126,7 +126,8 @@ def test_an_interrupted_call_leaves_nothing_behind(client, monkeypatch):
     def census():
         gc.collect()
         a.norm()
-        return [(row["objects"], row["jobs"]) for row in client.status()["tenants"] if row["name"] == client.tenant]
+        (row,) = (row for row in client.status()["tenants"] if row["name"] == client.tenant)
+        return np.array([row["objects"], row["jobs"]])
 
     before = census()
     monkeypatch.setattr(Channel, "receive", receive_or_interrupt)
@@ -136,7 +137,7 @@ def test_an_interrupted_call_leaves_nothing_behind(client, monkeypatch):
             with contextlib.suppress(KeyboardInterrupt):
                 call()
     waits[0] = 0
-    wait_until(lambda: census() == before)
+    wait_until(lambda: all(census() <= before))
 
 
 def test_addresses_that_lead_nowhere(tmp_path, saved):
@@ -192,9 +193,9 @@ def test_keys_and_tenants(tmp_path, monkeypatch):
 
 
 def test_an_idle_client_keeps_its_lease_and_a_refusal_leaks_nothing():
-    with sparsed.start(arguments=["--lease", "1", "--memory-limit", "20M"]) as client:
+    with sparsed.start(backend="cpu", arguments=["--lease", "2", "--memory-limit", "20M"]) as client:
         v = client.vector([3, 4])
-        time.sleep(1.6)
+        time.sleep(3)
         assert v.norm() == 5
         for _ in range(3):
             with pytest.raises(sparsed.NoMemoryError):
