@@ -29,7 +29,6 @@ def variables(target, tmp_path):
     """A reply says how large a matrix is before it brings the entries, so there a large allocation just fails."""
     return {
         "ASAN_OPTIONS": "allocator_may_return_null=1:max_allocation_size_mb=32" if target == "reply" else "",
-        "HWLOC_COMPONENTS": "-pci",  # that plug-in of MPI's leaks
         "SPARSED_FUZZ_STATE": str(tmp_path / "state"),
         "SPARSED_LU_HELPER": str(BUILD / "bin/sparsed-lu"),
         "SPARSED_METIS_HELPER": str(BUILD / "bin/sparsed-metis"),
