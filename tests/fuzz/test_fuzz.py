@@ -61,5 +61,5 @@ def test_libfuzzer(target, tmp_path):
         timeout=SECONDS + 500,
         status=None,
     )
-    assert done.returncode == 0, re.sub(r"(?m)^#\d+\s.*\n", "", done.stderr)[-6000:]
+    assert done.returncode == 0, re.sub(r"(?m)^(#\d+\s|\s*NEW_FUNC|==\d+==WARNING).*\n", "", done.stderr)[:8000]
     print(target, *re.findall(r"^#\d+\s+DONE.*|^Done \d+ runs.*", done.stderr, re.MULTILINE))

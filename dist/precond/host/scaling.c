@@ -41,7 +41,8 @@ bool host_equilibrate(Task *task, const HostCsr *a, HostScaling *scaling)
                 largest[column] = fmax(largest[column], size);
             }
         }
-        changed = rescale(scales, largest, a->rows) | rescale(scales + n, largest + n, a->rows);
+        changed = rescale(scales, largest, a->rows);
+        changed |= rescale(scales + n, largest + n, a->rows);
     }
     task_free(task, largest);
     *scaling = (HostScaling){scales, scales + n};
