@@ -21,7 +21,7 @@ static _Thread_local bool json_starved;
 
 static void *json_allocate(size_t bytes)
 {
-    void *memory = malloc(bytes);
+    void *memory = wire_alloc(bytes);
 
     json_starved |= !memory;
     return memory;

@@ -81,7 +81,6 @@ static Status state_prepare(Engine *engine, Error *err)
     State *state = engine->state = host_calloc(1, sizeof *state);
     if (!state)
         return fail(err, STATUS_NO_MEMORY, "no memory for the saved state");
-    manifest_init();
     state->lock = -1;
     state->series = engine->instance >> 1;
     snprintf(state->manifest, sizeof state->manifest, "%s/manifest", folder);
@@ -97,6 +96,7 @@ static Status state_prepare(Engine *engine, Error *err)
 
 Status state_open(Engine *engine, Error *err)
 {
+    manifest_init();
     return engine->config->state_dir ? comm_agree(engine->context, state_prepare(engine, err), err) : STATUS_OK;
 }
 

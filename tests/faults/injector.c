@@ -142,7 +142,6 @@ Status __wrap_engine_create(Context *context, const Config *config, const Log *l
         close(file);
     }
     own_rank = context->rank;
-    json_set_alloc_funcs(malloc, free); /* which is the wrapper here */
     return __real_engine_create(context, config, log, out, err);
 }
 /* NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses) */

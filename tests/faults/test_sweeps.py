@@ -4,6 +4,8 @@ The slow forms take every N on every rank. The quick ones take a few, spread ove
 """
 
 import itertools
+import json
+import os
 import shutil
 
 import numpy as np
@@ -24,7 +26,7 @@ from service.wire import Client, eventually, message, status_of
 from support import BUILD, Daemon, launch, run
 
 RANKS = 2
-QUICK_FAULTS = 6  # of one scenario
+QUICK_FAULTS = int(os.environ.get("SPARSED_SWEEP_FAULTS", 6))  # of one scenario
 FORMS = pytest.mark.parametrize("thorough", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["some", "all"])
 
 
@@ -55,6 +57,8 @@ def attempt(daemon, client, scenario, kind, fault):
         assert status_of(reply) == "no_memory" and calls >= fault[1], reply.message
         require_same(scene.contents(), before)
         reply = client.request(*scenario(scene))
+    if "status" in commands[0]:
+        assert len(json.loads(reply.results[0].text)["devices"]) == RANKS
     return take_outcome(scene, reply), calls
 
 
@@ -87,6 +91,7 @@ def test_every_kind_of_request_has_a_scenario(faulty):
 
 
 @FORMS
+@pytest.mark.timeout(1800)
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_allocations(faulty, name, thorough):
     sweep(faulty, SCENARIOS[name], ALLOCATION, thorough)
@@ -132,12 +137,14 @@ def save_under(daemon, client, scene, kind, fault):
             eventually(lambda: len(list(folder.rglob("*"))) == len(files) + 1)
         require_same(scene.contents(), contents)
         client.call("save")
+    elif calls >= fault[1]:
+        require_restorable(folder, client.read(scene.x, N))
     return calls
 
 
-def require_restorable(folder, copy, expected):
+def require_restorable(folder, expected):
     """Starts a daemon on a copy of the state, and compares the ramp."""
-    shutil.copytree(folder, copy)
+    copy = shutil.copytree(folder, folder.with_name("copy"))
     with Daemon(1, "--state-dir", copy) as daemon, Client(daemon.endpoint) as client:
         assert client.names() == ["grid", "ramp", "solver"]
         assert client.status()["state"]["unloaded"] == []
@@ -155,12 +162,11 @@ def test_saving(kind, thorough, tmp_path):
         client.call("save")
         calls = [save_under(daemon, client, scene, kind, (rank, FOR_EVER, 0)) for rank in range(RANKS)]
         held = holdings(client)
-        chosen = faults(calls, thorough, quick=20)
+        chosen = faults(calls, thorough, quick=max(20, QUICK_FAULTS))
         assert len(chosen) >= 20
         for fault in chosen:
             save_under(daemon, client, scene, kind, fault)
-            if thorough or fault == chosen[-1]:
-                require_restorable(daemon.state, tmp_path / "copy", client.read(scene.x, N))
+        require_restorable(daemon.state, client.read(scene.x, N))
         require_holdings(client, held)
     print(len(chosen), "faults")
 
@@ -171,7 +177,7 @@ def test_a_shutdown_that_cannot_save_is_refused(tmp_path):
         for kind, status in ((ALLOCATION, "no_memory"), (FILE_CALL, "io")):
             with daemon.failing(kind, 1, 1, FOR_EVER):
                 assert status_of(ask(client, {"shutdown": {}})) == status
-    require_restorable(tmp_path / "state", tmp_path / "copy", RAMP)
+    require_restorable(tmp_path / "state", RAMP)
 
 
 @FORMS
