@@ -21,7 +21,7 @@ typedef struct {
     Matrix *matrix;
     Vector *b, *guess;
     SolveOptions options;
-    uint64_t target; /* the resident vector for x, if any */
+    uint64_t target; /* of a submitted job: the resident vector for x, if any */
     uint64_t last_turn;
     int evictions;
     double deadline, resting_until; /* by rank 0's clock */

@@ -126,7 +126,7 @@ static void draft_operands(Request *request, const Matrix *a, Job *draft)
     const Object *target = command->x ? operand_check_output(request, command->x, unknowns, "x") : NULL;
     if (command->x && !command->submit && command->x->place_case == SPARSED__OPERAND__PLACE_ARRAY)
         array_check_output(request, command->x->array, "x");
-    draft->target = target ? target->handle : 0;
+    draft->target = target && command->submit ? target->handle : 0;
     draft->view.type = a->type;
     draft->view.rows = unknowns.rows;
     draft->view.columns = unknowns.columns;
@@ -233,8 +233,7 @@ static void deliver_solution(Request *request, const Job *job, const Sparsed__Op
         operand_deliver(request, x, job->x, "x");
 }
 
-/* The request ends as the job did, and keeps its result all the same. */
-static void deliver_outcome(Request *request, const Job *job)
+static void describe_outcome(Request *request, const Job *job)
 {
     Task *task = request->task;
 
@@ -248,6 +247,21 @@ static void deliver_outcome(Request *request, const Job *job)
                         : NULL;
         request->starved |= !request->result->report;
     }
+}
+
+/* The request ends as the job did, and keeps its result all the same. `x` may be NULL. A resident one is written last,
+ * when the reply can no longer fail. */
+static void deliver_outcome(Request *request, const Job *job, const Sparsed__Operand *x)
+{
+    bool resident = x && x->place_case == SPARSED__OPERAND__PLACE_VECTOR;
+
+    if (x && !resident)
+        deliver_solution(request, job, x, 0);
+    describe_outcome(request, job);
+    if (resident
+        && request_agree(request, request->starved ? fail(request->err, STATUS_NO_MEMORY, "no memory for the reply")
+                                                   : STATUS_OK))
+        deliver_solution(request, job, x, 0);
     if (job->outcome.status != STATUS_OK)
         request_fail(request, job->outcome.status, "%s", job->outcome.message);
 }
@@ -261,9 +275,7 @@ void solve_resume(Request *request)
         request_fail(request, STATUS_CANCELLED, "the solve's job was forgotten");
         return;
     }
-    if (x && job->x)
-        deliver_solution(request, job, x, 0);
-    deliver_outcome(request, job);
+    deliver_outcome(request, job, job->x ? x : NULL);
     job_drop(request->engine, job);
 }
 
@@ -284,10 +296,10 @@ void job_collect_run(Request *request)
         request_fail(request, STATUS_INVALID, "job %" PRIu64 " is not done; poll it first", command->job);
     if (!job || !request_ok(request))
         return;
-    if (command->x)
-        deliver_solution(request, job, command->x, command->first);
     if (!command->first)
-        deliver_outcome(request, job);
+        deliver_outcome(request, job, command->x);
+    else if (command->x)
+        deliver_solution(request, job, command->x, command->first);
 }
 
 void job_forget_run(Request *request)
