@@ -247,6 +247,7 @@ SCENARIOS = {
     "solver_create": lambda s: [{"solver_create": {"matrix": s.a, "options": {"near_null": {"vector": s.x}}}}],
     "diagnose": lambda s: [{"diagnose": {"handle": s.a}}],
     "job_collect": lambda s: [{"job_collect": {"job": s.job, "x": {"array": expect(N)}}}],
+    "job_collect_resident": lambda s: [{"job_collect": {"job": s.job, "x": {"vector": s.y}}}],
     "job_forget": lambda s: [{"job_forget": {"job": s.job}}],
 }
 

@@ -26,7 +26,7 @@ from service.wire import Client, eventually, message, status_of
 from support import BUILD, Daemon, launch, run
 
 RANKS = 2
-QUICK_FAULTS = int(os.environ.get("SPARSED_SWEEP_FAULTS", 6))  # of one scenario
+QUICK_FAULTS = int(os.environ.get("SPARSED_SWEEP_FAULTS", 4))  # of one scenario
 FORMS = pytest.mark.parametrize("thorough", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["some", "all"])
 
 
@@ -42,7 +42,8 @@ def faults(calls, thorough, persistence=FOR_EVER, quick=QUICK_FAULTS):
     if thorough:
         return [(*fault, count) for fault in every for count in (1, persistence)]
     some = every[len(every) // quick // 2 :: max(len(every) // quick, 1)]
-    return [(*fault, count) for fault, count in zip(some, itertools.cycle([1, persistence]))]
+    last = [(0, calls[0], persistence)] if calls[0] else []  # the reply's own memory, after the work is done
+    return [(*fault, count) for fault, count in zip(some, itertools.cycle([1, persistence]))] + last
 
 
 def attempt(daemon, client, scenario, kind, fault):

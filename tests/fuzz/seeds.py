@@ -108,7 +108,7 @@ def reply_seeds():
         [(job, []), (job, []), solved],
         [handle, nothing, nothing, handle],
         [(objects, []), (job, []), ({"text": "{}"}, []), (objects, [])],
-        [handle, nothing, number, number, (array, values)],
+        [handle, nothing, handle, number, number, (array, values)],
         [({**entries, "handle": 2}, entry_frames), (entries, entry_frames)],
     ]
     limits = {"frame_bytes": 1 << 22, "message_bytes": 1 << 24, "frames": 64, "commands": 64, "lease_seconds": 30}
