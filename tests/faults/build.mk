@@ -15,7 +15,7 @@ $(INJECTED_PROGRAMS): $(call objects,tests/faults/injector.c) $(DAEMON_OBJECTS) 
 test-programs: $(INJECTED_PROGRAMS)
 
 .PHONY: thread-sanitized
-thread-sanitized:
+thread-sanitized: test-ready
 	+$(REMAKE) $(addprefix $(BUILD)/tsan/bin/,sparsed sparsed-lu sparsed-metis) BUILD=$(BUILD)/tsan GPU=none \
 		SANITIZE=thread CFLAGS='-O1 -g1'
 

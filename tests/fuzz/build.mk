@@ -29,12 +29,12 @@ fuzz-programs: $(FUZZERS)
 test-programs: fuzz-programs
 
 # The kernels add zero to the null pointer of an empty array, which clang counts as an overflow.
-fuzzers:
+fuzzers: test-ready
 	$(if $(PYTHON),,deploy/install-packages fuzz)
-	+$(REMAKE) fuzz-programs BUILD=$(BUILD)/fuzz CC=$(FUZZ_CC) GPU=none LIBFUZZER=1 \
+	+$(REMAKE) fuzz-programs BUILD=$(BUILD)/fuzz CC=$(FUZZ_CC) GPU=none WERROR= LIBFUZZER=1 \
 		SANITIZE=fuzzer-no-link,address,undefined CFLAGS='-O1 -g1 -fno-sanitize=pointer-overflow'
 
-fuzz: test-ready fuzzers
+fuzz: fuzzers
 	SPARSED_FUZZ_SECONDS=$(or $(FUZZ_SECONDS),0) $(PYTEST) -m slow tests/fuzz $(TESTS)
 
 test-slow: fuzzers
