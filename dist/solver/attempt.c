@@ -109,7 +109,8 @@ static Status acquire(Solve *solve, Error *err)
 /* Whether no other plan could do better for this column. */
 static bool is_hopeless(const Solve *solve, const Column *column)
 {
-    bool worth_more = column->b.layout->size <= PERSISTENT_ROWS && column->best > 1e-9 * column->b_norm && !solve->goal.plan->method->exact;
+    bool worth_more = column->b.layout->size <= PERSISTENT_ROWS && column->best > 1e-9 * column->b_norm
+                      && !solve->goal.plan->method->exact;
 
     return column->outcome == STOP_INCONSISTENT || (column->gap > column->target && column->iterations > 0)
            || column->report->iterations >= solve->goal.total_limit || (column_at_floor(column) && !worth_more);

@@ -184,6 +184,7 @@ static void make_ready(Setup *setup)
     if (setup->plan.precond->describe)
         setup->plan.precond->describe(setup->state, &setup->notes);
     setup_measure(setup);
+    notes_add(&setup->notes, "memory_bytes", (double)setup->memory);
     connect_batch(setup);
     device_wait(setup->input.context->device); /* so that its time is not counted as the solve's */
 }

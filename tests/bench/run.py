@@ -101,7 +101,7 @@ def chart(figures):
 def scaling(most):
     """Strong scaling on the CPU, and the growth of time at ten times the size."""
     measures = ["multiply", "solve:cg:amg"]
-    runs = [(2**power, "jump7:160") for power in range(most.bit_length())] + [(most, "jump7:74")]
+    runs = [(2**power, "jump7:128") for power in range(most.bit_length())] + [(most, "jump7:276")]
     lines = ["| Workload | Ranks | SpMV, ms | AMG set-up, ms | AMG solve, ms | |", "|" + " --- |" * 6]
     for ranks, workload in runs:
         got = parse(output_of(command_for(["layers", workload, *measures], ranks, None), "cpu"))

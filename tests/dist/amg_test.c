@@ -20,12 +20,9 @@ static double expect_solved(const Problem *p, Solver *solver, const Vector *b, i
     double note = solved_note(&solved, key);
 
     solved_check(p, &solved, b, (SolveOptions){0});
+    CHECK(solved_note(&solved, "memory_bytes") > 0, "%s reports no memory", label);
     CHECK(solved.report->iterations <= most, "%s takes %lld iterations, more than %lld", label,
           (long long)solved.report->iterations, (long long)most);
-    if (getenv("SPARSED_TEST_VERBOSE") && p->context->rank == 0)
-        fprintf(stderr, "%s: %lld iterations, %g levels, complexity %.2f\n", label,
-                (long long)solved.report->iterations, solved_note(&solved, "levels"),
-                solved_note(&solved, "operator_complexity"));
     solved_free(&solved);
     solver_destroy(solver);
     return note;

@@ -148,3 +148,14 @@ def test_kills_during_a_save(kills, tmp_path):
     assert len(list((tmp_path / "data").iterdir())) <= 3 * 3, "the files of interrupted saves pile up"
     assert [path.name for path in tmp_path.glob("manifest*")] == ["manifest"]
     print(outcomes)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_a_fatal_device_error_ends_the_job(ranks, tmp_path):
+    lost = tmp_path / "lost"
+    with Daemon(ranks, backend="mock", env={"SPARSED_MOCK_LOST": str(lost)}) as daemon:
+        daemon.ctl("put", "a", "gen:poisson7:4")
+        lost.touch()
+        daemon.ctl("solve", "@a", "--timeout", 2, status=4)
+        assert daemon.process.wait(30) != 0
+        assert "fatal device error" in daemon.log()

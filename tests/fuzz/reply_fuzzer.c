@@ -218,8 +218,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!status)
         status = calls[(data[0] - 1U) % COUNT_OF(calls)](client, (sparsed_handle){client->instance, 1});
     REQUIRE(status <= SPARSED_INTERNAL && wire_text_is_clean(sparsed_error(client)));
-    if (getenv("SPARSED_FUZZ_SEEDS"))
+    if (getenv("SPARSED_FUZZ_SEEDS")) {
+        fputs(status ? sparsed_error(client) : "", stderr);
         REQUIRE(status == SPARSED_OK);
+    }
     look_at(sparsed_backend(client));
     sparsed_client_free(client);
     return 0;

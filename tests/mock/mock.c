@@ -1,9 +1,11 @@
 /* A back end for tests, whose "device" memory the host cannot touch. It wraps the CPU back end, and opens its memory
  * only for the length of a call, so a missing copy is a crash. It also behaves like a GPU where that finds faults:
  * fresh memory holds NaN, steps run backwards, a host address among a step's arguments is fatal, and a queued download
- * arrives only when it is waited for. */
+ * arrives only when it is waited for. With SPARSED_MOCK_LOST=FILE, the device is lost once that file exists. */
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "kernels/cpu/backend.h"
 
@@ -217,6 +219,10 @@ static void refuse_host_addresses(const char *arguments, size_t size)
 
 static void mock_run_step(Device *device, StepFunction *step, const Launch *launch, const void *arguments, size_t size)
 {
+    const char *lost = getenv("SPARSED_MOCK_LOST");
+
+    if (lost && access(lost, F_OK) == 0)
+        device_fatal("a step", "the test device is lost");
     refuse_host_addresses(arguments, size);
     refuse_host_addresses((const char *)&launch->reduction.results, sizeof(void *));
     refuse_host_addresses((const char *)&launch->reduction.state, sizeof(void *));

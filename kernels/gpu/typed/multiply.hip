@@ -96,7 +96,7 @@ template <int K> struct BlockDots {
 #pragma unroll
         for (int c = 0; c < K; c++) {
             if (K > 1 && c >= m.columns)
-                break;
+                continue;
 
             Wide term = row >= 0 ? finish_row(m, row, c, sum[c]) : make_wide(0, 0);
 
