@@ -44,10 +44,12 @@ static Status transpose_values(const Matrix *a, bool conjugated, Matrix **out, E
 
     if (!a->pattern->transpose.data)
         attach_plan(&work, a);
-    if (!work_ok(&work))
-        return work_finish(&work);
 
     const TransposePlan *plan = a->pattern->transpose.data;
+
+    if (!plan)
+        return work_finish(&work);
+
     Dense values = {remap_values(&work, &plan->remap, matrix_merged_values(&work, a), a->type), 0};
 
     if (conjugated && work_ok(&work))

@@ -72,7 +72,7 @@ static Status finish_owner(Work *work, Layout *layout, ScalarType type, int32_t 
 
     if (vector)
         *vector = vector_temporary(work, layout, type, columns);
-    if (work_agree(work) && vector)
+    if (work_agree(work) && vector && layout)
         *out = vector_share(vector);
     return work_end(work);
 }

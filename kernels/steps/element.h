@@ -73,16 +73,16 @@ STEP Wide inner(Scalar a, Scalar b)
 
 STEP double magnitude_squared(Scalar value)
 {
-    double re = real_part(value), im = imaginary_part(value);
+    double re = real_part(value);
 
-    return IS_COMPLEX ? re * re + im * im : re * re;
+    return IS_COMPLEX ? re * re + (double)imaginary_part(value) * imaginary_part(value) : re * re;
 }
 
 STEP double magnitude(Scalar value)
 {
-    double re = real_part(value), im = imaginary_part(value);
+    double re = real_part(value);
 
-    return IS_COMPLEX ? hypot(re, im) : fabs(re);
+    return IS_COMPLEX ? hypot(re, (double)imaginary_part(value)) : fabs(re);
 }
 
 STEP bool is_zero(Scalar value)
