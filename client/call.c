@@ -32,11 +32,11 @@ bool call_require(Call *call, const void *pointer, const char *what)
     return call->status == STATUS_OK;
 }
 
-void call_options(Call *call, const void *theirs, void *ours, size_t size)
+void call_options(Call *call, const void *theirs, OwnOptions ours)
 {
-    memset(ours, 0, size);
+    memset(ours.fields, 0, ours.size);
     if (call->status == STATUS_OK)
-        call->status = options_read(call->client, theirs, ours, size);
+        call->status = options_read(call->client, theirs, ours);
 }
 
 uint64_t call_handle(Call *call, sparsed_handle handle)
@@ -74,7 +74,7 @@ Sparsed__Storage *call_storage(Call *call, const sparsed_storage *theirs)
 
     if (!theirs)
         return NULL;
-    call_options(call, theirs, &storage, sizeof storage);
+    call_options(call, theirs, OWN_OPTIONS(storage));
     sparsed__storage__init(&call->storage);
     call->storage.format = (Sparsed__Format)storage.format;
     call->storage.slice_height = storage.slice_height;

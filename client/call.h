@@ -49,7 +49,7 @@ void call_begin(Call *call, sparsed_client *client);
 void call_begin_alone(Call *call, sparsed_client *client, const char *what);
 void call_refuse_batch(Call *call, const char *what);
 bool call_require(Call *call, const void *pointer, const char *what);
-void call_options(Call *call, const void *theirs, void *ours, size_t size);
+void call_options(Call *call, const void *theirs, OwnOptions ours);
 
 /* The parts of the next command. What they return lasts until it is posted, and is NULL or zero after a failure. */
 uint64_t call_handle(Call *call, sparsed_handle handle);

@@ -67,8 +67,28 @@ struct sparsed_client {
 
 #define client_fail(client, ...) ((sparsed_status)fail(&(client)->err, __VA_ARGS__))
 
+/* What an option struct's size of zero stands for: up to the last field of the first release. */
+#define END_OF(type, field) (offsetof(type, field) + sizeof(((type *)NULL)->field))
+// clang-format off
+#define FIRST_SIZE(options) _Generic((options), \
+    sparsed_connect_options: END_OF(sparsed_connect_options, durable), \
+    sparsed_start_options: offsetof(sparsed_start_options, connection) + sizeof(void *), \
+    sparsed_storage: END_OF(sparsed_storage, partition), \
+    sparsed_pattern: END_OF(sparsed_pattern, fingerprint), \
+    sparsed_update_options: END_OF(sparsed_update_options, fingerprint), \
+    sparsed_result_options: END_OF(sparsed_result_options, reuse), \
+    sparsed_solve_options: END_OF(sparsed_solve_options, key))
+// clang-format on
+
+typedef struct {
+    void *fields;
+    size_t size, first_size;
+} OwnOptions;
+
+#define OWN_OPTIONS(options) ((OwnOptions){&(options), sizeof(options), FIRST_SIZE(options)})
+
 /* Copies options of the caller's version over the zeroed `ours`. Fields that this version lacks must be zero. */
-Status options_read(sparsed_client *client, const void *theirs, void *ours, size_t size);
+Status options_read(sparsed_client *client, const void *theirs, OwnOptions ours);
 
 /* Appends a command to the draft, whose message already has its frames. */
 Status exchange_draft(sparsed_client *client, const Sparsed__Command *command, Sink sink, size_t bytes);

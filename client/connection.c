@@ -25,21 +25,21 @@ size_t sparsed_type_size(sparsed_type type)
     return wire_type_size(type);
 }
 
-Status options_read(sparsed_client *client, const void *theirs, void *ours, size_t size)
+Status options_read(sparsed_client *client, const void *theirs, OwnOptions ours)
 {
     size_t given = 0;
 
     if (!theirs)
         return STATUS_OK;
     memcpy(&given, theirs, sizeof given);
-    given = given ? given : size; /* once a struct grows, zero must still give its first size */
+    given = given ? given : ours.first_size;
     if (given < sizeof given || given > LARGEST_OPTIONS)
         return fail(&client->err, STATUS_INVALID, "an option struct gives its size as %zu; initialise it first", given);
-    for (size_t i = size; i < given; i++)
+    for (size_t i = ours.size; i < given; i++)
         if (((const char *)theirs)[i])
             return fail(&client->err, STATUS_UNSUPPORTED, "an option is set that libsparsed %s does not have",
                         SPARSED_VERSION);
-    memcpy(ours, theirs, given < size ? given : size);
+    memcpy(ours.fields, theirs, given < ours.size ? given : ours.size);
     return STATUS_OK;
 }
 
@@ -200,7 +200,7 @@ sparsed_status sparsed_connect(sparsed_client *client, const char *endpoint, con
     text_copy(copy, sizeof copy, endpoint ? endpoint : ""); /* it may be the client's own sparsed_endpoint() */
     client_disconnect(client);
 
-    Status status = options_read(client, theirs, &options, sizeof options);
+    Status status = options_read(client, theirs, OWN_OPTIONS(options));
     if (status == STATUS_OK)
         status = connect_to(client, copy, &options);
     if (status != STATUS_OK)

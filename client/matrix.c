@@ -48,7 +48,7 @@ static sparsed_status combine(Call *call, Sparsed__Combine *command, sparsed_mat
     sparsed_result_options options;
 
     call_require(call, c, "the place for the result");
-    call_options(call, theirs, &options, sizeof options);
+    call_options(call, theirs, OWN_OPTIONS(options));
     command->a = call_handle(call, a.handle);
     command->b = b ? call_handle(call, b->handle) : 0;
     command->storage = call_storage(call, options.storage);

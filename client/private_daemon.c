@@ -303,7 +303,7 @@ sparsed_status sparsed_start(sparsed_client *client, const sparsed_start_options
         return SPARSED_NO_MEMORY;
     client_disconnect(client);
 
-    Status status = options_read(client, theirs, &options, sizeof options);
+    Status status = options_read(client, theirs, OWN_OPTIONS(options));
     if (status != STATUS_OK)
         return (sparsed_status)status;
     if (options.ranks < 0)

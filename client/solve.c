@@ -109,7 +109,7 @@ static sparsed_status solve(sparsed_client *client, sparsed_handle system, spars
 
     report_clear(client, report);
     call_begin(&call, client);
-    call_options(&call, theirs, &options, sizeof options);
+    call_options(&call, theirs, OWN_OPTIONS(options));
     if (call.status != STATUS_OK || (!x.vector.handle.id && !call_check_array(&call, output_as_array(x))))
         return call_end(&call);
     if (options.progress || options.detached || options.key || output_piece(client, x, 0).count < x.count)
@@ -142,7 +142,7 @@ sparsed_status sparsed_solver_new(sparsed_client *client, sparsed_matrix a, cons
 
     call_begin(&call, client);
     call_require(&call, solver, "the place for the solver");
-    call_options(&call, theirs, &given, sizeof given);
+    call_options(&call, theirs, OWN_OPTIONS(given));
     command.matrix = call_handle(&call, a.handle);
 
     Sparsed__SolverOptions options = solver_options(&call, a.handle, &given);
@@ -165,7 +165,7 @@ static sparsed_status submit_for_caller(sparsed_client *client, sparsed_handle s
 
     call_begin(&call, client);
     call_require(&call, job, "the place for the job");
-    call_options(&call, theirs, &options, sizeof options);
+    call_options(&call, theirs, OWN_OPTIONS(options));
     if (x.data)
         call_fail(&call, STATUS_INVALID,
                   "a job cannot write to the caller's memory; give that array to sparsed_job_wait()");

@@ -308,7 +308,7 @@ typedef struct {
     sparsed_array row_indices, col_indices; /* each i32 or i64 */
     int32_t base;                           /* 0 or 1 */
     const sparsed_storage *storage;
-    uint64_t fingerprint; /* any hash of the indices in their order, which a new matrix keeps for its updates */
+    uint64_t fingerprint; /* a hash of the indices in their order, which a new matrix keeps for its updates */
 } sparsed_pattern;
 
 typedef struct {
@@ -357,8 +357,7 @@ SPARSED_API sparsed_status sparsed_vector_update(sparsed_client *client, sparsed
 typedef struct {
     size_t size;
     const sparsed_storage *storage;
-    sparsed_matrix
-        reuse; /* an earlier result to overwrite; its symbolic phase is reused if the patterns are the same */
+    sparsed_matrix reuse; /* an earlier result to overwrite, and whose symbolic phase to reuse if it fits */
 } sparsed_result_options;
 
 /* Rows of a matrix, sorted by row and then by column. Both the CSR and the COO view are filled. */

@@ -152,7 +152,7 @@ static sparsed_status matrix_from(sparsed_client *client, const sparsed_pattern 
     call_begin_alone(&call, client, "making a matrix");
     call_require(&call, theirs, "the pattern");
     call_require(&call, a, "the place for the matrix");
-    call_options(&call, theirs, &pattern, sizeof pattern);
+    call_options(&call, theirs, OWN_OPTIONS(pattern));
     values = measure_values(&call, values);
     check_pattern(&call, &pattern, csr, true, values.count);
 
@@ -183,7 +183,7 @@ static sparsed_status add_part(sparsed_client *client, sparsed_handle target, bo
 
     call_begin_alone(&call, client, "adding a part");
     call_require(&call, theirs, "the pattern");
-    call_options(&call, theirs, &pattern, sizeof pattern);
+    call_options(&call, theirs, OWN_OPTIONS(pattern));
     values = measure_values(&call, values);
     check_pattern(&call, &pattern, false, needs_cols, values.count);
     begin.purpose = PURPOSE(PART);
@@ -214,7 +214,7 @@ static sparsed_status update(sparsed_client *client, sparsed_handle target, spar
     Call call;
 
     call_begin(&call, client);
-    call_options(&call, theirs, &options, sizeof options);
+    call_options(&call, theirs, OWN_OPTIONS(options));
     begin.purpose = PURPOSE(VALUES);
     begin.target = command.target = call_handle(&call, target);
     begin.part = command.part = options.part;

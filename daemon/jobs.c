@@ -109,9 +109,9 @@ Job *job_accept(Request *request, const Job *draft)
 
 Job *job_get(const Engine *engine, uint64_t id)
 {
-    FOR_EACH_JOB(job, engine)
-    if (job->view.id == id)
-        return job;
+    FOR_EACH_JOB (job, engine)
+        if (job->view.id == id)
+            return job;
     return NULL;
 }
 
@@ -179,8 +179,7 @@ static void follow_up(Engine *engine, const Job *mover)
     const Solver *solver = mover->solver;
     const Matrix *matrix = mover->matrix;
 
-    FOR_EACH_JOB(job, engine)
-    {
+    FOR_EACH_JOB (job, engine) {
         if (job->solver != solver)
             continue;
         if (solve_done(job->solve)) {

@@ -167,19 +167,19 @@ void *array_output(Request *request, const Sparsed__Array *array, int type, cons
     return data;
 }
 
-static bool is_resident(const Sparsed__Operand *operand)
+bool operand_is_resident(const Sparsed__Operand *operand)
 {
     return operand && operand->place_case == SPARSED__OPERAND__PLACE_VECTOR;
 }
 
-static const Sparsed__Array *array_of(const Sparsed__Operand *operand)
+const Sparsed__Array *operand_array(const Sparsed__Operand *operand)
 {
     return operand && operand->place_case == SPARSED__OPERAND__PLACE_ARRAY ? operand->array : NULL;
 }
 
 const Object *operand_resident(Request *request, const Sparsed__Operand *operand)
 {
-    return is_resident(operand) ? request_read(request, operand->vector, KINDS(OBJECT_VECTOR)) : NULL;
+    return operand_is_resident(operand) ? request_read(request, operand->vector, KINDS(OBJECT_VECTOR)) : NULL;
 }
 
 static void check_vector(Request *request, const Vector *vector, Extent extent, const char *what)
@@ -245,7 +245,7 @@ void array_load(Request *request, const Sparsed__Array *array, Vector *vector, c
 Vector *operand_input(Request *request, const Sparsed__Operand *operand, Extent extent, const char *what)
 {
     const Object *resident = operand_resident(request, operand);
-    const Sparsed__Array *array = array_of(operand);
+    const Sparsed__Array *array = operand_array(operand);
 
     if (resident) {
         check_vector(request, resident->vector, extent, what);
@@ -262,17 +262,19 @@ Vector *operand_input(Request *request, const Sparsed__Operand *operand, Extent 
 
 Vector *operand_optional(Request *request, const Sparsed__Operand *operand, Extent extent, const char *what)
 {
-    return is_resident(operand) || array_of(operand) ? operand_input(request, operand, extent, what) : NULL;
+    return operand_is_resident(operand) || operand_array(operand) ? operand_input(request, operand, extent, what)
+                                                                  : NULL;
 }
 
 Object *operand_check_output(Request *request, const Sparsed__Operand *operand, Extent extent, const char *what)
 {
-    Object *object = is_resident(operand) ? request_write(request, operand->vector, KINDS(OBJECT_VECTOR)) : NULL;
+    Object *object =
+        operand_is_resident(operand) ? request_write(request, operand->vector, KINDS(OBJECT_VECTOR)) : NULL;
 
     if (object)
         check_vector(request, object->vector, extent, what);
     else
-        measure_array(request, array_of(operand), extent, what);
+        measure_array(request, operand_array(operand), extent, what);
     return request_ok(request) ? object : NULL;
 }
 
@@ -317,7 +319,7 @@ void operand_deliver(Request *request, const Sparsed__Operand *operand, Vector *
     Object *object = operand_check_output(request, operand, extent_of_vector(vector), what);
     if (object)
         object_set_vector(request->engine, object, vector_share(vector));
-    else if (array_of(operand))
+    else if (operand_array(operand))
         array_deliver(request, operand->array, vector, 0, what);
 }
 

@@ -33,7 +33,9 @@ const void *array_input(Request *request, const Sparsed__Array *array, int type,
 void array_check_output(Request *request, const Sparsed__Array *array, const char *what);
 void *array_output(Request *request, const Sparsed__Array *array, int type, const char *what);
 
-/* The resident vector, or NULL if the operand is something else. */
+/* These accept an absent operand, and give NULL for one that is something else. */
+bool operand_is_resident(const Sparsed__Operand *operand);
+const Sparsed__Array *operand_array(const Sparsed__Operand *operand);
 const Object *operand_resident(Request *request, const Sparsed__Operand *operand);
 
 /* These give vectors that last until the handler returns. An absent operand is an empty array. */

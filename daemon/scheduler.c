@@ -213,8 +213,7 @@ static void muster_batch(Scheduler *scheduler, Job *next)
 
     for (bool others = true; others;) {
         others = false;
-        FOR_EACH_JOB(job, scheduler->engine)
-        {
+        FOR_EACH_JOB (job, scheduler->engine) {
             if (job_is_done(next) || wire_now() >= end)
                 return;
             if (job != next && is_unstarted_mate(scheduler->engine, job, next)) {
@@ -233,9 +232,9 @@ static void give_turn(Scheduler *scheduler)
     Job *next = NULL;
     double now = wire_now();
 
-    FOR_EACH_JOB(job, engine)
-    if (may_run(engine, job) && now >= job->resting_until && (!next || goes_before(job, next)))
-        next = job;
+    FOR_EACH_JOB (job, engine)
+        if (may_run(engine, job) && now >= job->resting_until && (!next || goes_before(job, next)))
+            next = job;
     if (!next)
         return;
 
@@ -304,8 +303,8 @@ static double next_event(const Scheduler *scheduler)
     for (const Task *task = scheduler->waiting; task; task = task->next)
         if (task->wait.kind == WAIT_MOMENT)
             next = fmin(next, task->until);
-    FOR_EACH_JOB(job, engine)
-    next = fmin(next, next_job_event(engine, job));
+    FOR_EACH_JOB (job, engine)
+        next = fmin(next, next_job_event(engine, job));
     return next;
 }
 

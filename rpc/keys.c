@@ -120,7 +120,7 @@ Status file_publish(const char *path, const char *text, mode_t mode, bool replac
     char draft[PATH_MAX];
     struct stat existing;
 
-    if (snprintf(draft, sizeof draft, "%s.XXXXXX", path) >= (int)sizeof draft)
+    if (snprintf(draft, sizeof draft, "%s" DRAFT_MARK "XXXXXX", path) >= (int)sizeof draft)
         return fail(err, STATUS_INVALID, "the path %.100s... is too long", path);
     if (!stat(path, &existing) && !S_ISREG(existing.st_mode))
         return fail(err, STATUS_IO, "cannot write %s: it is not a regular file", path);

@@ -353,22 +353,6 @@ void operand_visit(const Operand *matrix, void (*visit)(void *context, int64_t r
     }
 }
 
-/* Saved state holds the result, so the formula never changes. */
-static void hash_entry(void *context, int64_t row, int64_t col)
-{
-    uint64_t *hash = context;
-
-    *hash = (*hash ^ (*hash >> 32)) * 0xd6e8feb86659fd93U + (uint64_t)row * 0x9e3779b97f4a7c15U + (uint64_t)col;
-}
-
-uint64_t operand_fingerprint(const Operand *matrix)
-{
-    uint64_t hash = 1;
-
-    operand_visit(matrix, hash_entry, &hash);
-    return hash;
-}
-
 Status operand_send(Operands *operands, Operand *operand, sparsed_matrix *a)
 {
     Session *session = operands->session;

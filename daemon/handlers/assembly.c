@@ -78,7 +78,7 @@ int64_t values_count(Request *request, const Sparsed__Operand *values)
 
     if (resident)
         return resident->vector->layout->size * resident->vector->columns;
-    if (values && values->place_case == SPARSED__OPERAND__PLACE_ARRAY)
+    if (operand_array(values))
         return values->array->count;
     request_fail(request, STATUS_INVALID, "the values are missing");
     return 0;

@@ -30,7 +30,7 @@ static Operands gather(Request *request)
 
 static uint64_t resident_handle(const Sparsed__Operand *operand)
 {
-    return operand && operand->place_case == SPARSED__OPERAND__PLACE_VECTOR ? operand->vector : 0;
+    return operand_is_resident(operand) ? operand->vector : 0;
 }
 
 static bool equals(Number a, Number b)
@@ -66,7 +66,7 @@ static const Sparsed__Multiply *plain_multiply(const Task *task)
         return NULL;
 
     const Sparsed__Multiply *multiply = command->multiply;
-    if (multiply->y && multiply->y->place_case == SPARSED__OPERAND__PLACE_ARRAY && multiply->y->array->buffer)
+    if (operand_array(multiply->y) && multiply->y->array->buffer)
         return NULL;
     return equals(number_or(multiply->alpha, 1), ONE) && equals(number_or(multiply->beta, 0), ZERO) ? multiply : NULL;
 }

@@ -171,6 +171,7 @@ static void describe(Request *request, const Object *object)
     info.kind = (Sparsed__Kind)object->kind;
     info.name = result_text(request, label);
     info.owner = object->owner->name;
+    info.fingerprint = object->fingerprint;
     info.shared = object->reader_count > 0;
     if (object->assembly)
         describe_plan(object->assembly, &info);

@@ -124,7 +124,7 @@ static void draft_operands(Request *request, const Matrix *a, Job *draft)
     draft->guess = operand_optional(request, command->guess, unknowns, "the initial guess");
 
     const Object *target = command->x ? operand_check_output(request, command->x, unknowns, "x") : NULL;
-    if (command->x && !command->submit && command->x->place_case == SPARSED__OPERAND__PLACE_ARRAY)
+    if (!command->submit && operand_array(command->x))
         array_check_output(request, command->x->array, "x");
     draft->target = target && command->submit ? target->handle : 0;
     draft->view.type = a->type;
@@ -190,9 +190,9 @@ static Job *job_with_key(Request *request, const char *key)
 {
     if (strlen(key) > WIRE_NAME_BYTES)
         request_fail(request, STATUS_LIMIT, "a job's key has at most %d bytes", WIRE_NAME_BYTES);
-    FOR_EACH_JOB(job, request->engine)
-    if (key[0] && job->owner == request->tenant && !strcmp(job->view.key, key))
-        return job;
+    FOR_EACH_JOB (job, request->engine)
+        if (key[0] && job->owner == request->tenant && !strcmp(job->view.key, key))
+            return job;
     return NULL;
 }
 
@@ -227,7 +227,7 @@ static void deliver_solution(Request *request, const Job *job, const Sparsed__Op
     if (!job->x && job->has_report)
         request_fail(request, STATUS_INVALID, "the solution of job %" PRIu64 " went to a resident vector",
                      job->view.id);
-    else if (job->x && x->place_case == SPARSED__OPERAND__PLACE_ARRAY)
+    else if (job->x && operand_array(x))
         array_deliver(request, x->array, job->x, first, "x");
     else if (job->x)
         operand_deliver(request, x, job->x, "x");
@@ -253,7 +253,7 @@ static void describe_outcome(Request *request, const Job *job)
  * when the reply can no longer fail. */
 static void deliver_outcome(Request *request, const Job *job, const Sparsed__Operand *x)
 {
-    bool resident = x && x->place_case == SPARSED__OPERAND__PLACE_VECTOR;
+    bool resident = operand_is_resident(x);
 
     if (x && !resident)
         deliver_solution(request, job, x, 0);

@@ -190,7 +190,7 @@ static void take_values(Request *request, Object *object, const Sparsed__Operand
 {
     Upload *upload = &object->upload;
     const Object *resident = operand_resident(request, values);
-    const Sparsed__Array *array = values->place_case == SPARSED__OPERAND__PLACE_ARRAY ? values->array : NULL;
+    const Sparsed__Array *array = operand_array(values);
 
     advance_run(request, &upload->values_given, values_count(request, values), upload->entries, "values");
     if (object->vector || (resident && upload->values))
@@ -208,7 +208,7 @@ static void take_values(Request *request, Object *object, const Sparsed__Operand
 
 static void take_elements(Request *request, Object *object, const Sparsed__Operand *values)
 {
-    const Sparsed__Array *array = values && values->place_case == SPARSED__OPERAND__PLACE_ARRAY ? values->array : NULL;
+    const Sparsed__Array *array = operand_array(values);
     const void *data = array_input(request, array, object->vector->type, "the values");
     int64_t first = object->upload.values_given;
 

@@ -376,7 +376,7 @@ Status state_restore(Engine *engine, Error *err)
     if (status == STATUS_OK)
         status = state_restore_objects(engine, manifest, err);
     if (status == STATUS_OK && engine->context->rank == 0) {
-        manifest_sweep(engine->state->data, manifest); /* a crash during a save leaves pieces behind */
+        state_sweep(engine, manifest);
         log_event(engine->log, LOG_INFO, "read %zu saved objects in %.3f s", engine->object_count,
                   wire_now() - started);
     }

@@ -56,6 +56,24 @@ static bool holds_files(const char *folder)
     return entry != NULL;
 }
 
+static void remove_drafts(const char *folder)
+{
+    static const char prefix[] = "manifest" DRAFT_MARK;
+    DIR *files = opendir(folder);
+
+    for (const struct dirent *entry; files && (entry = readdir(files));)
+        if (strncmp(entry->d_name, prefix, strlen(prefix)) == 0)
+            unlinkat(dirfd(files), entry->d_name, 0);
+    if (files)
+        closedir(files);
+}
+
+void state_sweep(const Engine *engine, json_t *manifest)
+{
+    manifest_sweep(engine->state->data, manifest);
+    remove_drafts(engine->config->state_dir);
+}
+
 /* A manifest exists before any piece does, so pieces without one mean that it has been lost. */
 static Status ensure_manifest(const State *state, const char *folder, Error *err)
 {

@@ -22,6 +22,8 @@ struct State {
 Status state_open(Engine *engine, Error *err);
 /* No save may be under way. */
 void state_close(Engine *engine);
+/* Deletes what a crash during a save left behind. */
+void state_sweep(const Engine *engine, json_t *manifest);
 
 /* Collective. Fails if the manifest is damaged. An object that cannot be restored becomes OBJECT_UNLOADED. */
 Status state_restore(Engine *engine, Error *err);

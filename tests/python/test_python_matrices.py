@@ -6,10 +6,12 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import scipy.io
 import scipy.sparse
 
 import sparsed
 from problems import SCALAR_TYPES, assert_close, assert_solves, dense, dominant, scattered, tridiagonal
+from support import sparsectl
 
 
 @pytest.mark.parametrize("kind", ["matrix", "array"])
@@ -95,6 +97,24 @@ def test_new_values(any_client, form):
     with pytest.raises(sparsed.InvalidError, match="plan"):
         a.drop_plan().update(source.data)
     assert_close(a.to_scipy(), -source)
+
+
+def test_python_and_sparsectl_know_each_others_order_of_entries(client, tmp_path):
+    source = scattered(300, 300).tocsr()
+    assert source.nnz > 4096
+    for name, matrix in (("same", 2 * source), ("other", source.tocsc())):
+        scipy.io.mmwrite(tmp_path / f"{name}.mtx", matrix.tocoo())
+    a = client.matrix(source).name("ordered")
+    sparsectl("update", "ordered", tmp_path / "same.mtx", "--endpoint", client.endpoint)
+    refusal = sparsectl("update", "ordered", tmp_path / "other.mtx", "--endpoint", client.endpoint, status=2)
+    assert "another order" in refusal.stderr
+    assert_close(a.to_scipy(), 2 * source)
+
+    sparsectl("put", "ordered", tmp_path / "same.mtx", "--endpoint", client.endpoint)
+    with pytest.raises(sparsed.InvalidError, match="another pattern"):
+        client.open_matrix("ordered").update(source.tocsc())
+    assert_close(client.open_matrix("ordered").update(source).to_scipy(), source)
+    client.remove("ordered")
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.complex64])

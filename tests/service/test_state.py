@@ -169,3 +169,10 @@ def test_damaged_files_are_named_and_kept(tmp_path):
         assert (tmp_path / "manifest").read_text() == spoilt and all(path.exists() for path in originals)
     (tmp_path / "manifest").unlink()
     assert "is missing" in run([SPARSED, "--listen", f"ipc://{tmp_path}/s", "--state-dir", tmp_path], status=1).stderr
+
+
+def test_a_start_deletes_drafts_and_nothing_else(tmp_path):
+    for name in ("manifest.draft-a1B2c3", "manifest.backup"):
+        (tmp_path / name).write_text("left")
+    with Daemon(1, "--state-dir", tmp_path):
+        assert sorted(path.name for path in tmp_path.glob("manifest*")) == ["manifest", "manifest.backup"]

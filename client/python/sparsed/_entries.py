@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import dataclasses
 import zlib
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
-from sparsed._arrays import I32, Array, indices, is_sparse, numbers, pieces
+from sparsed._arrays import I32, I64, Array, indices, is_sparse, numbers, pieces
 from sparsed._errors import InvalidError
+
+_PIECE = 1 << 18
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -26,14 +29,27 @@ class Pattern:
         return len(self.rows if self.cols is None else self.cols)
 
     def fingerprint(self) -> int:
-        """Tells one order of entries from another, whatever the width of the indices. Never zero."""
-        sums = []
-        for array in (self.rows, self.rows[:0] if self.cols is None else self.cols):
-            checksum = self.csr + 2 * self.base
-            for _, piece in pieces(array, 1 << 18):
-                checksum = zlib.crc32(np.ascontiguousarray(piece, I32).data, checksum)
-            sums.append(checksum)
-        return (sums[0] << 32 | sums[1]) or 1
+        """That of the protocol, which tells one order of entries from another, whatever form they have."""
+        rows = self._expanded_rows() if self.csr else self._from_zero(self.rows)
+        cols = () if self.cols is None else self._from_zero(self.cols)
+        return (_checksum(rows) << 32 | _checksum(cols)) or 1
+
+    def _from_zero(self, array: Array) -> Iterator[Array]:
+        return (piece.astype(I32) - self.base if self.base else piece for _, piece in pieces(array, _PIECE))
+
+    def _expanded_rows(self) -> Iterator[Array]:
+        """Wrong offsets, which the daemon will refuse, give some rows all the same."""
+        for first in range(0, len(self.rows) - 1, _PIECE // 16):
+            offsets = self.rows[first : first + _PIECE // 16 + 1].astype(I64) - self.base
+            lengths = np.diff(np.maximum.accumulate(offsets.clip(0, self.entries)))
+            yield np.repeat(np.arange(first, first + len(lengths)).astype(I32), lengths)
+
+
+def _checksum(parts: Iterable[Array]) -> int:
+    checksum = 0
+    for part in parts:
+        checksum = zlib.crc32(np.ascontiguousarray(part, I32).data, checksum)
+    return checksum
 
 
 def coo_pattern(rows: Any, cols: Any, base: int) -> Pattern:

@@ -233,18 +233,15 @@ class _Transposed(Operator):
 class Matrix(Resident, Operator):
     """A sparse matrix in the daemon. The methods that change it in place return it."""
 
-    _fingerprint = 0  # of part 0, if this object sent it
-
     @classmethod
     def _upload(
         cls, session: Session, shape: Any, pattern: Pattern, given: Any, dtype: DTypeLike | None, storage: Storage
     ) -> Matrix:
         values = values_of(given)
         held = scalar_type(values.dtype if dtype is None else dtype)
-        handle = upload_entries(session, pattern, values, held, shape=shape_fields(shape, held, storage))
-        matrix = cls(session, handle, (int(shape[0]), int(shape[1])), held, owned=True)
-        matrix._fingerprint = pattern.fingerprint()
-        return matrix
+        fields = {"shape": shape_fields(shape, held, storage), "fingerprint": pattern.fingerprint()}
+        handle = upload_entries(session, pattern, values, held, **fields)
+        return cls(session, handle, (int(shape[0]), int(shape[1])), held, owned=True)
 
     def _system(self) -> tuple[Matrix, int]:
         return self, OPERATIONS["none"]
@@ -256,7 +253,7 @@ class Matrix(Resident, Operator):
     def update(self, values: Any, *, add: bool = False, part: int = 0) -> Matrix:
         """New values for the entries of one part, in the order in which they were first sent; or values to add.
 
-        They are an array, a Vector, or a SciPy matrix with the format and pattern that Client.matrix() was given.
+        They are an array, a Vector, or a SciPy matrix with the entries that the matrix was made from, in their order.
         """
         update_values(self, self._values_in(values, part) if is_sparse(values) else values, add, part)
         return self
@@ -362,11 +359,12 @@ class Matrix(Resident, Operator):
 
     def _values_in(self, matrix: Any, part: int) -> Array:
         shape, pattern, values = entries_of(matrix)
-        if part != 0 or not self._fingerprint:
-            raise InvalidError("the order of these entries is not known here; pass the values in the order first sent")
-        if shape != self.shape or pattern.fingerprint() != self._fingerprint:
+        fingerprint = self._session.ask("describe", handle=self._handle).objects[0].fingerprint
+        if part != 0 or not fingerprint:
+            raise InvalidError("the order of these entries is not known; pass the values in the order first sent")
+        if shape != self.shape or pattern.fingerprint() != fingerprint:
             raise InvalidError(
-                "the matrix has another pattern, format or order of entries than the one first sent; make a new Matrix"
+                "the matrix has another pattern or order of entries than the one first sent; make a new Matrix"
             )
         return values
 
@@ -378,7 +376,7 @@ class Matrix(Resident, Operator):
         combined = Matrix._of_handle(self._session, result.handle, owned=out is None)
         if out is None:
             return combined
-        out._shape, out._dtype, out._fingerprint = combined.shape, combined.dtype, 0
+        out._shape, out._dtype = combined.shape, combined.dtype
         return out
 
 
