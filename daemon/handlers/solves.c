@@ -315,7 +315,7 @@ void diagnose_run(Request *request)
     const Object *a = request_read(request, request->command->diagnose->handle, KINDS(OBJECT_MATRIX));
     Diagnosis diagnosis;
 
-    if (!a || !request_adopt(request, solver_diagnose(request->context, a->matrix, &diagnosis, request->err)))
+    if (!a || !request_adopt(request, solver_diagnose(a->matrix, &diagnosis, request->err)))
         return;
 
     char *text = diagnosis_text(&diagnosis);

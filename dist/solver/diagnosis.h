@@ -23,11 +23,20 @@ static inline bool strongly_dominant(const Diagnosis *d)
     return d->square && d->zero_diagonals == 0 && d->dominance < 0.9;
 }
 
+/* Multigrid gains little on such a matrix, and its LU is quick if it is definite. */
+static inline bool matrix_is_small(const Matrix *a)
+{
+    return a->pattern->row_layout->size < 20000 && a->pattern->entries < 500000;
+}
+
 /* Leaves out the method, the preconditioner and the summary, and the structural rank unless the diagonal settles it. */
 Status diagnose(const Matrix *a, Diagnosis *out, Error *err);
 
 /* Adds the structural rank, where it is missing and the matrix is small enough for rank 0 to search. */
 Status diagnose_structure(const Matrix *a, Diagnosis *diagnosis, Error *err);
+
+/* Sets `network`, where that could change the choice of a preconditioner. */
+Status diagnose_reach(const Matrix *a, Diagnosis *diagnosis, Error *err);
 
 /* |A|, entry by entry; NULL after a failure. */
 Matrix *matrix_magnitudes(Work *work, const Matrix *a);

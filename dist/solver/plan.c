@@ -6,9 +6,7 @@
 #include <string.h>
 
 enum {
-    TINY_ENTRIES = 100000, /* up to here LU costs hardly more than ILUT, and gives a better answer */
-    SMALL_ROWS = 20000,    /* below this and the next, multigrid gains little, and LU of a definite matrix is quick */
-    SMALL_ENTRIES = 500000,
+    TINY_ENTRIES = 100000,      /* up to here LU costs hardly more than ILUT, and gives a better answer */
     GATHERED_ENTRIES = 5000000, /* the most that ILUT factors on one rank, when there are several */
 };
 
@@ -60,6 +58,8 @@ static void add_definite(Builder *b)
 
     if (b->small || strongly_dominant(b->diagnosis))
         add(b, &cg_method, diagonal, "", 2000);
+    else if (b->diagnosis->network)
+        add(b, &cg_method, diagonal, "", 400);
     if (b->small)
         add_direct(b);
     add(b, &cg_method, &amg_preconditioner, "", 1000);
@@ -71,7 +71,7 @@ static void add_unsymmetric(Builder *b)
 {
     const Diagnosis *d = b->diagnosis;
 
-    if (strongly_dominant(d))
+    if (strongly_dominant(d) || d->network)
         add(b, &bicgstab_method, &jacobi_preconditioner, "", 300);
     if (!b->small && positive_diagonal(d) && (d->asymmetry < 0.3 || d->dominance < 1.5))
         add(b, &bicgstab_method, &amg_preconditioner, "", 200);
@@ -121,6 +121,8 @@ static void add_square(Builder *b)
         add_saddle_point(b);
     if (d->zero_diagonals == 0 && !(d->hermitian && positive_diagonal(d)))
         add_unsymmetric(b);
+    if (d->hermitian && !b->small)
+        add(b, &minres_method, &jacobi_preconditioner, "jacobi=rows", 4000);
     add_robust(b);
     add_last_resorts(b, DEFAULT_MAX_ITERATIONS);
 }
@@ -150,7 +152,7 @@ Ladder ladder_for(const Choice *choice, const Matrix *a, const Diagnosis *diagno
                  .entries = pattern->entries};
     Error unused;
 
-    b.small = b.rows < SMALL_ROWS && b.entries < SMALL_ENTRIES;
+    b.small = matrix_is_small(a);
     b.direct = !choice->method && diagnosis->empty_rows == 0 && parameter_switch(choice->parameters, "direct", true)
                && lu_check_size(a, choice->parameters, &unused) == STATUS_OK;
     if (choice->precond)

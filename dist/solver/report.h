@@ -100,6 +100,7 @@ typedef struct {
     double frobenius_norm;
     double row_sum_ratio; /* the sum of |sum_j a_ij| over the sum of |a_ij|: small for a stiffness matrix */
     bool zero_row_sums;   /* the constant vector is in the null space */
+    bool network;         /* a few steps lead from a row to much of the matrix; not measured if it is small */
     const char *method, *preconditioner; /* what `auto` tries first */
     char summary[ERROR_MESSAGE_SIZE];    /* all of this in a sentence or two */
 } Diagnosis;

@@ -144,11 +144,10 @@ Status solver_system(Solver *solver, const Matrix *a, Operation operation, Syste
     return STATUS_OK;
 }
 
-Status solver_diagnose(Context *context, Matrix *a, Diagnosis *out, Error *err)
+Status solver_diagnose(Matrix *a, Diagnosis *out, Error *err)
 {
     System *system = NULL;
 
-    (void)context;
     if (system_create(&(Choice){.block_size = 1}, &(SolverOptions){0}, a, OPERATION_NONE, &system, err) != STATUS_OK)
         return err->status;
     *out = system->diagnosis;

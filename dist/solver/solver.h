@@ -83,6 +83,6 @@ Status solve_finish(Solve *solve, Error *err);
 void solve_destroy(Solve *solve);
 
 /* Collective. Inspects a matrix as `auto` does, without solving. */
-Status solver_diagnose(Context *context, Matrix *a, Diagnosis *out, Error *err);
+Status solver_diagnose(Matrix *a, Diagnosis *out, Error *err);
 
 #endif

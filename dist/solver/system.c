@@ -140,7 +140,9 @@ static void build(Work *work, System *s, const Choice *choice, const SolverOptio
     enter(work, s, choice, options, a);
     if (!work_ok(work) || !work_adopt(work, diagnose(s->a, &s->diagnosis, work->err)))
         return;
-    if (!choice->precond && !work_adopt(work, diagnose_structure(s->a, &s->diagnosis, work->err)))
+    if (!choice->precond
+        && (!work_adopt(work, diagnose_structure(s->a, &s->diagnosis, work->err))
+            || !work_adopt(work, diagnose_reach(s->a, &s->diagnosis, work->err))))
         return;
     choose_sign(work, s);
     take_hints(work, s, options);

@@ -72,11 +72,17 @@ static void compress(Work *work, Slices *slices, const Csr *pattern, const Slice
     RUN(work, slice_slots, padded_rows(slices), *slices, *pattern, draft->leaders);
 }
 
+/* A thread with many terms waits for memory many times, so wide rows are shared even on a device that is busy. */
+static bool wants_more_threads(int64_t all_threads, int64_t terms_each)
+{
+    return (all_threads < BUSY_THREADS && terms_each >= 8) || (all_threads < 4 * BUSY_THREADS && terms_each >= 32);
+}
+
 static int32_t threads_for(const Slices *slices, int64_t values)
 {
     int32_t threads = 1;
 
-    while (threads < 8 && slices->rows < BUSY_THREADS / threads && values >= 8 * threads * padded_rows(slices))
+    while (threads < 8 && wants_more_threads(padded_rows(slices) * threads, values / padded_rows(slices) / threads))
         threads *= 2;
     return threads;
 }

@@ -31,6 +31,7 @@ hipError_t start(Gpu *gpu, Device *device, int local_rank)
     if ((status = hipGetLastError()) || (status = hipEventCreateWithFlags(&gpu->downloaded, EVENT_FLAGS))
         || (status = hipMalloc((void **)&gpu->partials, 2 * sizeof(double) * PARTIAL_COUNT)))
         return status;
+    gpu->chains = can_chain(do_nothing);
     gpu->dot_partials = gpu->partials + PARTIAL_COUNT;
     for (int i = 0; i < 2; i++)
         if ((status = hipHostMalloc((void **)&gpu->staging[i], STAGING_BYTES))

@@ -8,74 +8,79 @@ namespace
 {
 
 constexpr int THREADS = 512, WAVES = THREADS / LANES, STATE_WORDS = sizeof(Coefficients) / sizeof(int64_t);
+static_assert(STATE_WORDS <= THREADS, "each word of a state has a thread");
 
-template <bool MAXIMUM> __device__ void deliver(const Partials &p, int column, Number *results)
+/* Thread t returns result t. */
+template <bool MAXIMUM> __device__ Number total_of(const Partials &p, int column)
 {
     __shared__ double wave_totals[2 * MAX_RESULTS][WAVES];
     int values = p.results * p.parts;
-
-    for (int v = 0; v < values; v++) {
-        const double *partials = p.partials + (int64_t)(column * values + v) * p.stride;
-        double total = 0;
-
-#pragma unroll 8
-        for (int i = threadIdx.x; i < p.count; i += THREADS)
-            total = combine<MAXIMUM>(total, partials[i]);
-        total = combine_lanes<MAXIMUM>(total);
-        if (threadIdx.x % LANES == 0)
-            wave_totals[v][threadIdx.x / LANES] = total;
-    }
-    __syncthreads();
-    if (threadIdx.x >= p.results)
-        return;
-
     Number result = {0, 0};
 
-    for (int wave = 0; wave < WAVES; wave++) {
+    for (int v = 0; v < values; v += 2) {
+        const double *partials = p.partials + (int64_t)(column * values + v) * p.stride;
+        double totals[2] = {0, 0};
+
+#pragma unroll 4
+        for (int i = threadIdx.x; i < p.count; i += THREADS) {
+            totals[0] = combine<MAXIMUM>(totals[0], partials[i]);
+            totals[1] = combine<MAXIMUM>(totals[1], v + 1 < values ? partials[p.stride + i] : 0);
+        }
+        for (int half = 0; half < 2; half++) {
+            double total = combine_lanes<MAXIMUM>(totals[half]);
+
+            if (threadIdx.x % LANES == 0)
+                wave_totals[v + half][threadIdx.x / LANES] = total;
+        }
+    }
+    __syncthreads();
+    for (int wave = 0; threadIdx.x < p.results && wave < WAVES; wave++) {
         result.re = combine<MAXIMUM>(result.re, wave_totals[threadIdx.x * p.parts][wave]);
         result.im += p.parts == 2 ? wave_totals[threadIdx.x * 2 + 1][wave] : 0;
     }
-    results[threadIdx.x] = result;
+    return result;
 }
 
-/* One thread runs the program, on a copy in shared memory, where each of its dependent reads is quick. */
-__device__ void run_program(const Program &program, Coefficients *state)
-{
-    __shared__ Coefficients copy;
-
-    __syncthreads();
-    for (int i = threadIdx.x; i < STATE_WORDS; i += THREADS)
-        ((int64_t *)&copy)[i] = ((const int64_t *)state)[i];
-    __syncthreads();
-    if (threadIdx.x == 0)
-        program_run(&program, &copy);
-    __syncthreads();
-    for (int i = threadIdx.x; i < STATE_WORDS; i += THREADS)
-        ((int64_t *)state)[i] = ((const int64_t *)&copy)[i];
-}
-
+/* The time goes to waiting for memory, so the state is fetched beside the partial sums. One thread runs the program on
+ * a copy in shared memory, where each of its dependent reads is quick. */
 __global__ __launch_bounds__(THREADS) void finish(Partials partials, Reduction reduction,
                                                   const GRID_CONSTANT Program program)
 {
+    __shared__ Coefficients copy;
     int column = blockIdx.x;
-    Number *results = reduction.results + (int64_t)column * reduction.stride;
+    int64_t *state = reduction.state ? (int64_t *)&reduction.state[column] : nullptr;
+    Number *own = reduction.results + (int64_t)column * reduction.stride + threadIdx.x;
+    bool holds_word = state && threadIdx.x < STATE_WORDS;
 
-    if (reduction.state && reduction.state[column].stop)
+    await_previous_kernel();
+
+    int64_t word = holds_word ? state[threadIdx.x] : 0;
+    Number result = partials.maxima ? total_of<true>(partials, column) : total_of<false>(partials, column);
+
+    if (holds_word)
+        ((int64_t *)&copy)[threadIdx.x] = word;
+    __syncthreads();
+    if (state && copy.stop)
         return;
-    if (partials.maxima)
-        deliver<true>(partials, column, results);
-    else
-        deliver<false>(partials, column, results);
-    if (reduction.state && program.instructions[0].opcode != DO_END)
-        run_program(program, &reduction.state[column]);
+    if (threadIdx.x < partials.results) {
+        uintptr_t offset = (uintptr_t)own - (uintptr_t)state;
+
+        *(state && offset < sizeof copy ? (Number *)((char *)&copy + offset) : own) = result;
+    }
+    __syncthreads();
+    if (state && threadIdx.x == 0)
+        program_run(&program, &copy);
+    __syncthreads();
+    if (holds_word)
+        state[threadIdx.x] = ((const int64_t *)&copy)[threadIdx.x];
 }
 
 } // namespace
 
 void gpu_finish_reduction(Device *device, const Partials &partials, int columns, const Reduction &reduction)
 {
-    launch_with(device, finish, columns, THREADS, 0, partials, reduction,
-                reduction.program ? *reduction.program : Program{});
+    launch_chained(device, finish, columns, THREADS, partials, reduction,
+                   reduction.program ? *reduction.program : Program{});
 }
 
 void gpu_finish_dot(Device *device, int32_t columns, const Reduction *reduction)

@@ -32,6 +32,7 @@ struct PinnedRange {
 /* All work is on one stream. */
 struct Gpu {
     hipStream_t stream;
+    bool chains;              /* a kernel may start while the one before it ends */
     hipsparseHandle_t sparse; /* made on first use, by gpu_sparse() */
     hipEvent_t downloaded;
 
@@ -79,7 +80,15 @@ template <class... Parameters, class... Arguments>
 void launch_with(Device *device, void (*kernel)(Parameters...), dim3 grid, int threads, size_t shared_bytes,
                  const Arguments &...arguments)
 {
-    kernel<<<grid, threads, shared_bytes, gpu_of(device)->stream>>>(arguments...);
+    start_kernel(kernel, grid, threads, shared_bytes, gpu_of(device)->stream, false, arguments...);
+    gpu_check(hipGetLastError(), "a kernel launch");
+}
+
+/* Hides the gap between short kernels. `kernel` must begin with await_previous_kernel(). */
+template <class Kernel, class... Arguments>
+void launch_chained(Device *device, Kernel kernel, dim3 grid, int threads, const Arguments &...arguments)
+{
+    start_kernel(kernel, grid, threads, 0, gpu_of(device)->stream, gpu_of(device)->chains, arguments...);
     gpu_check(hipGetLastError(), "a kernel launch");
 }
 

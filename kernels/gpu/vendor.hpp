@@ -153,6 +153,33 @@ __device__ inline void prefetch(const void *address)
     asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
 }
 
+/* A chained kernel may start while the one before it ends, so it calls this before it touches memory. */
+__device__ inline void await_previous_kernel()
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" : : : "memory");
+#endif
+}
+
+/* False for older GPUs, and for code that was compiled for them. */
+template <class Kernel> bool can_chain(Kernel kernel)
+{
+    cudaFuncAttributes attributes;
+
+    return cudaFuncGetAttributes(&attributes, kernel) == cudaSuccess && attributes.ptxVersion >= 90;
+}
+
+template <class... Parameters, class... Arguments>
+void start_kernel(void (*kernel)(Parameters...), dim3 grid, int threads, size_t shared_bytes, hipStream_t stream,
+                  bool chained, const Arguments &...arguments)
+{
+    cudaLaunchAttribute attribute = {cudaLaunchAttributeProgrammaticStreamSerialization};
+    cudaLaunchConfig_t config = {grid, dim3(threads), shared_bytes, stream, &attribute, chained};
+
+    attribute.val.programmaticStreamSerializationAllowed = 1;
+    (void)cudaLaunchKernelEx(&config, kernel, arguments...);
+}
+
 #ifdef WITH_PRIMITIVES
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
@@ -239,6 +266,22 @@ template <class T> __device__ inline T load_once(const T *address)
 
 __device__ inline void prefetch(const void *)
 {
+}
+
+__device__ inline void await_previous_kernel()
+{
+}
+
+template <class Kernel> bool can_chain(Kernel)
+{
+    return false;
+}
+
+template <class... Parameters, class... Arguments>
+void start_kernel(void (*kernel)(Parameters...), dim3 grid, int threads, size_t shared_bytes, hipStream_t stream, bool,
+                  const Arguments &...arguments)
+{
+    kernel<<<grid, threads, shared_bytes, stream>>>(arguments...);
 }
 
 #ifdef WITH_PRIMITIVES

@@ -61,6 +61,17 @@ struct row_extremes {
     RowMeasures rows;
 };
 
+/* y = 1 in one scattered row of every `spacing`, and 0 in the others */
+struct mark_seeds {
+    Dense y;
+    int64_t first, spacing;
+};
+
+/* reached = 1 where it or its image is not zero, with the count of those */
+struct mark_reached {
+    Dense reached, image;
+};
+
 /* With bound = |A||x| on entry and |A||x| + |b| on return: the largest |r| / bound */
 struct backward_error {
     Dense bound, r, b;
@@ -76,7 +87,7 @@ struct accurate_residual {
 // clang-format off
 #define DIAGNOSIS_STEPS(INDEX, TYPED, COLUMNS, SUMS, MAXIMA) \
     COLUMNS(take_magnitudes) COLUMNS(fill_probes) SUMS(probe_products, 7) SUMS(tally_rows, 8) MAXIMA(row_extremes, 3) \
-    MAXIMA(backward_error, 1) TYPED(accurate_residual) TYPED(mark_zeros)
+    MAXIMA(backward_error, 1) TYPED(accurate_residual) TYPED(mark_zeros) COLUMNS(mark_seeds) SUMS(mark_reached, 1)
 // clang-format on
 
 #endif

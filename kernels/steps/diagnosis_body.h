@@ -70,6 +70,22 @@ STEP void row_extremes_step(const struct row_extremes *a, int64_t i, int column,
     maxima[2] = fmax(maxima[2], size > 0 ? norm / size - 1 : 0.0);
 }
 
+STEP void mark_seeds_step(const struct mark_seeds *a, int64_t i, int column)
+{
+    int64_t stretch = (a->first + i) / a->spacing;
+
+    column_of(a->y, column)[i] =
+        from_real(a->first + i == stretch * a->spacing + hash_index((uint64_t)stretch) % a->spacing);
+}
+
+STEP void mark_reached_step(const struct mark_reached *a, int64_t i, int column, Wide *sums)
+{
+    bool reached = !is_zero(column_of(a->reached, column)[i]) || !is_zero(column_of(a->image, column)[i]);
+
+    column_of(a->reached, column)[i] = from_real(reached);
+    sums[0] += make_wide(reached, 0);
+}
+
 STEP void backward_error_step(const struct backward_error *a, int64_t i, int column, double *maxima)
 {
     double bound = real_part(column_of(a->bound, column)[i]) + magnitude(column_of(a->b, column)[i]);

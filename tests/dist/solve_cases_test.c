@@ -378,7 +378,7 @@ static Diagnosis diagnosis_of(Problem p)
 {
     Diagnosis diagnosis;
 
-    MUST(solver_diagnose(p.context, p.matrix, &diagnosis, &check_error));
+    MUST(solver_diagnose(p.matrix, &diagnosis, &check_error));
     problem_free(&p);
     return diagnosis;
 }
@@ -396,6 +396,15 @@ static void diagnoses(Context *context)
     d = diagnosis_of(problem_dense(context, 3, 3, (double[]){0, 3, 0, -4, 0, 0, 12, 0, 0}, true));
     CHECK(d.structural_rank == 2 && d.zero_diagonals == 3 && d.empty_rows == 0, "%s", d.summary);
     CHECK(fabs(d.frobenius_norm - 13) < 1e-13 && d.largest_row == 12 && fabs(d.smallest_row - 3) < 1e-14, "the norms");
+}
+
+static void a_network_is_told_from_a_mesh(Context *context)
+{
+    Diagnosis d = diagnosis_of(problem_workload(context, "rmat:15"));
+
+    CHECK(d.network && strcmp(d.preconditioner, "jacobi") == 0, "%s", d.summary);
+    d = diagnosis_of(problem_workload(context, "scrambled:40"));
+    CHECK(!d.network && strcmp(d.preconditioner, "amg") == 0, "%s", d.summary);
 }
 
 #define CASE(name) \
@@ -421,5 +430,6 @@ const TestCase test_cases[] = {
     CASE(bad_operands_are_refused),
     CASE(a_broken_helper_is_survived),
     CASE(diagnoses),
+    CASE(a_network_is_told_from_a_mesh),
     {0},
 };

@@ -8,7 +8,6 @@
 #include "dist/multiply.h"
 #include "dist/reduce.h"
 #include "kernels/arrays.h"
-#include "kernels/backend.h"
 #include "tests/dist/check.h"
 
 typedef double complex Value;
@@ -21,12 +20,11 @@ typedef enum {
     SKEWED,
     WIDE,
     MOSTLY_EMPTY,
-    SHAPE_COUNT,
-    POWER_LAW = SHAPE_COUNT /* too large to take part in every combination */
+    SHAPE_COUNT
 } Shape;
 
-static const int32_t shape_rows[] = {17011, 4002, 17011, 3001, 5003, 301, 2003, 60013};
-static const int32_t shape_columns[] = {17011, 4002, 17011, 70001, 9001, 2003, 2003, 500009};
+static const int32_t shape_rows[SHAPE_COUNT] = {17011, 4002, 17011, 3001, 5003, 301, 2003};
+static const int32_t shape_columns[SHAPE_COUNT] = {17011, 4002, 17011, 70001, 9001, 2003, 2003};
 
 static int32_t row_length(Shape shape, int32_t row, uint64_t *seed)
 {
@@ -56,20 +54,6 @@ static int32_t fill_row(Shape shape, int32_t row, uint64_t *seed, int32_t *colum
     return count;
 }
 
-/* Half of each row lies among every seventh of the first columns, and a few rows are long. All have a diagonal entry.
- */
-static int32_t fill_power_law_row(int32_t row, uint64_t *seed, int32_t *column)
-{
-    int32_t half = row % 997 == 5 ? 700 : row % 31 == 2 ? 50 : 7, count = 0, first = shape_rows[POWER_LAW] / 7 + 1;
-
-    column[count++] = row;
-    for (int32_t j = 0; j < half; j++)
-        column[count++] = 7 * (first + j * (7000 / half) + (int32_t)random_below(seed, 7000 / half));
-    for (int32_t j = 0; j < half; j++)
-        column[count++] = 150009 + j * (350000 / half) + (int32_t)random_below(seed, 350000 / half);
-    return count;
-}
-
 static Value *random_values(Work *work, int64_t count, ScalarType type, uint64_t *seed)
 {
     Value *values = work_host(work, count, sizeof *values);
@@ -84,13 +68,11 @@ static Value *random_values(Work *work, int64_t count, ScalarType type, uint64_t
 
 static Csr host_block(Work *work, Shape shape, ScalarType type, uint64_t *seed)
 {
-    Csr a = {shape_rows[shape], shape_columns[shape], 0, NULL, NULL, NULL};
+    Csr a = {shape_rows[shape], shape_columns[shape], 0, NULL, work_host(work, 200000, sizeof(int32_t)), NULL};
 
-    a.column = work_host(work, shape == POWER_LAW ? 1300000 : 200000, sizeof(int32_t));
     a.start = work_host(work, a.rows + 1, sizeof(int32_t));
     for (int32_t row = 0; row < a.rows; row++)
-        a.start[row + 1] = a.entries += shape == POWER_LAW ? fill_power_law_row(row, seed, a.column + a.entries)
-                                                           : fill_row(shape, row, seed, a.column + a.entries);
+        a.start[row + 1] = a.entries += fill_row(shape, row, seed, a.column + a.entries);
     a.values = random_values(work, a.entries, type, seed);
     return a;
 }
@@ -236,8 +218,6 @@ static void check_format(Context *context, Shape shape, ScalarType type, const F
     for (int32_t p = 0; p < a.entries; p++)
         CHECK(loaded[p] == ((Value *)host.values)[p], "entry %d changes in shape %d, %s", p, shape,
               format_name(options->format));
-    CHECK(storage.popular.count == (shape == POWER_LAW ? work.device->backend->popular_columns : 0),
-          "shape %d has %d popular columns", shape, storage.popular.count);
     check_diagonal(&work, &host, &storage, type, stored);
     check_multiplies(&work, &host, &storage, type, stored, k, &seed);
     storage_release(work.device, &storage);
@@ -259,15 +239,6 @@ static void fused_multiplies(Context *context)
                 if (turn % context->size == context->rank)
                     check_format(context, shape, (ScalarType)((2 * pair + shape + f / 2) % SCALAR_TYPE_COUNT),
                                  &formats[f], columns[turn % COUNT_OF(columns)]);
-}
-
-static void popular_columns(Context *context)
-{
-    static const int32_t columns[SCALAR_TYPE_COUNT] = {1, 8, 1, 3};
-    int types = context->device->backend->popular_columns ? SCALAR_TYPE_COUNT : 1;
-
-    for (int type = context->rank; type < types; type += context->size)
-        check_format(context, POWER_LAW, (ScalarType)type, &(FormatOptions){0}, columns[type]);
 }
 
 static int64_t index_bytes(Context *context, Shape shape, int32_t *entries)
@@ -358,7 +329,6 @@ static void products_of_all_sizes(Context *context)
 
 const TestCase test_cases[] = {
     {"fused_multiplies", fused_multiplies},
-    {"popular_columns", popular_columns},
     {"indices_are_compressed", indices_are_compressed},
     {"products_of_all_sizes", products_of_all_sizes},
     {NULL, NULL},

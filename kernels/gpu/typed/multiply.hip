@@ -202,6 +202,7 @@ __global__ RESIDENT_BLOCKS(BLOCK, RESIDENT<K>) void multiply_slices(Slices s, co
     int threads = PLAIN ? 1 : s.threads, shift = PLAIN ? 5 : s.shift, tile_rows = BLOCK / threads,
         part = PLAIN ? 0 : threadIdx.x / tile_rows;
 
+    await_previous_kernel();
     if (m.dot.data)
         dots.clear();
     for (int64_t tile = (int64_t)blockIdx.x * tile_rows; tile < s.rows; tile += (int64_t)gridDim.x * tile_rows) {
@@ -235,6 +236,7 @@ __global__ RESIDENT_BLOCKS(BLOCK, RESIDENT<K>) void sum_segments(Runs runs, cons
     int segment = blockIdx.x * (BLOCK / LANES) + threadIdx.x / LANES, lane = threadIdx.x % LANES;
     Scalar sum[K] = {};
 
+    await_previous_kernel();
     if (segment < runs.segments)
         add_entries(sum, runs, m, values, runs.segment_begin[segment] + lane, LANES, runs.segment_end[segment]);
 #pragma unroll
@@ -270,6 +272,7 @@ __global__ RESIDENT_BLOCKS(BLOCK, RESIDENT<K>) void multiply_runs(Runs runs, con
     __shared__ BlockDots<K> dots;
     int shift = __ffs(runs.threads) - 1, tile_rows = BLOCK >> shift, lane = threadIdx.x & (runs.threads - 1);
 
+    await_previous_kernel();
     if (m.dot.data)
         dots.clear();
     for (int64_t tile = (int64_t)blockIdx.x * tile_rows; tile < runs.rows; tile += (int64_t)gridDim.x * tile_rows) {
@@ -297,7 +300,7 @@ void launch_part(Device *device, void (*kernel)(Part, const Scalar *, Multiply, 
 
     if (m.dot.data && gpu->dot_count + blocks > DOT_CAPACITY)
         device_fatal("a multiply", "dot products were collected and not delivered");
-    launch(device, kernel, blocks, part, (const Scalar *)values, m, gpu->dot_partials + gpu->dot_count);
+    launch_chained(device, kernel, blocks, BLOCK, part, (const Scalar *)values, m, gpu->dot_partials + gpu->dot_count);
     if (m.dot.data) {
         gpu->dot_count += blocks;
         gpu->dot_parts = PARTS;
@@ -314,7 +317,8 @@ template <int K> void launch_slices(Device *device, const Slices &slices, const 
 template <int K> void launch_runs(Device *device, const Runs &runs, const void *values, const Multiply &m)
 {
     if (runs.segments)
-        launch(device, sum_segments<K>, blocks_for(runs.segments, BLOCK / LANES), runs, (const Scalar *)values, m);
+        launch_chained(device, sum_segments<K>, blocks_for(runs.segments, BLOCK / LANES), BLOCK, runs,
+                       (const Scalar *)values, m);
     launch_part(device, multiply_runs<K>, runs, values, m);
 }
 

@@ -10,6 +10,7 @@ namespace
 template <class Arguments, void body(const Arguments *, int64_t)>
 __global__ __launch_bounds__(BLOCK) void each_element(const GRID_CONSTANT Arguments arguments, int64_t count)
 {
+    await_previous_kernel();
     for (int64_t i = blockIdx.x * (int64_t)blockDim.x + threadIdx.x; i < count; i += (int64_t)gridDim.x * blockDim.x)
         body(&arguments, i);
 }
@@ -18,6 +19,7 @@ template <class Arguments, void body(const Arguments *, int64_t, int)>
 __global__ __launch_bounds__(BLOCK) void each_in_columns(const GRID_CONSTANT Arguments arguments, int64_t count,
                                                          const Coefficients *state)
 {
+    await_previous_kernel();
     if (state && state[blockIdx.x].stop)
         return;
     for (int64_t i = blockIdx.y * BLOCK + threadIdx.x; i < count; i += gridDim.y * BLOCK)
@@ -42,6 +44,7 @@ __global__ __launch_bounds__(BLOCK) void reduce_columns(const GRID_CONSTANT Argu
     int column = first_column + blockIdx.x;
     Result own[RESULTS] = {};
 
+    await_previous_kernel();
     if (state && state[column].stop)
         return;
     for (int64_t i = blockIdx.y * BLOCK + threadIdx.x; i < count; i += gridDim.y * BLOCK)
@@ -69,15 +72,16 @@ void launch_elements(Device *device, const Launch *l, const void *arguments)
 {
     int threads = l->count < 1 << 16 ? 64 : BLOCK;
 
-    launch_with(device, each_element<Arguments, body>, blocks_for(l->count, threads), threads, 0,
-                *(const Arguments *)arguments, l->count);
+    launch_chained(device, each_element<Arguments, body>, blocks_for(l->count, threads), threads,
+                   *(const Arguments *)arguments, l->count);
 }
 
 template <class Arguments, void body(const Arguments *, int64_t, int)>
 void launch_columns(Device *device, const Launch *l, const void *arguments)
 {
-    launch(device, each_in_columns<Arguments, body>, dim3(l->columns, blocks_for(l->count, BLOCK, REDUCING_BLOCKS)),
-           *(const Arguments *)arguments, l->count, l->reduction.state);
+    launch_chained(device, each_in_columns<Arguments, body>,
+                   dim3(l->columns, blocks_for(l->count, BLOCK, REDUCING_BLOCKS)), BLOCK, *(const Arguments *)arguments,
+                   l->count, l->reduction.state);
 }
 
 template <class Arguments, class Result, void body(const Arguments *, int64_t, int, Result *), int RESULTS,
@@ -94,8 +98,8 @@ void launch_reduction(Device *device, const Launch *l, const void *arguments)
 
         part.results += (int64_t)first * part.stride;
         part.state = part.state ? part.state + first : nullptr;
-        launch(device, reduce_columns<Arguments, Result, body, RESULTS, MAXIMUM>, dim3(columns, blocks),
-               *(const Arguments *)arguments, l->count, l->reduction.state, first, partials);
+        launch_chained(device, reduce_columns<Arguments, Result, body, RESULTS, MAXIMUM>, dim3(columns, blocks), BLOCK,
+                       *(const Arguments *)arguments, l->count, l->reduction.state, first, partials);
         gpu_finish_reduction(device, {partials, blocks, blocks, RESULTS, parts, MAXIMUM}, columns, part);
     }
 }
