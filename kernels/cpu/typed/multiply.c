@@ -5,7 +5,7 @@
 #define FOR_LANES(lane) for (int lane = 0; lane < lanes; lane++) // NOLINT(bugprone-macro-parentheses)
 
 enum {
-    PREFETCH_BYTES = 2048
+    PREFETCH_BYTES = 8192
 };
 
 /* One sum for each lane keeps the dot product free of a serial chain. */
@@ -75,10 +75,11 @@ static void collect_dots(Device *device, const Multiply *m, LaneDots dots)
     }
 }
 
+/* Into the second-level cache, which leaves the first to x. */
 STEP void prefetch_values(const Scalar *values, int lanes)
 {
     for (size_t byte = 0; byte < lanes * sizeof *values; byte += 64)
-        __builtin_prefetch((const char *)values + PREFETCH_BYTES + byte);
+        __builtin_prefetch((const char *)values + PREFETCH_BYTES + byte, 0, 2);
 }
 
 STEP void sum_shared(const Slot *slots, int32_t width, int lanes, const Scalar *values, const Scalar *x,
