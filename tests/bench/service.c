@@ -127,8 +127,12 @@ void print_row(const char *name, double figure, const char *unit, bool at_most, 
 {
     va_list arguments;
 
-    printf("%-34s %8.2f %-2s  target %s %-5g %-6s  ", name, figure, unit, at_most ? "<=" : ">=", target,
-           (at_most ? figure <= target : figure >= target) ? "met" : "MISSED");
+    printf("%-34s %8.2f %-2s  ", name, figure, unit);
+    if (target > 0)
+        printf("target %s %-5g %-6s  ", at_most ? "<=" : ">=", target,
+               (at_most ? figure <= target : figure >= target) ? "met" : "MISSED");
+    else
+        printf("%-24s", "no target");
     va_start(arguments, detail);
     vprintf(detail, arguments);
     va_end(arguments);

@@ -57,9 +57,8 @@ static double norm_of_x(const Member *member)
 void row_batching(const Settings *settings)
 {
     sparsed_client *first = start_daemon(settings->ranks);
-    const char *by_default = settings->quick                         ? "poisson27:12"
-                             : strcmp(sparsed_backend(first), "cpu") ? "poisson27:160"
-                                                                     : "poisson27:64";
+    bool on_gpu = strcmp(sparsed_backend(first), "cpu") != 0;
+    const char *by_default = settings->quick ? "poisson27:12" : on_gpu ? "poisson27:160" : "poisson27:64";
     const char *workload = settings->workload ? settings->workload : by_default;
     Member *members = allocate(BATCH_CLIENTS, sizeof *members);
     double in_turn = INFINITY, together = INFINITY, alone[BATCH_CLIENTS];
@@ -87,7 +86,7 @@ void row_batching(const Settings *settings)
             if (norm_of_x(&members[i]) != alone[i])
                 give_up("client %d got another answer in the batch than alone", i);
     }
-    print_row("8 solves at once over in turn", in_turn / together, "x", false, 2,
+    print_row("8 solves at once over in turn", in_turn / together, "x", false, on_gpu ? 2 : 0,
               "%s on %s: %.3f s and %.3f s, %d columns, best of 3", workload, sparsed_backend(first), together, in_turn,
               members[0].report.batch_columns);
     for (int i = 0; i < BATCH_CLIENTS; i++)

@@ -5,7 +5,8 @@
 #define FOR_LANES(lane) for (int lane = 0; lane < lanes; lane++) // NOLINT(bugprone-macro-parentheses)
 
 enum {
-    PREFETCH_BYTES = 8192
+    PREFETCH_BYTES = 8192,
+    TILE_BYTES = 128 << 10
 };
 
 /* One sum for each lane keeps the dot product free of a serial chain. */
@@ -82,13 +83,14 @@ STEP void prefetch_values(const Scalar *values, int lanes)
         __builtin_prefetch((const char *)values + PREFETCH_BYTES + byte, 0, 2);
 }
 
-STEP void sum_shared(const Slot *slots, int32_t width, int lanes, const Scalar *values, const Scalar *x,
-                     Scalar *restrict t)
+STEP void sum_shared(const Slot *slots, int32_t width, bool prefetches, int lanes, const Scalar *values,
+                     const Scalar *x, Scalar *restrict t)
 {
     for (int32_t s = 0; s < width; s++, values += lanes) {
         Slot slot = slots[s];
 
-        prefetch_values(values, lanes);
+        if (prefetches)
+            prefetch_values(values, lanes);
         if (slot.mask == UINT32_MAX >> (32 - lanes))
             FOR_LANES (l)
                 t[l] = multiply_add(values[l], x[(int64_t)slot.base + l], t[l]);
@@ -122,25 +124,35 @@ STEP void sum_indexed(const Slices *s, int32_t slice, bool narrow, int lanes, co
     }
 }
 
+STEP void multiply_slice(const Slices *s, int32_t slice, int lanes, const Scalar *values, const Multiply *m, int column,
+                         Wide *restrict dots)
+{
+    Slice header = s->slices[slice];
+    const Scalar *own = values + (int64_t)header.first_slot * lanes, *x = column_of(m->x, column);
+    int32_t first = slice * lanes;
+    Scalar t[MAX_LANES] = {0};
+
+    if (header.kind == SLICE_SHARED)
+        sum_shared(s->slots + header.first_slot, header.width, column == 0, lanes, own, x, t);
+    else if (header.kind == SLICE_NARROW)
+        sum_indexed(s, slice, true, lanes, own, x, t);
+    else
+        sum_indexed(s, slice, false, lanes, own, x, t);
+    finish_batch(m, column, s->row, first, s->rows - first < lanes ? s->rows - first : lanes, t, dots);
+}
+
+/* Columns take turns on a tile of slices that stays in the cache. Taking turns on each slice would give the hardware's
+ * prefetcher more streams than it can follow. */
 STEP void multiply_lanes(const Slices *s, int lanes, const Scalar *values, const Multiply *m, LaneDots dots)
 {
-    for (int32_t slice = 0; slice < s->count; slice++) {
-        Slice header = s->slices[slice];
-        const Scalar *own = values + (int64_t)header.first_slot * lanes;
-        int32_t first = slice * lanes;
+    int32_t tile_slots = (int32_t)(TILE_BYTES / sizeof *values) / lanes;
 
-        for (int column = 0; column < m->columns; column++) {
-            const Scalar *x = column_of(m->x, column);
-            Scalar t[MAX_LANES] = {0};
-
-            if (header.kind == SLICE_SHARED)
-                sum_shared(s->slots + header.first_slot, header.width, lanes, own, x, t);
-            else if (header.kind == SLICE_NARROW)
-                sum_indexed(s, slice, true, lanes, own, x, t);
-            else
-                sum_indexed(s, slice, false, lanes, own, x, t);
-            finish_batch(m, column, s->row, first, s->rows - first < lanes ? s->rows - first : lanes, t, dots[column]);
-        }
+    for (int32_t begin = 0, end = 0; begin < s->count; begin = end) {
+        while (end < s->count && s->slices[end].first_slot - s->slices[begin].first_slot < tile_slots)
+            end++;
+        for (int column = 0; column < m->columns; column++)
+            for (int32_t slice = begin; slice < end; slice++)
+                multiply_slice(s, slice, lanes, values, m, column, dots[column]);
     }
 }
 
