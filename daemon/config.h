@@ -32,7 +32,4 @@ void config_print_help(FILE *out);
 /* A tenant's quota in bytes on each rank, or zero for none. */
 size_t config_quota(const Config *config, const char *tenant);
 
-/* A whole file of at most `limit` bytes, with a zero after it, from malloc(). STATUS_NOT_FOUND if it is absent. */
-Status text_file_read(const char *path, size_t limit, char **text, size_t *size, Error *err);
-
 #endif

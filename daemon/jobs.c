@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "daemon/operands.h"
+#include "daemon/report.h"
 
 enum {
     MOST_RESTARTS = 16

@@ -51,8 +51,4 @@ void job_stop(Engine *engine, Job *job, StopReason reason);
 void job_drop(Engine *engine, Job *job);
 void jobs_end_session(Engine *engine, uint64_t session);
 
-/* report.c. Local. The packed report, from malloc(), and the diagnosis as JSON, from malloc(); NULL without memory. */
-uint8_t *report_pack(const SolveReport *report, const char *backend, size_t *size);
-char *diagnosis_text(const Diagnosis *diagnosis);
-
 #endif

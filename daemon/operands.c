@@ -119,10 +119,8 @@ static Status add_frame(Request *request, const Sparsed__Array *array, size_t by
     if (message_frames(task->out) == WIRE_FRAMES || message_bytes(task->out) + bytes > WIRE_MESSAGE_BYTES)
         return fail(request->err, STATUS_LIMIT, "a reply holds at most %d arrays, of %d MiB together", WIRE_FRAMES,
                     WIRE_MESSAGE_BYTES >> 20);
-    if (meter_bytes(task->window) + (int64_t)bytes > WIRE_WINDOW_BYTES)
-        return fail(request->err, STATUS_LIMIT,
-                    "the client has more than %d MiB in requests under way and unread replies",
-                    WIRE_WINDOW_BYTES >> 20);
+    if (task_check_windows(task, task->window, bytes, 1, request->err) != STATUS_OK)
+        return STATUS_LIMIT;
     if (!result->arrays)
         result->arrays = arena_alloc(&task->arena, RESULT_ARRAYS * sizeof(void *));
 

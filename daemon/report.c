@@ -1,8 +1,11 @@
 /* Puts a solve's report and a matrix's diagnosis into the forms that clients read. */
+#include "daemon/report.h"
+
+#include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 
-#include "daemon/jobs.h"
+#include "rpc/wire.h"
 
 enum {
     REPORT_BYTES = 16 << 20,

@@ -8,6 +8,8 @@
 
 #include "daemon/requests.h"
 
+static const int64_t TENANT_WINDOW_BYTES = (int64_t)4 << 30;
+
 enum {
     RESULT_BYTES = 32 << 20,
     TEXT_BYTES = 1024,
@@ -151,6 +153,17 @@ Status task_admit(Task *task, Meter *window, Meter *unanswered)
     meter_add(unanswered, 1);
     task->out = message_new(window);
     return task->out ? STATUS_OK : fail(&task->err, STATUS_NO_MEMORY, "no memory for the reply");
+}
+
+Status task_check_windows(const Task *task, const Meter *window, size_t more, int allowance, Error *err)
+{
+    if (meter_bytes(window) + (int64_t)more > (int64_t)allowance * WIRE_WINDOW_BYTES)
+        return fail(err, STATUS_LIMIT, "the client has more than %d MiB in requests under way and unread replies",
+                    WIRE_WINDOW_BYTES >> 20);
+    if (meter_bytes(meter_parent(window)) + (int64_t)more > allowance * TENANT_WINDOW_BYTES)
+        return fail(err, STATUS_LIMIT, "%s has more than %" PRId64 " GiB in requests under way and unread replies",
+                    task->caller.tenant, TENANT_WINDOW_BYTES >> 30);
+    return STATUS_OK;
 }
 
 const Sparsed__Command *task_command(const Task *task)

@@ -65,6 +65,8 @@ void task_destroy(Task *task);
 Status task_decode(Task *task);
 /* Counts the task against its session until it is freed, and its reply until that is sent. */
 Status task_admit(Task *task, Meter *window, Meter *unanswered);
+/* Whether `more` bytes fit `allowance` times its session's window, and its tenant's. */
+Status task_check_windows(const Task *task, const Meter *window, size_t more, int allowance, Error *err);
 
 /* The command that runs next, or that failed; NULL if there is none. */
 const Sparsed__Command *task_command(const Task *task);

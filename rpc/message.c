@@ -71,6 +71,11 @@ int64_t meter_bytes(const Meter *meter)
     return meter ? atomic_load(&meter->bytes) : 0;
 }
 
+const Meter *meter_parent(const Meter *meter)
+{
+    return meter ? meter->parent : NULL;
+}
+
 Message *message_new(Meter *meter)
 {
     Message *message = wire_alloc(sizeof *message);

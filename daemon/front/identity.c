@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/text_file.h"
+
 enum {
     KEY_LIST_BYTES = 4 << 20,
     LINE_SIZE = 256,

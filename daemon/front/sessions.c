@@ -5,8 +5,6 @@
 
 #include "daemon/front/front.h"
 
-static const int64_t TENANT_WINDOW_BYTES = (int64_t)4 << 30;
-
 enum {
     QUICK_ALLOWANCE = 2 /* ping and cancel get through a window that is full of work */
 };
@@ -67,20 +65,12 @@ static Session *session_open(Front *front, Task *task)
 
 static Status check_window(const Session *session, Task *task)
 {
-    int64_t allowance = request_type(task_command(task)->kind_case)->answer ? QUICK_ALLOWANCE : 1;
+    int allowance = request_type(task_command(task)->kind_case)->answer ? QUICK_ALLOWANCE : 1;
 
     if (meter_bytes(session->unanswered) >= allowance * WIRE_WINDOW_REQUESTS)
         return fail(&task->err, STATUS_LIMIT, "the client has %d requests under way, which is the limit",
                     WIRE_WINDOW_REQUESTS);
-    if (meter_bytes(session->window) + (int64_t)task->bytes_in > allowance * WIRE_WINDOW_BYTES)
-        return fail(&task->err, STATUS_LIMIT,
-                    "the client has more than %d MiB in requests under way and unread replies",
-                    WIRE_WINDOW_BYTES >> 20);
-    if (meter_bytes(session->tenant_window) > allowance * TENANT_WINDOW_BYTES)
-        return fail(&task->err, STATUS_LIMIT,
-                    "%s has more than %" PRId64 " GiB in requests under way and unread replies", task->caller.tenant,
-                    TENANT_WINDOW_BYTES >> 30);
-    return STATUS_OK;
+    return task_check_windows(task, session->window, task->bytes_in, allowance, &task->err);
 }
 
 Status session_admit(Front *front, Task *task, Session **out)

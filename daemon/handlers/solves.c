@@ -5,6 +5,7 @@
 
 #include "daemon/jobs.h"
 #include "daemon/operands.h"
+#include "daemon/report.h"
 
 static const Sparsed__SolverOptions default_options = SPARSED__SOLVER_OPTIONS__INIT;
 

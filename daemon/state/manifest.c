@@ -32,6 +32,14 @@ void manifest_init(void)
     json_set_alloc_funcs(json_allocate, free);
 }
 
+bool manifest_take_starvation(void)
+{
+    bool starved = json_starved;
+
+    json_starved = false;
+    return starved;
+}
+
 static void format_heading(const char *body, size_t size, char heading[HEADING_SIZE])
 {
     snprintf(heading, HEADING_SIZE, "%s%d %016" PRIx64 "\n", MAGIC, FORMAT_VERSION, (uint64_t)XXH3_64bits(body, size));

@@ -5,6 +5,7 @@
 #include "daemon/front/identity.h"
 #include "daemon/state/series.h"
 #include "daemon/state/state.h"
+#include "daemon/text_file.h"
 
 static const int64_t SERIES_ELEMENTS = (int64_t)1 << 44;
 

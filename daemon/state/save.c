@@ -214,8 +214,10 @@ static bool is_saved(const Engine *engine, const Object *object)
 static void take_snapshot(Save *save)
 {
     Engine *engine = save->engine;
-    json_t *entries = json_array();
 
+    manifest_take_starvation();
+
+    json_t *entries = json_array();
     save->promises = host_calloc(engine->object_count, sizeof *save->promises);
     save->counts = host_calloc((size_t)engine->context->size, sizeof *save->counts);
     agree_on_memory(save, save->counts ? save->promises : NULL);
@@ -223,7 +225,7 @@ static void take_snapshot(Save *save)
         if (is_saved(engine, engine->objects[i]))
             json_append(&entries, entry_json(save, engine->objects[i]));
     save->manifest = json_pack("{ss so}", "written_by", SPARSED_VERSION, "objects", entries);
-    agree_on_memory(save, save->manifest);
+    agree_on_memory(save, manifest_take_starvation() ? NULL : save->manifest);
 }
 
 static void *write_pieces(void *argument)

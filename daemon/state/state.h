@@ -43,6 +43,8 @@ const char *state_unloaded_cause(const Object *object);
 
 /* manifest.c. A manifest is a line with its version and checksum, and then JSON. The text comes from malloc(). */
 void manifest_init(void); /* before any other thread uses JSON */
+/* Whether an allocation for JSON has failed on this thread since the last call. Jansson itself may not say. */
+bool manifest_take_starvation(void);
 char *manifest_format(const json_t *manifest);
 /* Replaces the file in one step. */
 Status manifest_write(const char *path, const json_t *manifest, Error *err);
