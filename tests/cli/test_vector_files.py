@@ -57,6 +57,18 @@ def test_the_user_settles_an_ambiguous_table(saved):
     assert read(path, "vector", decimal="point").dense.tolist() == [[1, 5], [2, 25]]
 
 
+@pytest.mark.parametrize(
+    "text", ["load,Remarks\n0.5,checked\n7,\n", "place;load\nleft end;0,5\nright end;7\n", "A1\t0.5\tok\nA2\t7\tok\n"]
+)
+def test_words_beside_one_column_of_numbers(saved, text):
+    assert read(saved(text), "vector", length=2).dense.tolist() == [[0.5], [7]]
+
+
+@pytest.mark.parametrize("text", ["0.5,checked\n7,8\nx,y\n", "a,0.5\nb,about 7\nc,8\n", "a,0.5\n3,b\n", "a,NA\nb,7\n"])
+def test_words_hide_no_fault(saved, text):
+    assert refusal(saved(text), "vector")
+
+
 def test_one_column_of_a_table(saved):
     path = saved("node,label,load\n1,left,0.5\n2,right,7\n")
     assert read(path, "vector", column="load").dense.tolist() == [[0.5], [7]]

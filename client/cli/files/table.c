@@ -17,6 +17,7 @@ enum {
 typedef struct {
     Source *source;
     Dialect dialect;
+    bool among_words;          /* the table must have one column of numbers, and words in all others */
     Span header, last_skipped; /* among the lines before the data */
     int64_t skipped_line;
     int64_t first_line, line;
@@ -63,20 +64,32 @@ static int64_t count_cells(Span line, char separator)
     return count;
 }
 
-/* Titles and headers have words, and data ends with a number. With --column, any number will do. */
+static bool holds_number(const Reading *reading, Span cell)
+{
+    bool ignored = false;
+    Number value;
+
+    return parse_cell(cell, reading->dialect.mark, &value, &ignored, &ignored) || marks_a_gap(cell);
+}
+
+static bool keeps_one_column(const Reading *reading)
+{
+    return reading->among_words || reading->source->request->column;
+}
+
+/* Titles and headers have words, and data has only numbers. Where one column is kept, any number will do. */
 static bool is_data(const Reading *reading, Span line)
 {
     Cells cells = cells_of(line, reading->dialect.separator);
-    bool any = false, all = true, ignored = false;
-    Number value;
+    bool any = false, all = true;
 
     for (Span cell; next_cell(&cells, &cell);) {
-        bool is_number = parse_cell(cell, reading->dialect.mark, &value, &ignored, &ignored) || marks_a_gap(cell);
+        bool is_number = holds_number(reading, cell);
 
         any |= is_number;
         all &= is_number || cell.begin == cell.end;
     }
-    return any && (all || (reading->source->request->column && reading->dialect.separator != ' '));
+    return any && (all || (keeps_one_column(reading) && reading->dialect.separator != ' '));
 }
 
 /* pandas calls unnamed columns 0, 1, 2 and leaves the name of its index empty. */
@@ -112,6 +125,16 @@ static Status choose_column(Reading *reading, Error *err)
     return STATUS_OK;
 }
 
+static int64_t first_number(const Reading *reading, Span line)
+{
+    Cells cells = cells_of(line, reading->dialect.separator);
+    int64_t column = 0;
+
+    for (Span cell; next_cell(&cells, &cell) && !holds_number(reading, cell);)
+        column++;
+    return column;
+}
+
 static Status start_data(Reading *reading, Span line, Error *err)
 {
     Cells cells = cells_of(line, reading->dialect.separator);
@@ -120,7 +143,9 @@ static Status start_data(Reading *reading, Span line, Error *err)
         reading->margin++;
     reading->first_line = reading->line;
     reading->width = count_cells(line, reading->dialect.separator) - reading->margin;
-    reading->cols = reading->source->request->column ? 1 : reading->width;
+    reading->cols = keeps_one_column(reading) ? 1 : reading->width;
+    if (reading->among_words)
+        reading->chosen = first_number(reading, line) - reading->margin;
     return reading->source->request->column ? choose_column(reading, err) : STATUS_OK;
 }
 
@@ -161,6 +186,8 @@ static Status append_row(Reading *reading, Span line, Error *err)
             return fail_at(reading->source, reading->first_line, err, "a cell is empty");
         if (column >= 0 && (reading->chosen < 0 || column == reading->chosen))
             status = append_cell(reading, cell, err);
+        else if (reading->among_words && holds_number(reading, cell))
+            status = fail_at(reading->source, reading->line, err, "there are numbers in a second column");
     }
     if (status == STATUS_OK && (reading->chosen < 0 ? column != reading->width : column <= reading->chosen))
         return fail_at(reading->source, reading->line, err,
@@ -362,13 +389,16 @@ static Status fail_ambiguous(const Reading *reading, Error *err)
 }
 
 /* Leaves the reading that makes the most sense in *best. */
-static Status try_dialects(Source *source, Reading *best, Error *err)
+static Status try_dialects(Source *source, bool among_words, Reading *best, Error *err)
 {
     static const char separators[] = ";\t,| "; /* a semicolon also stands for a single column */
     bool is_ambiguous = false;
 
     for (size_t i = 0; i < 2 * strlen(separators); i++) {
-        Reading reading = {.source = source, .dialect = {separators[i / 2], i % 2 ? ',' : '.'}, .chosen = -1};
+        Reading reading = {.source = source,
+                           .dialect = {separators[i / 2], i % 2 ? ',' : '.'},
+                           .among_words = among_words,
+                           .chosen = -1};
 
         if (!is_worth_trying(source, reading.dialect))
             continue;
@@ -389,6 +419,21 @@ static Status try_dialects(Source *source, Reading *best, Error *err)
     return is_ambiguous ? fail_ambiguous(best, err) : best->status;
 }
 
+/* A table with labels or remarks is read only if nothing else in it could be meant. Rows with words may
+ * have passed for titles, which a wrong length shows. */
+static bool read_among_words(Source *source, Reading *best)
+{
+    Reading labelled = {0};
+    Error ignored;
+    bool is_read =
+        try_dialects(source, true, &labelled, &ignored) == STATUS_OK && (!best->first_line || is_whole(&labelled));
+
+    free(is_read ? best->values : labelled.values);
+    if (is_read)
+        *best = labelled;
+    return is_read;
+}
+
 Status table_read(Source *source, Contents *out, Error *err)
 {
     Reading best = {0};
@@ -400,7 +445,10 @@ Status table_read(Source *source, Contents *out, Error *err)
         return fail_at(source, 0, err, "columns of text are limited to 2 GiB; use .npy or Matrix Market");
     normalise(source->window);
     out->is_dense = true;
-    status = try_dialects(source, &best, err);
+    status = try_dialects(source, false, &best, err);
+    if ((!best.first_line || (best.skipped_line && !is_whole(&best))) && !source->request->column
+        && read_among_words(source, &best))
+        status = STATUS_OK;
     if (status == STATUS_OK)
         status = make_block(&best, &out->dense, err);
     free(best.values);
