@@ -14,7 +14,7 @@ static void sleep_for(double seconds)
     nanosleep(&(struct timespec){.tv_nsec = (long)(seconds * 1e9)}, NULL);
 }
 
-/* Yields for `spin` seconds, then sleeps for up to a millisecond between looks. */
+/* Yields for `spin` seconds, then sleeps between looks: up to a millisecond, and longer once all is quiet. */
 static void wait_patiently(Context *context, int count, MPI_Request *requests, double spin, double limit)
 {
     double began = 0;
@@ -32,7 +32,7 @@ static void wait_patiently(Context *context, int count, MPI_Request *requests, d
         if (waited < spin)
             sched_yield();
         else
-            sleep_for(waited < 0.02 ? waited / 20 : 1e-3);
+            sleep_for(waited < 0.02 ? waited / 20 : waited < 0.5 ? 1e-3 : 3e-3);
     }
 }
 
