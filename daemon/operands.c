@@ -165,16 +165,6 @@ void *array_output(Request *request, const Sparsed__Array *array, int type, cons
     return data;
 }
 
-bool operand_is_resident(const Sparsed__Operand *operand)
-{
-    return operand && operand->place_case == SPARSED__OPERAND__PLACE_VECTOR;
-}
-
-const Sparsed__Array *operand_array(const Sparsed__Operand *operand)
-{
-    return operand && operand->place_case == SPARSED__OPERAND__PLACE_ARRAY ? operand->array : NULL;
-}
-
 const Object *operand_resident(Request *request, const Sparsed__Operand *operand)
 {
     return operand_is_resident(operand) ? request_read(request, operand->vector, KINDS(OBJECT_VECTOR)) : NULL;

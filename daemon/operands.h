@@ -34,8 +34,16 @@ void array_check_output(Request *request, const Sparsed__Array *array, const cha
 void *array_output(Request *request, const Sparsed__Array *array, int type, const char *what);
 
 /* These accept an absent operand, and give NULL for one that is something else. */
-bool operand_is_resident(const Sparsed__Operand *operand);
-const Sparsed__Array *operand_array(const Sparsed__Operand *operand);
+static inline bool operand_is_resident(const Sparsed__Operand *operand)
+{
+    return operand && operand->place_case == SPARSED__OPERAND__PLACE_VECTOR;
+}
+
+static inline const Sparsed__Array *operand_array(const Sparsed__Operand *operand)
+{
+    return operand && operand->place_case == SPARSED__OPERAND__PLACE_ARRAY ? operand->array : NULL;
+}
+
 const Object *operand_resident(Request *request, const Sparsed__Operand *operand);
 
 /* These give vectors that last until the handler returns. An absent operand is an empty array. */
