@@ -71,7 +71,7 @@ int64_t meter_bytes(const Meter *meter)
     return meter ? atomic_load(&meter->bytes) : 0;
 }
 
-const Meter *meter_parent(const Meter *meter)
+Meter *meter_parent(const Meter *meter)
 {
     return meter ? meter->parent : NULL;
 }

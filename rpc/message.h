@@ -15,7 +15,7 @@ Meter *meter_retain(Meter *meter);
 void meter_release(Meter *meter);
 void meter_add(Meter *meter, int64_t bytes);
 int64_t meter_bytes(const Meter *meter);
-const Meter *meter_parent(const Meter *meter);
+Meter *meter_parent(const Meter *meter);
 
 /* A message with an empty header, whose frames `meter` counts if it is not NULL. */
 Message *message_new(Meter *meter);

@@ -18,7 +18,7 @@ typedef struct Session {
     Caller caller;
     uint64_t id, last_round;
     double heard;
-    Meter *tenant_window, *window, *unanswered;
+    Meter *window, *unanswered; /* the window's parent is the tenant's */
 } Session;
 
 typedef struct {

@@ -13,7 +13,6 @@ static void session_free(Session *session)
 {
     meter_release(session->window);
     meter_release(session->unanswered);
-    meter_release(session->tenant_window);
     free(session);
 }
 
@@ -36,7 +35,7 @@ static Meter *tenant_window(const Front *front, const char *tenant)
 {
     for (const Session *session = front->sessions; session; session = session->next)
         if (!strcmp(session->caller.tenant, tenant))
-            return meter_retain(session->tenant_window);
+            return meter_retain(meter_parent(session->window));
     return meter_new(NULL);
 }
 
@@ -52,10 +51,12 @@ static Session *session_open(Front *front, Task *task)
     if (session) {
         *session = (Session){.next = front->sessions, .caller = task->caller, .id = task->request->session};
         session->caller.session = ++front->session_count;
-        session->tenant_window = tenant_window(front, task->caller.tenant);
-        session->window = meter_new(session->tenant_window);
+
+        Meter *parent = tenant_window(front, task->caller.tenant);
+        session->window = parent ? meter_new(parent) : NULL;
+        meter_release(parent);
         session->unanswered = meter_new(NULL);
-        if (session->tenant_window && session->window && session->unanswered)
+        if (session->window && session->unanswered)
             return front->sessions = session;
         session_free(session);
     }

@@ -49,10 +49,10 @@ char *manifest_format(const json_t *manifest)
 {
     char heading[HEADING_SIZE], *text = NULL;
 
-    json_starved = false;
+    manifest_take_starvation();
 
     char *body = json_dumps(manifest, JSON_INDENT(1));
-    if (!body || json_starved) {
+    if (!body || manifest_take_starvation()) {
         free(body);
         return NULL;
     }
@@ -91,9 +91,9 @@ Status manifest_parse(const char *path, const char *text, size_t size, json_t **
     format_heading(end + 1, size - heading_size, heading);
     if (strlen(heading) != heading_size || memcmp(heading, text, heading_size) != 0)
         return fail(err, STATUS_IO, "%.400s is damaged: its checksum does not match", path);
-    json_starved = false;
+    manifest_take_starvation();
     *manifest = json_loadb(end + 1, size - heading_size, 0, NULL);
-    if (json_starved) {
+    if (manifest_take_starvation()) {
         json_decref(*manifest);
         *manifest = NULL;
         return fail(err, STATUS_NO_MEMORY, "no memory to read %.400s", path);
