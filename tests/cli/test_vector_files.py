@@ -62,6 +62,7 @@ def test_the_user_settles_an_ambiguous_table(saved):
 )
 def test_words_beside_one_column_of_numbers(saved, text):
     assert read(saved(text), "vector", length=2).dense.tolist() == [[0.5], [7]]
+    assert read(saved(text), "vector").dense.tolist() == [[0.5], [7]]
 
 
 @pytest.mark.parametrize("text", ["0.5,checked\n7,8\nx,y\n", "a,0.5\nb,about 7\nc,8\n", "a,0.5\n3,b\n", "a,NA\nb,7\n"])

@@ -419,14 +419,15 @@ static Status try_dialects(Source *source, bool among_words, Reading *best, Erro
     return is_ambiguous ? fail_ambiguous(best, err) : best->status;
 }
 
-/* A table with labels or remarks is read only if nothing else in it could be meant. Rows with words may
- * have passed for titles, which a wrong length shows. */
+/* A table with labels or remarks is read only if nothing else in it could be meant. Rows with words may have passed
+ * for titles, which a wrong length shows, or a header above them. */
 static bool read_among_words(Source *source, Reading *best)
 {
     Reading labelled = {0};
     Error ignored;
     bool is_read =
-        try_dialects(source, true, &labelled, &ignored) == STATUS_OK && (!best->first_line || is_whole(&labelled));
+        try_dialects(source, true, &labelled, &ignored) == STATUS_OK
+        && (!best->first_line || is_whole(&labelled) || (labelled.rows > best->rows && header_fits(&labelled)));
 
     free(is_read ? best->values : labelled.values);
     if (is_read)
