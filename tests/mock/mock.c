@@ -217,12 +217,33 @@ static void refuse_host_addresses(const char *arguments, size_t size)
     }
 }
 
+#if __has_builtin(__builtin_clear_padding)
+#define CLEAR_CASE(name) \
+    case STEP_##name: \
+        __builtin_clear_padding((struct name *)arguments); \
+        break;
+#define CLEAR_REDUCING_CASE(name, results) CLEAR_CASE(name)
+
+/* Padding holds what the stack held before, which beside a large integer can spell a mapped address. */
+static void clear_padding(StepFunction *step, void *arguments)
+{
+    for (int type = 0; type < SCALAR_TYPE_COUNT; type++)
+        for (int id = 0; id < STEP_COUNT; id++)
+            switch (kernels[type].steps[id] == step ? id : -1) {
+                ALL_STEPS(CLEAR_CASE, CLEAR_CASE, CLEAR_CASE, CLEAR_REDUCING_CASE, CLEAR_REDUCING_CASE)
+            }
+}
+#else
+#define clear_padding(step, arguments) ((void)0)
+#endif
+
 static void mock_run_step(Device *device, StepFunction *step, const Launch *launch, const void *arguments, size_t size)
 {
     const char *lost = getenv("SPARSED_MOCK_LOST");
 
     if (lost && access(lost, F_OK) == 0)
         device_fatal("a step", "the test device is lost");
+    clear_padding(step, (void *)arguments);
     refuse_host_addresses(arguments, size);
     refuse_host_addresses((const char *)&launch->reduction.results, sizeof(void *));
     refuse_host_addresses((const char *)&launch->reduction.state, sizeof(void *));
