@@ -3,7 +3,7 @@
  *
  * Every format is built from two parts. Slices hold rows side by side; Runs hold rows one after another.
  *
- *   CSR    Runs alone
+ *   CSR    Runs alone; `auto` cuts those of a large power-law graph into Spans for a GPU
  *   SELL   Slices with compressed indices, and Runs for the few rows that are far longer than the rest
  *   HLL    Slices with plain indices, as wide as the longest row of their hack, and diagonal positions
  *   ELL    Slices with plain indices, all as wide as the longest row
@@ -51,6 +51,23 @@ typedef struct {
     int32_t *diagonal; /* HLL: the slot of each stored row's diagonal entry, or -1 */
 } Slices;
 
+enum {
+    SPAN_ENTRIES = 512,
+    CODE_END = INT32_MIN, /* the entry is the last of its segment */
+    CODE_HUB = 1 << 30,   /* the place is one among the hubs, and not a column */
+    CODE_PLACE = CODE_HUB - 1
+};
+
+/* Runs cut into spans of SPAN_ENTRIES, whatever their rows. A segment is then the part of a row within one span. The
+ * hubs are the most used columns; a multiply packs their values in x, and holds as many as it can close. */
+typedef struct {
+    int32_t count, hub_count;
+    int32_t *code;          /* of each entry */
+    int32_t *first_segment; /* of each span */
+    int32_t *hub;           /* the most used first */
+    void *hub_values;       /* scratch for the widest type */
+} Spans;
+
 /* Without `start`, every row is empty. A row longer than `longest` is split by nonzeros into segments, which are summed
  * first. */
 typedef struct {
@@ -60,8 +77,9 @@ typedef struct {
     int32_t *start, *column;
     int32_t longest, segments;
     int32_t *first_segment;               /* rows + 1, if there are segments */
-    int32_t *segment_begin, *segment_end; /* entries */
-    void *segment_sums;                   /* scratch for MULTIPLY_COLUMNS columns of the widest type */
+    int32_t *segment_begin, *segment_end; /* entries; not with spans */
+    void *segment_sums;                   /* scratch for the widest type: MULTIPLY_COLUMNS columns, or one with spans */
+    Spans spans;
 } Runs;
 
 typedef struct {

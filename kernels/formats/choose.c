@@ -56,13 +56,18 @@ static void survey_rows(Work *work, Survey *survey)
     }
 }
 
-static void make_csr(Work *work, const Survey *survey)
+/* With an `order` from columns_by_use(), it is cut into spans. */
+static void make_csr(Work *work, const Survey *survey, const int32_t *order)
 {
     Storage *storage = survey->storage;
     const VendorMultiply *vendor = work->device->backend->vendor;
 
     storage->options = (FormatOptions){.format = FORMAT_CSR, .vendor = storage->options.vendor && vendor};
-    storage->runs = runs_of_pattern(work, survey->pattern, survey->rows, survey->row_count, survey->longest_row);
+    storage->runs = runs_of_pattern(work, survey->pattern, survey->rows, survey->row_count);
+    if (order)
+        runs_cut_into_spans(work, &storage->runs, order, survey->pattern->columns);
+    else
+        runs_split_long_rows(work, &storage->runs, survey->longest_row);
     if (vendor && storage->options.vendor && work_ok(work))
         storage->vendor = vendor->create(work, &storage->holdings, survey->pattern);
 }
@@ -146,18 +151,25 @@ static void make_format(Work *work, const Survey *survey)
     bool is_small = survey->row_count < (device_is_gpu(work->device) ? FEWEST_SLICED_ROWS : 4 * MAX_LANES);
 
     if (options->format == FORMAT_CSR || options->vendor || (is_auto && is_small)) {
-        make_csr(work, survey);
+        make_csr(work, survey, NULL);
         return;
     }
 
     SliceShape shape = shape_for(survey);
     Runs leftovers = runs_of_leftovers(work, survey->pattern, shape.share, survey->longest_row);
+    int32_t *order = is_auto ? columns_by_use(work, survey->pattern, survey->longest_row, leftovers.entries) : NULL;
+
+    if (order) {
+        make_csr(work, survey, order);
+        return;
+    }
+
     SliceDraft draft = is_auto && !options->sort_window
                            ? least_padded(work, survey, shape, survey->pattern->entries - leftovers.entries)
                            : slices_draft(work, survey->pattern, &shape);
 
     if (is_auto && is_padded(survey, draft.values + leftovers.entries, survey->pattern->entries, padding_to_give_up)) {
-        make_csr(work, survey);
+        make_csr(work, survey, NULL);
         return;
     }
     *options = (FormatOptions){is_auto ? FORMAT_SELL : options->format, shape.height, draft.shape.sort_window, false};

@@ -7,8 +7,14 @@
 /* The rows that have entries beyond their share; NULL if that is none. */
 int32_t *leftover_rows(Work *work, const Csr *pattern, RowShare share, int32_t *count);
 
-/* Runs over the pattern's own arrays. `rows` is NULL, or the `count` rows that are not empty. */
-Runs runs_of_pattern(Work *work, const Csr *pattern, int32_t *rows, int32_t count, int32_t longest_row);
+/* Runs over the pattern's own arrays. `rows` is NULL, or the `count` rows that are not empty. One of the next two
+ * completes them; `order` is from columns_by_use(). */
+Runs runs_of_pattern(Work *work, const Csr *pattern, int32_t *rows, int32_t count);
+void runs_split_long_rows(Work *work, Runs *runs, int32_t longest_row);
+void runs_cut_into_spans(Work *work, Runs *runs, const int32_t *order, int32_t columns);
+
+/* The columns, the most used first, or NULL if Spans would not pay. `uneven_entries` lie in rows too long to slice. */
+int32_t *columns_by_use(Work *work, const Csr *pattern, int32_t longest_row, int32_t uneven_entries);
 
 /* Runs with a copy of what the slices leave. */
 Runs runs_of_leftovers(Work *work, const Csr *pattern, RowShare share, int32_t longest_row);

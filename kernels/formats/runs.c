@@ -25,7 +25,7 @@ static int32_t threads_for(const Runs *runs)
     return threads;
 }
 
-static void split_long_rows(Work *work, Runs *runs, int32_t longest_row)
+void runs_split_long_rows(Work *work, Runs *runs, int32_t longest_row)
 {
     if (!work_ok(work) || !runs->rows)
         return;
@@ -42,7 +42,7 @@ static void split_long_rows(Work *work, Runs *runs, int32_t longest_row)
     RUN(work, segment_bounds, runs->segments, *runs);
 }
 
-Runs runs_of_pattern(Work *work, const Csr *pattern, int32_t *rows, int32_t count, int32_t longest_row)
+Runs runs_of_pattern(Work *work, const Csr *pattern, int32_t *rows, int32_t count)
 {
     Runs runs = {
         .rows = count, .entries = pattern->entries, .row = rows, .start = pattern->start, .column = pattern->column};
@@ -52,7 +52,6 @@ Runs runs_of_pattern(Work *work, const Csr *pattern, int32_t *rows, int32_t coun
         RUN(work, gather, count, runs.start, pattern->start, rows, sizeof *runs.start);
         array_append(work, runs.start, count, pattern->start + pattern->rows, 1, sizeof *runs.start);
     }
-    split_long_rows(work, &runs, longest_row);
     return runs;
 }
 
@@ -68,14 +67,16 @@ Runs runs_of_leftovers(Work *work, const Csr *pattern, RowShare share, int32_t l
     runs.entries = array_scan(work, runs.start, runs.rows, "nonzeros");
     runs.column = work_alloc(work, runs.entries, sizeof *runs.column);
     RUN(work, run_columns, runs.entries, runs, *pattern);
-    split_long_rows(work, &runs, longest_row);
+    runs_split_long_rows(work, &runs, longest_row);
     return runs;
 }
 
 void runs_keep(Work *work, Holdings *holdings, const Runs *runs)
 {
-    const void *arrays[] = {runs->row,           runs->start,       runs->column,      runs->first_segment,
-                            runs->segment_begin, runs->segment_end, runs->segment_sums};
+    const void *arrays[] = {runs->row,           runs->start,           runs->column,
+                            runs->first_segment, runs->segment_begin,   runs->segment_end,
+                            runs->segment_sums,  runs->spans.code,      runs->spans.first_segment,
+                            runs->spans.hub,     runs->spans.hub_values};
 
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         work_keep(work, holdings, arrays[i]);

@@ -32,6 +32,8 @@ hipError_t start(Gpu *gpu, Device *device, int local_rank)
         || (status = hipMalloc((void **)&gpu->partials, 2 * sizeof(double) * PARTIAL_COUNT)))
         return status;
     gpu->chains = can_chain(do_nothing);
+    gpu->multiprocessors = properties.multiProcessorCount;
+    gpu->spare_shared_bytes = spare_shared_bytes(properties);
     gpu->dot_partials = gpu->partials + PARTIAL_COUNT;
     for (int i = 0; i < 2; i++)
         if ((status = hipHostMalloc((void **)&gpu->staging[i], STAGING_BYTES))

@@ -165,8 +165,9 @@ int32_t run_pass(Work *work, const Csr *a, const Csr *b, const Csr *c, const Pas
 
     work_set(work, pass.deferred_count, 0, 1, sizeof(int32_t));
     if (work_ok(work))
-        launch_with(work->device, collect_by_hash, grid_for(pass.count, groups), threads,
-                    groups * table_words(size) * sizeof(int), *a, *b, *c, pass, size, width);
+        launch_with(work->device, collect_by_hash,
+                    {grid_for(pass.count, groups), threads, groups * table_words(size) * sizeof(int), false}, *a, *b,
+                    *c, pass, size, width);
     return work_read(work, pass.deferred_count, 0);
 }
 

@@ -32,8 +32,10 @@ struct PinnedRange {
 /* All work is on one stream. */
 struct Gpu {
     hipStream_t stream;
-    bool chains;              /* a kernel may start while the one before it ends */
-    hipsparseHandle_t sparse; /* made on first use, by gpu_sparse() */
+    bool chains; /* a kernel may start while the one before it ends */
+    unsigned multiprocessors;
+    size_t spare_shared_bytes; /* that one block on a multiprocessor may take without starving the first cache */
+    hipsparseHandle_t sparse;  /* made on first use, by gpu_sparse() */
     hipEvent_t downloaded;
 
     char *staging[2]; /* pinned, for copies from and to pageable memory */
@@ -76,26 +78,33 @@ __device__ inline int64_t block_number()
     return (int64_t)blockIdx.y * gridDim.x + blockIdx.x;
 }
 
-template <class... Parameters, class... Arguments>
-void launch_with(Device *device, void (*kernel)(Parameters...), dim3 grid, int threads, size_t shared_bytes,
-                 const Arguments &...arguments)
+struct Grid {
+    dim3 blocks;
+    int threads;
+    size_t shared_bytes;
+    bool chained; /* hides the gap between short kernels; the kernel must begin with await_previous_kernel() */
+};
+
+template <class Kernel, class... Arguments>
+void launch_with(Device *device, Kernel kernel, Grid grid, const Arguments &...arguments)
 {
-    start_kernel(kernel, grid, threads, shared_bytes, gpu_of(device)->stream, false, arguments...);
+    const Gpu *gpu = gpu_of(device);
+
+    start_kernel(kernel, grid.blocks, grid.threads, grid.shared_bytes, gpu->stream, grid.chained && gpu->chains,
+                 arguments...);
     gpu_check(hipGetLastError(), "a kernel launch");
 }
 
-/* Hides the gap between short kernels. `kernel` must begin with await_previous_kernel(). */
 template <class Kernel, class... Arguments>
-void launch_chained(Device *device, Kernel kernel, dim3 grid, int threads, const Arguments &...arguments)
+void launch_chained(Device *device, Kernel kernel, dim3 blocks, int threads, const Arguments &...arguments)
 {
-    start_kernel(kernel, grid, threads, 0, gpu_of(device)->stream, gpu_of(device)->chains, arguments...);
-    gpu_check(hipGetLastError(), "a kernel launch");
+    launch_with(device, kernel, {blocks, threads, 0, true}, arguments...);
 }
 
 template <class Kernel, class... Arguments>
-void launch(Device *device, Kernel kernel, dim3 grid, const Arguments &...arguments)
+void launch(Device *device, Kernel kernel, dim3 blocks, const Arguments &...arguments)
 {
-    launch_with(device, kernel, grid, BLOCK, 0, arguments...);
+    launch_with(device, kernel, {blocks, BLOCK, 0, false}, arguments...);
 }
 
 template <bool MAXIMUM> __device__ inline double combine(double a, double b)

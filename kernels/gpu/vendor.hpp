@@ -103,7 +103,7 @@ using IluBytes = int;
 #define SOLVE_TRIANGLE(buffer, ...) cusparseSpSV_solve(__VA_ARGS__)
 // clang-format on
 
-/* Every thread of a wavefront must make these calls together. `width` is a power of two up to 32. */
+/* Each 32 neighbouring threads must make a shuffle together. `width` is a power of two up to 32. */
 template <class T> __device__ inline T shuffle(T value, int lane, int width)
 {
     return __shfl_sync(~0u, value, lane, width);
@@ -167,6 +167,17 @@ template <class Kernel> bool can_chain(Kernel kernel)
     cudaFuncAttributes attributes;
 
     return cudaFuncGetAttributes(&attributes, kernel) == cudaSuccess && attributes.ptxVersion >= 90;
+}
+
+/* Shared memory is carved out of the first cache, which needs the rest for its reads in flight. */
+inline size_t spare_shared_bytes(const hipDeviceProp_t &properties)
+{
+    return properties.sharedMemPerBlockOptin / 10 * 7;
+}
+
+template <class Kernel> hipError_t allow_shared_bytes(Kernel kernel, size_t bytes)
+{
+    return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)bytes);
 }
 
 template <class... Parameters, class... Arguments>
@@ -275,6 +286,16 @@ __device__ inline void await_previous_kernel()
 template <class Kernel> bool can_chain(Kernel)
 {
     return false;
+}
+
+inline size_t spare_shared_bytes(const hipDeviceProp_t &properties)
+{
+    return properties.sharedMemPerBlock;
+}
+
+template <class Kernel> hipError_t allow_shared_bytes(Kernel, size_t)
+{
+    return hipSuccess;
 }
 
 template <class... Parameters, class... Arguments>

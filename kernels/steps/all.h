@@ -14,6 +14,7 @@
 #include "kernels/steps/operations.h"
 #include "kernels/steps/precond.h"
 #include "kernels/steps/rows.h"
+#include "kernels/steps/spans.h"
 #include "kernels/steps/storage.h"
 #include "kernels/steps/vector.h"
 
@@ -31,6 +32,7 @@
     KRYLOV_STEPS(__VA_ARGS__) \
     PRECOND_STEPS(__VA_ARGS__) \
     ROWS_STEPS(__VA_ARGS__) \
+    SPANS_STEPS(__VA_ARGS__) \
     STORAGE_STEPS(__VA_ARGS__) \
     VECTOR_STEPS(__VA_ARGS__)
 // clang-format on

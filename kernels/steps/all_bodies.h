@@ -14,6 +14,7 @@
 #include "kernels/steps/operations_body.h"
 #include "kernels/steps/precond_body.h"
 #include "kernels/steps/rows_body.h"
+#include "kernels/steps/spans_body.h"
 #include "kernels/steps/storage_body.h"
 #include "kernels/steps/vector_body.h"
 

@@ -8,6 +8,7 @@
 #include "dist/multiply.h"
 #include "dist/reduce.h"
 #include "kernels/arrays.h"
+#include "kernels/backend.h"
 #include "tests/dist/check.h"
 
 typedef double complex Value;
@@ -20,7 +21,8 @@ typedef enum {
     SKEWED,
     WIDE,
     MOSTLY_EMPTY,
-    SHAPE_COUNT
+    SHAPE_COUNT,
+    GRAPH /* too large to try in every format */
 } Shape;
 
 static const int32_t shape_rows[SHAPE_COUNT] = {17011, 4002, 17011, 3001, 5003, 301, 2003};
@@ -66,8 +68,36 @@ static Value *random_values(Work *work, int64_t count, ScalarType type, uint64_t
     return values;
 }
 
+/* Rows from empty to several spans long, whose columns crowd around the middle. */
+static Csr host_graph(Work *work, ScalarType type, uint64_t *seed)
+{
+    enum {
+        LONGEST = 3000,
+        ENTRIES = 4300000
+    };
+    Csr a = {.columns = 300007, .column = work_host(work, ENTRIES + LONGEST, sizeof(int32_t))};
+    double middle = a.columns / 2.0;
+
+    a.start = work_host(work, ENTRIES / 10, sizeof(int32_t));
+    for (; a.entries < ENTRIES; a.start[++a.rows] = a.entries) {
+        int32_t length = (int32_t)random_below(seed, a.rows % 150 ? 20 : LONGEST), least = 0;
+
+        for (int32_t j = 0; j < length; j++) {
+            double t = (2 * j + 1 + random_real(seed)) / length - 1;
+            int32_t column = (int32_t)(middle + (middle - LONGEST) * t * t * t * t * t);
+
+            least = 1 + (a.column[a.entries++] = column > least ? column : least);
+        }
+    }
+    a.values = random_values(work, a.entries, type, seed);
+    return a;
+}
+
 static Csr host_block(Work *work, Shape shape, ScalarType type, uint64_t *seed)
 {
+    if (shape == GRAPH)
+        return host_graph(work, type, seed);
+
     Csr a = {shape_rows[shape], shape_columns[shape], 0, NULL, work_host(work, 200000, sizeof(int32_t)), NULL};
 
     a.start = work_host(work, a.rows + 1, sizeof(int32_t));
@@ -197,6 +227,33 @@ static void check_diagonal(Work *work, const Csr *a, const Storage *storage, Sca
     }
 }
 
+/* Walks the spans as a GPU does, which the test back end does not. */
+static void check_spans(Work *work, const Csr *a, const Runs *runs)
+{
+    const Spans *spans = &runs->spans;
+    const int32_t *code = work_download(work, spans->code, a->entries, sizeof *code);
+    const int32_t *hub = work_download(work, spans->hub, spans->hub_count, sizeof *hub);
+    const int32_t *of_span = work_download(work, spans->first_segment, spans->count, sizeof *of_span);
+    const int32_t *of_row = work_download(work, runs->first_segment, a->rows + 1, sizeof *of_row);
+    int32_t segment = 0, in_hubs = 0;
+
+    for (int32_t row = 0; row < a->rows; row++) {
+        CHECK(of_row[row] == segment, "row %d starts at the wrong segment", row);
+        for (int32_t p = a->start[row]; p < a->start[row + 1]; p++) {
+            int32_t place = code[p] & CODE_PLACE;
+
+            CHECK((code[p] & CODE_HUB ? hub[place] : place) == a->column[p], "entry %d has the wrong column", p);
+            CHECK(p % SPAN_ENTRIES || (of_span[p / SPAN_ENTRIES] == segment && (!p || code[p - 1] & CODE_END)),
+                  "the span at entry %d does not start its segment", p);
+            CHECK(p + 1 < a->start[row + 1] || code[p] & CODE_END, "row %d has no end", row);
+            segment += (code[p] & CODE_END) != 0;
+            in_hubs += (code[p] & CODE_HUB) != 0;
+        }
+    }
+    CHECK(segment == runs->segments && segment == of_row[a->rows], "there are %d segments", segment);
+    CHECK(in_hubs > a->entries / 3, "the hubs serve only %d entries", in_hubs);
+}
+
 static void check_format(Context *context, Shape shape, ScalarType type, const FormatOptions *options, int32_t k)
 {
     Work work = work_begin(context, &check_error);
@@ -218,6 +275,10 @@ static void check_format(Context *context, Shape shape, ScalarType type, const F
     for (int32_t p = 0; p < a.entries; p++)
         CHECK(loaded[p] == ((Value *)host.values)[p], "entry %d changes in shape %d, %s", p, shape,
               format_name(options->format));
+    CHECK((storage.runs.spans.count > 0) == (shape == GRAPH && device_is_gpu(work.device)), "shape %d has %d spans",
+          shape, storage.runs.spans.count);
+    if (storage.runs.spans.count)
+        check_spans(&work, &host, &storage.runs);
     check_diagonal(&work, &host, &storage, type, stored);
     check_multiplies(&work, &host, &storage, type, stored, k, &seed);
     storage_release(work.device, &storage);
@@ -239,6 +300,15 @@ static void fused_multiplies(Context *context)
                 if (turn % context->size == context->rank)
                     check_format(context, shape, (ScalarType)((2 * pair + shape + f / 2) % SCALAR_TYPE_COUNT),
                                  &formats[f], columns[turn % COUNT_OF(columns)]);
+}
+
+/* Only a GPU has a kernel of each type for them. */
+static void graphs_get_spans(Context *context)
+{
+    int types = context->device->backend->vendor ? SCALAR_TYPE_COUNT : 1;
+
+    for (int type = context->rank; type < types; type += context->size)
+        check_format(context, GRAPH, (ScalarType)type, &(FormatOptions){0}, 1 + type);
 }
 
 static int64_t index_bytes(Context *context, Shape shape, int32_t *entries)
@@ -329,6 +399,7 @@ static void products_of_all_sizes(Context *context)
 
 const TestCase test_cases[] = {
     {"fused_multiplies", fused_multiplies},
+    {"graphs_get_spans", graphs_get_spans},
     {"indices_are_compressed", indices_are_compressed},
     {"products_of_all_sizes", products_of_all_sizes},
     {NULL, NULL},

@@ -210,7 +210,7 @@ STEP Scalar sum_run(const Runs *runs, int32_t i, const Scalar *values, const Sca
 {
     Scalar sum = 0;
 
-    if (runs->start[i + 1] - runs->start[i] <= runs->longest)
+    if (runs->spans.count || runs->start[i + 1] - runs->start[i] <= runs->longest)
         return sum_entries(runs->column, values, x, runs->start[i], runs->start[i + 1]);
     for (int32_t s = runs->first_segment[i]; s < runs->first_segment[i + 1]; s++)
         sum += sum_entries(runs->column, values, x, runs->segment_begin[s], runs->segment_end[s]);

@@ -68,8 +68,9 @@ void product_values(Work *work, const Csr *a, const Csr *b, const Csr *c)
     /* An odd capacity spreads the groups over the banks. */
     int groups = BLOCK / width, capacity = std::min(wanted, (47 << 10) / groups / ENTRY_BYTES) | 1;
 
-    launch_with(work->device, multiply_rows, grid_for(a->rows, groups), BLOCK, (size_t)groups * capacity * ENTRY_BYTES,
-                *a, *b, *c, capacity, width);
+    launch_with(work->device, multiply_rows,
+                {grid_for(a->rows, groups), BLOCK, (size_t)groups * capacity * ENTRY_BYTES, false}, *a, *b, *c,
+                capacity, width);
 }
 
 constexpr int OUTPUTS = 2, LOADS = sizeof(Scalar) > 8 ? 4 : 6, STAGED = LOADS * BLOCK;

@@ -11,6 +11,9 @@ void TYPED_NAME(gpu_multiply_slices)(Device *device, const Slices *slices, const
                                      const Multiply *multiply);
 void TYPED_NAME(gpu_multiply_runs)(Device *device, const Runs *runs, const void *values, const Multiply *multiply);
 
+/* Fills runs.segment_sums for one column. */
+void TYPED_NAME(gpu_sum_spans)(Device *device, const Runs &runs, const void *values, const void *x);
+
 /* The doubles in a Wide. */
 constexpr int PARTS = IS_COMPLEX ? 2 : 1;
 

@@ -290,20 +290,47 @@ __global__ RESIDENT_BLOCKS(BLOCK, RESIDENT<K>) void multiply_runs(Runs runs, con
         dots.store(m.columns, partials);
 }
 
-/* With a dot product, the blocks' partial sums follow those of the multiply's earlier launches. */
+template <class Part> int blocks_of(const Part &part, const Multiply &m)
+{
+    return blocks_for(part.rows, BLOCK / part.threads, m.dot.data ? REDUCING_BLOCKS : 1 << 22);
+}
+
+/* Where a part's blocks leave their partial dot products: after those of the multiply's earlier launches. */
+double *claim_partials(Device *device, const Multiply &m, int blocks)
+{
+    Gpu *gpu = gpu_of(device);
+
+    if (!m.dot.data)
+        return nullptr;
+    if (gpu->dot_count + blocks > DOT_CAPACITY)
+        device_fatal("a multiply", "dot products were collected and not delivered");
+    gpu->dot_count += blocks;
+    gpu->dot_parts = PARTS;
+    return gpu->dot_partials + gpu->dot_count - blocks;
+}
+
 template <class Part>
 void launch_part(Device *device, void (*kernel)(Part, const Scalar *, Multiply, double *), const Part &part,
                  const void *values, const Multiply &m)
 {
-    Gpu *gpu = gpu_of(device);
-    int blocks = blocks_for(part.rows, BLOCK / part.threads, m.dot.data ? REDUCING_BLOCKS : 1 << 22);
+    int blocks = blocks_of(part, m);
 
-    if (m.dot.data && gpu->dot_count + blocks > DOT_CAPACITY)
-        device_fatal("a multiply", "dot products were collected and not delivered");
-    launch_chained(device, kernel, blocks, BLOCK, part, (const Scalar *)values, m, gpu->dot_partials + gpu->dot_count);
-    if (m.dot.data) {
-        gpu->dot_count += blocks;
-        gpu->dot_parts = PARTS;
+    launch_chained(device, kernel, blocks, BLOCK, part, (const Scalar *)values, m, claim_partials(device, m, blocks));
+}
+
+/* Spans take one column at a time, which has all of shared memory, and most of the caches, for its x. */
+void launch_spans(Device *device, const Runs &runs, const void *values, const Multiply &m)
+{
+    int blocks = blocks_of(runs, m);
+    double *partials = claim_partials(device, m, blocks);
+
+    for (int c = 0; c < m.columns; c++) {
+        Multiply one = multiply_columns(&m, SCALAR_TYPE, c);
+
+        one.columns = 1;
+        TYPED_NAME(gpu_sum_spans)(device, runs, values, one.x.data);
+        launch_chained(device, multiply_runs<1>, blocks, BLOCK, runs, (const Scalar *)values, one,
+                       partials ? partials + c * PARTS * DOT_CAPACITY : nullptr);
     }
 }
 
@@ -333,5 +360,8 @@ void TYPED_NAME(gpu_multiply_slices)(Device *device, const Slices *slices, const
 
 void TYPED_NAME(gpu_multiply_runs)(Device *device, const Runs *runs, const void *values, const Multiply *m)
 {
-    (m->columns == 1 ? launch_runs<1> : m->columns <= 4 ? launch_runs<4> : launch_runs<8>)(device, *runs, values, *m);
+    (runs->spans.count ? launch_spans
+     : m->columns == 1 ? launch_runs<1>
+     : m->columns <= 4 ? launch_runs<4>
+                       : launch_runs<8>)(device, *runs, values, *m);
 }
