@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "rpc/text.h"
+
 void call_begin(Call *call, sparsed_client *client)
 {
     call->client = client;
@@ -53,7 +55,7 @@ uint64_t call_handle(Call *call, sparsed_handle handle)
 
 char *call_text(Call *call, const char *text)
 {
-    if (text && !wire_text_is_clean(text))
+    if (text && !text_is_clean(text))
         call_fail(call, STATUS_INVALID, "a name or an option holds a control character or is not UTF-8");
     return (char *)(text ? text : "");
 }

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "client/client.h"
+#include "rpc/text.h"
 
 enum {
     ENVELOPE_BYTES = 64, /* room for a request's own fields */
@@ -110,7 +111,7 @@ static Status take_results(sparsed_client *client, const Sparsed__Reply *reply, 
         return status;
     status = (unsigned)reply->status <= STATUS_INTERNAL ? (Status)reply->status : STATUS_INTERNAL;
     error_set(&client->err, status, "%s", reply->message);
-    wire_text_clean(client->err.message);
+    text_clean(client->err.message);
     return status;
 }
 
@@ -129,7 +130,7 @@ static Status take_reply(sparsed_client *client, Message *message)
 /* Waits for one reply, and pings meanwhile. Time for which this process was suspended does not count as silence. */
 static Status receive_one(sparsed_client *client)
 {
-    double last = wire_now(), silence = 0, next_ping = fmin(1, client->timeout / 4);
+    double last = seconds_now(), silence = 0, next_ping = fmin(1, client->timeout / 4);
 
     for (;;) {
         Message *message = NULL;
@@ -138,7 +139,7 @@ static Status receive_one(sparsed_client *client)
         if (message)
             return take_reply(client, message);
 
-        double now = wire_now();
+        double now = seconds_now();
         silence += fmin(now - last, 0.5);
         last = now;
         if (status == STATUS_OK && silence > client->timeout)

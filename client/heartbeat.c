@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "client/client.h"
+#include "rpc/thread.h"
 
 struct Heartbeat {
     pthread_t thread;
@@ -23,12 +24,12 @@ static void beat(Heartbeat *heartbeat)
     Error ignored;
     Link *link = NULL;
     Message *reply = NULL;
-    double end = wire_now() + heartbeat->interval;
+    double end = seconds_now() + heartbeat->interval;
     Status status = link_open(heartbeat->transport, &heartbeat->address, &link, &ignored);
 
     if (status == STATUS_OK)
         status = exchange_signal(link, SPARSED__COMMAND__KIND_PING, heartbeat->instance, heartbeat->session, &ignored);
-    while (status == STATUS_OK && !reply && !heartbeat->stopping && wire_now() < end)
+    while (status == STATUS_OK && !reply && !heartbeat->stopping && seconds_now() < end)
         status = link_receive(link, &reply, &ignored);
     message_free(reply);
     link_close(link);
@@ -37,7 +38,7 @@ static void beat(Heartbeat *heartbeat)
 /* False once the client is closing. */
 static bool rest(Heartbeat *heartbeat)
 {
-    struct timespec until = wire_time_after(heartbeat->interval);
+    struct timespec until = thread_time_after(heartbeat->interval);
 
     pthread_mutex_lock(&heartbeat->mutex);
     while (!heartbeat->stopping && !pthread_cond_timedwait(&heartbeat->wake, &heartbeat->mutex, &until))
@@ -75,9 +76,9 @@ Status heartbeat_start(sparsed_client *client)
                              .instance = client->instance,
                              .session = client->session,
                              .interval = fmin(fmax(client->welcome->lease_seconds / 5, 0.01), 3600)};
-    wire_condition_init(&heartbeat->wake);
+    thread_condition_init(&heartbeat->wake);
 
-    int cause = wire_thread_start(&heartbeat->thread, heartbeat_run, heartbeat);
+    int cause = thread_start(&heartbeat->thread, heartbeat_run, heartbeat);
     if (cause) {
         heartbeat_free(heartbeat);
         return fail(&client->err, STATUS_NO_MEMORY, "cannot start the thread that renews the lease: %s",

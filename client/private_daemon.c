@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "client/call.h"
+#include "rpc/text.h"
 
 /* The build names the launcher that matches the daemon's MPI. */
 #ifndef MPI_LAUNCHER
@@ -65,12 +66,12 @@ static void remove_folder(const char *path)
 
 static void daemon_destroy(PrivateDaemon *daemon, bool asked_to_stop)
 {
-    double end = wire_now() + STOP_SECONDS;
+    double end = seconds_now() + STOP_SECONDS;
 
     if (!asked_to_stop && !has_ended(daemon))
         kill(daemon->pid, SIGTERM);
     while (!has_ended(daemon)) {
-        if (wire_now() > end)
+        if (seconds_now() > end)
             kill(-daemon->pid, SIGKILL);
         pause_briefly();
     }
@@ -268,13 +269,13 @@ static Status explain_end(const PrivateDaemon *daemon, Status status, const char
     else
         error_set(err, status, "the private daemon %s, and left no message; it may have been killed for lack of memory",
                   what);
-    wire_text_clean(err->message);
+    text_clean(err->message);
     return status;
 }
 
 void private_daemon_explain(sparsed_client *client)
 {
-    for (double end = wire_now() + 0.2; client->daemon && wire_now() < end; pause_briefly()) {
+    for (double end = seconds_now() + 0.2; client->daemon && seconds_now() < end; pause_briefly()) {
         if (has_ended(client->daemon)) {
             if (client->daemon->exit_status)
                 explain_end(client->daemon, client->err.status, "has ended", &client->err);
@@ -285,11 +286,11 @@ void private_daemon_explain(sparsed_client *client)
 
 static Status await_ready(PrivateDaemon *daemon, Error *err)
 {
-    for (double end = wire_now() + START_SECONDS; access(daemon->ready, F_OK); pause_briefly()) {
+    for (double end = seconds_now() + START_SECONDS; access(daemon->ready, F_OK); pause_briefly()) {
         if (has_ended(daemon))
             return explain_end(daemon, daemon->exit_status == EXIT_BAD_USAGE ? STATUS_INVALID : STATUS_UNREACHABLE,
                                "did not start", err);
-        if (wire_now() > end)
+        if (seconds_now() > end)
             return fail(err, STATUS_UNREACHABLE, "the private daemon was not ready after %d seconds", START_SECONDS);
     }
     return STATUS_OK;

@@ -187,7 +187,7 @@ sparsed_status sparsed_solver_submit(sparsed_client *client, sparsed_solver solv
 sparsed_status sparsed_job_poll(sparsed_client *client, sparsed_job job, double seconds, sparsed_job_info *info)
 {
     Sparsed__JobPoll command = SPARSED__JOB_POLL__INIT;
-    double end = wire_now() + seconds;
+    double end = seconds_now() + seconds;
     Call call;
 
     call_begin_alone(&call, client, "waiting for a job");
@@ -196,7 +196,7 @@ sparsed_status sparsed_job_poll(sparsed_client *client, sparsed_job job, double 
     command.seconds = seconds;
     do
         call_post(&call, KIND(JOB_POLL), &command, sink_job_info(info));
-    while (call_wait(&call) && info->state != SPARSED_JOB_DONE && (command.seconds = end - wire_now()) > 0);
+    while (call_wait(&call) && info->state != SPARSED_JOB_DONE && (command.seconds = end - seconds_now()) > 0);
     return call_end(&call);
 }
 

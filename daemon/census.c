@@ -6,6 +6,7 @@
 
 #include "daemon/registry.h"
 #include "daemon/state/state.h"
+#include "rpc/text.h"
 
 static int64_t resident_bytes(void)
 {
@@ -32,8 +33,8 @@ static RankCensus own_census(const Device *device)
 
     gethostname(own.host, sizeof own.host - 1);
     snprintf(own.device, sizeof own.device, "%s", device->description);
-    wire_text_clean(own.host);
-    wire_text_clean(own.device);
+    text_clean(own.host);
+    text_clean(own.device);
     return own;
 }
 

@@ -9,13 +9,15 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "rpc/thread.h"
+
 Status channel_create(int ranks, Channel **out, Error *err)
 {
     Channel *channel = calloc(1, sizeof *channel);
 
     if (!channel)
         return fail(err, STATUS_NO_MEMORY, "no memory for the daemon's queues");
-    wire_condition_init(&channel->arrival);
+    thread_condition_init(&channel->arrival);
     pthread_mutex_init(&channel->mutex, NULL);
     channel->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     channel->census.rank_count = ranks;
@@ -102,7 +104,7 @@ Task *channel_collect(Channel *channel)
 
 unsigned channel_wait(Channel *channel, double seconds)
 {
-    struct timespec until = wire_time_after(seconds);
+    struct timespec until = thread_time_after(seconds);
 
     channel_lock(channel);
     while (seconds > 0 && !channel->inbox && !channel->news
@@ -205,7 +207,7 @@ Sparsed__JobInfo *job_describe(const Channel *channel, const JobView *job, Arena
 {
     Sparsed__JobInfo *info = arena_message(arena, &sparsed__job_info__descriptor);
     bool done = job->state == SPARSED__JOB_INFO__STATE__STATE_DONE;
-    double now = wire_now();
+    double now = seconds_now();
 
     if (!info)
         return NULL;

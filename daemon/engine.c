@@ -6,6 +6,7 @@
 
 #include "daemon/jobs.h"
 #include "daemon/state/state.h"
+#include "rpc/text.h"
 
 static Status engine_prepare(Context *context, const Config *config, const Log *log, Engine **out, Error *err)
 {
@@ -43,7 +44,7 @@ Status engine_create(Context *context, const Config *config, const Log *log, Eng
     Census *census = &engine->channel->census;
     snprintf(census->backend, sizeof census->backend, "%s", device_backend_name(context->device));
     snprintf(census->reason, sizeof census->reason, "%s", context->device->reason);
-    wire_text_clean(census->reason);
+    text_clean(census->reason);
     engine_census(engine);
     return STATUS_OK;
 }

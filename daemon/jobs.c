@@ -67,7 +67,7 @@ static void enlist(Engine *engine, Job *job)
 
     job->view.id = ++engine->jobs;
     job->view.owner = job->owner->name;
-    job->view.accepted = wire_now();
+    job->view.accepted = seconds_now();
     job->view.relative_residual = 1;
     job->owner->unfinished_jobs++;
     /* Turns have even numbers: a newcomer goes just before the job that had the last one. */
@@ -129,7 +129,7 @@ static void publish(Engine *engine, Job *job, Sparsed__JobInfo__State state, con
     channel_lock(engine->channel);
     job->view.state = state;
     job->view.status = job->outcome.status;
-    job->view.ended = wire_now();
+    job->view.ended = seconds_now();
     job->view.expires = job->view.ended + engine->config->keep_results;
     if (report) {
         job->view.iterations = report->iterations;

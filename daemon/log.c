@@ -7,6 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "rpc/text.h"
+
 enum {
     LINE_SIZE = 4000 /* a pipe keeps a write of this size whole */
 };
@@ -73,7 +75,7 @@ static void put_text(Line *line, const char *key, const char *value)
     if (!value[0])
         return;
     snprintf(clean, sizeof clean, "%s", value);
-    wire_text_clean(clean);
+    text_clean(clean);
     put_key(line, key);
     put(line, "\"");
     for (const char *at = clean; *at && line->length + 8 < sizeof line->text; at++) {
@@ -116,7 +118,7 @@ void log_event(const Log *log, LogLevel level, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    wire_text_clean(message);
+    text_clean(message);
     line_begin(&line, log, level);
     if (log->json)
         put_text(&line, "message", message);

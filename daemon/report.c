@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "rpc/text.h"
 #include "rpc/wire.h"
 
 enum {
@@ -23,7 +24,7 @@ static char *clean_copy(Arena *arena, const char *text)
     char *copy = arena_text(arena, text);
 
     if (copy)
-        wire_text_clean(copy);
+        text_clean(copy);
     return text_or_empty(copy);
 }
 

@@ -34,7 +34,7 @@ static Task *detach(Task **link)
 
 static void hold(Scheduler *scheduler, Task *task)
 {
-    task->until = wire_now() + POLL_SECONDS;
+    task->until = seconds_now() + POLL_SECONDS;
     scheduler->save_wanted |= task->wait.kind == WAIT_SAVE;
     append(&scheduler->waiting, task);
 }
@@ -129,7 +129,7 @@ static void serve(Scheduler *scheduler, Task *task)
 
 static void serve_arrivals(Scheduler *scheduler)
 {
-    for (double end = wire_now() + TURN_SECONDS; !scheduler->stopping && wire_now() < end;) {
+    for (double end = seconds_now() + TURN_SECONDS; !scheduler->stopping && seconds_now() < end;) {
         Task *task = scheduler->ready ? detach(&scheduler->ready) : channel_take(scheduler->engine->channel);
 
         if (!task)
@@ -152,7 +152,7 @@ static bool wait_is_over(const Engine *engine, const Task *task, double now)
 static void resume_waiting(Scheduler *scheduler)
 {
     Task *over = NULL;
-    double now = wire_now();
+    double now = seconds_now();
 
     for (Task **link = &scheduler->waiting; *link;) {
         if (wait_is_over(scheduler->engine, *link, now))
@@ -166,7 +166,7 @@ static void resume_waiting(Scheduler *scheduler)
 
 static void enforce_limits(Scheduler *scheduler)
 {
-    double now = wire_now();
+    double now = seconds_now();
 
     for (Job *job = (Job *)scheduler->engine->channel->jobs, *next; job; job = next) {
         bool late = job->deadline > 0 && now >= job->deadline;
@@ -195,26 +195,26 @@ static bool goes_before(const Job *job, const Job *other)
 static bool is_unstarted_mate(const Engine *engine, const Job *job, const Job *mate)
 {
     return job->solver == mate->solver && job->matrix == mate->matrix && !job->view.iterations && may_run(engine, job)
-           && wire_now() >= job->resting_until;
+           && seconds_now() >= job->resting_until;
 }
 
 static void order_turn(Scheduler *scheduler, Job *job, double seconds)
 {
     order(scheduler, (Order){.kind = ORDER_TURN, .id = job->view.id, .seconds = seconds});
     if (!job_is_done(job) && solve_waiting(job->solve))
-        job->resting_until = wire_now() + POLL_SECONDS;
+        job->resting_until = seconds_now() + POLL_SECONDS;
 }
 
 /* A solve joins its solver's batch after a few steps of its own. Those that wait beside `next` take them in rotation,
  * so that they all start together. */
 static void muster_batch(Scheduler *scheduler, Job *next)
 {
-    double end = wire_now() + TURN_SECONDS;
+    double end = seconds_now() + TURN_SECONDS;
 
     for (bool others = true; others;) {
         others = false;
         FOR_EACH_JOB (job, scheduler->engine) {
-            if (job_is_done(next) || wire_now() >= end)
+            if (job_is_done(next) || seconds_now() >= end)
                 return;
             if (job != next && is_unstarted_mate(scheduler->engine, job, next)) {
                 order_turn(scheduler, job, 0);
@@ -230,7 +230,7 @@ static void give_turn(Scheduler *scheduler)
 {
     Engine *engine = scheduler->engine;
     Job *next = NULL;
-    double now = wire_now();
+    double now = seconds_now();
 
     FOR_EACH_JOB (job, engine)
         if (may_run(engine, job) && now >= job->resting_until && (!next || goes_before(job, next)))
@@ -264,7 +264,7 @@ static void tend_state(Scheduler *scheduler)
 {
     Engine *engine = scheduler->engine;
     bool unsaved = engine->saved_changes < engine->changes;
-    double now = wire_now(), interval = engine->config->save_interval;
+    double now = seconds_now(), interval = engine->config->save_interval;
 
     if (!engine->state || now < scheduler->next_save_poll)
         return;
@@ -278,7 +278,7 @@ static void tend_state(Scheduler *scheduler)
             return;
     }
     order(scheduler, (Order){.kind = ORDER_SAVE});
-    scheduler->next_save_poll = state_is_saving(engine) ? wire_now() + POLL_SECONDS : 0;
+    scheduler->next_save_poll = state_is_saving(engine) ? seconds_now() + POLL_SECONDS : 0;
     if (!state_is_saving(engine))
         settle_save(scheduler);
 }
@@ -310,7 +310,7 @@ static double next_event(const Scheduler *scheduler)
 
 void scheduler_step(Scheduler *scheduler, double seconds)
 {
-    unsigned news = channel_wait(scheduler->engine->channel, fmin(seconds, next_event(scheduler) - wire_now()));
+    unsigned news = channel_wait(scheduler->engine->channel, fmin(seconds, next_event(scheduler) - seconds_now()));
 
     scheduler->stopping |= (news & NEWS_STOP) != 0;
     scheduler->save_wanted |= (news & NEWS_SAVE) != 0;

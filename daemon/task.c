@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "daemon/requests.h"
+#include "rpc/text.h"
 
 static const int64_t TENANT_WINDOW_BYTES = (int64_t)4 << 30;
 
@@ -17,13 +18,13 @@ enum {
 
 Task *task_new(Message *message)
 {
-    Task *task = wire_alloc(sizeof *task);
+    Task *task = patient_alloc(sizeof *task);
 
     if (!task) {
         message_free(message);
         return NULL;
     }
-    *task = (Task){.in = message, .arrived = wire_now(), .arena.limit = DECODED_BYTES};
+    *task = (Task){.in = message, .arrived = seconds_now(), .arena.limit = DECODED_BYTES};
     return task;
 }
 
@@ -49,7 +50,7 @@ static Status check_value(const ProtobufCFieldDescriptor *field, const void *val
 
     if (strlen(text) > TEXT_BYTES)
         return fail(err, STATUS_LIMIT, "the %s is longer than %d bytes", field->name, TEXT_BYTES);
-    if (!wire_text_is_clean(text))
+    if (!text_is_clean(text))
         return fail(err, STATUS_INVALID, "the %s holds a control character or is not UTF-8", field->name);
     if (field->type == PROTOBUF_C_TYPE_ENUM
         && !protobuf_c_enum_descriptor_get_value(field->descriptor, *(const int *)value))
@@ -196,7 +197,7 @@ Message *task_reply(Task *task, uint64_t instance)
         error_set(&task->err, STATUS_LIMIT, "the request ran, but its results exceed %d bytes", WIRE_FRAME_BYTES);
         reply.n_results = 0;
     }
-    wire_text_clean(task->err.message);
+    text_clean(task->err.message);
     reply.version = WIRE_VERSION;
     reply.id = task->request ? task->request->id : 0;
     reply.instance = instance;

@@ -4,7 +4,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "dist/comm.h"
@@ -20,14 +19,6 @@ enum {
     GPU_ROWS_PER_RANK = 100000,
     CPU_ROWS_PER_RANK = 5000
 };
-
-double seconds_now(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 void context_abort(Context *context, const char *cause)
 {

@@ -4,6 +4,7 @@
 
 #include "kernels/host_memory.h"
 #include "kernels/work.h"
+#include "proto/units.h"
 
 typedef struct {
     const char *backend;       /* NULL for auto */
@@ -36,8 +37,5 @@ static inline Work work_begin(Context *context, Error *err)
 {
     return (Work){.device = context->device, .context = context, .err = err};
 }
-
-/* Seconds on a clock that only moves forward. */
-double seconds_now(void);
 
 #endif

@@ -42,18 +42,6 @@ struct Pool {
     bool pooling;
 };
 
-SizeText size_text(double bytes)
-{
-    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-    SizeText size;
-    size_t unit = 0;
-
-    for (; bytes >= 1024 && unit + 1 < COUNT_OF(units); unit++)
-        bytes /= 1024;
-    snprintf(size.text, sizeof size.text, "%.*f %s", unit ? 1 : 0, bytes, units[unit]);
-    return size;
-}
-
 Pool *pool_create(void)
 {
     const char *setting = getenv("SPARSED_POOL");

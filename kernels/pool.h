@@ -3,6 +3,7 @@
 #define KERNELS_POOL_H
 
 #include "kernels/device.h"
+#include "proto/units.h"
 
 Pool *pool_create(void);
 void pool_destroy(Device *device);
@@ -15,11 +16,5 @@ int pool_references(const Device *device, const void *memory);
 
 /* The bytes that the budget and the current account still allow. */
 size_t pool_available(const Device *device);
-
-/* "1.5 GiB", in a struct so that it can be an argument of printf. */
-typedef struct {
-    char text[24];
-} SizeText;
-SizeText size_text(double bytes);
 
 #endif

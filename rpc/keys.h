@@ -28,9 +28,4 @@ bool key_is_valid(const char *key);
 Status address_read(const char *path, Address *address, Error *err);
 Status address_write(const char *path, const Address *address, mode_t mode, bool replace, Error *err);
 
-/* Makes the whole file appear at once, and be on disk. Without `replace`, an existing file is an error. A crash may
- * leave a draft, whose name is the file's, the mark and six more characters. */
-#define DRAFT_MARK ".draft-"
-Status file_publish(const char *path, const char *text, mode_t mode, bool replace, Error *err);
-
 #endif

@@ -49,7 +49,7 @@ static bool set_keys(void *socket, const Address *address)
 static bool link_connect(Link *link, Transport *transport, const uint64_t random[2])
 {
     char id[40], monitor[64];
-    int64_t frame_limit = WIRE_FRAME_BYTES + 1024;
+    int64_t frame_limit = WIRE_SEALED_FRAME_BYTES;
 
     snprintf(id, sizeof id, "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
     snprintf(monitor, sizeof monitor, "inproc://%s", id);

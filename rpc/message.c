@@ -2,19 +2,12 @@
 #include "rpc/message.h"
 
 #include <errno.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zmq.h>
 
 enum {
     SMALL_FRAME_BYTES = 32 << 10 /* up to here a copy costs less than lending */
-};
-
-struct Meter {
-    atomic_int references;
-    _Atomic int64_t bytes;
-    Meter *parent;
 };
 
 struct Message {
@@ -31,54 +24,9 @@ typedef struct {
     _Alignas(16) unsigned char data[];
 } FrameRecord;
 
-Meter *meter_new(Meter *parent)
-{
-    Meter *meter = malloc(sizeof *meter);
-
-    if (meter) {
-        atomic_init(&meter->references, 1);
-        atomic_init(&meter->bytes, 0);
-        meter->parent = meter_retain(parent);
-    }
-    return meter;
-}
-
-Meter *meter_retain(Meter *meter)
-{
-    if (meter)
-        atomic_fetch_add(&meter->references, 1);
-    return meter;
-}
-
-void meter_release(Meter *meter)
-{
-    while (meter && atomic_fetch_sub(&meter->references, 1) == 1) {
-        Meter *parent = meter->parent;
-
-        free(meter);
-        meter = parent;
-    }
-}
-
-void meter_add(Meter *meter, int64_t bytes)
-{
-    for (; meter; meter = meter->parent)
-        atomic_fetch_add(&meter->bytes, bytes);
-}
-
-int64_t meter_bytes(const Meter *meter)
-{
-    return meter ? atomic_load(&meter->bytes) : 0;
-}
-
-Meter *meter_parent(const Meter *meter)
-{
-    return meter ? meter->parent : NULL;
-}
-
 Message *message_new(Meter *meter)
 {
-    Message *message = wire_alloc(sizeof *message);
+    Message *message = patient_alloc(sizeof *message);
 
     if (!message)
         return NULL;
@@ -113,7 +61,7 @@ static void frame_release(void *data, void *hint)
 /* Makes `part` a frame of `lent`, or of new memory if that is NULL. Returns its data. */
 static void *frame_init(zmq_msg_t *part, Meter *meter, const void *lent, size_t bytes)
 {
-    FrameRecord *record = wire_alloc(sizeof *record + (lent ? 0 : bytes));
+    FrameRecord *record = patient_alloc(sizeof *record + (lent ? 0 : bytes));
 
     if (!record)
         return NULL;

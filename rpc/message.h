@@ -2,20 +2,10 @@
 #ifndef RPC_MESSAGE_H
 #define RPC_MESSAGE_H
 
+#include "rpc/meter.h"
 #include "rpc/wire.h"
 
 typedef struct Message Message;
-
-/* Counts the bytes of frames that are still alive, in a message or in a socket's queue. Any thread may use it. */
-typedef struct Meter Meter;
-
-/* What it counts is counted by `parent` too, which may be NULL. */
-Meter *meter_new(Meter *parent);
-Meter *meter_retain(Meter *meter);
-void meter_release(Meter *meter);
-void meter_add(Meter *meter, int64_t bytes);
-int64_t meter_bytes(const Meter *meter);
-Meter *meter_parent(const Meter *meter);
 
 /* A message with an empty header, whose frames `meter` counts if it is not NULL. */
 Message *message_new(Meter *meter);

@@ -50,7 +50,7 @@ static bool set_option(void *socket, int option, int value)
 
 static bool open_sockets(Server *server)
 {
-    int64_t frame_limit = WIRE_FRAME_BYTES + 1024; /* CURVE adds its own bytes to a frame */
+    int64_t frame_limit = WIRE_SEALED_FRAME_BYTES;
 
     server->context = zmq_ctx_new();
     if (!server->context)

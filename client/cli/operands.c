@@ -77,7 +77,7 @@ static Status check_workload_fits(Session *session, const Operand *operand, cons
 
     if (status == STATUS_OK && bytes > memory)
         return fail(&session->error, STATUS_NO_MEMORY, "generating %s needs at least %s, and this machine has %s",
-                    operand->text, byte_size(bytes).text, byte_size(memory).text);
+                    operand->text, size_text(bytes).text, size_text(memory).text);
     return status;
 }
 

@@ -53,9 +53,9 @@ void progress_of_file(const char *path, int64_t done, int64_t total)
     if (!is_due())
         return;
     if (total > 0)
-        show("reading %s: %.0f%% of %s", name, 100.0 * (double)done / (double)total, byte_size((double)total).text);
+        show("reading %s: %.0f%% of %s", name, 100.0 * (double)done / (double)total, size_text((double)total).text);
     else
-        show("reading %s: %s", name, byte_size((double)done).text);
+        show("reading %s: %s", name, size_text((double)done).text);
 }
 
 bool progress_of_job(const sparsed_job_info *info, void *user_data)

@@ -16,14 +16,6 @@ const char *session_endpoint(const Session *session)
     return endpoint && *endpoint ? endpoint : NULL;
 }
 
-double seconds_now(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 static sparsed_status connect_patiently(Session *session, const char *endpoint)
 {
     double end = seconds_now() + option_number(session, OPTION_WAIT);
@@ -129,24 +121,12 @@ void set_flag(json_t *object, const char *key, bool value)
     json_object_set_new(object, key, json_boolean(value));
 }
 
-ByteSize byte_size(double bytes)
-{
-    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
-    size_t unit = 0;
-    ByteSize size;
-
-    for (; bytes >= 1024 && unit + 1 < COUNT_OF(units); unit++)
-        bytes /= 1024;
-    snprintf(size.text, sizeof size.text, "%.*f %s", unit > 0, bytes, units[unit]);
-    return size;
-}
-
 static void say_scalar(const Session *session, const char *key, json_t *value)
 {
     if (json_is_string(value))
         say(session, "%s", json_string_value(value));
     else if (json_is_number(value) && strstr(key, "bytes"))
-        say(session, "%s", byte_size(json_number_value(value)).text);
+        say(session, "%s", size_text(json_number_value(value)).text);
     else if (json_is_integer(value))
         say(session, "%lld", (long long)json_integer_value(value));
     else if (json_is_real(value))

@@ -6,6 +6,7 @@
 
 #include "client/cli/options.h"
 #include "client/sparsed.h"
+#include "proto/units.h"
 
 typedef struct {
     Arguments arguments;
@@ -34,9 +35,6 @@ static inline sparsed_number option_factor(const Session *session, OptionId id)
     return option_text(session, id) ? (sparsed_number){number.re, number.im} : sparsed_real(1);
 }
 
-/* On a clock that never goes back. */
-double seconds_now(void);
-
 /* NULL where the daemon is to be a private one. */
 const char *session_endpoint(const Session *session);
 
@@ -62,11 +60,5 @@ json_t *real_or_null(double value);
 
 /* Says an object as indented lines of "key: value". */
 void say_fields(const Session *session, json_t *object);
-
-/* "1.5 MiB". */
-typedef struct {
-    char text[24];
-} ByteSize;
-ByteSize byte_size(double bytes);
 
 #endif

@@ -69,7 +69,7 @@ static Status answer_from_census(Front *front, Task *task, Sparsed__Result *resu
     if (asking) {
         task->wait = (Wait){WAIT_CENSUS, channel->census.number + 1};
         task->until = task->arrived + CENSUS_PATIENCE_SECONDS;
-    } else if (channel->census.number >= task->wait.id || wire_now() >= task->until) {
+    } else if (channel->census.number >= task->wait.id || seconds_now() >= task->until) {
         task->wait.kind = WAIT_NONE;
         text = compose(front, &task->caller);
     }
@@ -124,7 +124,7 @@ Status job_poll_answer(Front *front, Task *task, Sparsed__Result *result)
     const JobView *job = channel_find_job(front->channel, &task->caller, command->job, &task->err);
     if (!job)
         status = STATUS_NOT_FOUND;
-    else if (job->state == SPARSED__JOB_INFO__STATE__STATE_DONE || wire_now() >= task->until)
+    else if (job->state == SPARSED__JOB_INFO__STATE__STATE_DONE || seconds_now() >= task->until)
         status = job_describe_into(front->channel, job, &task->arena, result, &task->err);
     else
         task->wait.kind = WAIT_JOB;

@@ -10,6 +10,9 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "rpc/publish.h"
+#include "rpc/thread.h"
+
 enum {
     METRICS_SECONDS = 10,
     RECEIVES_PER_PASS = 64,
@@ -34,7 +37,7 @@ static void reply(Front *front, Task *task)
                             .object = task->subject,
                             .message = task->err.status == STATUS_OK ? "" : task->err.message,
                             .status = task->err.status,
-                            .seconds = wire_now() - task->arrived,
+                            .seconds = seconds_now() - task->arrived,
                             .bytes_in = task->bytes_in,
                             .bytes_out = bytes};
     traffic_record(&front->traffic, task, record.seconds, bytes);
@@ -189,10 +192,10 @@ static void *front_run(void *argument)
     Front *front = argument;
     const int files[] = {front->channel->doorbell, front->counter};
 
-    wire_wait_for_memory();
+    wait_for_memory();
     while (!front->closing) {
         double duty = next_duty(front);
-        unsigned ready = server_wait(front->server, files, COUNT_OF(files), duty - wire_now());
+        unsigned ready = server_wait(front->server, files, COUNT_OF(files), duty - seconds_now());
         eventfd_t rings;
 
         if (ready & DOORBELL_READY) {
@@ -204,7 +207,7 @@ static void *front_run(void *argument)
             counter_serve(front->counter, channel_redeem, front->channel);
         receive_requests(front);
 
-        double now = wire_now();
+        double now = seconds_now();
         if (ready & DOORBELL_READY || now >= duty)
             revisit_parked(front);
         if (now >= front->next_tick)
@@ -225,8 +228,12 @@ Status front_open(const Config *config, const Log *log, Channel *channel, uint64
 
     if (!front)
         return fail(err, STATUS_NO_MEMORY, "no memory for the network thread");
-    *front = (Front){
-        .config = config, .log = log, .channel = channel, .instance = instance, .started = wire_now(), .counter = -1};
+    *front = (Front){.config = config,
+                     .log = log,
+                     .channel = channel,
+                     .instance = instance,
+                     .started = seconds_now(),
+                     .counter = -1};
 
     Status status = counter_open(&front->counter, front->counter_name, err);
     if (status == STATUS_OK)
@@ -234,7 +241,7 @@ Status front_open(const Config *config, const Log *log, Channel *channel, uint64
     if (status != STATUS_OK)
         return status;
 
-    int cause = wire_thread_start(&front->thread, front_run, front);
+    int cause = thread_start(&front->thread, front_run, front);
     front->running = !cause;
     return cause ? fail(err, STATUS_INTERNAL, "cannot start the network thread: %s", strerror(cause)) : STATUS_OK;
 }

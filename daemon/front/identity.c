@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include "daemon/text_file.h"
+#include "rpc/publish.h"
+#include "rpc/text.h"
 
 enum {
     KEY_LIST_BYTES = 4 << 20,
@@ -45,7 +47,7 @@ typedef enum {
 
 Status tenant_check_name(const char *name, Error *err)
 {
-    Status status = wire_check_name("tenant's name", name, WIRE_TENANT_BYTES, err);
+    Status status = text_check_name("tenant's name", name, WIRE_TENANT_BYTES, err);
 
     if (status == STATUS_OK && strpbrk(name, " *#"))
         return fail(err, STATUS_INVALID, "the tenant's name \"%s\" must not hold a space, a star or a hash", name);

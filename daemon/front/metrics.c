@@ -66,7 +66,7 @@ static void put_plain_figures(FILE *out, const Front *front)
     } figures[] = {
         {"ranks", "gauge", census->rank_count, "Ranks of the job."},
         {"clients", "gauge", sessions_count(front, NULL), "Clients that hold a lease."},
-        {"uptime_seconds", "gauge", (int64_t)(wire_now() - front->started), "Time since the start."},
+        {"uptime_seconds", "gauge", (int64_t)(seconds_now() - front->started), "Time since the start."},
         {"received_bytes_total", "counter", front->traffic.bytes_in, "Bytes of requests."},
         {"sent_bytes_total", "counter", front->traffic.bytes_out, "Bytes of replies."},
         {"dropped_replies_total", "counter", front->traffic.dropped_replies, "Replies that no client took."},

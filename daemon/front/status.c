@@ -112,7 +112,7 @@ char *status_text(const Front *front, const Caller *caller)
         "backend_reason", census->reason,
         "ranks", census->rank_count,
         "endpoint", json_string(front->address.endpoint),
-        "uptime_seconds", wire_now() - front->started,
+        "uptime_seconds", seconds_now() - front->started,
         "tenant", caller->tenant,
         "administrator", caller->administrator,
         "clients", json_integer(sessions_count(front, NULL)),

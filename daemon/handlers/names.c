@@ -4,6 +4,7 @@
 #include "daemon/front/identity.h"
 #include "daemon/operands.h"
 #include "daemon/state/state.h"
+#include "rpc/text.h"
 
 static void note_subject(const Request *request, const char *name)
 {
@@ -21,7 +22,7 @@ static Object *find_name(Request *request, const char *label)
     snprintf(owner, sizeof owner, "%.*s", slash ? (int)(slash - label) : TENANT_SIZE,
              slash ? label : request->caller->tenant);
     note_subject(request, label);
-    if (wire_check_name("name", name, WIRE_NAME_BYTES, &cause) || tenant_check_name(owner, &cause)) {
+    if (text_check_name("name", name, WIRE_NAME_BYTES, &cause) || tenant_check_name(owner, &cause)) {
         request_fail(request, cause.status, "\"%.200s\" is neither NAME nor OWNER/NAME: %s", label, cause.message);
         return NULL;
     }
@@ -52,7 +53,7 @@ void name_run(Request *request)
     Object *object = request_write(request, command->handle, NAMEABLE);
 
     note_subject(request, command->name);
-    if (!object || !request_adopt(request, wire_check_name("name", command->name, WIRE_NAME_BYTES, request->err)))
+    if (!object || !request_adopt(request, text_check_name("name", command->name, WIRE_NAME_BYTES, request->err)))
         return;
 
     const Object *matrix = object->kind == OBJECT_SOLVER ? object_get(request->engine, object->target) : NULL;

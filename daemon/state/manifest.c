@@ -8,6 +8,7 @@
 
 #include "daemon/state/series.h"
 #include "daemon/state/state.h"
+#include "rpc/publish.h"
 
 static const char MAGIC[] = "sparsed-state ";
 
@@ -21,7 +22,7 @@ static _Thread_local bool json_starved;
 
 static void *json_allocate(size_t bytes)
 {
-    void *memory = wire_alloc(bytes);
+    void *memory = patient_alloc(bytes);
 
     json_starved |= !memory;
     return memory;

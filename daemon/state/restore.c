@@ -6,6 +6,7 @@
 #include "daemon/state/series.h"
 #include "daemon/state/state.h"
 #include "daemon/text_file.h"
+#include "rpc/text.h"
 
 static const int64_t SERIES_ELEMENTS = (int64_t)1 << 44;
 
@@ -296,7 +297,7 @@ static Object *keep_unloaded(Engine *engine, json_t *entry, Tenant *owner, const
 
     error_set(&whole, STATUS_IO, "%s/%s could not be restored, and its files are kept: %s", owner->name,
               text_at(entry, "name"), cause->message);
-    wire_text_clean(whole.message);
+    text_clean(whole.message);
     log_event(engine->log, LOG_ERROR, "%s", whole.message);
     json_object_set_new(entry, "unloaded", json_string(whole.message));
     if (object)
@@ -309,7 +310,7 @@ static Status restore_entry(Engine *engine, json_t *entry, Error *err)
     const char *name = text_at(entry, "name"), *tenant = text_at(entry, "owner");
     Error cause;
 
-    if (tenant_check_name(tenant, &cause) || wire_check_name("name", name, WIRE_NAME_BYTES, &cause)
+    if (tenant_check_name(tenant, &cause) || text_check_name("name", name, WIRE_NAME_BYTES, &cause)
         || object_named(engine, tenant, name))
         return fail(err, STATUS_IO, "%.400s is damaged: an object has no valid owner or name", engine->state->manifest);
 
@@ -366,7 +367,7 @@ Status state_restore(Engine *engine, Error *err)
     json_t *manifest = NULL;
     char *text = NULL;
     size_t size = 0;
-    double started = wire_now();
+    double started = seconds_now();
 
     if (!engine->state)
         return STATUS_OK;
@@ -379,7 +380,7 @@ Status state_restore(Engine *engine, Error *err)
     if (status == STATUS_OK && engine->context->rank == 0) {
         state_sweep(engine, manifest);
         log_event(engine->log, LOG_INFO, "read %zu saved objects in %.3f s", engine->object_count,
-                  wire_now() - started);
+                  seconds_now() - started);
     }
     json_decref(manifest);
     free(text);

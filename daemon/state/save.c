@@ -7,6 +7,7 @@
 
 #include "daemon/state/series.h"
 #include "daemon/state/state.h"
+#include "rpc/thread.h"
 
 typedef struct Export {
     struct Export *next;
@@ -256,7 +257,7 @@ static void *write_manifest(void *argument)
 static void start_thread(Save *save, void *(*work)(void *))
 {
     save->thread_done = false;
-    save->has_thread = !wire_thread_start(&save->thread, work, save);
+    save->has_thread = !thread_start(&save->thread, work, save);
     if (!save->has_thread)
         work(save);
 }
@@ -316,7 +317,7 @@ static void conclude(Save *save)
     if (save_ok(save)) {
         keep_promises(save);
         log_event(engine->log, LOG_INFO, "saved the state in %.3f s; %zu of %zu objects had changed",
-                  wire_now() - save->started, save->promise_count,
+                  seconds_now() - save->started, save->promise_count,
                   json_array_size(json_object_get(save->manifest, "objects")));
     }
     engine->state->save = NULL;
@@ -336,7 +337,7 @@ static Save *snapshot(Engine *engine, Error *err)
         host_free(save);
         return NULL;
     }
-    *save = (Save){.engine = engine, .state = engine->state, .changes = engine->changes, .started = wire_now()};
+    *save = (Save){.engine = engine, .state = engine->state, .changes = engine->changes, .started = seconds_now()};
     device->account = NULL;
     device->budget.limit = 0;
     take_snapshot(save);

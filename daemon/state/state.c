@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #include "daemon/state/series.h"
+#include "rpc/publish.h"
+#include "rpc/text.h"
 
 enum {
     FILE_NAME_ROOM = 64
@@ -135,7 +137,7 @@ void state_report(const Engine *engine, Census *census)
     census->unsaved = engine->saved_changes < engine->changes;
     census->saved_at = state->saved_at;
     snprintf(census->save_error, sizeof census->save_error, "%s", state->outcome.status ? state->outcome.message : "");
-    wire_text_clean(census->save_error);
+    text_clean(census->save_error);
 }
 
 const char *state_unloaded_cause(const Object *object)

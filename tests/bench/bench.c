@@ -77,7 +77,7 @@ static double synchronized_clock(Context *context)
 {
     device_wait(context->device);
     comm_barrier(context);
-    return clock_seconds();
+    return seconds_now();
 }
 
 double bench_time(Bench *bench, int samples, int batch, void (*call)(Bench *, void *), void *data)

@@ -35,7 +35,7 @@ static void must(const Run *s, sparsed_status status)
 
 static double ms_since(double began)
 {
-    return 1e3 * (clock_seconds() - began);
+    return 1e3 * (seconds_now() - began);
 }
 
 /* The buffer holds the values, a vector, and then both index arrays. */
@@ -103,14 +103,14 @@ static SolveTimes solve_afresh(Run *s, const sparsed_solve_options *options, spa
 {
     sparsed_vector b, x;
     SolveTimes times = {0};
-    double began = clock_seconds();
+    double began = seconds_now();
 
     must(s, sparsed_matrix_from_csr(s->client, &s->pattern, s->values, &s->a));
     must(s, sparsed_vector_new(s->client, SPARSED_F64, s->workload.rows, 1, &b));
     must(s, sparsed_vector_new(s->client, SPARSED_F64, s->workload.rows, 1, &x));
     must(s, sparsed_vector_fill(s->client, b, sparsed_real(1)));
 
-    double solving = clock_seconds();
+    double solving = seconds_now();
 
     must(s, sparsed_solve(s->client, s->a, sparsed_resident(b), sparsed_resident_out(x), options, report));
     times.first = ms_since(solving);
@@ -121,7 +121,7 @@ static SolveTimes solve_afresh(Run *s, const sparsed_solve_options *options, spa
     if (times.first < 1000) {
         sparsed_report changed;
 
-        solving = clock_seconds();
+        solving = seconds_now();
         must(s, sparsed_solve(s->client, s->a, sparsed_resident(b), sparsed_resident_out(x), options, report));
         times.again = ms_since(solving);
         must(s, sparsed_matrix_shift(s->client, s->a, sparsed_real(1e-3)));
@@ -184,7 +184,7 @@ static double time_updates(Run *s, sparsed_array values)
     double times[11];
 
     for (size_t i = 0; i < COUNT_OF(times); i++) {
-        double began = clock_seconds();
+        double began = seconds_now();
 
         must(s, sparsed_matrix_update(s->client, s->a, values, NULL));
         times[i] = ms_since(began);
@@ -214,7 +214,7 @@ static void measure_assembly(Run *s)
 
     workload_elements(&s->workload, 0, s->workload.elements, indices, indices + entries, s->buffer);
     for (int run = 0; run < REPEATS; run++) {
-        double began = clock_seconds();
+        double began = seconds_now();
 
         must(s, sparsed_matrix_from_coo(s->client, &s->pattern, s->values, &s->a));
         times[run] = ms_since(began);

@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
+#include <unistd.h>
 
 enum {
     MOST_THREADS = 64
@@ -30,15 +30,8 @@ void give_up(const char *format, ...)
     vfprintf(stderr, format, arguments);
     fputc('\n', stderr);
     va_end(arguments);
-    exit(1);
-}
-
-double clock_seconds(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+    fflush(stdout);
+    _exit(EXIT_FAILURE); /* other threads may be inside ZeroMQ */
 }
 
 static int compare_doubles(const void *a, const void *b)

@@ -3,6 +3,7 @@
 #define TESTS_BENCH_FIGURES_H
 
 #include "client/cli/workloads.h"
+#include "proto/units.h"
 
 /* Prints one line: `figure`, the measure, the workload, the value and a remark, with tabs between them. */
 __attribute__((format(printf, 4, 5))) void figure(const char *measure, const char *workload, double value,
@@ -11,7 +12,6 @@ __attribute__((format(printf, 4, 5))) void figure(const char *measure, const cha
 /* Ends the program: a benchmark whose answer is wrong has no figure. */
 __attribute__((noreturn, format(printf, 1, 2))) void give_up(const char *format, ...);
 
-double clock_seconds(void);
 double median(double *values, int count);
 
 /* Zeroed host memory, or the end of the program. */

@@ -40,7 +40,7 @@ typedef struct {
 static Timer timer_start(Device *device)
 {
     real->wait(device);
-    return (Timer){clock_seconds(), accounted};
+    return (Timer){seconds_now(), accounted};
 }
 
 /* Calls made within this one are left out of its time. */
@@ -48,7 +48,7 @@ static void timer_stop(Device *device, Timer timer, const char *name, int64_t si
 {
     real->wait(device);
 
-    double seconds = clock_seconds() - timer.began - (accounted - timer.accounted);
+    double seconds = seconds_now() - timer.began - (accounted - timer.accounted);
 
     accounted += seconds;
     add_to(by_size, name, size, seconds);

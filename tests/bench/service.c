@@ -7,7 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "client/cli/workloads.h"
@@ -25,38 +24,10 @@ static const struct {
     {"responsiveness", row_responsiveness},
 };
 
-double now(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
-void give_up(const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    vfprintf(stderr, format, arguments);
-    va_end(arguments);
-    fputc('\n', stderr);
-    _exit(EXIT_FAILURE);
-}
-
 void must(sparsed_client *client, sparsed_status status)
 {
     if (status)
         give_up("%s", sparsed_error(client));
-}
-
-void *allocate(size_t count, size_t size)
-{
-    void *memory = calloc(count + 1, size);
-
-    if (!memory)
-        give_up("no memory");
-    return memory;
 }
 
 sparsed_client *start_daemon(int ranks)
@@ -91,10 +62,10 @@ sparsed_matrix make_workload(sparsed_client *client, const char *name, sparsed_i
                                .cols = n,
                                .row_indices = sparsed_i64(csr.offsets, n + 1),
                                .col_indices = sparsed_i64(csr.columns, count)};
-    double start = now();
+    double start = seconds_now();
     must(client, sparsed_matrix_from_csr(client, &pattern, sparsed_f64(csr.values, count), &a));
     if (seconds)
-        *seconds = now() - start;
+        *seconds = seconds_now() - start;
     workload_csr_free(&csr);
     must(client, sparsed_matrix_drop_plan(client, a));
     must(client, sparsed_describe(client, a.handle, info));
@@ -157,13 +128,13 @@ static void rank_figures(sparsed_client *client, const char *key, double *figure
 void row_idle(const Settings *settings)
 {
     sparsed_client *client = start_daemon(2);
-    double before[2], after[2], start = now();
+    double before[2], after[2], start = seconds_now();
 
     rank_figures(client, "cpu_seconds", before, 2);
     usleep(settings->quick ? 100000 : 5000000);
     rank_figures(client, "cpu_seconds", after, 2);
 
-    double scale = 100 / (now() - start), first = scale * (after[0] - before[0]),
+    double scale = 100 / (seconds_now() - start), first = scale * (after[0] - before[0]),
            second = scale * (after[1] - before[1]);
     print_row("idle, share of a core", fmax(first, second), "%", true, 3, "rank 0 %.2f%%, rank 1 %.2f%%", first,
               second);

@@ -3,7 +3,7 @@
 #define TESTS_BENCH_SERVICE_H
 
 #include "client/sparsed.h"
-#include "proto/types.h"
+#include "tests/bench/figures.h"
 
 typedef struct {
     bool quick; /* small sizes, to show only that it runs and that its answers are right */
@@ -14,10 +14,7 @@ typedef struct {
 typedef void Row(const Settings *settings);
 Row row_round_trip, row_upload, row_idle, row_memory, row_batching, row_mixed_load, row_responsiveness;
 
-double now(void);
-__attribute__((noreturn, format(printf, 1, 2))) void give_up(const char *format, ...);
 void must(sparsed_client *client, sparsed_status status);
-void *allocate(size_t count, size_t size);
 
 /* A client with a private daemon, which logs every request as a real one does; and a further client of that daemon. */
 sparsed_client *start_daemon(int ranks);

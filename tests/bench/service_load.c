@@ -27,14 +27,14 @@ static const sparsed_solve_options CG_JACOBI = {.method = "cg", .preconditioner 
 
 static double run_together(Member *members, int count, void *(*work)(void *))
 {
-    double start = now();
+    double start = seconds_now();
 
     for (int i = 0; i < count; i++)
         if (pthread_create(&members[i].thread, NULL, work, &members[i]))
             give_up("cannot start a thread");
     for (int i = 0; i < count; i++)
         pthread_join(members[i].thread, NULL);
-    return now() - start;
+    return seconds_now() - start;
 }
 
 static void *solve_resident(void *argument)
@@ -60,7 +60,7 @@ void row_batching(const Settings *settings)
     bool on_gpu = strcmp(sparsed_backend(first), "cpu") != 0;
     const char *by_default = settings->quick ? "poisson27:12" : on_gpu ? "poisson27:160" : "poisson27:64";
     const char *workload = settings->workload ? settings->workload : by_default;
-    Member *members = allocate(BATCH_CLIENTS, sizeof *members);
+    Member *members = host_array(BATCH_CLIENTS, sizeof *members);
     double in_turn = INFINITY, together = INFINITY, alone[BATCH_CLIENTS];
     sparsed_info info;
     sparsed_matrix a = make_workload(first, workload, &info, NULL);
@@ -74,11 +74,11 @@ void row_batching(const Settings *settings)
                               .x = make_filled(client, info.rows, 0)};
     }
     for (int run = 0; run < 3; run++) {
-        double start = now();
+        double start = seconds_now();
 
         for (int i = 0; i < BATCH_CLIENTS; i++)
             solve_resident(&members[i]);
-        in_turn = fmin(in_turn, now() - start);
+        in_turn = fmin(in_turn, seconds_now() - start);
         for (int i = 0; i < BATCH_CLIENTS; i++)
             alone[i] = norm_of_x(&members[i]);
         together = fmin(together, run_together(members, BATCH_CLIENTS, solve_resident));
@@ -172,7 +172,7 @@ static void *work_mixed(void *argument)
 void row_mixed_load(const Settings *settings)
 {
     sparsed_client *first = start_daemon(settings->ranks);
-    Member *members = allocate(MIXED_CLIENTS, sizeof *members);
+    Member *members = host_array(MIXED_CLIENTS, sizeof *members);
     int steps = settings->quick ? 2 : 40;
     sparsed_info info;
     sparsed_matrix a = make_workload(first, "poisson7:10", &info, NULL);
@@ -206,7 +206,7 @@ static sparsed_job start_long_solve(sparsed_client *client, sparsed_matrix a, sp
 void row_responsiveness(const Settings *settings)
 {
     size_t count = settings->quick ? 5 : 300;
-    double *pings = allocate(count, sizeof *pings), *solves = allocate(count, sizeof *solves);
+    double *pings = host_array(count, sizeof *pings), *solves = host_array(count, sizeof *solves);
     sparsed_client *busy = start_daemon(settings->ranks), *client = join_daemon(busy);
     sparsed_info large, small;
     const char *workload = settings->quick                        ? "jump7:48"
@@ -221,13 +221,13 @@ void row_responsiveness(const Settings *settings)
     member.x = make_filled(client, small.rows, 0);
     for (size_t i = 0; i < count;) {
         sparsed_job_info info;
-        double start = now();
+        double start = seconds_now();
 
         must(client, sparsed_ping(client));
-        pings[i] = 1e3 * (now() - start);
-        start = now();
+        pings[i] = 1e3 * (seconds_now() - start);
+        start = seconds_now();
         solve_resident(&member);
-        solves[i] = 1e3 * (now() - start);
+        solves[i] = 1e3 * (seconds_now() - start);
         must(busy, sparsed_job_poll(busy, job, 0.001 * (double)(i % 7), &info));
         if (info.state == SPARSED_JOB_DONE)
             job = start_long_solve(busy, a, b);

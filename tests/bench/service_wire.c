@@ -69,7 +69,7 @@ static void echo_stop(Echo *echo)
 static double echo_send(const Echo *echo, const char *bytes, size_t frames, size_t frame_bytes)
 {
     char answer[SMALL_BYTES];
-    double start = now();
+    double start = seconds_now();
 
     for (size_t sent = 0, answered = 0; answered < frames;) {
         if (sent < frames && sent < answered + FRAMES_UNDER_WAY)
@@ -79,13 +79,13 @@ static double echo_send(const Echo *echo, const char *bytes, size_t frames, size
         else
             give_up("the echo server does not answer");
     }
-    return now() - start;
+    return seconds_now() - start;
 }
 
 void row_round_trip(const Settings *settings)
 {
     size_t each = settings->quick ? 20 : 1000, count = ROUNDS * each;
-    double *bare = allocate(count, sizeof *bare), *served = allocate(count, sizeof *served), first;
+    double *bare = host_array(count, sizeof *bare), *served = host_array(count, sizeof *served), first;
     const char message[SMALL_BYTES] = {0};
     Echo echo = echo_start();
     sparsed_client *client = start_daemon(1);
@@ -97,10 +97,10 @@ void row_round_trip(const Settings *settings)
         for (size_t i = round; i < round + each; i++)
             bare[i] = echo_send(&echo, message, 1, sizeof message);
         for (size_t i = round; i < round + each; i++) {
-            double start = now();
+            double start = seconds_now();
 
             must(client, sparsed_multiply(client, a, sparsed_resident(x), sparsed_resident_out(y)));
-            served[i] = now() - start;
+            served[i] = seconds_now() - start;
         }
     }
     must(client, sparsed_vector_read(client, y, 0, sparsed_f64_out(&first, 1)));
@@ -121,7 +121,7 @@ void row_upload(const Settings *settings)
     size_t frames = settings->quick ? 3 : 64, count = frames * FRAME_BYTES / sizeof(double);
     double bare[ROUNDS], served[ROUNDS], last;
     Echo echo = echo_start();
-    double *values = allocate(count, sizeof *values);
+    double *values = host_array(count, sizeof *values);
     sparsed_client *client = start_daemon(1);
     sparsed_vector v = make_filled(client, (int64_t)count, 0);
 
@@ -130,10 +130,10 @@ void row_upload(const Settings *settings)
     for (int round = 0; round < ROUNDS; round++) {
         bare[round] = echo_send(&echo, (const char *)values, frames, FRAME_BYTES);
 
-        double start = now();
+        double start = seconds_now();
         must(client, sparsed_vector_write(client, v, 0, sparsed_f64(values, (int64_t)count)));
         must(client, sparsed_vector_read(client, v, (int64_t)count - 1, sparsed_f64_out(&last, 1)));
-        served[round] = now() - start;
+        served[round] = seconds_now() - start;
         if (last != values[count - 1])
             give_up("the uploaded vector ends in %g", last);
     }

@@ -24,7 +24,7 @@ static double run_solve(Bench *bench, Run *run, const Matrix *a, bool setup_only
         profile_start(device);
     device_wait(device);
 
-    double began = clock_seconds();
+    double began = seconds_now();
 
     must(bench, solve_begin(run->solver, (Matrix *)a, setup_only ? NULL : run->b, setup_only ? NULL : run->x,
                             &(SolveOptions){0}, &solve, &bench->err));
@@ -33,7 +33,7 @@ static double run_solve(Bench *bench, Run *run, const Matrix *a, bool setup_only
     must(bench, solve_finish(solve, &bench->err));
     device_wait(device);
 
-    double time = 1e3 * (clock_seconds() - began);
+    double time = 1e3 * (seconds_now() - began);
 
     if (profile)
         profile_stop(device, profile);

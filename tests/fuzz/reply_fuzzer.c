@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "client/client.h"
+#include "rpc/text.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {
@@ -217,7 +218,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     if (!status)
         status = calls[(data[0] - 1U) % COUNT_OF(calls)](client, (sparsed_handle){client->instance, 1});
-    REQUIRE(status <= SPARSED_INTERNAL && wire_text_is_clean(sparsed_error(client)));
+    REQUIRE(status <= SPARSED_INTERNAL && text_is_clean(sparsed_error(client)));
     if (getenv("SPARSED_FUZZ_SEEDS")) {
         fputs(status ? sparsed_error(client) : "", stderr);
         REQUIRE(status == SPARSED_OK);

@@ -4,6 +4,7 @@
 
 #include "daemon/front/front.h"
 #include "daemon/scheduler.h"
+#include "rpc/text.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/one_rank.h"
 
@@ -26,7 +27,7 @@ static void reply(Task *task)
 
     const void *header = message_header(message, &size);
     const Sparsed__Reply *decoded = arena_unpack(&arena, &sparsed__reply__descriptor, header, size);
-    REQUIRE(decoded && wire_text_is_clean(decoded->message));
+    REQUIRE(decoded && text_is_clean(decoded->message));
     REQUIRE(decoded->status || decoded->n_results == task->request->n_commands);
     arena_free(&arena);
     message_free(message);

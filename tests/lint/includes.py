@@ -6,7 +6,8 @@ import re
 import sys
 from pathlib import Path
 
-# What each folder may include besides itself and proto/types.h. The first folder that matches counts.
+SHARED = ("proto/types.h", "proto/units.h")
+# What each folder may include besides itself and the shared headers. The first folder that matches counts.
 LAYERS = {
     "client/cli/": ("client/sparsed.h",),
     "client/examples/": ("client/sparsed.h", "sparsed.h"),
@@ -33,7 +34,7 @@ def fault(source: str, header: str, is_own: bool) -> str | None:
     for pattern, folder in LIBRARIES.items():
         if re.fullmatch(pattern, header) and not source.startswith(folder):
             return f"only {folder} may include {header}"
-    if is_own and not header.startswith((layer, "proto/types.h", *LAYERS[layer])):
+    if is_own and not header.startswith((layer, *SHARED, *LAYERS[layer])):
         return f"{layer} may not include {header}"
     return None
 

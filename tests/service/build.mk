@@ -12,7 +12,7 @@ $(BUILD)/tests/api_test: $(call objects,$(wildcard tests/service/api_*.c)) $(LIB
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) $^ $(LIBSPARSED_LIBS) -o $@
 
-$(SERVICE_BENCH): $(call objects,$(wildcard tests/bench/service*.c) client/cli/workloads.c) $(LIBSPARSED_STATIC)
+$(SERVICE_BENCH): $(call objects,$(wildcard tests/bench/service*.c) tests/bench/figures.c client/cli/workloads.c) $(LIBSPARSED_STATIC)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) $^ $(LIBSPARSED_LIBS) -o $@
 

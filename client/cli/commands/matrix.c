@@ -174,7 +174,7 @@ Status run_info(Session *session, Operands *operands)
     if (status != STATUS_OK || (status = summarise(session, a->handle, operands->at->text, &info)))
         return status;
     say(session, "memory: %s, of which the assembly plan takes %s; padding: %" PRId64 " entries\n",
-        byte_size((double)info.bytes).text, byte_size((double)info.plan_bytes).text, info.padding);
+        size_text((double)info.bytes).text, size_text((double)info.plan_bytes).text, info.padding);
     if (info.ranks_used > 1)
         say(session, "across ranks: %" PRId64 " nonzeros as %s, and a halo of %" PRId64 " values\n", info.offdiag_nnz,
             format_name((Format)info.offdiag_format), info.halo);

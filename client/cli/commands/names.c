@@ -189,7 +189,7 @@ Status run_ls(Session *session, Operands *operands)
         set_object_fields(fields, info);
         say(session, "%-24s %-8s %11" PRId64 " %11" PRId64 " %12" PRId64 " %-5s %10s%s\n", info->name,
             json_string_value(json_object_get(fields, "kind")), info->rows, info->cols, info->nnz,
-            scalar_name((ScalarType)info->type), byte_size((double)info->bytes).text, info->shared ? "  shared" : "");
+            scalar_name((ScalarType)info->type), size_text((double)info->bytes).text, info->shared ? "  shared" : "");
         json_array_append_new(list, fields);
     }
     json_object_set_new(session->result, "objects", list);
