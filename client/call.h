@@ -84,6 +84,10 @@ void *listing_new(sparsed_client *client, const Sink *sink, size_t count, size_t
 void call_tidy(sparsed_client *client, Sparsed__Command__KindCase kind, void *body);
 void call_discard(sparsed_client *client, uint64_t handle);
 
+/* For call_post(): lends the arrays that travel as frames to the message being drafted. */
+Status call_attach_arrays(Call *call);
+
+size_t array_bytes(sparsed_array array);
 bool call_check_array(Call *call, sparsed_array array);
 /* The elements of `array` from `first` on that one message can take: all of them if it is in a shared buffer. */
 sparsed_array array_piece(const sparsed_client *client, sparsed_array array, int64_t first);

@@ -84,8 +84,7 @@ static Status run(Session *session, char **words)
     }
     if (status != STATUS_OK || (status = check_usage(session, command)) || (status = check_output(session, OPTION_OUT))
         || (status = check_output(session, OPTION_SVG))
-        || (session_endpoint(session) && command->run != run_keygen && command->run != run_spy
-            && (status = session_connect(session))))
+        || (session_endpoint(session) && !command->is_local && (status = session_connect(session))))
         return status;
     status = command->run(session, &operands);
     operands_free(&operands);

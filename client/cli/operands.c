@@ -1,26 +1,18 @@
-/* Reads, generates, converts and uploads operands. */
+/* Opens, converts and uploads operands. */
 #include "client/cli/operands.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "client/cli/progress.h"
-#include "client/cli/workloads.h"
 
 static Operand *add_operand(Operands *operands, const char *text, Operand **out)
 {
     *out = &operands->at[operands->count++];
     **out = (Operand){.text = text};
     return *out;
-}
-
-static Status allocate(Session *session, int64_t count, size_t size, void **out)
-{
-    *out = calloc((size_t)count + 1, size);
-    return *out ? STATUS_OK : fail(&session->error, STATUS_NO_MEMORY, "no memory for %" PRId64 " values", count);
 }
 
 static void drop_arrays(Operand *operand)
@@ -56,73 +48,6 @@ static Status open_file(Session *session, Operand *operand, Role role, int64_t l
     operand->row_indices = a->row_indices;
     operand->col_indices = a->col_indices;
     return status;
-}
-
-/* Judges by the last rows, so that a workload far too large is refused before it fills the machine. */
-static Status check_workload_fits(Session *session, const Operand *operand, const Workload *workload)
-{
-    int64_t sample = workload->rows < 4096 ? workload->rows : 4096;
-    double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    WorkloadCsr csr = {0};
-    Status status = STATUS_OK;
-    double per_row = 7;
-
-    if ((double)workload->rows * per_row * 16 < memory)
-        status = workload_csr(workload, workload->rows - sample, sample, &csr, &session->error);
-    if (csr.offsets)
-        per_row = fmax(per_row, (double)csr.offsets[sample] / (double)sample);
-    workload_csr_free(&csr);
-
-    double bytes = 16 * fmax(per_row * (double)workload->rows, (double)workload->elements * WORKLOAD_ELEMENT_ENTRIES);
-
-    if (status == STATUS_OK && bytes > memory)
-        return fail(&session->error, STATUS_NO_MEMORY, "generating %s needs at least %s, and this machine has %s",
-                    operand->text, size_text(bytes).text, size_text(memory).text);
-    return status;
-}
-
-static Status generate_elements(Session *session, Operand *operand, const Workload *workload)
-{
-    Status status;
-
-    operand->count = workload->elements * WORKLOAD_ELEMENT_ENTRIES;
-    if ((status = allocate(session, operand->count, sizeof(int32_t), &operand->row_indices))
-        || (status = allocate(session, operand->count, sizeof(int32_t), &operand->col_indices))
-        || (status = allocate(session, operand->count, sizeof(double), &operand->values)))
-        return status;
-    workload_elements(workload, 0, workload->elements, operand->row_indices, operand->col_indices, operand->values);
-    return STATUS_OK;
-}
-
-static Status generate_rows(Session *session, Operand *operand, const Workload *workload)
-{
-    WorkloadCsr csr;
-    Status status = workload_csr(workload, 0, workload->rows, &csr, &session->error);
-
-    if (status != STATUS_OK)
-        return status;
-    operand->is_csr = true;
-    operand->count = csr.offsets[workload->rows];
-    operand->row_indices = csr.offsets;
-    operand->values = csr.values;
-    status = allocate(session, operand->count, sizeof(int32_t), &operand->col_indices);
-    for (int64_t i = 0; i < operand->count && status == STATUS_OK; i++)
-        ((int32_t *)operand->col_indices)[i] = (int32_t)csr.columns[i];
-    free(csr.columns);
-    return status;
-}
-
-static Status open_workload(Session *session, Operand *operand)
-{
-    Workload workload;
-    Status status = workload_parse(operand->text + strlen("gen:"), &workload, &session->error);
-
-    if (status != STATUS_OK || (status = check_workload_fits(session, operand, &workload)))
-        return status;
-    operand->rows = operand->cols = workload.rows;
-    operand->index_type = SPARSED_I32;
-    return workload.elements ? generate_elements(session, operand, &workload)
-                             : generate_rows(session, operand, &workload);
 }
 
 /* ROLE_VALUES takes a matrix or a vector. */
@@ -164,7 +89,7 @@ Status operand_open(Operands *operands, const char *text, Role role, int64_t len
     if (!text)
         return STATUS_OK;
     if (!strncmp(text, "gen:", 4) && (role == ROLE_MATRIX || role == ROLE_VALUES))
-        return open_workload(session, operand);
+        return operand_generate(session, operand);
     if (text[0] != '@')
         return open_file(session, operand, role, length);
 
@@ -184,7 +109,7 @@ Status operand_open_named(Operands *operands, const char *name, Operand **out)
 Status operand_ones(Operands *operands, int64_t length, Operand **out)
 {
     Operand *operand = add_operand(operands, "ones", out);
-    Status status = allocate(operands->session, length, scalar_size(operands->type), &operand->values);
+    Status status = session_allocate(operands->session, length, scalar_size(operands->type), &operand->values);
     int parts = scalar_is_complex(operands->type) ? 2 : 1;
 
     operand->is_vector = true;
@@ -210,7 +135,7 @@ Status operand_fetch(Operands *operands, Operand *operand)
         return STATUS_OK;
     operand->is_named = false;
     if (operand->is_vector) {
-        if ((status = allocate(session, operand->count, scalar_size(operand->type), &operand->values)))
+        if ((status = session_allocate(session, operand->count, scalar_size(operand->type), &operand->values)))
             return status;
         sparsed_output values = sparsed_output_of((sparsed_type)operand->type, operand->values, operand->count);
 
@@ -227,7 +152,7 @@ Status operand_fetch(Operands *operands, Operand *operand)
     size_t sizes[] = {sizeof(int64_t), sizeof(int64_t), scalar_size(operand->type)};
 
     for (size_t i = 0; i < COUNT_OF(copies) && status == STATUS_OK; i++)
-        if ((status = allocate(session, entries.count, sizes[i], copies[i])) == STATUS_OK && entries.count > 0)
+        if ((status = session_allocate(session, entries.count, sizes[i], copies[i])) == STATUS_OK && entries.count > 0)
             memcpy(*copies[i], arrays[i], entries.count * sizes[i]);
     sparsed_entries_free(&entries);
     return status;
@@ -239,7 +164,7 @@ Status operand_repeat_rows(Operands *operands, Operand *operand, int64_t times)
     void *repeated = NULL;
     Status status = operand_fetch(operands, operand);
 
-    if (status != STATUS_OK || (status = allocate(operands->session, operand->count * times, size, &repeated)))
+    if (status != STATUS_OK || (status = session_allocate(operands->session, operand->count * times, size, &repeated)))
         return status;
     operand->rows *= times;
     operand->count *= times;
@@ -268,7 +193,7 @@ static Status convert(Operands *operands, Operand *operand)
     Status status = operand_fetch(operands, operand);
 
     if (status == STATUS_OK)
-        status = allocate(operands->session, operand->count, scalar_size(type), &converted);
+        status = session_allocate(operands->session, operand->count, scalar_size(type), &converted);
     for (int64_t i = 0; i < operand->count && status == STATUS_OK; i++) {
         Number value = operand_value(operand, i);
         float narrow[2] = {(float)value.re, (float)value.im};
@@ -389,7 +314,7 @@ sparsed_array operand_array(const Operand *operand)
 
 Status operands_reserve_result(Operands *operands, int64_t count, sparsed_output *out)
 {
-    Status status = allocate(operands->session, count, scalar_size(operands->type), &operands->result);
+    Status status = session_allocate(operands->session, count, scalar_size(operands->type), &operands->result);
 
     *out = sparsed_output_of((sparsed_type)operands->type, operands->result, count);
     return status;

@@ -5,6 +5,7 @@
 #define CLIENT_CLI_OPERANDS_H
 
 #include "client/cli/files/read.h"
+#include "client/cli/output.h"
 #include "client/cli/session.h"
 
 typedef struct {
@@ -34,6 +35,9 @@ typedef struct {
 
 /* `text` is a file, @NAME, gen:KIND:N, or NULL for none. A vector must have `length` rows, unless that is -1. */
 Status operand_open(Operands *operands, const char *text, Role role, int64_t length, Operand **out);
+
+/* For operand_open(): makes the workload that the operand's text names. */
+Status operand_generate(Session *session, Operand *operand);
 
 /* An object of the daemon by its bare name, with or without an @. */
 Status operand_open_named(Operands *operands, const char *name, Operand **out);

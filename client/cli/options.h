@@ -64,6 +64,7 @@ typedef enum {
 } OptionId;
 
 typedef uint64_t OptionSet;
+_Static_assert(OPTION_COUNT <= 64, "an OptionSet has one bit for each option");
 
 /* One option, and a run of them in the order above. */
 #define ONE(name) ((OptionSet)1 << OPTION_##name)

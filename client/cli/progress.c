@@ -7,7 +7,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "client/cli/session.h"
+#include "proto/units.h"
 
 static volatile sig_atomic_t interrupted;
 static bool is_shown;

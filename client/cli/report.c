@@ -1,10 +1,12 @@
-/* Presents a solve's report. */
+/* Presents a solve's report, and delivers its solution. */
 #include "client/cli/report.h"
 
 #include <inttypes.h>
 #include <string.h>
 
+#include "client/cli/output.h"
 #include "client/cli/pictures/convergence.h"
+#include "client/cli/results.h"
 
 static json_t *history_of(const sparsed_column_report *column, bool iterations)
 {
@@ -98,7 +100,7 @@ static void say_report(const Session *session, const sparsed_report *report)
     say(session, "\n");
 }
 
-Status report_solve(Session *session, const sparsed_report *report, const char *title)
+static Status present(Session *session, const sparsed_report *report, const char *title)
 {
     const char *svg = option_text(session, OPTION_SVG);
 
@@ -109,4 +111,32 @@ Status report_solve(Session *session, const sparsed_report *report, const char *
     if (*report->warning)
         remark("warning: %s", report->warning);
     return svg ? convergence_write_svg(report, title, svg, &session->error) : STATUS_OK;
+}
+
+Status report_solve(Session *session, sparsed_status solved, const sparsed_report *report, const char *title,
+                    sparsed_output x, int64_t rows)
+{
+    Status outcome = session_check(session, solved), status;
+    Error cause = session->error;
+
+    if (report->column_count == 0)
+        return outcome;
+    if ((status = present(session, report, title))
+        || (status = deliver_vectors(session, x, rows, (int64_t)report->column_count)))
+        return status;
+    session->error = cause;
+    return outcome;
+}
+
+bool wants_solution(const Session *session)
+{
+    return option_text(session, OPTION_OUT) || option_text(session, OPTION_NAME);
+}
+
+JobName job_name(sparsed_job job)
+{
+    JobName name;
+
+    snprintf(name.text, sizeof name.text, "%" PRIu64, job.handle.id);
+    return name;
 }

@@ -1,9 +1,20 @@
-/* Tells how a solve went: as fields of the result, as prose, and as pictures. */
+/* What the commands that solve, or wait for a solve, have in common. */
 #ifndef CLIENT_CLI_REPORT_H
 #define CLIENT_CLI_REPORT_H
 
 #include "client/cli/session.h"
 
-Status report_solve(Session *session, const sparsed_report *report, const char *title);
+/* Presents the report and delivers x. A solve that fails still has both, and its cause is the one that is told. */
+Status report_solve(Session *session, sparsed_status solved, const sparsed_report *report, const char *title,
+                    sparsed_output x, int64_t rows);
+
+/* Whether x is to be written or named. */
+bool wants_solution(const Session *session);
+
+/* Text, because a script's JSON reader may round a number of 64 bits. */
+typedef struct {
+    char text[24];
+} JobName;
+JobName job_name(sparsed_job job);
 
 #endif

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "client/cli/files/write.h"
+#include "client/cli/output.h"
 
 void set_object_fields(json_t *object, const sparsed_info *info)
 {

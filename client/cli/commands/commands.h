@@ -14,6 +14,7 @@ typedef struct {
     OptionSet options;  /* beyond the common ones */
     OptionSet required; /* --name may stand in for --out */
     const char *summary;
+    bool is_local; /* it may need no daemon, so it does not connect before it runs */
 } Command;
 
 /* Ends with a NULL name. */
@@ -21,10 +22,11 @@ extern const Command command_table[];
 
 const Command *command_find(const char *name);
 
-CommandFunction run_solve, run_submit, run_wait, run_jobs, run_cancel;
+CommandFunction run_solve, run_submit;
+CommandFunction run_wait, run_jobs, run_cancel;
 CommandFunction run_spmv, run_matmul, run_galerkin, run_add, run_transpose, run_copy, run_diagonal, run_info, run_spy;
 CommandFunction run_put, run_get, run_update, run_modify, run_ls, run_rm, run_share;
-CommandFunction run_status, run_ping, run_metrics, run_save, run_shutdown, run_keygen, run_admit, run_revoke,
-    run_invite;
+CommandFunction run_status, run_ping, run_metrics, run_save, run_shutdown;
+CommandFunction run_keygen, run_admit, run_revoke, run_invite;
 
 #endif

@@ -277,5 +277,5 @@ def solve(a: Any, b: ArrayLike, *, report: bool = False, **options: Unpack[Solve
             b = numbers(b, "b")
             dtype = np.result_type(scalar_type(values.dtype), b.real.dtype if b.dtype.kind in "fc" else np.float32)
             client = stack.enter_context(connect() if os.environ.get("SPARSED_ENDPOINT") else start())
-            a = Matrix._upload(client._session, shape, pattern, values, dtype, {})
+            a = Matrix._upload(client._session, shape, pattern, values, dtype, {}, lasting=False)
         return a.solve(b, report=report, **options)

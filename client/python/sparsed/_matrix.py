@@ -206,7 +206,7 @@ class Operator(System):
         """Another operand as a matrix in the same daemon."""
         if isinstance(other, Operator):
             return other._formed()
-        return Matrix._upload(self._system()[0]._session, *entries_of(other), None, {})
+        return Matrix._upload(self._system()[0]._session, *entries_of(other), None, {}, lasting=False)
 
     def _multiply_complex(self, x: Array, out: Dense | None, alpha: complex, beta: complex) -> Array:
         """A real matrix takes the real and imaginary parts as columns of their own."""
@@ -235,11 +235,20 @@ class Matrix(Resident, Operator):
 
     @classmethod
     def _upload(
-        cls, session: Session, shape: Any, pattern: Pattern, given: Any, dtype: DTypeLike | None, storage: Storage
+        cls,
+        session: Session,
+        shape: Any,
+        pattern: Pattern,
+        given: Any,
+        dtype: DTypeLike | None,
+        storage: Storage,
+        *,
+        lasting: bool = True,
     ) -> Matrix:
+        """Only a lasting matrix can be updated, so only that pays for a fingerprint."""
         values = values_of(given)
         held = scalar_type(values.dtype if dtype is None else dtype)
-        fields = {"shape": shape_fields(shape, held, storage), "fingerprint": pattern.fingerprint()}
+        fields = {"shape": shape_fields(shape, held, storage), "fingerprint": pattern.fingerprint() if lasting else 0}
         handle = upload_entries(session, pattern, values, held, **fields)
         return cls(session, handle, (int(shape[0]), int(shape[1])), held, owned=True)
 

@@ -1,0 +1,120 @@
+/* The commands that list, collect and stop jobs. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "client/cli/commands/commands.h"
+#include "client/cli/progress.h"
+#include "client/cli/report.h"
+
+/* A job is named by its number, or by the key that it was submitted with. */
+static Status find_job(Session *session, sparsed_job *job)
+{
+    const char *text = session->arguments.operands[0];
+    const sparsed_job_info *jobs = NULL;
+    size_t count = 0;
+    Status status = session_connect(session);
+
+    if (status != STATUS_OK || (status = session_check(session, sparsed_job_list(session->client, &jobs, &count))))
+        return status;
+    for (int by_key = 0; by_key < 2; by_key++) {
+        for (size_t i = 0; i < count && *text; i++) {
+            *job = jobs[i].job;
+            if (!strcmp(text, by_key ? jobs[i].key : job_name(*job).text)) {
+                set_text(session->result, "job", job_name(*job).text);
+                return STATUS_OK;
+            }
+        }
+    }
+    return fail(&session->error, STATUS_NOT_FOUND,
+                "you have no job '%.140s'; it may have expired, or the daemon may have restarted. See 'sparsectl jobs'",
+                text);
+}
+
+Status run_wait(Session *session, Operands *operands)
+{
+    sparsed_report report = {0};
+    sparsed_output x = sparsed_none_out();
+    sparsed_job_info info;
+    sparsed_job job;
+    Status status = find_job(session, &job);
+
+    if (status != STATUS_OK || (status = session_check(session, sparsed_job_poll(session->client, job, 0, &info))))
+        return status;
+    operands->type = (ScalarType)info.type;
+    if (wants_solution(session) && (status = operands_reserve_result(operands, info.rows * info.columns, &x)))
+        return status;
+    progress_catch_interrupts();
+
+    sparsed_status solved = sparsed_job_wait(session->client, job, x, progress_of_job, NULL, &report);
+
+    status = report_solve(session, solved, &report, *info.matrix ? info.matrix : session->arguments.operands[0], x,
+                          info.rows);
+    if (option_text(session, OPTION_FORGET) && status == (Status)solved) {
+        sparsed_status forgotten = sparsed_job_forget(session->client, job);
+
+        status = status == STATUS_OK ? session_check(session, forgotten) : status;
+    }
+    return status;
+}
+
+Status run_cancel(Session *session, Operands *operands)
+{
+    sparsed_job job;
+    Status status = find_job(session, &job);
+
+    (void)operands;
+    if (status != STATUS_OK)
+        return status;
+    return session_check(session, option_text(session, OPTION_FORGET) ? sparsed_job_forget(session->client, job)
+                                                                      : sparsed_job_cancel(session->client, job));
+}
+
+static json_t *job_fields(const sparsed_job_info *job, const char *state)
+{
+    json_t *object = json_object();
+
+    set_text(object, "job", job_name(job->job).text);
+    set_text(object, "state", state);
+    set_text(object, "owner", job->owner);
+    set_text(object, "matrix", job->matrix);
+    set_text(object, "key", job->key);
+    set_flag(object, "detached", job->detached);
+    set_integer(object, "iterations", job->iterations);
+    set_real(object, "relative_residual", job->relative_residual);
+    set_real(object, "seconds", job->seconds);
+    if (job->state == SPARSED_JOB_QUEUED)
+        set_integer(object, "queue_position", job->queue_position);
+    if (job->state == SPARSED_JOB_DONE) {
+        set_text(object, "status", sparsed_status_name(job->status));
+        set_real(object, "expires_in", job->expires_in);
+    }
+    return object;
+}
+
+Status run_jobs(Session *session, Operands *operands)
+{
+    const sparsed_job_info *jobs = NULL;
+    size_t count = 0;
+    Status status = session_connect(session);
+
+    (void)operands;
+    if (status != STATUS_OK || (status = session_check(session, sparsed_job_list(session->client, &jobs, &count))))
+        return status;
+
+    json_t *list = json_array();
+
+    say(session, "%-20s %-11s %10s %9s %9s  %-12s %-16s %s\n", "JOB", "STATE", "ITERATIONS", "RESIDUAL", "SECONDS",
+        "OWNER", "MATRIX", "KEY");
+    for (const sparsed_job_info *job = jobs; job < jobs + count; job++) {
+        const char *state = job->state == SPARSED_JOB_DONE     ? "done"
+                            : job->state == SPARSED_JOB_QUEUED ? "queued"
+                                                               : "running";
+
+        json_array_append_new(list, job_fields(job, state));
+        say(session, "%-20s %-11s %10" PRId64 " %9.2e %9.2f  %-12s %-16s %s\n", job_name(job->job).text,
+            job->state == SPARSED_JOB_DONE && job->status ? sparsed_status_name(job->status) : state, job->iterations,
+            job->relative_residual, job->seconds, job->owner, *job->matrix ? job->matrix : "-", job->key);
+    }
+    json_object_set_new(session->result, "jobs", list);
+    return STATUS_OK;
+}
