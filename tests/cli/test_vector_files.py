@@ -70,6 +70,14 @@ def test_words_hide_no_fault(saved, text):
     assert refusal(saved(text), "vector")
 
 
+def test_first_row_with_a_remark_is_not_lost(saved):
+    path = saved("0.5,checked\n7\n8\n")
+    assert "--column 1" in refusal(path, "vector")
+    assert read(path, "vector", column=1).dense.tolist() == [[0.5], [7], [8]]
+    assert read(path, "vector", length=3).dense.tolist() == [[0.5], [7], [8]]
+    assert read(saved("Run,3\n7\n8\n"), "vector").dense.tolist() == [[7], [8]]
+
+
 def test_one_column_of_a_table(saved):
     path = saved("node,label,load\n1,left,0.5\n2,right,7\n")
     assert read(path, "vector", column="load").dense.tolist() == [[0.5], [7]]

@@ -114,19 +114,26 @@ static Status try_dialects(Source *source, bool among_words, Reading *best, Erro
 }
 
 /* A table with labels or remarks is read only if nothing else in it could be meant. Rows with words may have passed
- * for titles, which a wrong length shows, or a header above them. */
-static bool read_among_words(Source *source, Reading *best)
+ * for titles, which a wrong length shows, or a header above them. `status` is that of *best. */
+static Status read_among_words(Source *source, Reading *best, Status status, Error *err)
 {
     Reading labelled = {0};
     Error ignored;
-    bool is_read =
-        try_dialects(source, true, &labelled, &ignored) == STATUS_OK
-        && (!best->first_line || is_whole(&labelled) || (labelled.rows > best->rows && reading_fits_header(&labelled)));
+    bool makes_sense = try_dialects(source, true, &labelled, &ignored) == STATUS_OK;
+    bool is_longer = makes_sense && labelled.rows > best->rows;
 
-    free(is_read ? best->values : labelled.values);
-    if (is_read)
+    if (makes_sense && (!best->first_line || is_whole(&labelled) || (is_longer && reading_fits_header(&labelled)))) {
+        free(best->values);
         *best = labelled;
-    return is_read;
+        return STATUS_OK;
+    }
+    free(labelled.values);
+    if (is_longer && status == STATUS_OK && source->request->length < 0)
+        return fail_at(
+            source, labelled.first_line, err,
+            "this may be a title, or a row with a remark; start a title with #, or say --column %d to read it",
+            (int)labelled.chosen + 1);
+    return status;
 }
 
 Status table_read(Source *source, Contents *out, Error *err)
@@ -141,9 +148,8 @@ Status table_read(Source *source, Contents *out, Error *err)
     normalise(source->window);
     out->is_dense = true;
     status = try_dialects(source, false, &best, err);
-    if ((!best.first_line || (best.skipped_line && !is_whole(&best))) && !source->request->column
-        && read_among_words(source, &best))
-        status = STATUS_OK;
+    if ((!best.first_line || (best.skipped_line && !is_whole(&best))) && !source->request->column)
+        status = read_among_words(source, &best, status, err);
     if (status == STATUS_OK)
         status = reading_to_block(&best, &out->dense, err);
     free(best.values);
