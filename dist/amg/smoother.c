@@ -7,43 +7,15 @@
 #include <math.h>
 
 #include "dist/amg/amg.h"
-#include "dist/multiply.h"
+#include "dist/ops/spectrum.h"
 #include "kernels/steps.h"
 
 enum {
     POWER_ITERATIONS = 15
 };
 
-/* The power method approaches from below, so its result is raised by this factor. */
-static const double radius_margin = 1.1;
-
 /* Chebyshev damps the eigenvalues above this fraction of the largest. */
 static const double damped_fraction = 0.125;
-
-/* level->weights is 1 / diagonal here. */
-static double estimate_radius(Work *work, const Level *level, double bound)
-{
-    Layout *layout = level->a_pattern->row_layout;
-    Vector x = vector_temporary(work, layout, level->a->type, 1), y = vector_temporary(work, layout, level->a->type, 1);
-    double norm = 1, growth = 0;
-
-    if (!work_agree(work))
-        return bound;
-    RUN_COLUMNS(work->device, x.type, random_vector, layout->count, 1, NULL, x.dense, layout->first);
-    for (int i = 0; i < POWER_ITERATIONS && norm > 0; i++) {
-        Vector next = y;
-
-        matrix_apply_fused(
-            level->a,
-            &(Multiply){.columns = 1, .y = y.dense, .x = x.dense, .alpha = {1 / norm, 0}, .scale = level->weights},
-            NULL);
-        vector_norm(&y, &norm);
-        growth = norm;
-        y = x;
-        x = next;
-    }
-    return growth > 0 ? fmin(bound, radius_margin * growth) : bound;
-}
 
 static void chebyshev_sweeps(Sweep *sweeps, int32_t count, double radius)
 {
@@ -74,8 +46,11 @@ void smoother_prepare(Work *work, const Amg *amg, Level *level, Operator *a)
         level->sweeps[i] = (Sweep){0, 1};
     if (options->smoother == SMOOTHER_CHEBYSHEV || options->aggregates) {
         set_weights(work, amg, level, a, 1, 0);
-        if (work_ok(work) && level->kind != LEVEL_INVERTED)
-            a->radius = estimate_radius(work, level, a->radius);
+
+        bool needs_radius = work_ok(work) && level->kind != LEVEL_INVERTED;
+        double estimate = needs_radius ? estimate_radius(work, level->a, level->weights, POWER_ITERATIONS) : 0;
+
+        a->radius = estimate > 0 ? fmin(a->radius, estimate) : a->radius;
     }
     if (options->smoother == SMOOTHER_CHEBYSHEV)
         chebyshev_sweeps(level->sweeps, options->sweeps, a->radius);

@@ -1,11 +1,9 @@
-/* Keeps the parts of a matrix or a right-hand side, and turns their values into new versions of it. */
+/* Keeps the parts of a matrix or a right-hand side. */
 #include "dist/assembly/assembly_contents.h"
 
 #include <inttypes.h>
 
-#include "kernels/arrays.h"
-
-static Member *find_member(const Assembly *assembly, int32_t number)
+Member *assembly_member(const Assembly *assembly, int32_t number)
 {
     for (int32_t i = 0; i < assembly->count; i++)
         if (assembly->members[i].number == number)
@@ -13,12 +11,7 @@ static Member *find_member(const Assembly *assembly, int32_t number)
     return NULL;
 }
 
-static int32_t stand_in_number(int32_t number)
-{
-    return -2 - number;
-}
-
-static void set_values(Work *work, Member *member, void *values)
+void member_set_values(Work *work, Member *member, void *values)
 {
     if (!work_ok(work) || !member)
         return;
@@ -41,14 +34,14 @@ Assembly *assembly_draft(Work *work, const Assembly *assembly)
     *draft = (Assembly){assembly->context, assembly->info, members, assembly->count, plan_share(assembly->plan)};
     for (int32_t i = 0; i < assembly->count; i++) {
         members[i] = (Member){assembly->members[i].number, part_share(assembly->members[i].part), NULL};
-        set_values(work, &members[i], assembly->members[i].values);
+        member_set_values(work, &members[i], assembly->members[i].values);
     }
     return draft;
 }
 
 void assembly_insert(Work *work, Assembly *draft, int32_t number, Part *part, void *values)
 {
-    if (work_ok(work) && find_member(draft, number))
+    if (work_ok(work) && assembly_member(draft, number))
         work_fail(work, STATUS_INVALID, "there is already a part %d; give it new values, or use another number",
                   number);
     if (!work_ok(work))
@@ -59,7 +52,7 @@ void assembly_insert(Work *work, Assembly *draft, int32_t number, Part *part, vo
     for (; place > 0 && draft->members[place - 1].number > number; place--)
         draft->members[place] = draft->members[place - 1];
     draft->members[place] = (Member){number, part_share(part), NULL};
-    set_values(work, &draft->members[place], values);
+    member_set_values(work, &draft->members[place], values);
 }
 
 static void count_up(Work *work, Assembly *draft)
@@ -141,7 +134,7 @@ AssemblyInfo assembly_info(const Assembly *assembly)
 
 Status assembly_find(const Assembly *assembly, int32_t number, Part **part, Error *err)
 {
-    const Member *member = number >= 0 ? find_member(assembly, number) : NULL;
+    const Member *member = number >= 0 ? assembly_member(assembly, number) : NULL;
 
     if (!member)
         return fail(err, STATUS_NOT_FOUND, "there is no part %d to give new values to; send its indices first", number);
@@ -149,29 +142,20 @@ Status assembly_find(const Assembly *assembly, int32_t number, Part **part, Erro
     return STATUS_OK;
 }
 
-static void check_size(Work *work, const AssemblyInfo *info, int64_t rows, int64_t columns, const char *what)
+void assembly_check_size(Work *work, const AssemblyInfo *info, int64_t rows, int64_t columns, const char *what)
 {
     if (rows != info->rows || columns != info->columns)
         work_fail(work, STATUS_INVALID, "%s is %" PRId64 " x %" PRId64 ", but the assembly is %" PRId64 " x %" PRId64,
                   what, rows, columns, info->rows, info->columns);
 }
 
-static void check_result(Work *work, const AssemblyInfo *info, ScalarType type, int64_t rows, int64_t columns)
-{
-    check_size(work, info, rows, columns, "the result");
-    if (type != info->type)
-        work_fail(work, STATUS_INVALID, "the result is %s, but was assembled as %s; assemble it again",
-                  scalar_name(type), scalar_name(info->type));
-}
-
-/* Collective. Returns the values as the draft holds them. */
-static void *add_part(Work *work, Assembly *draft, int32_t number, const PartValues *values)
+void *assembly_add_part(Work *work, Assembly *draft, int32_t number, const PartValues *values)
 {
     Part *part = values->part;
 
     if (number < 0)
         work_fail(work, STATUS_INVALID, "a part's number cannot be negative: %d", number);
-    check_size(work, &draft->info, part->shape.rows, part->shape.columns, "the part");
+    assembly_check_size(work, &draft->info, part->shape.rows, part->shape.columns, "the part");
 
     void *held = part_values_as(work, values, draft->info.type, true);
 
@@ -193,314 +177,6 @@ Status assembly_add(Assembly *assembly, int32_t number, const PartValues *values
     Assembly *draft = assembly_draft_unplanned(&work, assembly);
 
     if (draft)
-        add_part(&work, draft, number, values);
+        assembly_add_part(&work, draft, number, values);
     return assembly_finish(&work, assembly, draft);
-}
-
-static int32_t input_count(Work *work, const Assembly *assembly)
-{
-    int64_t count = 0;
-
-    for (int32_t i = 0; i < assembly->count; i++)
-        count += assembly->members[i].part->placement.mine;
-    return work_narrow(work, count, "input entries");
-}
-
-/* This rank's entries of all parts, one part after another. */
-static Entries input_entries(Work *work, const Assembly *assembly)
-{
-    if (assembly->count == 1)
-        return part_entries(assembly->members[0].part);
-
-    int32_t count = input_count(work, assembly), done = 0;
-    int32_t size = index_size_for(assembly->info.rows, assembly->info.columns);
-    Entries all = {count, indices_temporary(work, count, size), indices_temporary(work, count, size), NULL};
-
-    for (int32_t i = 0; work_ok(work) && i < assembly->count; i++) {
-        Entries part = part_entries(assembly->members[i].part);
-
-        array_append(work, all.row.data, done, part.row.data, part.count, (size_t)size);
-        array_append(work, all.column.data, done, part.column.data, part.count, (size_t)size);
-        done += part.count;
-    }
-    return all;
-}
-
-/* What a new version is made from: the values of all parts; or with `only`, `values` for that part and zeros for the
- * rest. Both are in the assembly's type. */
-typedef struct {
-    const Member *only;
-    const void *values;
-    const Part *changed; /* the part that `values` belongs to, if they have not been checked */
-} Change;
-
-static const void *input_values(Work *work, const Assembly *assembly, const Change *change)
-{
-    size_t size = scalar_size(assembly->info.type);
-
-    if (assembly->count == 1 && change->values)
-        return change->values;
-    if (assembly->count == 1 && assembly->members[0].values)
-        return assembly->members[0].values;
-
-    void *all = work_alloc(work, input_count(work, assembly), size);
-    int32_t done = 0;
-
-    for (const Member *member = assembly->members; work_ok(work) && member < assembly->members + assembly->count;
-         member++) {
-        const void *values = !change->only ? member->values : member == change->only ? change->values : NULL;
-        int32_t count = member->part->placement.mine;
-
-        if (values)
-            array_append(work, all, done, values, count, size);
-        else
-            work_set(work, element_at(all, done, size), 0, count, size);
-        done += count;
-    }
-    return all;
-}
-
-/* Collective. Fills `to`. False if it is not finite although the inputs are, which leaves the caller to say where. */
-static bool sum_parts(Work *work, Assembly *draft, const Change *change, const void *current, void *to)
-{
-    bool finite = plan_apply(work, draft->plan, input_values(work, draft, change), change->only ? current : NULL, to);
-
-    if (!finite && change->changed)
-        part_check_finite(work, change->changed, change->values, draft->info.type);
-    if (draft->count == 1)
-        set_values(work, &draft->members[0], NULL);
-    return finite || !work_agree(work);
-}
-
-static Matrix *sum_to_matrix(Work *work, Assembly *draft, const Change *change, Pattern *pattern, const void *current)
-{
-    Matrix *matrix = matrix_allocate(work, pattern, draft->info.type);
-
-    if (matrix && !sum_parts(work, draft, change, current, matrix->values))
-        matrix_refuse_overflow(work, matrix, "the sum of the values");
-    return matrix;
-}
-
-static void replace_plan(Assembly *draft, Plan *plan)
-{
-    plan_release(draft->plan);
-    draft->plan = plan;
-}
-
-/* Collective. The next version of `current`. */
-static Matrix *next_matrix(Work *work, Assembly *draft, const Change *change, const Matrix *current)
-{
-    const Pattern *pattern = current->pattern;
-    Matrix *fitted = NULL;
-
-    check_result(work, &draft->info, current->type, pattern->row_layout->size, pattern->column_layout->size);
-    if (!work_ok(work))
-        return NULL;
-    if (draft->plan && draft->plan->pattern_version == pattern->version)
-        return sum_to_matrix(work, draft, change, current->pattern, current->values);
-
-    Entries inputs = input_entries(work, draft);
-
-    replace_plan(draft, plan_for_matrix(work, &inputs, current, &fitted));
-
-    Matrix *matrix = fitted ? sum_to_matrix(work, draft, change, fitted->pattern, fitted->values) : NULL;
-
-    matrix_release(fitted);
-    return matrix;
-}
-
-/* Collective. `current` is NULL for the first version. */
-static Vector *next_vector(Work *work, Assembly *draft, const Change *change, const Vector *current)
-{
-    const AssemblyInfo *info = &draft->info;
-    Vector *vector = NULL;
-
-    if (info->columns < 1 || info->columns > MAX_COLUMNS)
-        work_fail(work, info->columns < 1 ? STATUS_INVALID : STATUS_LIMIT,
-                  "a vector has 1 to %d columns, but the assembly has %" PRId64, MAX_COLUMNS, info->columns);
-    if (!work_agree(work)
-        || !work_adopt(
-            work, vector_create(work->context, info->rows, (int32_t)info->columns, info->type, &vector, work->err)))
-        return NULL;
-    if (!draft->plan || draft->plan->pattern_version != 0) {
-        Entries inputs = input_entries(work, draft);
-
-        replace_plan(draft, plan_for_vector(work, &inputs, vector));
-    }
-    if (current && change->only)
-        vector_copy(vector, current);
-    if (!sum_parts(work, draft, change, vector->dense.data, vector->dense.data))
-        work_adopt(work, vector_check_finite(vector, "the sum of the values", work->err));
-    return vector;
-}
-
-static Status finish_matrix(Work *work, Assembly *assembly, Assembly *draft, Matrix *matrix, Matrix **out)
-{
-    Status status = assembly_finish(work, assembly, draft);
-
-    if (status != STATUS_OK) {
-        matrix_release(matrix);
-        return status;
-    }
-    *out = matrix;
-    return STATUS_OK;
-}
-
-static Status finish_vector(Work *work, Assembly *assembly, Assembly *draft, Vector *vector, Vector **out)
-{
-    Status status = assembly_finish(work, assembly, draft);
-
-    if (status != STATUS_OK) {
-        vector_release(vector);
-        return status;
-    }
-    *out = vector;
-    return STATUS_OK;
-}
-
-Status assembly_commit(Assembly *assembly, const FormatOptions *options, Matrix **out, Error *err)
-{
-    Work work = work_begin(assembly->context, err);
-    Assembly *draft = assembly_draft_unplanned(&work, assembly);
-    Layout *rows = layout_default(&work, assembly->info.rows), *columns = layout_default(&work, assembly->info.columns);
-    Matrix *matrix = NULL;
-
-    if (draft && work_ok(&work)) {
-        Entries inputs = input_entries(&work, draft);
-        Pattern *pattern;
-
-        draft->plan = plan_for_new_matrix(&work, &inputs, rows, columns, draft->info.type, options, &pattern);
-        matrix = sum_to_matrix(&work, draft, &(Change){0}, pattern, NULL);
-        pattern_release(pattern);
-    }
-    return finish_matrix(&work, assembly, draft, matrix, out);
-}
-
-Status assembly_commit_vector(Assembly *assembly, Vector **out, Error *err)
-{
-    Work work = work_begin(assembly->context, err);
-    Assembly *draft = assembly_draft_unplanned(&work, assembly);
-    Vector *vector = draft ? next_vector(&work, draft, &(Change){0}, NULL) : NULL;
-
-    return finish_vector(&work, assembly, draft, vector, out);
-}
-
-static void *added_values(Work *work, const Member *member, void *values, ScalarType type)
-{
-    int32_t count = member->part->placement.mine;
-    void *sum = work_clone(work, member->values, count, scalar_size(type));
-
-    if (work_ok(work))
-        RUN_COLUMNS(work->device, type, axpby, count, 1, NULL, .y = {sum, count}, .x = {values, count}, .alpha = {1, 0},
-                    .beta = {1, 0}, .x_type = type);
-    return sum;
-}
-
-/* Records a part's new values in the draft. */
-static Change change_values(Work *work, Assembly *draft, int32_t number, const PartValues *values, AssemblyMode mode)
-{
-    Member *member = number >= 0 ? find_member(draft, number) : NULL;
-
-    if (!member || member->part != values->part) {
-        work_fail(work, STATUS_INVALID, "the values were not made for part %d as it is now; send them again", number);
-        return (Change){0};
-    }
-
-    ScalarType type = draft->info.type;
-    void *given = part_values_as(work, values, type, draft->count > 1);
-
-    if (draft->count > 1)
-        set_values(work, member,
-                   mode == ASSEMBLY_ADD && member->values ? added_values(work, member, given, type) : given);
-    if (mode == ASSEMBLY_INSERT)
-        set_values(work, find_member(draft, stand_in_number(number)), NULL);
-    return (Change){mode == ASSEMBLY_ADD ? member : NULL, given, member->part};
-}
-
-Status assembly_update(Assembly *assembly, const Matrix *current, int32_t number, const PartValues *values,
-                       AssemblyMode mode, Matrix **out, Error *err)
-{
-    Work work = work_begin(assembly->context, err);
-    Assembly *draft = assembly_draft(&work, assembly);
-    Matrix *matrix = NULL;
-
-    if (draft) {
-        Change change = change_values(&work, draft, number, values, mode);
-
-        matrix = next_matrix(&work, draft, &change, current);
-    }
-    return finish_matrix(&work, assembly, draft, matrix, out);
-}
-
-Status assembly_update_vector(Assembly *assembly, const Vector *current, int32_t number, const PartValues *values,
-                              AssemblyMode mode, Vector **out, Error *err)
-{
-    Work work = work_begin(assembly->context, err);
-    Assembly *draft = assembly_draft(&work, assembly);
-    Vector *vector = NULL;
-
-    if (draft) {
-        Change change = change_values(&work, draft, number, values, mode);
-
-        check_result(&work, &draft->info, current->type, current->layout->size, current->columns);
-        vector = next_vector(&work, draft, &change, current);
-    }
-    return finish_vector(&work, assembly, draft, vector, out);
-}
-
-/* Collective. Makes the entries of `current` a part, in place of the values of the draft's lone part or of none. */
-static void add_stand_in(Work *work, Assembly *draft, const Matrix *current)
-{
-    const AssemblyInfo *info = &draft->info;
-    int32_t number = stand_in_number(draft->count == 1 ? draft->members[0].number : -1);
-    Rows rows = matrix_rows(work, current);
-    Entries entries = entries_merged(work, &rows, index_size_for(info->rows, info->columns));
-    Part *part = part_from_entries(work, info->rows, info->columns, &entries);
-
-    set_values(work, &draft->members[0], NULL);
-    assembly_insert(work, draft, number, part, work_clone(work, entries.values, entries.count, scalar_size(rows.type)));
-    part_release(part);
-}
-
-static Status extend(Assembly *assembly, const Matrix *current, int32_t number, const PartValues *values, Matrix **out,
-                     Error *err)
-{
-    const Pattern *pattern = current->pattern;
-    Work work = work_begin(assembly->context, err);
-    Assembly *draft = assembly_draft(&work, assembly);
-    Matrix *matrix = NULL;
-
-    check_result(&work, &assembly->info, current->type, pattern->row_layout->size, pattern->column_layout->size);
-    if (draft && work_ok(&work)) {
-        if (draft->count <= 1)
-            add_stand_in(&work, draft, current);
-
-        Change change = {.values = add_part(&work, draft, number, values)};
-
-        change.only = find_member(draft, number);
-        replace_plan(draft, NULL);
-        matrix = next_matrix(&work, draft, &change, current);
-    }
-    return finish_matrix(&work, assembly, draft, matrix, out);
-}
-
-Status assembly_extend(Assembly **assembly, const Matrix *current, int32_t number, const PartValues *values,
-                       Matrix **out, Error *err)
-{
-    const Pattern *pattern = current->pattern;
-    Assembly *fresh = NULL;
-
-    if (*assembly)
-        return extend(*assembly, current, number, values, out, err);
-
-    Status status = assembly_create(pattern->context, current->type, pattern->row_layout->size,
-                                    pattern->column_layout->size, &fresh, err);
-
-    if (status == STATUS_OK)
-        status = extend(fresh, current, number, values, out, err);
-    if (status == STATUS_OK)
-        *assembly = fresh;
-    else
-        assembly_destroy(fresh);
-    return status;
 }

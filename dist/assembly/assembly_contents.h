@@ -29,7 +29,15 @@ struct Assembly {
 Assembly *assembly_draft(Work *work, const Assembly *assembly);
 Assembly *assembly_draft_unplanned(Work *work, const Assembly *assembly); /* refuses one that has a plan */
 
-/* Local. Takes references of its own. */
+/* Local. NULL if there is none of that number. */
+Member *assembly_member(const Assembly *assembly, int32_t number);
+void assembly_check_size(Work *work, const AssemblyInfo *info, int64_t rows, int64_t columns, const char *what);
+
+/* Collective. Checks a client's part and inserts it. Returns the values as the draft holds them. */
+void *assembly_add_part(Work *work, Assembly *draft, int32_t number, const PartValues *values);
+
+/* Local. Both take references of their own. */
+void member_set_values(Work *work, Member *member, void *values);
 void assembly_insert(Work *work, Assembly *draft, int32_t number, Part *part, void *values);
 
 /* Collective. Ends the Work, and destroys the draft after moving its contents to `assembly` if all went well. */

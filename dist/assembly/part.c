@@ -13,69 +13,6 @@ enum {
     ALIGNED_FRACTION = 32
 };
 
-static Indices stream_indices(const Stream *stream)
-{
-    return (Indices){stream->data, stream->size};
-}
-
-void stream_adopt(Work *work, Stream *stream, void *data, int32_t capacity)
-{
-    if (!work_ok(work))
-        return;
-    if (data)
-        device_share(work->device, data);
-    device_free(work->device, stream->data);
-    stream->data = data;
-    stream->capacity = capacity;
-}
-
-/* While the rank's final count is unknown, it leaves room for a little over an even share, and then grows by half. */
-static void stream_reserve(Work *work, Stream *stream, const Part *part)
-{
-    int64_t needed = part->placement.mine, unplaced = part->shape.entries - part->placement.placed;
-
-    if (!work_ok(work) || needed <= stream->capacity)
-        return;
-
-    int64_t share = part->shape.entries / (part->layout->ranks_used > 1 ? part->layout->ranks_used : 1);
-    int64_t capacity = needed > share ? needed + needed / 2 : share + share / 8;
-
-    capacity = capacity < needed + unplaced ? capacity : needed + unplaced;
-    capacity = capacity < INT32_MAX ? capacity : INT32_MAX;
-
-    void *data = work_alloc(work, capacity, (size_t)stream->size);
-
-    work_copy(work, data, stream->data, stream->capacity, (size_t)stream->size);
-    stream_adopt(work, stream, data, (int32_t)capacity);
-}
-
-static bool check_chunk(Work *work, const Stream *stream, int64_t count, int64_t total, const char *what)
-{
-    if (count < 0 || count > total - stream->written)
-        work_fail(work, STATUS_INVALID, "%" PRId64 " more %s came after %" PRId64 ", but the part has only %" PRId64,
-                  count, what, stream->written, total);
-    return work_ok(work);
-}
-
-bool stream_check_complete(Work *work, const Stream *stream, int64_t total, const char *what)
-{
-    if (stream->written != total)
-        work_fail(work, STATUS_INVALID, "the part has %" PRId64 " %s, but %" PRId64 " came", total, what,
-                  stream->written);
-    return work_ok(work);
-}
-
-void stream_write(Work *work, Stream *stream, const Part *part, int64_t count, const void *data, const char *what)
-{
-    if (!check_chunk(work, stream, count, part->shape.entries, what))
-        return;
-    if (stream->written + count > part->placement.placed)
-        work_fail(work, STATUS_INVALID, "%s came before the rows of their entries", what);
-    stream_reserve(work, stream, part);
-    placement_scatter(work, &part->placement, stream->written, count, data, stream->data, (size_t)stream->size);
-    stream->written += count;
-}
-
 static void check_shape(Work *work, const PartShape *shape)
 {
     if (shape->rows < 0 || shape->columns < 0 || shape->entries < 0)
@@ -148,76 +85,6 @@ static void place_blocks(Work *work, Part *part, int64_t end, const void *rows, 
         rank = sample[block] > 0 ? (int)sample[block] - 1 : rank;
         placement_append(work, placement, rank, left < length ? left : length);
     }
-}
-
-/* Each rank gets the offsets of its rows, and the one after them. */
-static void scatter_offsets(Work *work, Part *part, int64_t count, const void *data)
-{
-    Stream *offsets = &part->offsets;
-    const Layout *layout = part->layout;
-    size_t size = (size_t)offsets->size;
-
-    if (!offsets->data)
-        stream_adopt(work, offsets, work_alloc(work, (int64_t)layout->count + 1, size), layout->count);
-    if (!work_agree(work))
-        return;
-    for (int rank = 0; rank < work->context->size; rank++) {
-        int64_t first = layout->starts[rank] > offsets->written ? layout->starts[rank] : offsets->written;
-        int64_t end = layout->starts[rank + 1] < offsets->written + count ? layout->starts[rank + 1] + 1
-                                                                          : offsets->written + count;
-
-        if (first < end)
-            comm_to_device(work->context, rank,
-                           rank == work->context->rank ? element_at(offsets->data, first - layout->first, size) : NULL,
-                           work->context->rank == 0 ? element_at(data, first - offsets->written, size) : NULL,
-                           (size_t)(end - first) * size);
-    }
-    offsets->written += count;
-}
-
-/* Collective. The offsets of this rank's rows from 0, and in *count their entries. */
-static int32_t *checked_offsets(Work *work, const Part *part, int64_t *count)
-{
-    const PartShape *shape = &part->shape;
-    Indices offsets = stream_indices(&part->offsets);
-    int32_t rows = part->layout->count;
-    int32_t *start = work_alloc(work, (int64_t)rows + 1, sizeof *start), *cell = search_begin(work);
-
-    RUN(work, check_offsets, (int64_t)rows + 1, .start = start, .first_bad = cell, .offsets = offsets, .rows = rows);
-
-    int32_t bad = search_result(work, cell);
-    int64_t first = indices_read(work, offsets, 0), last = indices_read(work, offsets, rows);
-
-    if (part->layout->first == 0 && first != shape->base)
-        work_fail(work, STATUS_INVALID, "the first row offset is %" PRId64 ", but the index base is %d", first,
-                  shape->base);
-    if (bad >= 0)
-        work_fail(work, STATUS_INVALID, "the row offsets descend at row %" PRId64 ", from %" PRId64 " to %" PRId64,
-                  part->layout->first + bad + shape->base, indices_read(work, offsets, bad),
-                  indices_read(work, offsets, bad + 1));
-    if (part->layout->first + rows == shape->rows && last != shape->entries + shape->base)
-        work_fail(work, STATUS_INVALID, "the last row offset is %" PRId64 ", but %" PRId64 " entries need %" PRId64,
-                  last, shape->entries, shape->entries + shape->base);
-    *count = work_agree(work) ? last - first : 0;
-    return start;
-}
-
-/* Turns complete CSR offsets into a row for each entry, on the rank that owns it. */
-static void expand_offsets(Work *work, Part *part)
-{
-    int64_t count;
-    int32_t *start = checked_offsets(work, part, &count);
-
-    placement_in_rank_order(work, &part->placement, count);
-
-    Indices local = {array_groups(work, start, part->layout->count, count), 4};
-    Indices row = indices_temporary(work, count, index_size_for(part->shape.rows, part->shape.columns));
-
-    RUN(work, rebase_indices, count, .to = row, .from = local, .shift = part->layout->first + part->shape.base);
-    stream_adopt(work, &part->rows, row.data, part->placement.mine);
-    stream_adopt(work, &part->offsets, NULL, 0);
-    part->rows.size = row.size;
-    part->rows.written = part->shape.entries;
 }
 
 bool part_holds_first(Work *work, const Part *part, int32_t local, int64_t *entry)
@@ -331,12 +198,8 @@ Status part_write_rows(Part *part, int64_t count, const void *data, Error *err)
     int64_t written = part->rows.written;
 
     if (part->shape.csr) {
-        if (check_chunk(&work, &part->offsets, count, part->shape.rows + 1, "row offsets") && count > 0) {
-            scatter_offsets(&work, part, count, data);
-            if (part->offsets.written > part->shape.rows)
-                expand_offsets(&work, part);
-        }
-    } else if (check_chunk(&work, &part->rows, count, part->shape.entries, "row indices")) {
+        part_write_offsets(&work, part, count, data);
+    } else if (stream_check_room(&work, &part->rows, count, part->shape.entries, "row indices")) {
         place_blocks(&work, part, written + count, data, written, part->context->rank == 0 ? count : 0);
         stream_write(&work, &part->rows, part, count, data, "row indices");
     }

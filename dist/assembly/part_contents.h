@@ -31,12 +31,23 @@ struct PartValues {
     bool borrowed; /* from a vector, which may change later */
 };
 
-/* Local. The first makes pooled memory the stream's array; the second fails unless all `total` elements have come. */
+static inline Indices stream_indices(const Stream *stream)
+{
+    return (Indices){stream->data, stream->size};
+}
+
+/* Local. Makes pooled memory the stream's array. */
 void stream_adopt(Work *work, Stream *stream, void *data, int32_t capacity);
+
+/* Local. They fail unless `count` more elements fit within `total`, and unless all have come. */
+bool stream_check_room(Work *work, const Stream *stream, int64_t count, int64_t total, const char *what);
 bool stream_check_complete(Work *work, const Stream *stream, int64_t total, const char *what);
 
 /* Collective. Appends elements from rank 0's host memory. */
 void stream_write(Work *work, Stream *stream, const Part *part, int64_t count, const void *data, const char *what);
+
+/* Collective. The same for CSR offsets, which become a row for each entry once all have come. */
+void part_write_offsets(Work *work, Part *part, int64_t count, const void *data);
 
 /* Collective. Whether this rank's entry `local`, or -1 for none, is the first in input order, and which that is. */
 bool part_holds_first(Work *work, const Part *part, int32_t local, int64_t *entry);

@@ -35,12 +35,6 @@ static const Program STEP_LENGTH = {{
 
 static const Program TEST = {{END_ITERATION_WITH_SQUARE(SQUARE)}};
 
-static Shape bicg_shape(const char *parameters)
-{
-    (void)parameters;
-    return (Shape){.range_vectors = RANGE_FREE, .domain_vectors = VECTOR_COUNT};
-}
-
 static void bicg_start(const Krylov *k)
 {
     Vector r = krylov_range(k, RANGE_RESIDUAL), shadow_r = krylov_domain(k, SHADOW_R);
@@ -70,7 +64,7 @@ static void bicg_iterate(const Krylov *k)
 const Method bicg_method = {
     .name = "bicg",
     .needs_adjoint = true,
-    .shape = bicg_shape,
+    .shape = {.range_vectors = RANGE_FREE, .domain_vectors = VECTOR_COUNT},
     .start = bicg_start,
     .iterate = bicg_iterate,
 };

@@ -39,12 +39,6 @@ static const Program TEST_AND_DIRECTION = {{
     APPLY(DO_COPY, RHO, DOT),
 }};
 
-static Shape bicgstab_shape(const char *parameters)
-{
-    (void)parameters;
-    return (Shape){.range_vectors = RANGE_FREE, .domain_vectors = VECTOR_COUNT};
-}
-
 static void bicgstab_start(const Krylov *k)
 {
     Vector r = krylov_range(k, RANGE_RESIDUAL), shadow = krylov_domain(k, SHADOW);
@@ -74,7 +68,7 @@ static void bicgstab_iterate(const Krylov *k)
 
 const Method bicgstab_method = {
     .name = "bicgstab",
-    .shape = bicgstab_shape,
+    .shape = {.range_vectors = RANGE_FREE, .domain_vectors = VECTOR_COUNT},
     .start = bicgstab_start,
     .iterate = bicgstab_iterate,
 };

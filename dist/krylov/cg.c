@@ -33,12 +33,6 @@ static const Program DIRECTION = {{FIND_BETA}};
 static const Program TEST = {{END_ITERATION_WITH_SQUARE(SQUARE)}};
 static const Program TEST_AND_DIRECTION = {{END_ITERATION_WITH_SQUARE(SQUARE), FIND_BETA}};
 
-static Shape cg_shape(const char *parameters)
-{
-    (void)parameters;
-    return (Shape){.range_vectors = RANGE_FREE, .domain_vectors = VECTOR_COUNT};
-}
-
 static bool is_fused(const Krylov *k)
 {
     return k->precond->diagonal && !k->null_space;
@@ -90,7 +84,7 @@ static void cg_finish(const Krylov *k)
 const Method cg_method = {
     .name = "cg",
     .needs_hermitian = true,
-    .shape = cg_shape,
+    .shape = {.range_vectors = RANGE_FREE, .domain_vectors = VECTOR_COUNT},
     .start = cg_start,
     .iterate = cg_iterate,
     .finish = cg_finish,

@@ -12,12 +12,6 @@ static const Parameter PARAMETERS[] = {
 
 static const Program TEST = {{END_ITERATION_WITH_SQUARE(SQUARE)}};
 
-static Shape direct_shape(const char *parameters)
-{
-    (void)parameters;
-    return (Shape){.range_vectors = RANGE_FREE, .domain_vectors = DOMAIN_FREE + 1, .cycle = 1};
-}
-
 static void direct_iterate(const Krylov *k)
 {
     Vector r = krylov_range(k, RANGE_RESIDUAL), d = krylov_domain(k, DOMAIN_CORRECTION);
@@ -33,6 +27,6 @@ const Method direct_method = {
     .name = "direct",
     .parameters = PARAMETERS,
     .exact = true,
-    .shape = direct_shape,
+    .shape = {.range_vectors = RANGE_FREE, .domain_vectors = DOMAIN_FREE + 1, .cycle = 1},
     .iterate = direct_iterate,
 };

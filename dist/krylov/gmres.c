@@ -125,7 +125,7 @@ static void fgmres_finish(const Krylov *k)
 const Method gmres_method = {
     .name = "gmres",
     .parameters = PARAMETERS,
-    .shape = gmres_shape,
+    .shape_for = gmres_shape,
     .start = gmres_start,
     .iterate = gmres_iterate,
     .finish = gmres_finish,
@@ -134,7 +134,7 @@ const Method gmres_method = {
 const Method fgmres_method = {
     .name = "fgmres",
     .parameters = PARAMETERS,
-    .shape = fgmres_shape,
+    .shape_for = fgmres_shape,
     .start = gmres_start,
     .iterate = fgmres_iterate,
     .finish = fgmres_finish,

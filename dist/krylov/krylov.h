@@ -63,8 +63,9 @@ typedef struct {
     bool needs_hermitian, needs_adjoint;
     bool least_squares;
     bool exact; /* a pass is one application of an LU factorisation */
-    Shape (*shape)(const char *parameters);
-    void (*start)(const Krylov *k); /* may be NULL */
+    Shape shape;
+    Shape (*shape_for)(const char *parameters); /* instead, where it depends on them */
+    void (*start)(const Krylov *k);             /* may be NULL */
     void (*iterate)(const Krylov *k);
     void (*finish)(const Krylov *k); /* completes d, whether or not the pass has stopped; may be NULL */
 } Method;

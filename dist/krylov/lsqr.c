@@ -77,12 +77,6 @@ static const Program NEXT_V = {{
     TEST_NORMAL_RESIDUAL,
 }};
 
-static Shape lsqr_shape(const char *parameters)
-{
-    (void)parameters;
-    return (Shape){.range_vectors = RANGE_COUNT, .domain_vectors = DOMAIN_COUNT};
-}
-
 static void find_v(const Krylov *k, const Program *program)
 {
     Vector u = krylov_range(k, U), v = krylov_domain(k, V), z = krylov_domain(k, Z), t = krylov_domain(k, T);
@@ -115,7 +109,7 @@ const Method lsqr_method = {
     .name = "lsqr",
     .needs_adjoint = true,
     .least_squares = true,
-    .shape = lsqr_shape,
+    .shape = {.range_vectors = RANGE_COUNT, .domain_vectors = DOMAIN_COUNT},
     .start = lsqr_start,
     .iterate = lsqr_iterate,
 };

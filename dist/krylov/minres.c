@@ -82,12 +82,6 @@ static const Program ROTATE = {{
 
 static const Program TEST = {{END_ITERATION_WITH_SQUARE(SQUARE)}};
 
-static Shape minres_shape(const char *parameters)
-{
-    (void)parameters;
-    return (Shape){.range_vectors = RANGE_FREE, .domain_vectors = VECTOR_COUNT};
-}
-
 static void minres_start(const Krylov *k)
 {
     Vector r = krylov_range(k, RANGE_RESIDUAL), u = krylov_domain(k, U), z = krylov_domain(k, Z);
@@ -127,7 +121,7 @@ static void minres_iterate(const Krylov *k)
 const Method minres_method = {
     .name = "minres",
     .needs_hermitian = true,
-    .shape = minres_shape,
+    .shape = {.range_vectors = RANGE_FREE, .domain_vectors = VECTOR_COUNT},
     .start = minres_start,
     .iterate = minres_iterate,
 };

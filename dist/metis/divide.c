@@ -4,10 +4,10 @@
 #include <inttypes.h>
 
 #include "dist/assembly/placement.h"
+#include "dist/host/helper.h"
 #include "dist/metis/helper/protocol.h"
 #include "dist/ops/entries.h"
 #include "dist/ops/union.h"
-#include "dist/precond/host/helper.h"
 
 struct Partitioning {
     Context *context;

@@ -16,7 +16,7 @@ static void invert(Work *work, const BlockJacobi *pc)
     const PointBlocks *blocks = &pc->blocks;
     int64_t count = blocks->rows == 0 ? 0 : ((int64_t)blocks->skipped + blocks->rows - 1) / blocks->size + 1;
     void *scratch = work_alloc(work, (int64_t)blocks->rows * blocks->size, scalar_size(a->type));
-    int32_t *marker = fault_marker(work);
+    int32_t *marker = search_begin(work);
     Csr block_a = matrix_block_a(work, a);
 
     RUN_TYPED(work, a->type, invert_blocks, count, *blocks, block_a, scratch, marker);

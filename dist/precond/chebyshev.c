@@ -1,5 +1,6 @@
 /* A Chebyshev polynomial in D^-1 A, where D is the diagonal. It needs no reductions, and each degree is one fused
  * multiply. It suits matrices whose eigenvalues are real and positive, or nearly. */
+#include "dist/ops/spectrum.h"
 #include "dist/precond/support.h"
 #include "dist/transpose.h"
 
@@ -28,27 +29,9 @@ static const Parameter PARAMETERS[] = {
 static void bound_eigenvalues(Work *work, Chebyshev *pc)
 {
     const PrecondInput *input = pc->base.input;
-    const Matrix *a = input->matrix;
-    Layout *layout = a->pattern->row_layout;
-    Vector pair = vector_temporary(work, layout, a->type, 2);
-    Vector x = vector_columns(&pair, 1, 1), y = vector_columns(&pair, 0, 1);
-    double growth = 1;
+    double estimate = estimate_radius(work, input->matrix, pc->inverse, POWER_ITERATIONS);
 
-    if (!work_agree(work))
-        return;
-    RUN_COLUMNS(work->device, a->type, fill_probes, layout->count, 2, NULL, pair.dense, NULL, layout->first);
-    vector_norm(&x, &growth);
-    for (int i = 0; i < POWER_ITERATIONS && growth > 0; i++) {
-        Vector next = y;
-
-        matrix_apply_fused(
-            a, &(Multiply){.columns = 1, .y = y.dense, .x = x.dense, .alpha = {1 / growth, 0}, .scale = pc->inverse},
-            NULL);
-        vector_norm(&y, &growth);
-        y = x;
-        x = next;
-    }
-    pc->largest = fmin(fmax(1.1 * growth, 1), 1 + input->diagnosis->dominance);
+    pc->largest = fmin(fmax(estimate, 1), 1 + input->diagnosis->dominance);
     pc->smallest = pc->largest / parameter_number(input->parameters, "eigenvalue_ratio", 30);
 }
 
@@ -57,7 +40,7 @@ static Status chebyshev_create(const PrecondInput *input, void **state, Error *e
     Work work = work_begin(input->context, err);
     Chebyshev *pc = precond_allocate(&work, input, sizeof *pc, state);
     const Matrix *a = input->matrix;
-    int32_t count = a->pattern->row_layout->count, *marker = fault_marker(&work);
+    int32_t count = a->pattern->row_layout->count, *marker = search_begin(&work);
     const void *diagonal = matrix_diagonal_values(&work, a);
 
     if (!pc)

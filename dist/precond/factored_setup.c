@@ -178,7 +178,7 @@ static int64_t try_to_factor(Work *work, Factored *f)
     struct load_factors load = {*lu, piece.values, f->source, f->shift, work_alloc(work, piece.rows, sizeof(double))};
     double rounding = 4 * (scalar_is_single(type) ? FLT_EPSILON : DBL_EPSILON);
     double least = f->options.definite ? fmax(rounding, f->shift / (1 + f->shift) / 2) : rounding;
-    int32_t *marker = fault_marker(work);
+    int32_t *marker = search_begin(work);
 
     RUN_TYPED(work, type, load_factors, piece.rows, *lu, load.from, load.source, load.shift, load.sizes);
     if (f->options.factor_sweeps > 0)
@@ -186,7 +186,7 @@ static int64_t try_to_factor(Work *work, Factored *f)
     else
         factorization_factor(work, &f->forward.factors);
     RUN_TYPED(work, type, check_pivots, piece.rows, *lu, load.sizes, least, f->options.definite, marker);
-    int32_t row = fault_read(work, marker);
+    int32_t row = search_result(work, marker);
 
     if (row >= 0 && f->row_order)
         row = work_read(work, f->row_order, row);

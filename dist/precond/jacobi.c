@@ -34,7 +34,7 @@ static void invert(Work *work, Diagonal *d)
 {
     const PrecondInput *input = d->base.input;
     const Matrix *a = input->matrix;
-    int32_t count = a->pattern->column_layout->count, *marker = fault_marker(work);
+    int32_t count = a->pattern->column_layout->count, *marker = search_begin(work);
     Divisor divisor = input->diagnosis->square ? (Divisor)parameter_choice(input->parameters, "jacobi", DIVISORS, 0)
                                                : DIVISOR_COLUMNS;
     const void *from = divisor == DIVISOR_DIAGONAL

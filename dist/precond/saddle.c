@@ -89,7 +89,7 @@ void saddle_split(Work *work, Holdings *holdings, const Matrix *k, Saddle *s)
                   s->primal.layout->size == 0 ? "no" : "every");
     if (!work_ok(work))
         return;
-    int32_t count = s->primal.layout->count, *marker = fault_marker(work);
+    int32_t count = s->primal.layout->count, *marker = search_begin(work);
     Rows block = cut(work, &rows, &s->primal, &primal), columns = cut(work, &rows, NULL, &constraints);
     Rows weighted = cut(work, &rows, &s->constraints, NULL);
 

@@ -53,18 +53,6 @@ Dense dense_keep(Work *work, Holdings *holdings, int32_t rows, int32_t columns, 
     return (Dense){work_keep(work, holdings, work_alloc(work, stride * columns, scalar_size(type))), stride};
 }
 
-int32_t *fault_marker(Work *work)
-{
-    return work_upload(work, &(int32_t){INT32_MAX}, 1, sizeof(int32_t));
-}
-
-int32_t fault_read(Work *work, const int32_t *marker)
-{
-    int32_t row = work_read(work, marker, 0);
-
-    return row == INT32_MAX || !work_ok(work) ? -1 : row;
-}
-
 int64_t first_faulty_row(Work *work, const PrecondInput *input, int64_t row)
 {
     int64_t first = row < 0 ? INT64_MAX : row;
@@ -80,7 +68,7 @@ int64_t first_faulty_row(Work *work, const PrecondInput *input, int64_t row)
 void refuse_marked_row(Work *work, const PrecondInput *input, const int32_t *marker, const char *before,
                        const char *after)
 {
-    int32_t local = fault_read(work, marker);
+    int32_t local = search_result(work, marker);
     int64_t row = first_faulty_row(work, input, local < 0 ? -1 : input->matrix->pattern->row_layout->first + local);
 
     if (row >= 0)

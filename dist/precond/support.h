@@ -5,6 +5,7 @@
 #include "dist/multiply.h"
 #include "dist/precond/precond.h"
 #include "dist/reduce.h"
+#include "kernels/search.h"
 
 /* Every state that precond_allocate() makes begins with this. */
 typedef struct {
@@ -25,14 +26,11 @@ Status precond_commit_workspace(Work *work, PrecondBase *base, Holdings *fresh, 
 /* Local. `columns` columns of `rows` scalars, which `holdings` keeps. */
 Dense dense_keep(Work *work, Holdings *holdings, int32_t rows, int32_t columns, ScalarType type);
 
-/* Local. A device integer that steps lower to the first row at fault, and its value: -1 if none was. */
-int32_t *fault_marker(Work *work);
-int32_t fault_read(Work *work, const int32_t *marker);
-
 /* Collective. The lowest of the ranks' global rows, where -1 is none, in the client's numbering. */
 int64_t first_faulty_row(Work *work, const PrecondInput *input, int64_t row);
 
-/* Collective. Fails on every rank if any marked one of its own rows: "`before` row N (counting from 0)`after`". */
+/* Collective. Fails on every rank if a search found one of any rank's rows: "`before` row N (counting from 0)`after`".
+ */
 void refuse_marked_row(Work *work, const PrecondInput *input, const int32_t *marker, const char *before,
                        const char *after);
 

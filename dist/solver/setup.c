@@ -133,9 +133,10 @@ static void drop_idle(Setup **link, const System *system, const Setup *spared, b
 static void connect_batch(Setup *setup)
 {
     const System *system = setup->system;
+    const Method *method = setup->plan.method;
     Krylov *k = &setup->batch.krylov;
 
-    setup->batch.method = setup->plan.method;
+    setup->batch.method = method;
     k->context = system->context;
     k->a = system->iterated;
     k->adjoint = system->adjoint;
@@ -143,7 +144,7 @@ static void connect_batch(Setup *setup)
     k->precond_state = setup->state;
     k->null_space = hint_or_null(&system->hints.null_space);
     k->reorthogonalize = parameter_switch(setup->parameters, "reorthogonalize", scalar_is_single(system->a->type));
-    k->shape = setup->plan.method->shape(setup->parameters);
+    k->shape = method->shape_for ? method->shape_for(setup->parameters) : method->shape;
 }
 
 Status setup_acquire(Setup **list, const Choice *choice, System *system, const Plan *plan, bool keep_preconditioner,

@@ -20,8 +20,7 @@ struct mark_zeros {
     double value;
 };
 
-/* Column 0 is all ones. The PROBE_COUNT after it are random, real, and divided by the root of the row's norm, if given.
- */
+/* Column 0 is all ones. The PROBE_COUNT after it are random, real, and divided by the root of the row's norm. */
 struct fill_probes {
     Dense probes;
     const void *norms;

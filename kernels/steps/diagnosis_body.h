@@ -20,7 +20,7 @@ STEP void mark_zeros_step(const struct mark_zeros *a, int64_t i)
 
 STEP void fill_probes_step(const struct fill_probes *a, int64_t i, int column)
 {
-    double norm = a->norms ? real_part(((const Scalar *)a->norms)[i]) : 0;
+    double norm = real_part(((const Scalar *)a->norms)[i]);
     double random = hash_index((uint64_t)(a->first + i) * (PROBE_COUNT + 1) + column) / 2147483648.0 - 1;
 
     column_of(a->probes, column)[i] = from_real(column == 0 ? 1 : norm > 0 ? random / sqrt(norm) : random);

@@ -6,7 +6,7 @@
 #ifndef DIST_PRECOND_HOST_HOST_CSR_H
 #define DIST_PRECOND_HOST_HOST_CSR_H
 
-#include "dist/precond/host/task.h"
+#include "dist/host/task.h"
 
 #include <complex.h>
 #include <math.h>

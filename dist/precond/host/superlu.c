@@ -1,6 +1,6 @@
 /* Has the helper program factor a matrix, and reads the factors back. */
+#include "dist/host/helper.h"
 #include "dist/precond/helper/protocol.h"
-#include "dist/precond/host/helper.h"
 #include "dist/precond/host/host_csr.h"
 
 static void report_no_memory(Task *task, const char *what)

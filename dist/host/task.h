@@ -1,6 +1,6 @@
 /* Host work that runs off the MPI thread, with its own bounded pool of memory. */
-#ifndef DIST_PRECOND_HOST_TASK_H
-#define DIST_PRECOND_HOST_TASK_H
+#ifndef DIST_HOST_TASK_H
+#define DIST_HOST_TASK_H
 
 #include "proto/types.h"
 

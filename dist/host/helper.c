@@ -1,5 +1,5 @@
 /* Starts a helper program, and talks to it over a socket that is its standard input. */
-#include "dist/precond/host/helper.h"
+#include "dist/host/helper.h"
 
 #include <errno.h>
 #include <fcntl.h>

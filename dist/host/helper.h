@@ -1,8 +1,8 @@
 /* Helper programs, which keep libraries that may exit, crash or take over signals out of the daemon's process. */
-#ifndef DIST_PRECOND_HOST_HELPER_H
-#define DIST_PRECOND_HOST_HELPER_H
+#ifndef DIST_HOST_HELPER_H
+#define DIST_HOST_HELPER_H
 
-#include "dist/precond/host/task.h"
+#include "dist/host/task.h"
 
 #include <poll.h>
 #include <sys/types.h>

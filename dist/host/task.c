@@ -1,5 +1,5 @@
 /* Host work that runs off the MPI thread, with its own bounded pool of memory. */
-#include "dist/precond/host/task.h"
+#include "dist/host/task.h"
 
 #include <signal.h>
 #include <stdlib.h>
