@@ -55,11 +55,6 @@ bool vector_is_shared(const Vector *vector)
     return pool_references(device_of(vector), vector) > 1;
 }
 
-size_t vector_size(const Vector *vector)
-{
-    return device_size_of(device_of(vector), vector->dense.data);
-}
-
 static Status finish_owner(Work *work, Layout *layout, ScalarType type, int32_t columns, Vector **out)
 {
     if ((unsigned)type >= SCALAR_TYPE_COUNT)

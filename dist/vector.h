@@ -28,7 +28,6 @@ Status vector_duplicate(const Vector *vector, ScalarType type, Vector **out, Err
 Vector *vector_share(Vector *vector);
 void vector_release(Vector *vector); /* takes NULL */
 bool vector_is_shared(const Vector *vector);
-size_t vector_size(const Vector *vector); /* device bytes on this rank */
 
 /* Local. A temporary with undefined values; vector_keep() lets it outlive the Work. */
 Vector vector_temporary(Work *work, Layout *layout, ScalarType type, int32_t columns);

@@ -11,13 +11,6 @@ void csr_keep(Work *work, Holdings *holdings, const Csr *csr)
     work_keep(work, holdings, csr->values);
 }
 
-void csr_free(Work *work, const Csr *csr)
-{
-    work_free(work, csr->start);
-    work_free(work, csr->column);
-    work_free(work, csr->values);
-}
-
 int32_t csr_team_shift(const Device *device, const Csr *csr)
 {
     int32_t shift = 0;

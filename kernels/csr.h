@@ -12,9 +12,8 @@ typedef struct {
     void *values; /* NULL for a bare pattern */
 } Csr;
 
-/* Lets the arrays outlive the Work, or drops them early. */
+/* Lets the arrays outlive the Work. */
 void csr_keep(Work *work, Holdings *holdings, const Csr *csr);
-void csr_free(Work *work, const Csr *csr);
 
 /* The logarithm of the number of threads that should share one of its rows in a step; see kernels/steps/team.h. */
 int32_t csr_team_shift(const Device *device, const Csr *csr);

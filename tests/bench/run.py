@@ -19,6 +19,15 @@ def launcher(ranks):
     return [shutil.which("mpiexec.mpich") or "mpiexec", "-n", str(ranks)] if ranks > 1 else []
 
 
+def petsc_environment():
+    """PETSc and hypre from conda-forge, installed into the build on first use; None without micromamba."""
+    folder = BUILD / "petsc"
+    if not (folder / "bin/python").exists() and shutil.which("micromamba"):
+        packages = ["petsc=3.25.*=real*", "petsc4py", "mpich", "scipy"]
+        subprocess.run(["micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge", *packages], check=False)
+    return folder if (folder / "bin/python").exists() else None
+
+
 def command_for(run, ranks, petsc):
     program, *words = run
     if program == "petsc":
@@ -114,7 +123,7 @@ def convergence():
     """CG + AMG iterations by size and rank count, which the machine's speed does not change."""
     sizes = [f"jump7:{n}" for n in (32, 64, 96, 128)]
     lines = ["| Ranks | " + " | ".join(f"`{name}`" for name in sizes) + " |", "|" + " --- |" * (1 + len(sizes))]
-    for ranks in (1, 2, 3, 5, 8):
+    for ranks in range(1, 9):
         run = ["layers", *(word for name in sizes for word in (name, "iterations:cg:amg"))]
         got = parse(output_of(command_for(run, ranks, None), "cpu"))
         lines.append(f"| {ranks} | " + " | ".join(f"{got['iterations', name][0]:.0f}" for name in sizes) + " |")
@@ -133,13 +142,14 @@ def main():
     if set(groups) - {"gpu", "cpu", "service", "scaling"} or ("gpu" in groups and backend == "cpu"):
         parser.error("the groups are gpu, which needs one, cpu, service and scaling")
 
+    petsc = options.petsc or (petsc_environment() if "cpu" in groups else None)
     text = "".join(path.read_text() for path in options.figures)
     for group, runs, ranks, on in (("gpu", GPU_RUNS, 1, backend), ("cpu", CPU_RUNS, 2, "cpu")):
-        commands = [command_for(run, ranks, options.petsc) for run in runs if group in groups]
+        commands = [command_for(run, ranks, petsc) for run in runs if group in groups]
         text += "".join(output_of(command, on) for command in commands if command)
     report = table(parse(text))
-    if "cpu" in groups and not options.petsc:
-        report += "\nPETSc did not run: give --petsc.\n"
+    if "cpu" in groups and not petsc:
+        report += "\nPETSc did not run: install micromamba, or give --petsc.\n"
     if "service" in groups:
         report += "\n```\n" + output_of([BUILD / "bin/service-bench"], backend) + "```\n"
     if "scaling" in groups:

@@ -207,13 +207,13 @@ static void small_matrices_on_fewer_ranks(Context *context)
 }
 
 const TestCase test_cases[] = {
-    {"coo_input", coo_input},
-    {"ordered_input", ordered_input},
-    {"csr_input", csr_input},
-    {"bits_do_not_depend_on_the_chunks", bits_do_not_depend_on_the_chunks},
-    {"reverse_order_is_as_sorted", reverse_order_is_as_sorted},
-    {"wrong_indices_are_refused", wrong_indices_are_refused},
-    {"wrong_values_are_refused_and_change_nothing", wrong_values_are_refused_and_change_nothing},
-    {"small_matrices_on_fewer_ranks", small_matrices_on_fewer_ranks},
+    CASE(coo_input),
+    CASE(ordered_input),
+    CASE(csr_input),
+    CASE(bits_do_not_depend_on_the_chunks),
+    CASE(reverse_order_is_as_sorted),
+    CASE(wrong_indices_are_refused),
+    CASE(wrong_values_are_refused_and_change_nothing),
+    CASE(small_matrices_on_fewer_ranks),
     {0},
 };

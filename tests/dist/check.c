@@ -81,6 +81,7 @@ static bool is_wanted(const char *name, int argc, char **argv)
 int main(int argc, char **argv)
 {
     bool is_root, passed = true;
+    int ran = 0;
 
     if (argc == 2 && strcmp(argv[1], "--list") == 0) {
         for (const TestCase *test = test_cases; test->name; test++)
@@ -92,9 +93,13 @@ int main(int argc, char **argv)
             fprintf(stderr, "%s\n", check_error.message);
         return 1;
     }
-    for (const TestCase *test = test_cases; test->name; test++)
-        if (is_wanted(test->name, argc, argv))
+    for (const TestCase *test = test_cases; test->name; test++) {
+        if (is_wanted(test->name, argc, argv)) {
             passed &= run_case(test);
+            ran++;
+        }
+    }
+    passed &= CHECK(ran >= argc - 1, "a name is that of no case; see --list");
     context_stop(context, !passed);
     return !passed;
 }

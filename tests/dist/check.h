@@ -13,6 +13,9 @@ typedef struct {
 
 /* Ends with a case that has no name. */
 extern const TestCase test_cases[];
+// clang-format off
+#define CASE(name) {#name, name}
+// clang-format on
 
 /* Records a failure and carries on, so that no rank skips a collective call. */
 #define CHECK(condition, ...) check_that(condition, __FILE__, __LINE__, __VA_ARGS__)

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "client/cli/workloads.h"
 #include "dist/ops/read.h"
 
 void *values_pack(const Value *values, int64_t count, ScalarType type)
@@ -38,6 +39,23 @@ Value *values_unpack(const void *packed, int64_t count, ScalarType type)
             values[i] = ((const float complex *)packed)[i];
     }
     return values;
+}
+
+Oracle oracle_from_workload(const char *name)
+{
+    Workload workload;
+    WorkloadCsr csr;
+
+    MUST(workload_parse(name, &workload, &check_error));
+    MUST(workload_csr(&workload, 0, workload.rows, &csr, &check_error));
+
+    Oracle a = {.rows = workload.rows, .columns = workload.rows};
+
+    for (int64_t row = 0; row < workload.rows; row++)
+        for (int64_t p = csr.offsets[row]; p < csr.offsets[row + 1]; p++)
+            oracle_push(&a, row, csr.columns[p], csr.values[p]);
+    workload_csr_free(&csr);
+    return a;
 }
 
 Part *part_from_oracle(Context *context, const Oracle *a)

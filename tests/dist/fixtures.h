@@ -16,6 +16,9 @@ static inline Number number_from(Value value)
 void *values_pack(const Value *values, int64_t count, ScalarType type);
 Value *values_unpack(const void *packed, int64_t count, ScalarType type);
 
+/* Of KIND:N. */
+Oracle oracle_from_workload(const char *name);
+
 /* The entries as they are listed: their indices, and their values for that part. */
 Part *part_from_oracle(Context *context, const Oracle *a);
 PartValues *values_from_oracle(Part *part, const Oracle *a, ScalarType type);

@@ -7,30 +7,10 @@
 
 static Error *const err = &check_error;
 
-static Matrix *scrambled_mesh(Context *context, const char *name)
-{
-    Workload workload;
-    WorkloadCsr csr;
-
-    MUST(workload_parse(name, &workload, err));
-    MUST(workload_csr(&workload, 0, workload.rows, &csr, err));
-
-    Oracle list = {.rows = workload.rows, .columns = workload.rows};
-
-    for (int64_t row = 0; row < workload.rows; row++)
-        for (int64_t p = csr.offsets[row]; p < csr.offsets[row + 1]; p++)
-            oracle_push(&list, row, csr.columns[p], csr.values[p]);
-
-    Matrix *matrix = matrix_from_oracle(context, &list, SCALAR_F64, NULL);
-
-    workload_csr_free(&csr);
-    oracle_free(&list);
-    return matrix;
-}
-
 static void partitioning_cuts_the_halo_tenfold(Context *context)
 {
-    Matrix *plain = scrambled_mesh(context, "scrambled:40"), *divided = NULL, *twin = NULL;
+    Oracle mesh = oracle_from_workload("scrambled:40");
+    Matrix *plain = matrix_from_oracle(context, &mesh, SCALAR_F64, NULL), *divided = NULL, *twin = NULL;
 
     MUST(matrix_partition(plain, &divided, err));
     MUST(partition_enter(divided, &twin, err));
@@ -45,6 +25,7 @@ static void partitioning_cuts_the_halo_tenfold(Context *context)
     matrix_release(plain);
     matrix_release(divided);
     matrix_release(twin);
+    oracle_free(&mesh);
 }
 
 /* Sends the indices; or with `values`, those. */
@@ -125,7 +106,7 @@ static void ordered_elements_are_mostly_local(Context *context)
 }
 
 const TestCase test_cases[] = {
-    {"partitioning_cuts_the_halo_tenfold", partitioning_cuts_the_halo_tenfold},
-    {"ordered_elements_are_mostly_local", ordered_elements_are_mostly_local},
+    CASE(partitioning_cuts_the_halo_tenfold),
+    CASE(ordered_elements_are_mostly_local),
     {0},
 };

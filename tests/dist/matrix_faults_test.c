@@ -348,8 +348,8 @@ static void partitioning_survives(Context *context)
 }
 
 const TestCase test_cases[] = {
-    {"assembly_survives", assembly_survives},
-    {"operations_survive", operations_survive},
-    {"partitioning_survives", partitioning_survives},
+    CASE(assembly_survives),
+    CASE(operations_survive),
+    CASE(partitioning_survives),
     {0},
 };

@@ -255,14 +255,14 @@ static void every_method_takes_a_null_space_and_a_guess(Context *context)
 }
 
 const TestCase test_cases[] = {
-    {"definite_systems", definite_systems},
-    {"unsymmetric_systems", unsymmetric_systems},
-    {"indefinite_systems", indefinite_systems},
-    {"complete_factors_solve_at_once", complete_factors_solve_at_once},
-    {"equivalent_methods_agree", equivalent_methods_agree},
-    {"block_jacobi_inverts_blocks", block_jacobi_inverts_blocks},
-    {"saddle_point_systems", saddle_point_systems},
-    {"least_squares", least_squares},
-    {"every_method_takes_a_null_space_and_a_guess", every_method_takes_a_null_space_and_a_guess},
+    CASE(definite_systems),
+    CASE(unsymmetric_systems),
+    CASE(indefinite_systems),
+    CASE(complete_factors_solve_at_once),
+    CASE(equivalent_methods_agree),
+    CASE(block_jacobi_inverts_blocks),
+    CASE(saddle_point_systems),
+    CASE(least_squares),
+    CASE(every_method_takes_a_null_space_and_a_guess),
     {0},
 };

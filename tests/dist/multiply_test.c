@@ -16,35 +16,6 @@ static int32_t some_columns(Sample *sample)
     return sample->a.columns > 5000 ? 2 : choices[random_below(&sample->seed, COUNT_OF(choices))];
 }
 
-static void check_multiply(Sample *sample, const Matrix *a, Operation operation, int32_t k, Value alpha, Value beta)
-{
-    Oracle op = operation == OPERATION_NONE ? oracle_merged(&sample->a)
-                                            : oracle_transposed(&sample->a, operation == OPERATION_ADJOINT);
-    Value *x = random_wholes(&sample->seed, op.columns * k, sample->type);
-    Value *y = random_wholes(&sample->seed, op.rows * k, sample->type);
-    char label[192];
-
-    /* With beta = 0, y must not be read. */
-    for (int64_t i = 0; beta == 0 && i < op.rows * k; i++)
-        y[i] = NAN;
-
-    Vector *in = vector_from_host(sample->context, x, op.columns, k, sample->type);
-    Vector *out = vector_from_host(sample->context, y, op.rows, k, sample->type);
-
-    MUST(matrix_multiply(a, operation, number_from(alpha), in, number_from(beta), out, &check_error));
-    for (int64_t i = 0; i < op.rows * k; i++)
-        y[i] = beta == 0 ? 0 : beta * y[i];
-    for (int32_t column = 0; column < k; column++)
-        oracle_multiply(&op, alpha, x + column * op.columns, y + column * op.rows);
-    snprintf(label, sizeof label, "%s, operation %d, %d columns", sample->label, operation, k);
-    check_vector(out, y, label);
-    vector_release(in);
-    vector_release(out);
-    oracle_free(&op);
-    free(x);
-    free(y);
-}
-
 /* One entry of x is Inf or NaN: only the rows that have an entry in its column may notice. */
 static void check_poison(Sample *sample, const Matrix *a, int64_t poisoned, double poison, int32_t k)
 {
@@ -220,9 +191,9 @@ static void padding_beyond_memory_is_refused(Context *context)
 }
 
 const TestCase test_cases[] = {
-    {"every_format_multiplies", every_format_multiplies},
-    {"k_columns_give_the_bits_of_one", k_columns_give_the_bits_of_one},
-    {"wrong_operands_are_refused", wrong_operands_are_refused},
-    {"padding_beyond_memory_is_refused", padding_beyond_memory_is_refused},
+    CASE(every_format_multiplies),
+    CASE(k_columns_give_the_bits_of_one),
+    CASE(wrong_operands_are_refused),
+    CASE(padding_beyond_memory_is_refused),
     {0},
 };

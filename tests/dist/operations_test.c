@@ -8,6 +8,7 @@
 #include "dist/ops/sum.h"
 #include "dist/product.h"
 #include "dist/transpose.h"
+#include "tests/dist/assembling.h"
 #include "tests/dist/shapes.h"
 
 /* Checks, and releases both. */
@@ -31,22 +32,6 @@ static ScalarType wider(ScalarType a, ScalarType b)
     return scalar_type_of(scalar_is_complex(a) || scalar_is_complex(b), scalar_is_single(a) && scalar_is_single(b));
 }
 
-static Matrix *rerolled(Sample *sample, Assembly *assembly, Matrix *old)
-{
-    Matrix *matrix = NULL;
-    Part *part = NULL;
-
-    reroll(&sample->seed, &sample->a, sample->type);
-    MUST(assembly_find(assembly, 0, &part, &check_error));
-
-    PartValues *values = values_from_oracle(part, &sample->a, sample->type);
-
-    MUST(assembly_update(assembly, old, 0, values, ASSEMBLY_INSERT, &matrix, &check_error));
-    part_values_destroy(values);
-    matrix_release(old);
-    return matrix;
-}
-
 /* What an operation keeps from one call to the next. */
 typedef struct {
     Oracle other;
@@ -68,7 +53,7 @@ static void run_twice(Sample *sample, Repeated *operation, int64_t rows, int64_t
     operands.b = matrix_from_oracle(sample->context, &operands.other, type, NULL);
     MUST(assembly_commit(assembly, &sample->options, &a, &check_error));
     operation(sample, a, &operands, false);
-    a = rerolled(sample, assembly, a);
+    replace_values(&sample->seed, assembly, &a, 0, &sample->a);
     operation(sample, a, &operands, true);
     sum_plan_destroy(operands.sum);
     product_plan_destroy(operands.product);
@@ -455,14 +440,14 @@ static void an_outer_product_is_counted_in_64_bits(Context *context)
 }
 
 const TestCase test_cases[] = {
-    {"every_shape_transposes_and_converts", every_shape_transposes_and_converts},
-    {"every_shape_adds", every_shape_adds},
-    {"every_shape_forms_products", every_shape_forms_products},
-    {"every_shape_scales_shifts_and_zeroes", every_shape_scales_shifts_and_zeroes},
-    {"every_shape_measures_and_reads_back", every_shape_measures_and_reads_back},
-    {"a_sum_shares_patterns_and_replaces_a_stale_plan", a_sum_shares_patterns_and_replaces_a_stale_plan},
-    {"the_frobenius_norm_neither_overflows_nor_vanishes", the_frobenius_norm_neither_overflows_nor_vanishes},
-    {"wrong_operands_are_refused", wrong_operands_are_refused},
-    {"an_outer_product_is_counted_in_64_bits", an_outer_product_is_counted_in_64_bits},
+    CASE(every_shape_transposes_and_converts),
+    CASE(every_shape_adds),
+    CASE(every_shape_forms_products),
+    CASE(every_shape_scales_shifts_and_zeroes),
+    CASE(every_shape_measures_and_reads_back),
+    CASE(a_sum_shares_patterns_and_replaces_a_stale_plan),
+    CASE(the_frobenius_norm_neither_overflows_nor_vanishes),
+    CASE(wrong_operands_are_refused),
+    CASE(an_outer_product_is_counted_in_64_bits),
     {0},
 };

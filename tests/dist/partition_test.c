@@ -1,35 +1,11 @@
 /* Partitioning is invisible in results, and a METIS that fails harms nothing. */
 #include <stdlib.h>
 
-#include "dist/multiply.h"
 #include "dist/ops/modify.h"
 #include "dist/partition.h"
 #include "tests/dist/shapes.h"
 
 static Error *const err = &check_error;
-
-/* y = 2 op(A) x - y on three columns. */
-static void check_multiply(const Matrix *matrix, const Oracle *a, Operation operation, const char *label)
-{
-    Context *context = matrix->pattern->context;
-    Oracle op = operation == OPERATION_NONE ? oracle_merged(a) : oracle_transposed(a, operation == OPERATION_ADJOINT);
-    uint64_t seed = 1;
-    Value *x = random_wholes(&seed, 3 * a->rows, matrix->type), *y = random_wholes(&seed, 3 * a->rows, matrix->type);
-    Vector *in = vector_from_host(context, x, a->rows, 3, matrix->type);
-    Vector *out = vector_from_host(context, y, a->rows, 3, matrix->type);
-
-    MUST(matrix_multiply(matrix, operation, (Number){2, 0}, in, (Number){-1, 0}, out, err));
-    for (int64_t i = 0; i < 3 * a->rows; i++)
-        y[i] = -y[i];
-    for (int column = 0; column < 3; column++)
-        oracle_multiply(&op, 2, x + column * a->rows, y + column * a->rows);
-    check_vector(out, y, label);
-    vector_release(in);
-    vector_release(out);
-    oracle_free(&op);
-    free(x);
-    free(y);
-}
 
 /* The twin, with its rows and columns given the client's numbers again, is the matrix. */
 static void check_twin(const Matrix *matrix, const char *label)
@@ -62,7 +38,7 @@ static void is_invisible(Sample *sample)
         REFUSED(matrix_partition(versions[0], &versions[1], err), STATUS_INVALID, "square");
     } else {
         MUST(matrix_partition(versions[0], &versions[1], err));
-        check_multiply(versions[1], &sample->a, OPERATION_NONE, sample->label);
+        check_multiply(sample, versions[1], OPERATION_NONE, 3, 2, -1);
         if (sample->a.rows < 250)
             check_twin(versions[1], sample->label);
         reroll(&sample->seed, &sample->a, sample->type);
@@ -72,12 +48,12 @@ static void is_invisible(Sample *sample)
 
         MUST(assembly_update(assembly, versions[1], 0, values, ASSEMBLY_INSERT, &versions[2], err));
         part_values_destroy(values);
-        check_multiply(versions[2], &sample->a, OPERATION_ADJOINT, sample->label);
+        check_multiply(sample, versions[2], OPERATION_ADJOINT, 3, 2, -1);
         MUST(matrix_shift(versions[2], (Number){3, 0}, &versions[3], err));
         MUST(matrix_convert(versions[3], sample->type, &(FormatOptions){.format = FORMAT_HLL}, &versions[4], err));
         for (int64_t row = 0; row < sample->a.rows; row++)
             oracle_push(&sample->a, row, row, 3);
-        check_multiply(versions[4], &sample->a, OPERATION_NONE, sample->label);
+        check_multiply(sample, versions[4], OPERATION_NONE, 3, 2, -1);
         CHECK(matrix_is_partitioned(versions[4]) == (versions[0]->pattern->row_layout->ranks_used > 1),
               "%s: the partitioning did not last", sample->label);
     }
@@ -115,7 +91,7 @@ static void metis_can_be_abandoned_or_missing(Context *context)
 }
 
 const TestCase test_cases[] = {
-    {"partitioning_is_invisible", partitioning_is_invisible},
-    {"metis_can_be_abandoned_or_missing", metis_can_be_abandoned_or_missing},
+    CASE(partitioning_is_invisible),
+    CASE(metis_can_be_abandoned_or_missing),
     {0},
 };

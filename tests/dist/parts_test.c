@@ -161,9 +161,9 @@ static void a_right_hand_side_from_parts(Context *context)
 }
 
 const TestCase test_cases[] = {
-    {"parts_get_new_values_one_by_one", parts_get_new_values_one_by_one},
-    {"the_pattern_grows", the_pattern_grows},
-    {"the_plan_follows_a_changed_pattern", the_plan_follows_a_changed_pattern},
-    {"a_right_hand_side_from_parts", a_right_hand_side_from_parts},
+    CASE(parts_get_new_values_one_by_one),
+    CASE(the_pattern_grows),
+    CASE(the_plan_follows_a_changed_pattern),
+    CASE(a_right_hand_side_from_parts),
     {0},
 };

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/cli/workloads.h"
 #include "kernels/arrays.h"
 
 static Value rounded(ScalarType type, Value value)
@@ -96,17 +95,10 @@ Problem problem_grid(Context *context, ScalarType type, int32_t width, int32_t h
 
 Problem problem_workload(Context *context, const char *name)
 {
-    Workload workload;
-    WorkloadCsr csr;
+    Oracle a = oracle_from_workload(name);
+    Problem p = problem_begin(context, SCALAR_F64, (int32_t)a.rows, (int32_t)a.columns);
 
-    MUST(workload_parse(name, &workload, &check_error));
-    MUST(workload_csr(&workload, 0, workload.rows, &csr, &check_error));
-    Problem p = problem_begin(context, SCALAR_F64, (int32_t)workload.rows, (int32_t)workload.rows);
-
-    for (int32_t row = 0; row < p.rows; row++)
-        for (int64_t entry = csr.offsets[row]; entry < csr.offsets[row + 1]; entry++)
-            oracle_push(&p.a, row, (int32_t)csr.columns[entry], csr.values[entry]);
-    workload_csr_free(&csr);
+    p.a = a;
     problem_commit(&p);
     return p;
 }

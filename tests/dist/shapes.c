@@ -1,6 +1,10 @@
 /* The awkward matrices and the storage choices that the property tests run through. */
 #include "tests/dist/shapes.h"
 
+#include <math.h>
+#include <stdlib.h>
+
+#include "dist/multiply.h"
 #include "kernels/backend.h"
 
 typedef struct {
@@ -170,4 +174,33 @@ void for_all_shapes(Context *context, Property *property)
     for (size_t shape = 0; shape < COUNT_OF(shapes); shape++)
         for (size_t round = 0; round < (context->size == 1 ? SCALAR_TYPE_COUNT : 1); round++, turn++)
             run_sample(context, property, shape, turn, turn);
+}
+
+void check_multiply(Sample *sample, const Matrix *a, Operation operation, int32_t k, Value alpha, Value beta)
+{
+    Oracle op = operation == OPERATION_NONE ? oracle_merged(&sample->a)
+                                            : oracle_transposed(&sample->a, operation == OPERATION_ADJOINT);
+    Value *x = random_wholes(&sample->seed, op.columns * k, sample->type);
+    Value *y = random_wholes(&sample->seed, op.rows * k, sample->type);
+    char label[192];
+
+    /* With beta = 0, y must not be read. */
+    for (int64_t i = 0; beta == 0 && i < op.rows * k; i++)
+        y[i] = NAN;
+
+    Vector *in = vector_from_host(sample->context, x, op.columns, k, sample->type);
+    Vector *out = vector_from_host(sample->context, y, op.rows, k, sample->type);
+
+    MUST(matrix_multiply(a, operation, number_from(alpha), in, number_from(beta), out, &check_error));
+    for (int64_t i = 0; i < op.rows * k; i++)
+        y[i] = beta == 0 ? 0 : beta * y[i];
+    for (int32_t column = 0; column < k; column++)
+        oracle_multiply(&op, alpha, x + column * op.columns, y + column * op.rows);
+    snprintf(label, sizeof label, "%s, operation %d, %d columns", sample->label, operation, k);
+    check_vector(out, y, label);
+    vector_release(in);
+    vector_release(out);
+    oracle_free(&op);
+    free(x);
+    free(y);
 }

@@ -29,6 +29,9 @@ Oracle random_matrix(uint64_t *seed, int64_t rows, int64_t columns, int64_t coun
 /* New values at the same places. */
 void reroll(uint64_t *seed, Oracle *a, ScalarType type);
 
+/* Checks y = alpha op(A) x + beta y on k random columns, where `a` holds the sample's entries. */
+void check_multiply(Sample *sample, const Matrix *a, Operation operation, int32_t k, Value alpha, Value beta);
+
 static inline Matrix *sample_matrix(const Sample *sample)
 {
     return matrix_from_oracle(sample->context, &sample->a, sample->type, &sample->options);

@@ -124,7 +124,7 @@ static void indices_beyond_32_bits(Context *context)
 }
 
 const TestCase test_cases[] = {
-    {"saved_shares_come_back", saved_shares_come_back},
-    {"indices_beyond_32_bits", indices_beyond_32_bits},
+    CASE(saved_shares_come_back),
+    CASE(indices_beyond_32_bits),
     {0},
 };

@@ -407,10 +407,6 @@ static void a_network_is_told_from_a_mesh(Context *context)
     CHECK(!d.network && strcmp(d.preconditioner, "amg") == 0, "%s", d.summary);
 }
 
-#define CASE(name) \
-    { \
-#name, name \
-    }
 const TestCase test_cases[] = {
     CASE(only_the_true_residual_counts),
     CASE(an_impossible_tolerance_stagnates),

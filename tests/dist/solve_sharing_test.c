@@ -303,10 +303,6 @@ static void allocations_may_fail(Context *context)
     problem_free(&saddle);
 }
 
-#define CASE(name) \
-    { \
-#name, name \
-    }
 const TestCase test_cases[] = {
     CASE(set_ups_are_reused),
     CASE(a_set_up_can_be_made_ahead),

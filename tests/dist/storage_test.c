@@ -398,9 +398,5 @@ static void products_of_all_sizes(Context *context)
 }
 
 const TestCase test_cases[] = {
-    {"fused_multiplies", fused_multiplies},
-    {"graphs_get_spans", graphs_get_spans},
-    {"indices_are_compressed", indices_are_compressed},
-    {"products_of_all_sizes", products_of_all_sizes},
-    {NULL, NULL},
+    CASE(fused_multiplies), CASE(graphs_get_spans), CASE(indices_are_compressed), CASE(products_of_all_sizes), {0},
 };
