@@ -16,11 +16,10 @@ GPU_RUNS = [
     ["client", "q1:128", "assembly", "poisson7:64", JACOBI, AMG, "poisson27:160", AMG, "poisson7:256", AMG],
     ["client", "jump7:256", AMG, "auto:auto", JACOBI, IC0],
 ]
+# A CPU's memory is often shared with others, so the short rows take turns with their peer several times.
+SHORT_CPU_ROWS = [("jump7:128", "multiply"), ("poisson27:96", "multiply"), ("q1:64", "assembly")]
 CPU_RUNS = [
-    ["layers", "jump7:128", "multiply", "poisson27:96", "multiply", "q1:64", "assembly"],
-    ["petsc", "jump7:128", "multiply"],
-    ["petsc", "poisson27:96", "multiply"],
-    ["petsc", "q1:64", "assembly"],
+    *([program, *row] for row in SHORT_CPU_ROWS * 7 for program in ("layers", "petsc")),
     ["layers", "jump7:128", f"solve:{AMG}", f"solve:{JACOBI}"],
     ["petsc", "jump7:128", "boomeramg", "gamg", "jacobi"],
 ]

@@ -4,6 +4,7 @@ import argparse
 import math
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 from pathlib import Path
@@ -45,9 +46,11 @@ def output_of(command, backend):
 
 
 def parse(text):
-    """Figures by measure and workload, each a value and a remark."""
-    fields = (line.split("\t") for line in text.splitlines() if line.startswith("figure\t"))
-    return {(measure, workload): (float(value), remark) for _, measure, workload, value, remark in fields}
+    """Figures by measure and workload, each a value and a remark. One that was measured again gives its median."""
+    samples = {}
+    for _, measure, workload, value, remark in (x.split("\t") for x in text.splitlines() if x.startswith("figure\t")):
+        samples.setdefault((measure, workload), []).append((float(value), remark))
+    return {key: statistics.median_high(values) for key, values in samples.items()}
 
 
 def peer_of(row, figures):

@@ -18,28 +18,42 @@ static void product_values(Work *work, const Csr *a, const Csr *b, const Csr *c)
     work_free(work, sums);
 }
 
-/* Sliced storage reads its inputs with strides that the hardware's prefetcher misses. This reaches the next slice. */
 enum {
-    SOURCES_AHEAD = 4096
+    GATHER_BLOCK = 32,
+    SOURCES_AHEAD = 1024,
+    STREAM_AHEAD = 4096
 };
 
+/* Sliced storage reads its inputs with strides that the hardware's prefetcher misses, so two prefetches run ahead. One
+ * follows the sources. The other reads the inputs in order, just past the farthest source so far: inputs tend to come
+ * roughly in the order of their rows, and memory is quickest when read straight through. */
 static void gather_sum(Device *device, const GatherSum *arguments)
 {
     const GatherSum g = *arguments;
     const Scalar *from = g.from, *add_to = g.add_to;
     Scalar *to = g.to;
+    int64_t lead = 0;
 
     (void)device;
-    for (int32_t i = 0; i < g.count; i++) {
-        Scalar sum = 0;
+    for (int64_t i = 0, p = g.start[0]; i < g.count;) {
+        int64_t end = i + GATHER_BLOCK < g.count ? i + GATHER_BLOCK : g.count;
+        bool prefetches = g.start[end] < g.sources - SOURCES_AHEAD;
 
-        if (g.start[i] < g.sources - SOURCES_AHEAD)
-            __builtin_prefetch(from + g.source[g.start[i] + SOURCES_AHEAD], 0, 2);
-        for (int32_t p = g.start[i]; p < g.start[i + 1]; p++)
-            sum += from[g.source[p]];
-        to[i] = add_to ? add_to[i] + sum : sum;
-        if (!is_finite(to[i]))
-            atomic_minimum(g.first_non_finite, i);
+        if (prefetches && g.source[p + SOURCES_AHEAD] - p > lead)
+            lead = g.source[p + SOURCES_AHEAD] - p;
+        for (; i < end; i++) {
+            Scalar sum = 0;
+
+            if (prefetches) {
+                __builtin_prefetch(from + lead + STREAM_AHEAD + p, 0, 2);
+                __builtin_prefetch(from + g.source[p + SOURCES_AHEAD]);
+            }
+            for (; p < g.start[i + 1]; p++)
+                sum += from[g.source[p]];
+            to[i] = add_to ? add_to[i] + sum : sum;
+            if (__builtin_expect(!is_finite(to[i]), 0))
+                atomic_minimum(g.first_non_finite, (int32_t)i);
+        }
     }
 }
 
