@@ -14,6 +14,11 @@ KERNEL_OBJECTS := $(call objects,kernels/backends.c) $(SHARED_KERNEL_OBJECTS) $(
 
 $(CPU_OBJECTS): ALL_CFLAGS += $(KERNEL_FLAGS)
 
+# GCC would turn the multiply's loops over 32 lanes into memset and memcpy, which are slower at that size.
+KEEP_LOOPS := -fno-tree-loop-distribute-patterns
+KEEP_LOOPS := $(shell $(CC) -Werror $(KEEP_LOOPS) -fsyntax-only -x c /dev/null 2>/dev/null && echo $(KEEP_LOOPS))
+$(BUILD)/obj/kernels/cpu/typed/multiply.%.o: ALL_CFLAGS += $(KEEP_LOOPS)
+
 define cpu_typed_rule
 $(BUILD)/obj/kernels/cpu/typed/%.$(1).o: kernels/cpu/typed/%.c
 	@mkdir -p $$(@D)

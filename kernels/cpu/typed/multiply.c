@@ -5,9 +5,16 @@
 #define FOR_LANES(lane) for (int lane = 0; lane < lanes; lane++) // NOLINT(bugprone-macro-parentheses)
 
 enum {
-    PREFETCH_BYTES = 8192,
     TILE_BYTES = 128 << 10
 };
+
+/* How many bytes ahead the values are fetched. Cores with AVX-512 do best far ahead into the second-level cache, which
+ * leaves the first to x; older ones do best near ahead into the first. */
+typedef enum {
+    FETCH_NONE = 0,
+    FETCH_NEAR = 1024,
+    FETCH_FAR = 8192
+} Fetch;
 
 /* One sum for each lane keeps the dot product free of a serial chain. */
 typedef Wide LaneDots[MULTIPLY_COLUMNS][MAX_LANES];
@@ -76,21 +83,23 @@ static void collect_dots(Device *device, const Multiply *m, LaneDots dots)
     }
 }
 
-/* Into the second-level cache, which leaves the first to x. */
-STEP void prefetch_values(const Scalar *values, int lanes)
+STEP void prefetch_values(const Scalar *values, int lanes, Fetch fetch)
 {
-    for (size_t byte = 0; byte < lanes * sizeof *values; byte += 64)
-        __builtin_prefetch((const char *)values + PREFETCH_BYTES + byte, 0, 2);
+    for (size_t byte = 0; byte < lanes * sizeof *values; byte += 64) {
+        if (fetch == FETCH_NEAR)
+            __builtin_prefetch((const char *)values + fetch + byte, 0, 3);
+        else if (fetch == FETCH_FAR)
+            __builtin_prefetch((const char *)values + fetch + byte, 0, 2);
+    }
 }
 
-STEP void sum_shared(const Slot *slots, int32_t width, bool prefetches, int lanes, const Scalar *values,
-                     const Scalar *x, Scalar *restrict t)
+STEP void sum_shared(const Slot *slots, int32_t width, Fetch fetch, int lanes, const Scalar *values, const Scalar *x,
+                     Scalar *restrict t)
 {
     for (int32_t s = 0; s < width; s++, values += lanes) {
         Slot slot = slots[s];
 
-        if (prefetches)
-            prefetch_values(values, lanes);
+        prefetch_values(values, lanes, fetch);
         if (slot.mask == UINT32_MAX >> (32 - lanes))
             FOR_LANES (l)
                 t[l] = multiply_add(values[l], x[(int64_t)slot.base + l], t[l]);
@@ -101,8 +110,8 @@ STEP void sum_shared(const Slot *slots, int32_t width, bool prefetches, int lane
 }
 
 /* Padding points at a valid column, so x is read before it is known to be wanted, and no branch is needed. */
-STEP void sum_indexed(const Slices *s, int32_t slice, bool narrow, int lanes, const Scalar *values, const Scalar *x,
-                      Scalar *restrict t)
+STEP void sum_indexed(const Slices *s, int32_t slice, bool narrow, Fetch fetch, int lanes, const Scalar *values,
+                      const Scalar *x, Scalar *restrict t)
 {
     Slice header = s->slices[slice];
     const int32_t *length = s->length + (int64_t)slice * lanes,
@@ -113,7 +122,7 @@ STEP void sum_indexed(const Slices *s, int32_t slice, bool narrow, int lanes, co
         const Scalar *from = x + within + (narrow ? s->slots[header.first_slot + index].base : 0);
         const int64_t first = (int64_t)index * lanes;
 
-        prefetch_values(values, lanes);
+        prefetch_values(values, lanes, fetch);
         FOR_LANES (l) {
             Scalar operand = from[narrow ? deltas[first + l] : wide[first + l]];
 
@@ -124,26 +133,29 @@ STEP void sum_indexed(const Slices *s, int32_t slice, bool narrow, int lanes, co
     }
 }
 
-STEP void multiply_slice(const Slices *s, int32_t slice, int lanes, const Scalar *values, const Multiply *m, int column,
-                         Wide *restrict dots)
+STEP void multiply_slice(const Slices *s, int32_t slice, Fetch fetch, int lanes, const Scalar *values,
+                         const Multiply *m, int column, Wide *restrict dots)
 {
     Slice header = s->slices[slice];
     const Scalar *own = values + (int64_t)header.first_slot * lanes, *x = column_of(m->x, column);
     int32_t first = slice * lanes;
-    Scalar t[MAX_LANES] = {0};
+    Scalar t[MAX_LANES];
 
+    FOR_LANES (l)
+        t[l] = 0;
     if (header.kind == SLICE_SHARED)
-        sum_shared(s->slots + header.first_slot, header.width, column == 0, lanes, own, x, t);
+        sum_shared(s->slots + header.first_slot, header.width, column == 0 ? fetch : FETCH_NONE, lanes, own, x, t);
     else if (header.kind == SLICE_NARROW)
-        sum_indexed(s, slice, true, lanes, own, x, t);
+        sum_indexed(s, slice, true, fetch, lanes, own, x, t);
     else
-        sum_indexed(s, slice, false, lanes, own, x, t);
+        sum_indexed(s, slice, false, fetch, lanes, own, x, t);
     finish_batch(m, column, s->row, first, s->rows - first < lanes ? s->rows - first : lanes, t, dots);
 }
 
 /* Columns take turns on a tile of slices that stays in the cache. Taking turns on each slice would give the hardware's
  * prefetcher more streams than it can follow. */
-STEP void multiply_lanes(const Slices *s, int lanes, const Scalar *values, const Multiply *m, LaneDots dots)
+STEP void multiply_lanes(const Slices *s, Fetch fetch, int lanes, const Scalar *values, const Multiply *m,
+                         LaneDots dots)
 {
     int32_t tile_slots = (int32_t)(TILE_BYTES / sizeof *values) / lanes;
 
@@ -152,31 +164,31 @@ STEP void multiply_lanes(const Slices *s, int lanes, const Scalar *values, const
             end++;
         for (int column = 0; column < m->columns; column++)
             for (int32_t slice = begin; slice < end; slice++)
-                multiply_slice(s, slice, lanes, values, m, column, dots[column]);
+                multiply_slice(s, slice, fetch, lanes, values, m, column, dots[column]);
     }
 }
 
 static void multiply_short_slices(const Slices *s, const Scalar *values, const Multiply *m, LaneDots dots)
 {
-    multiply_lanes(s, s->lanes, values, m, dots);
+    multiply_lanes(s, FETCH_FAR, s->lanes, values, m, dots);
 }
 
 static void multiply_portable(const Slices *s, const Scalar *values, const Multiply *m, LaneDots dots)
 {
-    multiply_lanes(s, MAX_LANES, values, m, dots);
+    multiply_lanes(s, FETCH_NEAR, MAX_LANES, values, m, dots);
 }
 
 #ifdef __x86_64__
 __attribute__((target("avx2"))) static void multiply_avx2(const Slices *s, const Scalar *values, const Multiply *m,
                                                           LaneDots dots)
 {
-    multiply_lanes(s, MAX_LANES, values, m, dots);
+    multiply_lanes(s, FETCH_NEAR, MAX_LANES, values, m, dots);
 }
 
 __attribute__((target("avx512f,avx512vl,avx512bw,avx512dq"))) static void
 multiply_avx512(const Slices *s, const Scalar *values, const Multiply *m, LaneDots dots)
 {
-    multiply_lanes(s, MAX_LANES, values, m, dots);
+    multiply_lanes(s, FETCH_FAR, MAX_LANES, values, m, dots);
 }
 #else
 #define multiply_avx2 multiply_portable
