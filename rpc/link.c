@@ -100,13 +100,6 @@ void link_close(Link *link)
     free(link);
 }
 
-Status link_send(Link *link, Message *message, Error *err)
-{
-    if (!message_send(message, link->socket))
-        return fail(err, STATUS_UNREACHABLE, "cannot send to the daemon at %s", link->address.endpoint);
-    return STATUS_OK;
-}
-
 static Status explain(const Link *link, int event, Error *err)
 {
     const Address *address = &link->address;
@@ -140,6 +133,17 @@ static int next_failure(Link *link)
         link->greeted = true;
     }
     return 0;
+}
+
+/* After a failed handshake ZeroMQ takes no more messages, and that can be before the first is sent. */
+Status link_send(Link *link, Message *message, Error *err)
+{
+    if (message_send(message, link->socket))
+        return STATUS_OK;
+
+    int event = next_failure(link);
+    return event ? explain(link, event, err)
+                 : fail(err, STATUS_UNREACHABLE, "cannot send to the daemon at %s", link->address.endpoint);
 }
 
 Status link_receive(Link *link, Message **message, Error *err)

@@ -3,7 +3,9 @@
 import json
 import os
 import shutil
+import socket
 import stat
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -58,6 +60,17 @@ def test_the_connection_file_is_private_and_stands_for_the_owner(service, owner)
     with Client(service.endpoint) as local:
         assert owner.welcome.administrator and owner.welcome.tenant == local.welcome.tenant
     assert "x = (1, 2, 3)" in first_solve(service.connection).stdout
+
+
+def test_a_refusal_that_a_send_meets_first_is_explained():
+    """A daemon usually hangs up before its whole greeting is out, and ZeroMQ then tries again. This one never does."""
+    curve_greeting = b"\xff" + bytes(8) + b"\x7f\x03\x01" + b"CURVE".ljust(52, b"\0")
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as pool:
+        endpoint = f"tcp://127.0.0.1:{listener.getsockname()[1]}"
+        client = pool.submit(run, [BUILD / "tests" / "sender", endpoint], status=1)
+        with listener.accept()[0] as connection:
+            connection.sendall(curve_greeting)
+            assert "asks for a key" in client.result().stderr
 
 
 def test_keys_are_checked_against_a_list_that_reloads(service, tmp_path):
