@@ -210,6 +210,7 @@ def test_a_frozen_daemon_is_reported_and_nothing_is_sent_again():
         client._session.link.timeout = 0.4
         daemon.process.send_signal(signal.SIGSTOP)
         try:
+            os.waitpid(daemon.process.pid, os.WUNTRACED)  # until then, its network thread may still answer
             with pytest.raises(sparsed.UnreachableError, match="not answered for"):
                 v += one
             with pytest.raises(sparsed.UnreachableError):

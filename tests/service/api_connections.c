@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/service/api_test.h"
@@ -66,6 +67,7 @@ static void check_silent_daemon(void)
     OK(sparsed_connect(impatient, sparsed_endpoint(client), &(sparsed_connect_options){.timeout = 0.5}));
     if (pid > 0) {
         kill(pid, SIGSTOP);
+        CHECK(waitpid(pid, NULL, WUNTRACED) == pid); /* until then, its network thread may still answer */
         CHECK(sparsed_ping(impatient) == SPARSED_UNREACHABLE && strstr(sparsed_error(impatient), "has not answered"));
         kill(pid, SIGCONT);
     }
