@@ -10,13 +10,15 @@ TYPED = $(filter-out tests/%,$(call sources_named,py))
 LINT_MAKE := MAKEFLAGS= $(MAKE) BUILD=$(BUILD)
 LINTERS := lint-includes lint-format lint-python lint-shell lint-tidy
 
-.PHONY: lint format $(LINTERS)
+.PHONY: lint lint-ready format $(LINTERS)
 
-lint:
+lint-ready:
 ifndef PYTHON
 	deploy/install-packages build test lint
 	+$(REMAKE) $(VENV)/requirements.installed $(VENV)/requirements-lint.installed
 endif
+
+lint: lint-ready
 	+$(REMAKE) --keep-going $(LINTERS)
 
 $(VENV)/requirements-lint.installed: | $(VENV)/requirements.installed
@@ -35,7 +37,7 @@ lint-python:
 lint-shell:
 	shellcheck $(SCRIPTS)
 
-format:
+format: lint-ready
 	@clang-format -i $(FORMATTED)
 	$(TEST_PYTHON) -m ruff check --quiet --select I --fix .
 	$(TEST_PYTHON) -m ruff format .
