@@ -174,5 +174,6 @@ def test_damaged_files_are_named_and_kept(tmp_path):
 def test_a_start_deletes_drafts_and_nothing_else(tmp_path):
     for name in ("manifest.draft-a1B2c3", "manifest.backup"):
         (tmp_path / name).write_text("left")
-    with Daemon(1, "--state-dir", tmp_path):
+    with Daemon(1, "--state-dir", tmp_path) as daemon:
+        daemon.ctl("ls")  # answered only after the restore
         assert sorted(path.name for path in tmp_path.glob("manifest*")) == ["manifest", "manifest.backup"]
