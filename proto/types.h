@@ -74,8 +74,8 @@ typedef struct {
 /* Why one column of a solve ended. */
 typedef enum {
     STOP_RUNNING = 0,
-    STOP_CONVERGED = 1,     /* |b - Ax| <= max(rtol |b|, atol) */
-    STOP_LEAST_SQUARES = 2, /* |A'r| <= rtol |A| |r| */
+    STOP_CONVERGED = 1,     /* x solves the system, by the rule of docs/solvers.md */
+    STOP_LEAST_SQUARES = 2, /* x gives the least residual */
     STOP_MAX_ITERATIONS = 3,
     STOP_STAGNATED = 4,
     STOP_DIVERGED = 5,
@@ -88,6 +88,7 @@ typedef enum {
     STOP_INCONSISTENT = 12,
     STOP_CANCELLED = 13,
     STOP_DEADLINE = 14,
+    STOP_ROUNDING_LIMIT = 15, /* x is right, though rounding keeps the residual above the default tolerance */
 } StopReason;
 
 enum {
@@ -158,7 +159,7 @@ static inline const char *format_name(Format format)
 
 static inline bool stop_is_success(StopReason reason)
 {
-    return reason == STOP_CONVERGED || reason == STOP_LEAST_SQUARES;
+    return reason == STOP_CONVERGED || reason == STOP_LEAST_SQUARES || reason == STOP_ROUNDING_LIMIT;
 }
 
 static inline const char *stop_name(StopReason reason)
@@ -167,7 +168,8 @@ static inline const char *stop_name(StopReason reason)
                                         "max_iterations", "stagnated",         "diverged",
                                         "breakdown",      "indefinite_matrix", "indefinite_preconditioner",
                                         "not_finite",     "setup_failed",      "singular",
-                                        "inconsistent",   "cancelled",         "deadline"};
+                                        "inconsistent",   "cancelled",         "deadline",
+                                        "rounding_limit"};
 
     return (unsigned)reason < COUNT_OF(names) ? names[reason] : "unknown";
 }

@@ -53,6 +53,7 @@ typedef struct {
     double residual;          /* |b - Ax|, recomputed; the method's estimate while the column runs */
     double relative_residual; /* residual / |b|, or the residual itself where b = 0 */
     double backward_error;    /* max over rows of |b - Ax| / (|A||x| + |b|); 0 until the solve is done */
+    double error_estimate;    /* of |x - the exact solution| / |x|; 0 until the solve is done */
     int32_t history_count;    /* at most HISTORY_LIMIT: a long history is thinned evenly */
     const HistoryPoint *history;
 } ColumnReport;
@@ -71,8 +72,8 @@ typedef struct {
 typedef struct {
     bool converged;     /* every column succeeded */
     StopReason reason;  /* STOP_RUNNING until done; then that of the first failed column, if any */
-    int64_t iterations; /* the largest over the columns, as are the next two */
-    double relative_residual, backward_error;
+    int64_t iterations; /* the largest over the columns, as are the next three */
+    double relative_residual, backward_error, error_estimate;
     const char *method, *preconditioner; /* of the last attempt */
     double setup_seconds, solve_seconds;
     Reuse reused;
