@@ -152,10 +152,23 @@ static void end_with_error(Engine *engine, Job *job, const Error *err)
     publish(engine, job, JOB_STATE(DONE), NULL);
 }
 
+/* A job with a key keeps its solution, for a retry that names another output. */
+void job_write_outputs(Engine *engine, Job *job, JobOutputs outputs)
+{
+    bool solved = job->outcome.status == STATUS_OK;
+    Object *output = object_get(engine, solved ? outputs.solution : outputs.best);
+
+    if (!output || !job->x)
+        return;
+    object_set_vector(engine, output, vector_share(job->x));
+    if (solved && !job->view.key[0]) {
+        vector_release(job->x);
+        job->x = NULL;
+    }
+}
+
 static void end_with_report(Engine *engine, Job *job)
 {
-    Object *target = object_get(engine, job->target);
-
     job->outcome.status = solve_finish(job->solve, &job->outcome);
 
     const SolveReport *report = solve_report(job->solve);
@@ -168,10 +181,7 @@ static void end_with_report(Engine *engine, Job *job)
     engine->counters.batched_solves += report->batch_width > job->view.columns;
     publish(engine, job, JOB_STATE(DONE), report);
     release_work(job);
-    if (target) {
-        object_set_vector(engine, target, job->x);
-        job->x = NULL;
-    }
+    job_write_outputs(engine, job, job->outputs);
 }
 
 /* A call on one solve may have advanced or ended the others of its solver. */

@@ -2,6 +2,7 @@
 #ifndef DAEMON_JOBS_H
 #define DAEMON_JOBS_H
 
+#include "daemon/job_inputs.h"
 #include "daemon/request.h"
 
 #define JOB_STATE(name) SPARSED__JOB_INFO__STATE__STATE_##name
@@ -10,10 +11,19 @@ enum {
     KEPT_JOB_LIMIT = 4096 /* finished jobs of one tenant */
 };
 
+/* The resident vectors that a submitted job writes, by handle; zero for none. */
+typedef struct {
+    uint64_t solution;
+    uint64_t best; /* for the best iterate, if it fails */
+} JobOutputs;
+
 typedef struct {
     JobView view; /* first, so that the channel's list is the list of jobs */
     Tenant *owner;
     uint64_t session; /* with which it ends; zero if it is detached */
+    JobOutputs outputs;
+    JobInputs inputs;                    /* if it has a key */
+    bool overwrites_b, overwrites_guess; /* an output is that same resident vector */
 
     /* Until it is done. The references keep the values that it was accepted with. */
     Solver *solver;
@@ -21,12 +31,11 @@ typedef struct {
     Matrix *matrix;
     Vector *b, *guess;
     SolveOptions options;
-    uint64_t target; /* of a submitted job: the resident vector for x, if any */
     uint64_t last_turn;
     int evictions;
     double deadline, resting_until; /* by rank 0's clock */
 
-    Vector *x; /* NULL once the target has it, and after an error */
+    Vector *x; /* NULL after an error, and once the solution of a job without a key has gone to its output */
     Error outcome;
     bool has_report; /* false after an error */
     uint8_t *report; /* packed, on rank 0 */
@@ -43,6 +52,8 @@ static inline bool job_is_done(const Job *job)
 
 /* Collective. Begins the solve that `draft` describes, takes references to its operands, and lists it. */
 Job *job_accept(Request *request, const Job *draft);
+/* Local. Hands the x of a job that is done to the output that its outcome calls for, if that still exists. */
+void job_write_outputs(Engine *engine, Job *job, JobOutputs outputs);
 Job *job_get(const Engine *engine, uint64_t id);
 
 /* Collective. Jobs that share the solve's batch advance too. */

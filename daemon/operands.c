@@ -1,7 +1,9 @@
 /* Checks operands against what a command needs, and moves them between rank 0's memory and the ranks' devices. */
 #include "daemon/operands.h"
 
+#include <float.h>
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 Number number_or(const Sparsed__Number *number, double fallback)
@@ -9,11 +11,21 @@ Number number_or(const Sparsed__Number *number, double fallback)
     return number ? (Number){number->re, number->im} : (Number){fallback, 0};
 }
 
+Number number_within(Request *request, ScalarType type, const Sparsed__Number *number, double fallback)
+{
+    double size = number ? fmax(fabs(number->re), fabs(number->im)) : 0;
+
+    if (scalar_is_single(type) && size != 0 && (size < FLT_MIN || size > FLT_MAX))
+        request_fail(request, STATUS_INVALID, "a scalar of size %g is too %s for %s; use double precision", size,
+                     size < 1 ? "small" : "large", scalar_name(type));
+    return number_or(number, fallback);
+}
+
 Number number_for(Request *request, ScalarType type, const Sparsed__Number *number, double fallback)
 {
     if (number && number->im != 0 && !scalar_is_complex(type))
         request_fail(request, STATUS_INVALID, "a scalar is complex, but the type is %s", scalar_name(type));
-    return number_or(number, fallback);
+    return number_within(request, type, number, fallback);
 }
 
 ScalarType scalar_type_read(Request *request, Sparsed__Type type)
@@ -168,6 +180,17 @@ void *array_output(Request *request, const Sparsed__Array *array, int type, cons
 const Object *operand_resident(Request *request, const Sparsed__Operand *operand)
 {
     return operand_is_resident(operand) ? request_read(request, operand->vector, KINDS(OBJECT_VECTOR)) : NULL;
+}
+
+Object *matrix_of_system(Request *request, Object *system)
+{
+    if (!system || system->kind != OBJECT_SOLVER)
+        return system;
+
+    Object *a = object_get(request->engine, system->target);
+    if (!a || !object_is_readable(a, request->caller))
+        request_fail(request, STATUS_NOT_FOUND, "the solver's matrix is gone, or is no longer shared with you");
+    return request_ok(request) ? a : NULL;
 }
 
 static void check_vector(Request *request, const Vector *vector, Extent extent, const char *what)

@@ -17,7 +17,9 @@ typedef struct {
 } Extent;
 
 Number number_or(const Sparsed__Number *number, double fallback);
-/* Refuses a complex number for a real type. */
+/* Refuses a number that would vanish or overflow in the type. */
+Number number_within(Request *request, ScalarType type, const Sparsed__Number *number, double fallback);
+/* Also refuses a complex number for a real type. */
 Number number_for(Request *request, ScalarType type, const Sparsed__Number *number, double fallback);
 ScalarType scalar_type_read(Request *request, Sparsed__Type type);
 /* The bytes in an index of this type. */
@@ -45,6 +47,9 @@ static inline const Sparsed__Array *operand_array(const Sparsed__Operand *operan
 }
 
 const Object *operand_resident(Request *request, const Sparsed__Operand *operand);
+
+/* The matrix of a solver, or a matrix itself. It takes NULL. */
+Object *matrix_of_system(Request *request, Object *system);
 
 /* These give vectors that last until the handler returns. An absent operand is an empty array. */
 Vector *operand_input(Request *request, const Sparsed__Operand *operand, Extent extent, const char *what);

@@ -106,6 +106,7 @@ static void release_contents(Engine *engine, Object *object)
     assembly_destroy(object->assembly);
     matrix_release(object->matrix);
     vector_release(object->vector);
+    claims_free(object->claims);
     release_buffer(engine, object);
     json_decref(object->saved);
     host_free(object->readers);
@@ -127,9 +128,11 @@ void object_destroy(Engine *engine, Object *object)
 
 void objects_end_session(Engine *engine, uint64_t session)
 {
-    for (size_t i = engine->object_count; i-- > 0;)
+    for (size_t i = engine->object_count; i-- > 0;) {
+        claims_end_session(&engine->objects[i]->claims, session);
         if (engine->objects[i]->session == session && !engine->objects[i]->name[0])
             object_destroy(engine, engine->objects[i]);
+    }
 }
 
 Object *object_get(const Engine *engine, uint64_t handle)

@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 
+#include "daemon/claims.h"
 #include "daemon/engine.h"
 #include "dist/assembly/assembly.h"
 #include "dist/ops/read.h"
@@ -53,6 +54,7 @@ typedef struct {
     ScalarType type;
     int32_t number;
     AssemblyMode mode;
+    bool for_solve;
     int64_t entries;
     Part *part;
     bool indexed; /* the part is finished */
@@ -82,6 +84,7 @@ struct Object {
     Vector *vector;       /* of an upload: the source of its values, or what it fills */
     Assembly *assembly;   /* of a matrix or a vector: its plan */
     uint64_t fingerprint; /* the client's own, of a matrix's part 0 */
+    Claim *claims;
     ProductPlan *product_plan;
     SumPlan *sum_plan;
     Setup setups[SETUP_SLOTS]; /* a solver has one */

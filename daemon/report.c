@@ -49,6 +49,7 @@ static Sparsed__ColumnReport *column_message(Arena *arena, const ColumnReport *c
     message->residual = column->residual;
     message->relative_residual = column->relative_residual;
     message->backward_error = column->backward_error;
+    message->error_estimate = column->error_estimate;
     message->n_history = message->n_history_iterations = count;
     message->history = history;
     message->history_iterations = iterations;
@@ -128,6 +129,7 @@ uint8_t *report_pack(const SolveReport *report, const char *backend, size_t *siz
     message.iterations = report->iterations;
     message.relative_residual = report->relative_residual;
     message.backward_error = report->backward_error;
+    message.error_estimate = report->error_estimate;
     message.method = text_or_empty(report->method);
     message.preconditioner = text_or_empty(report->preconditioner);
     message.backend = (char *)backend;

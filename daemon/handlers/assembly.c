@@ -104,38 +104,83 @@ static PartValues *values_from_array(Request *request, Part *part, const Sparsed
     return values;
 }
 
-void values_apply(Request *request, Object *target, int32_t number, const PartValues *values, AssemblyMode mode)
+static void update_matrix(Request *request, Object *target, int32_t number, const PartValues *values, AssemblyMode mode,
+                          bool by_position)
 {
+    uint64_t session = request->caller->session;
     Matrix *matrix = NULL;
+
+    if (!request_agree(request, claims_reserve(&target->claims, session, number, request->err))
+        || !request_adopt(request, (by_position ? assembly_update_by_position : assembly_update)(
+                                       target->assembly, target->matrix, number, values, mode, &matrix, request->err)))
+        return;
+    object_set_matrix(request->engine, target, matrix);
+    claims_record(target->claims, session, number, mode == ASSEMBLY_INSERT);
+}
+
+void values_apply(Request *request, Object *target, int32_t number, const PartValues *values, AssemblyMode mode,
+                  bool by_position)
+{
     Vector *vector = NULL;
 
     if (!target || !request_ok(request))
         return;
-    if (target->matrix
-        && request_adopt(
-            request, assembly_update(target->assembly, target->matrix, number, values, mode, &matrix, request->err)))
-        object_set_matrix(request->engine, target, matrix);
-    if (target->vector
-        && request_adopt(request, assembly_update_vector(target->assembly, target->vector, number, values, mode,
-                                                         &vector, request->err)))
+    if (target->matrix)
+        update_matrix(request, target, number, values, mode, by_position);
+    else if (request_adopt(request, assembly_update_vector(target->assembly, target->vector, number, values, mode,
+                                                           &vector, request->err)))
         object_set_vector(request->engine, target, vector);
+}
+
+/* Collective. Values for a part that come whole, in one operand. */
+static PartValues *values_from_operand(Request *request, const Object *target, int32_t number,
+                                       const Sparsed__Operand *operand, uint64_t fingerprint)
+{
+    Part *part = part_to_update(request, target, number, values_count(request, operand), fingerprint);
+
+    if (!part)
+        return NULL;
+
+    ScalarType type = assembly_info(target->assembly).type;
+    const Object *resident = operand_resident(request, operand);
+    return resident ? values_from_vector(request, part, request_hold(request, vector_share(resident->vector)), type)
+                    : values_from_array(request, part, operand->array, type);
 }
 
 void update_run(Request *request)
 {
     const Sparsed__Update *command = request->command->update;
     Object *target = request_write(request, command->target, KINDS(OBJECT_MATRIX) | KINDS(OBJECT_VECTOR));
-    Part *part =
-        part_to_update(request, target, command->part, values_count(request, command->values), command->fingerprint);
+    PartValues *values = values_from_operand(request, target, command->part, command->values, command->fingerprint);
 
-    if (!part)
-        return;
-
-    ScalarType type = assembly_info(target->assembly).type;
-    const Object *resident = operand_resident(request, command->values);
-    PartValues *values =
-        resident ? values_from_vector(request, part, request_hold(request, vector_share(resident->vector)), type)
-                 : values_from_array(request, part, command->values->array, type);
-    values_apply(request, target, command->part, values, command->add ? ASSEMBLY_ADD : ASSEMBLY_INSERT);
+    values_apply(request, target, command->part, values, command->add ? ASSEMBLY_ADD : ASSEMBLY_INSERT, false);
     part_values_destroy(values);
+}
+
+static Matrix *preview(Request *request, const Object *a, int32_t number, const PartValues *values, bool by_position)
+{
+    Matrix *matrix = NULL;
+
+    if (request_ok(request))
+        request_adopt(request,
+                      assembly_preview(a->assembly, a->matrix, number, values, by_position, &matrix, request->err));
+    return matrix;
+}
+
+Matrix *matrix_for_solve(Request *request, const Object *a, const Sparsed__SolveValues *given, int32_t *number)
+{
+    if (given->upload && (given->values || given->part || given->fingerprint))
+        request_fail(request, STATUS_INVALID, "a solve's values are either an upload or an operand, not both");
+    if (given->upload) {
+        const Upload *upload = upload_for_solve(request, given->upload, a);
+
+        return upload ? preview(request, a, *number = upload->number, upload->values,
+                                upload->purpose == SPARSED__UPLOAD_BEGIN__PURPOSE__PURPOSE_ENTRIES)
+                      : NULL;
+    }
+
+    PartValues *values = values_from_operand(request, a, given->part, given->values, given->fingerprint);
+    Matrix *matrix = preview(request, a, *number = given->part, values, false);
+    part_values_destroy(values);
+    return matrix;
 }

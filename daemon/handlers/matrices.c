@@ -54,6 +54,10 @@ void combine_run(Request *request)
 
     if (command->operation && command->formula != FORMULA(COPY))
         request_fail(request, STATUS_INVALID, "only a copy takes an operation; transpose the operand first");
+    if (a && b && command->formula == FORMULA(SUM) && scalar_is_single(b->matrix->type)) {
+        number_within(request, a->matrix->type, command->alpha, 1);
+        number_within(request, a->matrix->type, command->beta, 1);
+    }
 
     Object *result = command->reuse ? request_write(request, command->reuse, KINDS(OBJECT_MATRIX))
                                     : request_create(request, OBJECT_MATRIX);
@@ -66,6 +70,7 @@ void combine_run(Request *request)
         return;
     }
     drop_assembly(result);
+    claims_override(result->claims, request->caller->session);
     object_set_matrix(request->engine, result, c);
     request->result->handle = result->handle;
 }
@@ -103,9 +108,9 @@ void scale_run(Request *request)
                                           one_column(extent_of_range(a->matrix, OPERATION_NONE)), "the left factor");
     const Vector *right = operand_optional(request, command->right,
                                            one_column(extent_of_domain(a->matrix, OPERATION_NONE)), "the right factor");
+    Number alpha = number_within(request, a->matrix->type, command->alpha, 1);
     if (request_ok(request)
-        && request_adopt(request,
-                         matrix_scale(a->matrix, number_or(command->alpha, 1), left, right, &scaled, request->err)))
+        && request_adopt(request, matrix_scale(a->matrix, alpha, left, right, &scaled, request->err)))
         object_set_matrix(request->engine, a, scaled);
 }
 
@@ -115,7 +120,11 @@ void shift_run(Request *request)
     Object *a = request_write(request, command->matrix, KINDS(OBJECT_MATRIX));
     Matrix *shifted = NULL;
 
-    if (a && request_adopt(request, matrix_shift(a->matrix, number_or(command->alpha, 0), &shifted, request->err)))
+    if (!a)
+        return;
+
+    Number alpha = number_within(request, a->matrix->type, command->alpha, 0);
+    if (request_ok(request) && request_adopt(request, matrix_shift(a->matrix, alpha, &shifted, request->err)))
         object_set_matrix(request->engine, a, shifted);
 }
 
@@ -140,7 +149,8 @@ void zero_rows_run(Request *request)
 
     Matrix *latest = a && request_ok(request) ? matrix_share(a->matrix) : NULL;
     for (size_t i = 0; latest && i < command->n_rows; i++) {
-        Matrix *zeroed = zero_some_rows(request, latest, command->rows[i], number_or(command->diagonal, 0));
+        Matrix *zeroed = zero_some_rows(request, latest, command->rows[i],
+                                        number_within(request, latest->type, command->diagonal, 0));
 
         matrix_release(latest);
         latest = zeroed;

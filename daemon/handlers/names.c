@@ -36,8 +36,12 @@ static Object *find_name(Request *request, const char *label)
 }
 
 /* Solvers of a matrix that is replaced by name go on with the new one, if they are its owner's. */
-static void replace(Engine *engine, Object *old, const Object *successor)
+static void replace(Request *request, Object *old, Object *successor)
 {
+    Engine *engine = request->engine;
+
+    claims_override(old->claims, request->caller->session);
+    claims_move(&old->claims, &successor->claims);
     for (size_t i = 0; successor->kind == OBJECT_MATRIX && i < engine->object_count; i++) {
         Object *solver = engine->objects[i];
 
@@ -45,6 +49,27 @@ static void replace(Engine *engine, Object *old, const Object *successor)
             solver->target = successor->handle;
     }
     object_destroy(engine, old);
+}
+
+/* An assembly is not yet a matrix or a vector, so its shape must tell. */
+static bool assembly_resembles(const Object *assembly, const Object *old)
+{
+    AssemblyInfo shape = assembly_info(assembly->assembly);
+
+    if (old->kind == OBJECT_VECTOR)
+        return shape.columns == old->vector->columns;
+    return old->kind == OBJECT_MATRIX
+           && (shape.rows == shape.columns || shape.columns == old->matrix->pattern->column_layout->size);
+}
+
+static void check_same_kind(Request *request, const Object *object, const Object *old)
+{
+    ObjectKind kind = old->kind == OBJECT_UNLOADED ? state_unloaded_kind(old) : old->kind;
+
+    if (kind != object->kind && (object->kind != OBJECT_ASSEMBLY || !assembly_resembles(object, old)))
+        request_fail(request, STATUS_INVALID,
+                     "\"%s\" is %s, which %s does not replace; choose another name, or remove it first", old->name,
+                     object_kind_name(kind), object_kind_name(object->kind));
 }
 
 void name_run(Request *request)
@@ -58,12 +83,14 @@ void name_run(Request *request)
 
     const Object *matrix = object->kind == OBJECT_SOLVER ? object_get(request->engine, object->target) : NULL;
     Object *old = object_named(request->engine, object->owner->name, command->name);
-    if (object->kind == OBJECT_SOLVER && (!matrix || !matrix->name[0] || matrix == old)) {
+    if (object->kind == OBJECT_SOLVER && (!matrix || !matrix->name[0] || matrix == old))
         request_fail(request, STATUS_INVALID, "a named solver needs a matrix with a name of its own; name that first");
+    if (old)
+        check_same_kind(request, object, old);
+    if (!request_ok(request))
         return;
-    }
     if (old && old != object)
-        replace(request->engine, old, object);
+        replace(request, old, object);
     snprintf(object->name, sizeof object->name, "%s", command->name);
     object_relabelled(request->engine, object);
 }
@@ -147,7 +174,7 @@ static void describe_vector(const Vector *vector, Sparsed__ObjectInfo *info)
     info->ranks_used = vector->layout->ranks_used;
 }
 
-/* A solver has the shape of op(A). */
+/* A solver has the shape of op(A), and shows what new values for A must match. */
 static void describe_solver(const Request *request, const Object *solver, Sparsed__ObjectInfo *info)
 {
     const Object *a = object_get(request->engine, solver->target);
@@ -155,6 +182,11 @@ static void describe_solver(const Request *request, const Object *solver, Sparse
     info->bytes = object_cached_bytes(solver);
     if (!a || !object_is_readable(a, request->caller))
         return;
+    if (a->assembly) {
+        info->parts = assembly_info(a->assembly).parts;
+        info->entries = assembly_info(a->assembly).entries;
+    }
+    info->fingerprint = a->fingerprint;
     info->type = (Sparsed__Type)a->matrix->type;
     info->rows = extent_of_range(a->matrix, solver->defaults.operation).rows;
     info->cols = extent_of_domain(a->matrix, solver->defaults.operation).rows;

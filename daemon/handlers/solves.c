@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/handlers/assembly.h"
 #include "daemon/jobs.h"
-#include "daemon/operands.h"
 #include "daemon/report.h"
 
 static const Sparsed__SolverOptions default_options = SPARSED__SOLVER_OPTIONS__INIT;
@@ -101,16 +101,21 @@ void solver_create_run(Request *request)
     object->setups[0].solver = make_solver(request, a->matrix, options);
 }
 
-static Object *matrix_of_solver(Request *request, const Object *solver, const Sparsed__SolverOptions *given)
+/* The handle of a submitted job's resident output, or zero. */
+static uint64_t draft_output(Request *request, const Sparsed__Operand *output, Extent unknowns, const char *what)
 {
-    Object *a = object_get(request->engine, solver->target);
+    const Object *resident = output ? operand_check_output(request, output, unknowns, what) : NULL;
 
-    if (sparsed__solver_options__get_packed_size(given))
-        request_fail(request, STATUS_INVALID,
-                     "a solver has its own method, preconditioner and operation; a solve gives only tolerances");
-    if (!a || !object_is_readable(a, request->caller))
-        request_fail(request, STATUS_NOT_FOUND, "the solver's matrix is gone, or is no longer shared with you");
-    return request_ok(request) ? a : NULL;
+    if (request->command->solve->submit)
+        return resident ? resident->handle : 0;
+    if (operand_array(output))
+        array_check_output(request, output->array, what);
+    return 0;
+}
+
+static bool is_output(const Sparsed__Operand *input, JobOutputs outputs)
+{
+    return operand_is_resident(input) && (input->vector == outputs.solution || input->vector == outputs.best);
 }
 
 static void draft_operands(Request *request, const Matrix *a, Job *draft)
@@ -123,11 +128,10 @@ static void draft_operands(Request *request, const Matrix *a, Job *draft)
         return;
     unknowns.columns = draft->b->columns;
     draft->guess = operand_optional(request, command->guess, unknowns, "the initial guess");
-
-    const Object *target = command->x ? operand_check_output(request, command->x, unknowns, "x") : NULL;
-    if (!command->submit && operand_array(command->x))
-        array_check_output(request, command->x->array, "x");
-    draft->target = target && command->submit ? target->handle : 0;
+    draft->outputs.solution = draft_output(request, command->x, unknowns, "x");
+    draft->outputs.best = draft_output(request, command->best, unknowns, "the best iterate");
+    draft->overwrites_b = is_output(command->b, draft->outputs);
+    draft->overwrites_guess = is_output(command->guess, draft->outputs);
     draft->view.type = a->type;
     draft->view.rows = unknowns.rows;
     draft->view.columns = unknowns.columns;
@@ -142,49 +146,69 @@ static void draft_terms(Request *request, const Object *a, Job *draft)
                      command->deadline);
     if (request->task && command->deadline > 0)
         draft->deadline = request->task->arrived + command->deadline;
-    draft->matrix = a->matrix;
     draft->view.detached = command->submit && command->submit->detached;
     draft->session = draft->view.detached ? 0 : request->caller->session;
     snprintf(draft->view.key, sizeof draft->view.key, "%s", command->submit ? command->submit->key : "");
     object_label(a, request->caller, draft->view.matrix);
 }
 
-/* Options that come with vectors get a solver of their own, which ends with the job. */
-static Job *accept_with_solver(Request *request, Object *system, const Sparsed__SolverOptions *options, Job *draft)
+static bool digest_inputs(Request *request, Job *draft)
 {
-    if (system->kind == OBJECT_MATRIX && has_vectors(options)) {
-        draft->solver = make_solver(request, draft->matrix, options);
-
-        Job *job = job_accept(request, draft);
-        solver_destroy(draft->solver);
-        return job;
-    }
-
-    Setup *setup = system->kind == OBJECT_SOLVER ? system->setups : cached_setup(request, system, options);
-    if (!setup)
-        return NULL;
-    setup->payer = request->tenant;
-    setup->last_use = ++request->engine->uses;
-    draft->solver = setup->solver;
-    return job_accept(request, draft);
+    return request_ok(request)
+           && request_adopt(request, job_inputs_digest(draft->matrix, draft->b, draft->guess, draft->solver,
+                                                       &draft->options, &draft->inputs, request->err));
 }
 
-static Job *accept_solve(Request *request)
+/* An input that the job has since overwritten with its own result is the same one. */
+static void check_same_inputs(Request *request, const Job *job, const Job *retry)
 {
-    const Sparsed__Solve *command = request->command->solve;
-    const Sparsed__SolverOptions *options = command->options ? command->options : &default_options;
-    Object *system = request_read(request, command->handle, KINDS(OBJECT_MATRIX) | KINDS(OBJECT_SOLVER));
-    const Object *a = system && system->kind == OBJECT_SOLVER ? matrix_of_solver(request, system, options) : system;
-    Job draft = {0};
+    for (JobInput input = 0; input < INPUT_COUNT; input++) {
+        bool overwritten = (input == INPUT_B && job->overwrites_b && retry->b == job->x)
+                           || (input == INPUT_GUESS && job->overwrites_guess && job->x && retry->guess == job->x);
 
-    if (!a)
-        return NULL;
-    draft.options =
-        overridden(request, a == system ? (SolveOptions){.operation = (Operation)options->operation} : system->defaults,
-                   command->tolerances);
-    draft_terms(request, a, &draft);
-    draft_operands(request, a->matrix, &draft);
-    return request_ok(request) ? accept_with_solver(request, system, options, &draft) : NULL;
+        if (!overwritten && job->inputs.digests[input] != retry->inputs.digests[input])
+            request_fail(request, STATUS_INVALID,
+                         "the key \"%s\" belongs to job %" PRIu64 ", which has %s; use a new key, or forget that job",
+                         job->view.key, job->view.id, job_input_difference(input));
+    }
+}
+
+/* The output that an unfinished job has after a retry. It can write only one. */
+static uint64_t output_after_retry(Request *request, const Job *job, uint64_t present, uint64_t wanted)
+{
+    if (wanted && wanted != present && object_get(request->engine, present))
+        request_fail(request, STATUS_INVALID,
+                     "the key \"%s\" belongs to job %" PRIu64 ", which is still to write another resident vector; "
+                     "try again when it is done",
+                     job->view.key, job->view.id);
+    return wanted ? wanted : present;
+}
+
+static void serve_outputs(Request *request, Job *job, JobOutputs wanted)
+{
+    JobOutputs present = job->outputs;
+
+    if (job_is_done(job)) {
+        job_write_outputs(request->engine, job,
+                          (JobOutputs){wanted.solution == present.solution ? 0 : wanted.solution,
+                                       wanted.best == present.best ? 0 : wanted.best});
+        return;
+    }
+    wanted.solution = output_after_retry(request, job, present.solution, wanted.solution);
+    wanted.best = output_after_retry(request, job, present.best, wanted.best);
+    if (request_ok(request))
+        job->outputs = wanted;
+}
+
+/* A retry may come from a client that has started anew, and the job then lasts as long as that one. */
+static Job *accept_retry(Request *request, Job *job, const Job *retry)
+{
+    check_same_inputs(request, job, retry);
+    if (request_ok(request))
+        serve_outputs(request, job, retry->outputs);
+    if (request_ok(request) && job->session)
+        job->session = request->caller->session;
+    return request_ok(request) ? job : NULL;
 }
 
 static Job *job_with_key(Request *request, const char *key)
@@ -197,6 +221,81 @@ static Job *job_with_key(Request *request, const char *key)
     return NULL;
 }
 
+/* `earlier` is the job that has the draft's key, if there is one. */
+static Job *accept_draft(Request *request, Job *draft, Job *earlier)
+{
+    if (draft->view.key[0] && !digest_inputs(request, draft))
+        return NULL;
+    return earlier ? accept_retry(request, earlier, draft) : job_accept(request, draft);
+}
+
+/* Options that come with vectors get a solver of their own, which ends with the job. */
+static Job *accept_with_solver(Request *request, Object *system, const Sparsed__SolverOptions *options, Job *draft,
+                               Job *earlier)
+{
+    if (system->kind == OBJECT_MATRIX && (earlier || has_vectors(options))) {
+        draft->solver = make_solver(request, draft->matrix, options);
+
+        Job *job = accept_draft(request, draft, earlier);
+        solver_destroy(draft->solver);
+        return job;
+    }
+
+    Setup *setup = system->kind == OBJECT_SOLVER ? system->setups : cached_setup(request, system, options);
+    if (!setup)
+        return NULL;
+    setup->payer = request->tenant;
+    setup->last_use = ++request->engine->uses;
+    draft->solver = setup->solver;
+    return accept_draft(request, draft, earlier);
+}
+
+/* The refusal ends the claim, so a client that solves again gets the values as they are. */
+static void check_claims(Request *request, const Object *a, int32_t own_values)
+{
+    int32_t lost = claims_lost_part(a->claims, request->caller->session, own_values);
+
+    if (lost == NO_PART || !request_ok(request))
+        return;
+    claims_settle(a->claims, request->caller->session, own_values);
+    request_fail(request, STATUS_INVALID,
+                 "another client has replaced the values that you gave part %d of %s, so this solve would answer its "
+                 "system and not yours; pass your values with the solve (values=) instead of updating the matrix",
+                 lost, a->name[0] ? a->name : "the matrix");
+}
+
+static Job *accept_solve(Request *request)
+{
+    const Sparsed__Solve *command = request->command->solve;
+    const Sparsed__SolverOptions *options = command->options ? command->options : &default_options;
+    Job *earlier = command->submit ? job_with_key(request, command->submit->key) : NULL;
+    Object *system = request_read(request, command->handle, KINDS(OBJECT_MATRIX) | KINDS(OBJECT_SOLVER));
+    int32_t own_values = NO_PART;
+    Job draft = {0};
+
+    if (system && system->kind == OBJECT_SOLVER && sparsed__solver_options__get_packed_size(options))
+        request_fail(request, STATUS_INVALID,
+                     "a solver has its own method, preconditioner and operation; a solve gives only tolerances");
+
+    const Object *a = matrix_of_system(request, system);
+    if (!a)
+        return NULL;
+    draft.options =
+        overridden(request, a == system ? (SolveOptions){.operation = (Operation)options->operation} : system->defaults,
+                   command->tolerances);
+    draft_terms(request, a, &draft);
+    draft_operands(request, a->matrix, &draft);
+    draft.matrix =
+        command->values ? matrix_for_solve(request, a, command->values, &own_values) : matrix_share(a->matrix);
+    check_claims(request, a, own_values);
+
+    Job *job = request_ok(request) ? accept_with_solver(request, system, options, &draft, earlier) : NULL;
+    matrix_release(draft.matrix);
+    if (job)
+        claims_settle(a->claims, request->caller->session, own_values);
+    return job;
+}
+
 static void describe_job(Request *request, const Job *job)
 {
     Error ignored;
@@ -207,19 +306,13 @@ static void describe_job(Request *request, const Job *job)
             != STATUS_OK;
 }
 
-/* A retried submission may come from a client that has started anew, and the job then lasts as long as that one. */
 void solve_run(Request *request)
 {
-    const Sparsed__Submit *submit = request->command->solve->submit;
-    Job *job = submit ? job_with_key(request, submit->key) : NULL;
+    const Job *job = accept_solve(request);
 
-    if (job && job->session)
-        job->session = request->caller->session;
-    if (!job && !(job = accept_solve(request)))
-        return;
-    if (submit)
+    if (job && request->command->solve->submit)
         describe_job(request, job);
-    else
+    else if (job)
         request->wait = (Wait){WAIT_JOB, job->view.id};
 }
 
@@ -242,7 +335,7 @@ static void describe_outcome(Request *request, const Job *job)
         return;
     describe_job(request, job);
     if (task && job->has_report) {
-        task->changed |= job->target != 0;
+        task->changed |= job->outputs.solution || job->outputs.best;
         request->result->report =
             job->report ? arena_unpack(&task->arena, &sparsed__report__descriptor, job->report, job->report_size)
                         : NULL;
@@ -267,16 +360,24 @@ static void deliver_outcome(Request *request, const Job *job, const Sparsed__Ope
         request_fail(request, job->outcome.status, "%s", job->outcome.message);
 }
 
+/* A failure replaces nothing: a resident x takes only a solution. */
+static const Sparsed__Operand *unless_it_would_replace(const Job *job, const Sparsed__Operand *x)
+{
+    return job->outcome.status != STATUS_OK && operand_is_resident(x) ? NULL : x;
+}
+
 void solve_resume(Request *request)
 {
-    const Sparsed__Operand *x = request->command->solve->x;
+    const Sparsed__Solve *command = request->command->solve;
     Job *job = job_get(request->engine, request->resumed);
 
     if (!job) {
         request_fail(request, STATUS_CANCELLED, "the solve's job was forgotten");
         return;
     }
-    deliver_outcome(request, job, job->x ? x : NULL);
+
+    bool wants_best = command->best && job->outcome.status != STATUS_OK;
+    deliver_outcome(request, job, wants_best ? command->best : unless_it_would_replace(job, command->x));
     job_drop(request->engine, job);
 }
 
@@ -297,10 +398,12 @@ void job_collect_run(Request *request)
         request_fail(request, STATUS_INVALID, "job %" PRIu64 " is not done; poll it first", command->job);
     if (!job || !request_ok(request))
         return;
+
+    const Sparsed__Operand *x = command->best ? command->x : unless_it_would_replace(job, command->x);
     if (!command->first)
-        deliver_outcome(request, job, command->x);
-    else if (command->x)
-        deliver_solution(request, job, command->x, command->first);
+        deliver_outcome(request, job, x);
+    else if (x)
+        deliver_solution(request, job, x, command->first);
 }
 
 void job_forget_run(Request *request)

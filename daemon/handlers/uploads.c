@@ -16,7 +16,7 @@ static void begin_part(Request *request, Upload *upload, int64_t rows, int64_t c
 
     shape.row_size = index_size_read(request, command->row_type, "row indices");
     shape.column_size = command->first_column ? 0 : index_size_read(request, command->col_type, "column indices");
-    if (command->csr && (command->first_column || command->purpose != PURPOSE(MATRIX)))
+    if (command->csr && (command->first_column || command->purpose == PURPOSE(PART)))
         request_fail(request, STATUS_INVALID, "CSR input makes a whole matrix, and needs column indices");
     if (request_ok(request))
         request_adopt(request, part_create(request->context, &shape, &upload->part, request->err));
@@ -49,10 +49,40 @@ static void begin_further_part(Request *request, Object *object)
     begin_part(request, &object->upload, whole.rows, whole.columns);
 }
 
+/* What new values are for. Those for a solve change nothing, so reading is enough. */
+static const Object *target_of_values(Request *request, Object *object, unsigned kinds)
+{
+    if (!object->upload.for_solve)
+        return request_write(request, object->target, kinds);
+
+    const Object *a =
+        matrix_of_system(request, request_read(request, object->target, KINDS(OBJECT_MATRIX) | KINDS(OBJECT_SOLVER)));
+    if (a)
+        object->target = a->handle;
+    return a;
+}
+
+static void begin_entries(Request *request, Object *object)
+{
+    const Sparsed__Shape *shape = request->command->upload_begin->shape;
+    const Object *target = target_of_values(request, object, KINDS(OBJECT_MATRIX));
+
+    if (!target)
+        return;
+
+    int64_t rows = target->matrix->pattern->row_layout->size, columns = target->matrix->pattern->column_layout->size;
+    if (shape && (shape->rows != rows || shape->cols != columns))
+        request_fail(request, STATUS_INVALID,
+                     "the new values are %" PRId64 " x %" PRId64 ", but the matrix is %" PRId64 " x %" PRId64,
+                     shape->rows, shape->cols, rows, columns);
+    object->upload.type = target->matrix->type;
+    begin_part(request, &object->upload, rows, columns);
+}
+
 static void begin_values(Request *request, Object *object)
 {
     const Sparsed__UploadBegin *command = request->command->upload_begin;
-    const Object *target = request_write(request, object->target, KINDS(OBJECT_MATRIX) | KINDS(OBJECT_VECTOR));
+    const Object *target = target_of_values(request, object, KINDS(OBJECT_MATRIX) | KINDS(OBJECT_VECTOR));
     Part *part = part_to_update(request, target, command->part, command->entries, command->fingerprint);
 
     if (!part)
@@ -105,14 +135,20 @@ void upload_begin_run(Request *request)
     object->fingerprint = command->fingerprint;
     object->upload = (Upload){.purpose = command->purpose,
                               .number = command->part,
+                              .for_solve = command->for_solve,
                               .entries = command->entries,
                               .mode = command->add ? ASSEMBLY_ADD : ASSEMBLY_INSERT};
-    if (command->purpose == PURPOSE(MATRIX))
+    if (command->for_solve
+        && (command->add || (command->purpose != PURPOSE(VALUES) && command->purpose != PURPOSE(ENTRIES))))
+        request_fail(request, STATUS_INVALID, "an upload for a solve holds values or entries that replace a part's");
+    else if (command->purpose == PURPOSE(MATRIX))
         begin_matrix(request, object);
     else if (command->purpose == PURPOSE(PART))
         begin_further_part(request, object);
     else if (command->purpose == PURPOSE(VALUES))
         begin_values(request, object);
+    else if (command->purpose == PURPOSE(ENTRIES))
+        begin_entries(request, object);
     else
         begin_vector(request, object);
     if (request_ok(request) && object->upload.part)
@@ -272,14 +308,22 @@ static void finish_part(Request *request, const Upload *upload, Object *target)
         object_set_matrix(request->engine, target, grown);
 }
 
-static void finish_values(Request *request, const Upload *upload, Object *target)
+/* Entries that are matched by position suit the part whatever has become of it. */
+static void check_same_part(Request *request, const Upload *upload, const Object *target)
 {
-    const Part *part = part_to_update(request, target, upload->number, upload->entries, 0);
+    if (upload->purpose == PURPOSE(ENTRIES))
+        return;
 
+    const Part *part = part_to_update(request, target, upload->number, upload->entries, 0);
     if (part && part != upload->part)
         request_fail(request, STATUS_INVALID, "part %d was replaced while its values were on their way",
                      upload->number);
-    values_apply(request, target, upload->number, upload->values, upload->mode);
+}
+
+static void finish_values(Request *request, const Upload *upload, Object *target)
+{
+    check_same_part(request, upload, target);
+    values_apply(request, target, upload->number, upload->values, upload->mode, upload->purpose == PURPOSE(ENTRIES));
 }
 
 static void finish_vector(Request *request, const Object *object)
@@ -291,6 +335,26 @@ static void finish_vector(Request *request, const Object *object)
         object_set_vector(request->engine, v, vector_share(object->vector));
 }
 
+static bool is_complete(Request *request, Upload *upload)
+{
+    if (upload->values_given < upload->entries)
+        request_fail(request, STATUS_INVALID, "only %" PRId64 " of the upload's %" PRId64 " values have come",
+                     upload->values_given, upload->entries);
+    return upload->part ? open_values(request, upload) : request_ok(request);
+}
+
+const Upload *upload_for_solve(Request *request, uint64_t handle, const Object *a)
+{
+    Object *object = request_write(request, handle, KINDS(OBJECT_UPLOAD));
+
+    if (!object)
+        return NULL;
+    if (!object->upload.for_solve || object->target != a->handle)
+        request_fail(request, STATUS_INVALID, "the upload was not begun for a solve with this matrix");
+    check_same_part(request, &object->upload, a);
+    return is_complete(request, &object->upload) ? &object->upload : NULL;
+}
+
 /* An upload that cannot be finished stays, for its client to destroy. */
 void upload_finish_run(Request *request)
 {
@@ -300,10 +364,9 @@ void upload_finish_run(Request *request)
         return;
 
     Upload *upload = &object->upload;
-    if (upload->values_given < upload->entries)
-        request_fail(request, STATUS_INVALID, "only %" PRId64 " of the upload's %" PRId64 " values have come",
-                     upload->values_given, upload->entries);
-    if (upload->part ? !open_values(request, upload) : !request_ok(request))
+    if (upload->for_solve)
+        request_fail(request, STATUS_INVALID, "an upload for a solve is not finished; give it to the solve");
+    if (!is_complete(request, upload))
         return;
     request->result->handle = object->target;
     if (upload->purpose == PURPOSE(MATRIX))

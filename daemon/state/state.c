@@ -146,3 +146,14 @@ const char *state_unloaded_cause(const Object *object)
 
     return cause ? cause : "a saved object could not be restored";
 }
+
+ObjectKind state_unloaded_kind(const Object *object)
+{
+    static const char *const kinds[] = {"matrix", "vector", "solver"};
+    const char *kind = json_string_value(json_object_get(object->saved, "kind"));
+
+    for (size_t i = 0; kind && i < COUNT_OF(kinds); i++)
+        if (!strcmp(kind, kinds[i]))
+            return (ObjectKind)i;
+    return OBJECT_UNLOADED;
+}

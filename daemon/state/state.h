@@ -40,6 +40,8 @@ static inline bool state_is_saving(const Engine *engine)
 
 void state_report(const Engine *engine, Census *census);
 const char *state_unloaded_cause(const Object *object);
+/* What it was when it was saved; OBJECT_UNLOADED if the manifest does not say. */
+ObjectKind state_unloaded_kind(const Object *object);
 
 /* manifest.c. A manifest is a line with its version and checksum, and then JSON. The text comes from malloc(). */
 void manifest_init(void); /* before any other thread uses JSON */

@@ -38,6 +38,16 @@ Status assembly_update(Assembly *assembly, const Matrix *current, int32_t number
 Status assembly_update_vector(Assembly *assembly, const Vector *current, int32_t number, const PartValues *values,
                               AssemblyMode mode, Vector **out, Error *err);
 
+/* The same for values that come with indices of their own, and are matched by row and column: absent entries are
+ * zero, and one outside the pattern is refused by name. That pattern is the part's if there are several, and otherwise
+ * the matrix's. `assembly` may be NULL, for a matrix without a plan, which counts as part 0. */
+Status assembly_update_by_position(Assembly *assembly, const Matrix *current, int32_t number, const PartValues *entries,
+                                   AssemblyMode mode, Matrix **out, Error *err);
+
+/* *out is what either update with ASSEMBLY_INSERT would give, but the parts keep the values that they have. */
+Status assembly_preview(Assembly *assembly, const Matrix *current, int32_t number, const PartValues *values,
+                        bool by_position, Matrix **out, Error *err);
+
 /* *out is `current` plus the entries of a new part, on a grown Pattern if they need one. *assembly is replaced. It may
  * be NULL, for a matrix without a plan, whose present entries then stay as they are in later updates. */
 Status assembly_extend(Assembly **assembly, const Matrix *current, int32_t number, const PartValues *values,

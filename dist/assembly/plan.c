@@ -4,21 +4,11 @@
  * be kept. So each distinct entry gets its inputs in that order, which is the order of summation. */
 #include "dist/assembly/plan.h"
 
-#include <inttypes.h>
-
+#include "dist/assembly/distinct.h"
 #include "dist/partition.h"
 #include "kernels/arrays.h"
 #include "kernels/gather_sum.h"
 #include "kernels/search.h"
-
-/* The distinct entries of this rank's rows, by row and then by global column. */
-typedef struct {
-    int32_t own, received, kept; /* inputs of each kind */
-    int32_t count;
-    int32_t *start, *input; /* the inputs of each */
-    uint32_t *row;
-    Indices column;
-} Distinct;
 
 static Plan *plan_new(Work *work, ScalarType type)
 {
@@ -31,114 +21,20 @@ static Plan *plan_new(Work *work, ScalarType type)
     return plan;
 }
 
-/* The inputs of other ranks' rows, grouped by owner, with the groups' offsets in host memory. */
-static int32_t *find_remote(Work *work, const Entries *inputs, const Layout *layout, int32_t **send_start)
+/* Collective. Sets up the plan's exchange, and finds the distinct entries of this rank's rows. */
+static Distinct route_and_sort(Work *work, Plan *plan, const Entries *inputs, const Entries *kept, const Layout *layout,
+                               int64_t columns, int32_t column_size)
 {
-    int ranks = work->context->size;
-    int32_t *flags = work_alloc(work, (int64_t)inputs->count + 1, sizeof *flags), count = 0;
+    Route route = route_to_owners(work, inputs, layout);
 
-    RUN(work, flag_remote, inputs->count, .flags = flags, .row = inputs->row, .first = layout->first,
-        .end = layout->first + layout->count);
-
-    int32_t *remote = array_select(work, flags, inputs->count, &count);
-    uint32_t *owner = work_alloc(work, count, sizeof *owner);
-    int64_t *starts = work_upload(work, layout->starts, ranks + 1, sizeof *starts);
-
-    work_free(work, flags);
-    RUN(work, find_owners, count, .owner = owner, .row = inputs->row, .entry = remote, .starts = starts,
-        .ranks = ranks);
-    array_sort32(work, &owner, &remote, count, bits_for((uint64_t)ranks - 1));
-    *send_start = work_download(work, array_offsets(work, owner, count, ranks), ranks + 1, sizeof **send_start);
-    work_free(work, owner);
-    return remote;
-}
-
-static Indices send_indices(Work *work, const Plan *plan, Indices indices)
-{
-    size_t size = (size_t)indices.size;
-    void *packed = array_gather(work, indices.data, plan->send_index, plan->exchange.send.total, size);
-    Indices received = {exchange_run(work, &plan->exchange, packed, size), indices.size};
-
-    work_free(work, packed);
-    return received;
-}
-
-/* Collective. Sets up the plan's exchange, and returns the inputs that other ranks have for this one's rows. */
-static Entries route(Work *work, Plan *plan, const Entries *inputs, const Layout *layout)
-{
-    Entries received = {0};
-    int32_t *send_start = NULL;
-
-    if (layout->ranks_used <= 1)
-        return received;
-    plan->send_index = work_keep(work, &plan->holdings, find_remote(work, inputs, layout, &send_start));
-    plan->exchange = exchange_create(work, send_start);
-    plan->sent = work_sum(work, plan->exchange.send.total);
-    if (plan->sent == 0)
-        return received;
-    exchange_keep(work, &plan->holdings, &plan->exchange);
-    plan->buffers = exchange_buffers(work, &plan->holdings, &plan->exchange, scalar_size(plan->type));
-    received.count = plan->exchange.receive.total;
-    received.row = send_indices(work, plan, inputs->row);
-    received.column = send_indices(work, plan, inputs->column);
-    return received;
-}
-
-static uint64_t *keys_of(Work *work, const Entries *lists, int32_t total, const Layout *layout, int column_bits)
-{
-    uint64_t *keys = work_alloc(work, total, sizeof *keys);
-
-    for (int32_t done = 0; work_ok(work) && done < total; done += lists++->count)
-        RUN(work, make_keys, lists->count, .keys = keys + done, .row = lists->row, .column = lists->column,
-            .first_row = layout->first, .rows = layout->count, .column_bits = column_bits);
-    return keys;
-}
-
-static void sort_unless_sorted(Work *work, uint64_t **keys, int32_t **input, int32_t count, int bits)
-{
-    int32_t *cell = search_begin(work);
-
-    RUN(work, find_descent, count > 0 ? count - 1 : 0, .first = cell, .keys = *keys);
-    if (search_result(work, cell) >= 0)
-        array_sort64(work, keys, input, count, bits);
-}
-
-/* Collective. `kept` holds only entries of this rank's rows. The columns come out in `column_size` bytes. */
-static Distinct find_distinct(Work *work, Plan *plan, const Entries *inputs, const Entries *kept, const Layout *layout,
-                              int64_t columns, int32_t column_size)
-{
-    Entries lists[] = {*inputs, route(work, plan, inputs, layout), *kept};
-    Distinct distinct = {.own = lists[0].count, .received = lists[1].count, .kept = lists[2].count};
-    int32_t total =
-        work_narrow(work, (int64_t)distinct.own + distinct.received + distinct.kept + 1, "input entries") - 1;
-    int column_bits = bits_for((uint64_t)(columns > 0 ? columns - 1 : 0));
-    int bits = bits_for((uint64_t)layout->count) + column_bits;
-
-    if (bits > 64)
-        work_fail(work, STATUS_LIMIT, "%d rows of %" PRId64 " columns are too many for one rank; use more ranks",
-                  layout->count, columns);
-    if (!work_ok(work))
-        return distinct;
-
-    uint64_t *keys = keys_of(work, lists, total, layout, column_bits);
-
-    distinct.input = array_sequence(work, total);
-    sort_unless_sorted(work, &keys, &distinct.input, total, bits);
-
-    /* The last run is that of the skipped and sent inputs, so its start ends the list. */
-    int32_t *flags = work_alloc(work, (int64_t)total + 2, sizeof *flags), runs = 0;
-
-    RUN(work, flag_key_runs, (int64_t)total + 1, .flags = flags, .keys = keys,
-        .beyond = (uint64_t)layout->count << column_bits, .count = total);
-    distinct.start = array_select(work, flags, (int64_t)total + 1, &runs);
-    distinct.count = runs > 0 ? runs - 1 : 0;
-    work_free(work, flags);
-    distinct.row = work_alloc(work, distinct.count, sizeof *distinct.row);
-    distinct.column = indices_temporary(work, distinct.count, column_size);
-    RUN(work, split_keys, distinct.count, .row = distinct.row, .column = distinct.column, .keys = keys,
-        .start = distinct.start, .column_bits = column_bits);
-    work_free(work, keys);
-    return distinct;
+    plan->sent = route.sent;
+    plan->exchange = route.exchange;
+    plan->send_index = work_keep(work, &plan->holdings, route.send_index);
+    if (route.sent > 0) {
+        exchange_keep(work, &plan->holdings, &plan->exchange);
+        plan->buffers = exchange_buffers(work, &plan->holdings, &plan->exchange, scalar_size(plan->type));
+    }
+    return distinct_entries(work, inputs, &route.received, kept, layout, columns, column_size);
 }
 
 /* Orders the plan by stored position. Returns the position of each kept entry. */
@@ -220,8 +116,8 @@ Plan *plan_for_new_matrix(Work *work, const Entries *inputs, Layout *row_layout,
     if (!plan)
         return NULL;
 
-    Distinct distinct = find_distinct(work, plan, inputs, &(Entries){0}, row_layout, column_layout->size,
-                                      column_size_for(column_layout));
+    Distinct distinct = route_and_sort(work, plan, inputs, &(Entries){0}, row_layout, column_layout->size,
+                                       column_size_for(column_layout));
     Rows rows = merged_rows(work, &distinct, row_layout, column_layout, &place);
 
     rows.type = type;
@@ -255,8 +151,8 @@ Plan *plan_for_matrix(Work *work, const Entries *inputs, const Matrix *current, 
 
     Rows present = matrix_rows(work, current);
     Entries kept = entries_merged(work, &present, inputs->row.size);
-    Distinct distinct = find_distinct(work, plan, inputs, &kept, old->row_layout, old->column_layout->size,
-                                      column_size_for(old->column_layout));
+    Distinct distinct = route_and_sort(work, plan, inputs, &kept, old->row_layout, old->column_layout->size,
+                                       column_size_for(old->column_layout));
     Rows rows = merged_rows(work, &distinct, old->row_layout, old->column_layout, &place);
 
     if (work_sum(work, distinct.count - kept.count) == 0) {
@@ -282,7 +178,7 @@ Plan *plan_for_vector(Work *work, const Entries *inputs, const Vector *vector)
     if (!plan)
         return NULL;
 
-    Distinct distinct = find_distinct(work, plan, inputs, &(Entries){0}, vector->layout, vector->columns, 4);
+    Distinct distinct = route_and_sort(work, plan, inputs, &(Entries){0}, vector->layout, vector->columns, 4);
     int32_t stored = work_narrow(work, vector->dense.stride * (vector->columns - 1) + vector->layout->count, "values");
     int32_t *position = work_alloc(work, distinct.count, sizeof *position);
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "dist/assembly/assembly_contents.h"
+#include "dist/assembly/match.h"
 #include "kernels/arrays.h"
 
 static int32_t stand_in_number(int32_t number)
@@ -237,19 +238,118 @@ static Change change_values(Work *work, Assembly *draft, int32_t number, const P
     return (Change){mode == ASSEMBLY_ADD ? member : NULL, given, member->part};
 }
 
+/* Collective. The next version of `current`, whose parts are then the draft's. */
+static Matrix *updated_matrix(Work *work, Assembly *draft, const Matrix *current, int32_t number,
+                              const PartValues *values, AssemblyMode mode)
+{
+    if (!draft)
+        return NULL;
+
+    Change change = change_values(work, draft, number, values, mode);
+
+    return next_matrix(work, draft, &change, current);
+}
+
+/* Collective. The same for entries that must first be put in the order of the part. */
+static Matrix *updated_by_position(Work *work, Assembly *draft, const Matrix *current, int32_t number,
+                                   const PartValues *entries, AssemblyMode mode)
+{
+    PartValues ordered = {.type = current->type, .stream.size = (int32_t)scalar_size(current->type)};
+    char whose[32];
+
+    if (!draft || !work_ok(work))
+        return NULL;
+    ordered.part = assembly_member(draft, number)->part;
+    snprintf(whose, sizeof whose, "part %d", number);
+
+    Entries wanted = part_entries(ordered.part);
+
+    ordered.stream.data = match_values(work, entries, &wanted, current->pattern->row_layout, current->type, whose);
+    ordered.stream.written = ordered.part->shape.entries;
+    return work_agree(work) ? updated_matrix(work, draft, current, number, &ordered, mode) : NULL;
+}
+
+static bool has_several_parts(const Assembly *assembly)
+{
+    return assembly && assembly->count > 1;
+}
+
+/* Local. */
+static Status check_entries(const Assembly *assembly, const Matrix *current, int32_t number, const PartValues *entries,
+                            Error *err)
+{
+    const PartShape *shape = &entries->part->shape;
+    int64_t rows = current->pattern->row_layout->size, columns = current->pattern->column_layout->size;
+    Part *part;
+
+    if (shape->rows != rows || shape->columns != columns)
+        return fail(err, STATUS_INVALID,
+                    "the new values are %" PRId64 " x %" PRId64 ", but the matrix is %" PRId64 " x %" PRId64,
+                    shape->rows, shape->columns, rows, columns);
+    if (assembly)
+        return assembly_find(assembly, number, &part, err);
+    return number == 0 ? STATUS_OK : fail(err, STATUS_NOT_FOUND, "there is no part %d to give new values to", number);
+}
+
+/* A lone part keeps no values of its own, so the entries go straight to the matrix's pattern. */
+static Status match_whole_matrix(const Matrix *current, const PartValues *entries, AssemblyMode mode, Matrix **out,
+                                 Error *err)
+{
+    Pattern *pattern = current->pattern;
+    Work work = work_begin(pattern->context, err);
+    Rows rows = mode == ASSEMBLY_ADD ? matrix_rows(&work, current) : pattern_rows(&work, pattern);
+    Entries wanted =
+        entries_merged(&work, &rows, index_size_for(pattern->row_layout->size, pattern->column_layout->size));
+    void *values = match_values(&work, entries, &wanted, pattern->row_layout, current->type, "the matrix");
+    Matrix *matrix = matrix_with_values(&work, pattern, current->type, values, current->type);
+
+    if (matrix)
+        matrix_refuse_overflow(&work, matrix, "the sum of the values");
+    return matrix_finish(&work, matrix, out);
+}
+
 Status assembly_update(Assembly *assembly, const Matrix *current, int32_t number, const PartValues *values,
                        AssemblyMode mode, Matrix **out, Error *err)
 {
     Work work = work_begin(assembly->context, err);
     Assembly *draft = assembly_draft(&work, assembly);
-    Matrix *matrix = NULL;
 
-    if (draft) {
-        Change change = change_values(&work, draft, number, values, mode);
+    return finish_matrix(&work, assembly, draft, updated_matrix(&work, draft, current, number, values, mode), out);
+}
 
-        matrix = next_matrix(&work, draft, &change, current);
-    }
+Status assembly_update_by_position(Assembly *assembly, const Matrix *current, int32_t number, const PartValues *entries,
+                                   AssemblyMode mode, Matrix **out, Error *err)
+{
+    if (check_entries(assembly, current, number, entries, err) != STATUS_OK)
+        return err->status;
+    if (!has_several_parts(assembly))
+        return match_whole_matrix(current, entries, mode, out, err);
+
+    Work work = work_begin(assembly->context, err);
+    Assembly *draft = assembly_draft(&work, assembly);
+    Matrix *matrix = updated_by_position(&work, draft, current, number, entries, mode);
+
     return finish_matrix(&work, assembly, draft, matrix, out);
+}
+
+/* Of all that the trial changes, only a plan that had to be built is kept, so that the next one is quick. */
+Status assembly_preview(Assembly *assembly, const Matrix *current, int32_t number, const PartValues *values,
+                        bool by_position, Matrix **out, Error *err)
+{
+    if (by_position && check_entries(assembly, current, number, values, err) != STATUS_OK)
+        return err->status;
+    if (by_position && !has_several_parts(assembly))
+        return match_whole_matrix(current, values, ASSEMBLY_INSERT, out, err);
+
+    Work work = work_begin(assembly->context, err);
+    Assembly *kept = assembly_draft(&work, assembly), *trial = assembly_draft(&work, assembly);
+    Matrix *matrix = by_position ? updated_by_position(&work, trial, current, number, values, ASSEMBLY_INSERT)
+                                 : updated_matrix(&work, trial, current, number, values, ASSEMBLY_INSERT);
+
+    if (kept && trial)
+        replace_plan(kept, plan_share(trial->plan));
+    assembly_destroy(trial);
+    return finish_matrix(&work, assembly, kept, matrix, out);
 }
 
 Status assembly_update_vector(Assembly *assembly, const Vector *current, int32_t number, const PartValues *values,

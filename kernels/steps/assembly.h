@@ -120,6 +120,17 @@ struct merge_received {
     int32_t *first_non_finite;
 };
 
+/* Distinct entry i has the ascending inputs from input[start[i]] on. Those below `given` have values, and their sum is
+ * added to sums[input - given] for the first of the others. A sum that is not zero, and has no such place to go, lowers
+ * *first_outside. */
+struct match_inputs {
+    void *sums;
+    const void *values;
+    const int32_t *start, *input;
+    int32_t given;
+    int32_t *first_outside;
+};
+
 /* Lowers *first to each NaN or Inf that is not skipped. Without `row`, none is. */
 struct find_bad_value {
     int32_t *first;
@@ -131,7 +142,8 @@ struct find_bad_value {
 #define ASSEMBLY_STEPS(INDEX, TYPED, COLUMNS, SUMS, MAXIMA) \
     INDEX(rebase_indices) INDEX(check_offsets) INDEX(check_indices) INDEX(flag_remote) INDEX(find_owners) \
     INDEX(make_keys) INDEX(find_descent) INDEX(flag_key_runs) INDEX(split_keys) INDEX(lead_with_owned) \
-    INDEX(dense_positions) INDEX(count_inputs) INDEX(list_inputs) TYPED(merge_received) TYPED(find_bad_value)
+    INDEX(dense_positions) INDEX(count_inputs) INDEX(list_inputs) TYPED(merge_received) TYPED(match_inputs) \
+    TYPED(find_bad_value)
 // clang-format on
 
 #endif

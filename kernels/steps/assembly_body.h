@@ -149,6 +149,19 @@ STEP void merge_received_step(const struct merge_received *a, int64_t i)
         note_found(a->first_non_finite, target);
 }
 
+STEP void match_inputs_step(const struct match_inputs *a, int64_t i)
+{
+    int32_t place = a->start[i], end = a->start[i + 1];
+    Scalar sum = from_real(0), *sums = (Scalar *)a->sums;
+
+    for (; place < end && a->input[place] < a->given; place++)
+        sum = sum + ((const Scalar *)a->values)[a->input[place]];
+    if (place < end)
+        sums[a->input[place] - a->given] = sums[a->input[place] - a->given] + sum;
+    else if (!is_zero(sum))
+        note_found(a->first_outside, i);
+}
+
 STEP void find_bad_value_step(const struct find_bad_value *a, int64_t i)
 {
     if (!is_finite(((const Scalar *)a->values)[i]) && (!a->row.size || load_index(a->row, i) >= 0))

@@ -105,11 +105,29 @@ struct unpack_rows {
     int32_t columns;
 };
 
+/* digests[row] is the sum of a hash of each entry's global row, global column and value. The columns are numbered as
+ * for entry_coordinates. */
+struct digest_sparse_rows {
+    uint64_t *digests;
+    Csr csr;
+    const int64_t *ghosts;
+    int64_t first_row, first_column;
+    int32_t owned;
+};
+
+struct digest_dense_rows {
+    uint64_t *digests;
+    Dense x;
+    int64_t first_row;
+    int32_t columns;
+};
+
 // clang-format off
 #define OPERATIONS_STEPS(INDEX, TYPED, COLUMNS, SUMS, MAXIMA) \
     INDEX(entry_coordinates) INDEX(locate_in_rows) INDEX(union_offsets) \
     INDEX(union_place_first) INDEX(union_place_second) TYPED(sum_values) TYPED(scale_entries) TYPED(change_diagonal) \
-    INDEX(flag_listed_rows) TYPED(pick_diagonal) MAXIMA(largest_row_sum, 1) COLUMNS(unpack_rows)
+    INDEX(flag_listed_rows) TYPED(pick_diagonal) MAXIMA(largest_row_sum, 1) COLUMNS(unpack_rows) \
+    TYPED(digest_sparse_rows) TYPED(digest_dense_rows)
 // clang-format on
 
 #endif

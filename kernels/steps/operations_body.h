@@ -139,4 +139,44 @@ STEP void unpack_rows_step(const struct unpack_rows *a, int64_t i, int column)
     column_of(a->y, column)[a->index[i]] = ((const Scalar *)a->packed)[i * a->columns + column];
 }
 
+/* A one-to-one map of 64 bits, in which each input bit affects all of the output. */
+STEP uint64_t mix_bits(uint64_t bits)
+{
+    bits = (bits + 1) * 0x9e3779b97f4a7c15u;
+    bits = (bits ^ (bits >> 32)) * 0xd6e8feb86659fd93u;
+    bits = (bits ^ (bits >> 32)) * 0xd6e8feb86659fd93u;
+    return bits ^ (bits >> 32);
+}
+
+STEP uint64_t digest_entry(int64_t row, int64_t column, Scalar value)
+{
+    double parts[2] = {real_part(value), imaginary_part(value)};
+    uint64_t bits[2];
+
+    memcpy(bits, parts, sizeof bits);
+    return mix_bits(mix_bits(mix_bits(mix_bits((uint64_t)row) ^ (uint64_t)column) ^ bits[0]) ^ bits[1]);
+}
+
+STEP void digest_sparse_rows_step(const struct digest_sparse_rows *a, int64_t i)
+{
+    uint64_t digest = 0;
+
+    for (int32_t entry = a->csr.start[i]; entry < a->csr.start[i + 1]; entry++) {
+        int32_t local = a->csr.column[entry];
+        int64_t column = local < a->owned ? a->first_column + local : a->ghosts[local - a->owned];
+
+        digest += digest_entry(a->first_row + i, column, ((const Scalar *)a->csr.values)[entry]);
+    }
+    a->digests[i] = digest;
+}
+
+STEP void digest_dense_rows_step(const struct digest_dense_rows *a, int64_t i)
+{
+    uint64_t digest = 0;
+
+    for (int column = 0; column < a->columns; column++)
+        digest += digest_entry(a->first_row + i, column, column_of(a->x, column)[i]);
+    a->digests[i] = digest;
+}
+
 #endif

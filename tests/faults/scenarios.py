@@ -95,6 +95,12 @@ class Scene:
         return handle
 
     @cached_property
+    def in_parts(self):
+        handle = self.matrix(GRID)
+        self.client.request(*upload_commands(self.upload(CORNERS.nnz, purpose=1, target=handle, part=1), CORNERS))
+        return handle
+
+    @cached_property
     def product(self):
         self.matrices.append(self.client.call("combine", formula=1, a=self.a, b=self.b).handle)
         self.client.call("scale", matrix=self.a, alpha={"re": 3})
@@ -176,6 +182,22 @@ def upload_values(scene):
     return upload_commands(upload, GRID)[1:]
 
 
+def upload_entries(scene, target, **fields):
+    return upload_commands(scene.upload(GRID.nnz, purpose=4, target=target, **fields), 3 * GRID.T)
+
+
+def solve_with_entries(scene):
+    *chunks, finish = upload_entries(scene, scene.in_parts, for_solve=True)
+    return [*chunks, solve(scene.in_parts, values={"upload": finish["upload_finish"]["handle"]})]
+
+
+def retry_with_key(scene):
+    command = solve(scene.a, guess={"array": RAMP}, submit={"key": f"scene {scene.a}"})
+    scene.jobs.append(scene.client.request(command).results[0].jobs[0].job)
+    scene.client.call("job_poll", job=scene.jobs[-1], seconds=60)
+    return [command]
+
+
 def multiply_in_buffer(scene):
     buffer = scene.keep(scene.client.call("buffer_create", bytes=16 * N).handle)
     x, y = ({"array": {**expect(N), "buffer": buffer, "offset": offset}} for offset in (0, 8 * N))
@@ -198,6 +220,8 @@ SCENARIOS = {
     "upload_csr": upload_csr,
     "upload_part": lambda s: upload_commands(s.upload(CORNERS.nnz, purpose=1, target=s.a, part=1), CORNERS),
     "upload_values": upload_values,
+    "upload_entries": lambda s: upload_entries(s, s.a, add=True),
+    "upload_entries_of_a_part": lambda s: upload_entries(s, s.in_parts),
     "upload_vector": lambda s: upload_commands(s.upload(N, purpose=3, target=s.x), scipy.sparse.coo_matrix(-RAMP))[1:],
     "assembly_create": lambda s: [{"assembly_create": SHAPE}],
     "assembly_commit": lambda s: [{"assembly_commit": {"assembly": s.assembly}}],
@@ -244,6 +268,9 @@ SCENARIOS = {
     "solve_direct": solving("direct", ""),
     "solve_resident": lambda s: [solve(s.solver, b={"vector": s.x}, x={"vector": s.y}, guess={"vector": s.y})],
     "solve_new_values": lambda s: [solve(s.stale_solver)],
+    "solve_own_values": lambda s: [solve(s.stale_solver, values={"values": {"array": 2 * GRID.data}})],
+    "solve_own_entries": solve_with_entries,
+    "solve_retry": retry_with_key,
     "solver_create": lambda s: [{"solver_create": {"matrix": s.a, "options": {"near_null": {"vector": s.x}}}}],
     "diagnose": lambda s: [{"diagnose": {"handle": s.a}}],
     "job_collect": lambda s: [{"job_collect": {"job": s.job, "x": {"array": expect(N)}}}],

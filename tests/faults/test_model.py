@@ -201,6 +201,9 @@ class World:
 
     def name(self):
         thing, name = self.pick(self.chance.choice([1, 2, 2])), self.chance.choice(NAMES)
+        if any(other.name == name and other.values.ndim != thing.values.ndim for other in self.things):
+            self.refusal("name", handle=thing.handle, name=name)
+            return
         self.client.call("name", handle=thing.handle, name=name)
         self.require_gone(self.forget(lambda other: other.name == name and other is not thing))
         thing.name = name

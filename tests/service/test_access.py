@@ -175,6 +175,29 @@ def test_a_shared_matrix_is_read_only(tenant):
         frank.solve(solver, B)
 
 
+def test_a_reader_solves_with_its_own_values_at_its_own_cost(tenant, owner):
+    kim, leo = tenant("kim"), tenant("leo")
+    a = kim.put(A, "k")
+    kim.call("share", matrix=a, tenant="leo")
+
+    def charges():
+        return {seen["name"]: seen["used_bytes"] for seen in owner.status()["tenants"] if seen["name"] in ("kim", "leo")}
+
+    before = charges()
+    upload = leo.call("upload_begin", purpose=2, target=a, entries=A.nnz, for_solve=True).handle
+    leo.call("upload_chunk", upload=upload, values={"array": 3 * A.data})
+    assert np.allclose(3 * A @ leo.solve(a, B, values={"upload": upload})[0], B)
+    with refused("invalid", "give it to the solve"):
+        leo.call("upload_finish", handle=upload)
+    leo.call("destroy", handle=upload)
+    assert np.allclose(2 * A @ leo.solve(a, B, values={"values": {"array": 2 * A.data}})[0], B)
+    assert charges()["kim"] == before["kim"] and charges()["leo"] > before["leo"]
+    with refused("denied", "read-only"):
+        leo.call("upload_begin", purpose=4, target=a, row_type=4, col_type=4)
+    assert np.allclose(A @ kim.solve(a, B)[0], B)
+    kim.call("remove", name="k")
+
+
 def test_a_quota_binds_one_tenant(tenant):
     carol, heidi = tenant("carol"), tenant("heidi")
     kept = carol.call("vector_create", rows=600_000).handle

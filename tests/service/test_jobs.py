@@ -52,7 +52,7 @@ def test_a_detached_job_outlives_its_client_and_a_key_runs_once(any_daemon):
         job, bound = first.submit(a, B, terms), first.submit(a, B)
         first.poll(bound, 60)
     with Client(any_daemon.endpoint) as second:
-        assert second.submit(second.put(A), 2 * B, terms) == job
+        assert second.submit(second.put(A), B, terms) == job
         for _ in range(2):
             assert np.allclose(second.collect(job)[0], X)
         assert second.metric("solves_total") == solves + 2 and 0 < second.poll(job).expires_in <= 86400
