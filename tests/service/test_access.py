@@ -181,7 +181,9 @@ def test_a_reader_solves_with_its_own_values_at_its_own_cost(tenant, owner):
     kim.call("share", matrix=a, tenant="leo")
 
     def charges():
-        return {seen["name"]: seen["used_bytes"] for seen in owner.status()["tenants"] if seen["name"] in ("kim", "leo")}
+        return {
+            seen["name"]: seen["used_bytes"] for seen in owner.status()["tenants"] if seen["name"] in ("kim", "leo")
+        }
 
     before = charges()
     upload = leo.call("upload_begin", purpose=2, target=a, entries=A.nnz, for_solve=True).handle
@@ -191,7 +193,7 @@ def test_a_reader_solves_with_its_own_values_at_its_own_cost(tenant, owner):
         leo.call("upload_finish", handle=upload)
     leo.call("destroy", handle=upload)
     assert np.allclose(2 * A @ leo.solve(a, B, values={"values": {"array": 2 * A.data}})[0], B)
-    assert charges()["kim"] == before["kim"] and charges()["leo"] > before["leo"]
+    assert charges()["kim"] == before["kim"] and charges()["leo"] > 0 and "leo" not in before
     with refused("denied", "read-only"):
         leo.call("upload_begin", purpose=4, target=a, row_type=4, col_type=4)
     assert np.allclose(A @ kim.solve(a, B)[0], B)
