@@ -1,0 +1,40 @@
+"""The layers of the source, which includes.py enforces."""
+
+from __future__ import annotations
+
+# Headers that every folder may include.
+SHARED = ("proto/types.h", "proto/units.h")
+
+# What each top-level folder may include besides itself. The first folder that matches counts.
+REACH = {
+    "client/cli/": ("client/sparsed.h",),
+    "client/examples/": ("client/sparsed.h", "sparsed.h"),
+    "client/": ("rpc/", "proto/"),
+    "daemon/": ("rpc/", "proto/", "dist/", "kernels/"),
+    "rpc/": ("proto/",),
+    "dist/": ("kernels/",),
+    "kernels/": (),
+    "proto/": (),
+}
+
+# The parts of a folder, lowest first. Each includes only those before it, and the folder holds nothing else.
+# A part is a subfolder, or the NAME that NAME.c, NAME.h and the private NAME_contents.h share. A folder at any depth
+# may have a row; one without a row only has to be free of cycles.
+LAYERS: dict[str, tuple[str, ...]] = {}
+
+# Folders whose parts may still include each other in a cycle.
+TANGLED = (
+    "client/cli/",
+    "client/cli/files/",
+    "daemon/",
+    "dist/",
+    "dist/solver/",
+    "kernels/",
+)
+
+# The one folder that may include each library's headers.
+LIBRARIES = {
+    r"zmq\.h": "rpc/",
+    r"mpi(-ext)?\.h": "dist/",
+    r"(hip|hipsparse|rocprim|cub)/.*|(cuda|cusparse|hipsparse).*\.h": "kernels/gpu/",
+}
