@@ -18,7 +18,7 @@ typedef struct {
     const void *data; /* to be sent as a frame; NULL for an output or a buffer */
 } CallArray;
 
-/* A vector that stands in for an array too large for one message. */
+/* An object that ends with the call: an upload, or a vector that stands in for an array too large for one message. */
 typedef struct {
     uint64_t handle;
     sparsed_output copy_to; /* for an output */
@@ -101,6 +101,9 @@ static inline sparsed_array output_as_array(sparsed_output output)
 
 /* upload.c. Ends the call by sending all elements of *v, or of a new vector. The values have been checked. */
 sparsed_status upload_vector(Call *call, sparsed_array values, int32_t columns, sparsed_vector *v, bool is_new);
+
+/* upload.c. A solve's own values. If they need an upload, it ends with the call. */
+Sparsed__SolveValues call_solve_values(Call *call, sparsed_handle system, const sparsed_values *theirs);
 
 Sink sink_handle(sparsed_handle *handle);
 Sink sink_array(sparsed_output output);

@@ -76,6 +76,7 @@ struct sparsed_client {
     sparsed_storage: END_OF(sparsed_storage, partition), \
     sparsed_pattern: END_OF(sparsed_pattern, fingerprint), \
     sparsed_update_options: END_OF(sparsed_update_options, fingerprint), \
+    sparsed_values: END_OF(sparsed_values, csr), \
     sparsed_result_options: END_OF(sparsed_result_options, reuse), \
     sparsed_solve_options: END_OF(sparsed_solve_options, key))
 // clang-format on

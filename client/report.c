@@ -22,6 +22,7 @@ static bool column_read(Arena *arena, const Sparsed__ColumnReport *from, sparsed
                                 .residual = from->residual,
                                 .relative_residual = from->relative_residual,
                                 .backward_error = from->backward_error,
+                                .error_estimate = from->error_estimate,
                                 .history = keep(arena, from->history, count * sizeof(double)),
                                 .history_iterations = keep(arena, from->history_iterations, count * sizeof(int64_t)),
                                 .history_count = count};
@@ -60,6 +61,7 @@ static bool report_read(Arena *arena, const Sparsed__Report *from, sparsed_repor
                                .residual = from->residual,
                                .relative_residual = from->relative_residual,
                                .backward_error = from->backward_error,
+                               .error_estimate = from->error_estimate,
                                .setup_seconds = from->setup_seconds,
                                .solve_seconds = from->solve_seconds,
                                .batch_columns = from->batch_columns,

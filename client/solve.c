@@ -6,8 +6,15 @@
 static const double PROGRESS_SECONDS = 0.1;
 static const double QUIET_POLL_SECONDS = 60;
 
+/* What to solve with: a matrix or a solver, and perhaps the solve's own values. */
+typedef struct {
+    sparsed_handle handle;
+    const sparsed_values *values;
+} System;
+
 typedef struct {
     Sparsed__Solve command;
+    Sparsed__SolveValues values;
     Sparsed__SolverOptions options;
     Sparsed__Tolerances tolerances;
     Sparsed__Submit submit;
@@ -41,29 +48,36 @@ static Sparsed__Tolerances tolerances_of(const sparsed_solve_options *given)
     return tolerances;
 }
 
-static void solve_command(Call *call, SolveCommand *solve, sparsed_handle system, sparsed_array b,
+/* The values come first, as their upload has to be over before the command takes any array. */
+static void solve_command(Call *call, SolveCommand *solve, System system, sparsed_array b, sparsed_output x,
                           const sparsed_solve_options *options)
 {
     bool transposed = options->operation != SPARSED_OP_NONE;
 
     sparsed__solve__init(&solve->command);
-    solve->command.handle = call_handle(call, system);
-    solve->options = solver_options(call, system, options);
+    if (system.values) {
+        solve->values = call_solve_values(call, system.handle, system.values);
+        solve->command.values = &solve->values;
+    }
+    if (x.vector.handle.id || x.data)
+        solve->command.x = call_destination(call, x);
+    solve->command.handle = call_handle(call, system.handle);
+    solve->options = solver_options(call, system.handle, options);
     solve->tolerances = tolerances_of(options);
     solve->command.options = &solve->options;
     solve->command.tolerances = &solve->tolerances;
-    solve->command.b = call_input(call, b, (Side){.object = system, .columns = transposed});
-    solve->command.guess = call_input(call, options->guess, (Side){.object = system, .columns = !transposed});
+    solve->command.b = call_input(call, b, (Side){.object = system.handle, .columns = transposed});
+    solve->command.guess = call_input(call, options->guess, (Side){.object = system.handle, .columns = !transposed});
     solve->command.deadline = options->deadline;
 }
 
 /* `x` is where the solution will go. An array tells the daemon what the caller has room for. */
-static sparsed_status submit(Call *call, sparsed_handle system, sparsed_array b, sparsed_output x,
+static sparsed_status submit(Call *call, System system, sparsed_array b, sparsed_output x,
                              const sparsed_solve_options *options, sparsed_job *job)
 {
     SolveCommand solve;
 
-    solve_command(call, &solve, system, b, options);
+    solve_command(call, &solve, system, b, sparsed_none_out(), options);
     sparsed__submit__init(&solve.submit);
     solve.submit.detached = options->detached;
     solve.submit.key = call_text(call, options->key);
@@ -81,7 +95,7 @@ static void report_clear(sparsed_client *client, sparsed_report *report)
         arena_free(&client->report);
 }
 
-static sparsed_status solve_as_job(Call *call, sparsed_handle system, sparsed_array b, sparsed_output x,
+static sparsed_status solve_as_job(Call *call, System system, sparsed_array b, sparsed_output x,
                                    const sparsed_solve_options *options, sparsed_report *report)
 {
     Sparsed__JobId forget = SPARSED__JOB_ID__INIT;
@@ -100,7 +114,7 @@ static sparsed_status solve_as_job(Call *call, sparsed_handle system, sparsed_ar
 }
 
 /* A plain solve whose answer fits in a reply is a single round trip. */
-static sparsed_status solve(sparsed_client *client, sparsed_handle system, sparsed_array b, sparsed_output x,
+static sparsed_status solve(sparsed_client *client, System system, sparsed_array b, sparsed_output x,
                             const sparsed_solve_options *theirs, sparsed_report *report)
 {
     sparsed_solve_options options;
@@ -115,22 +129,27 @@ static sparsed_status solve(sparsed_client *client, sparsed_handle system, spars
     if (options.progress || options.detached || options.key || output_piece(client, x, 0).count < x.count)
         return solve_as_job(&call, system, b, x, &options, report);
 
-    Sparsed__Operand *output = x.vector.handle.id || x.data ? call_destination(&call, x) : NULL;
-    solve_command(&call, &command, system, b, &options);
-    command.command.x = output;
+    solve_command(&call, &command, system, b, x, &options);
     return call_finish(&call, KIND(SOLVE), &command.command, sink_report(report, x));
 }
 
 sparsed_status sparsed_solve(sparsed_client *client, sparsed_matrix a, sparsed_array b, sparsed_output x,
                              const sparsed_solve_options *options, sparsed_report *report)
 {
-    return solve(client, a.handle, b, x, options, report);
+    return solve(client, (System){.handle = a.handle}, b, x, options, report);
 }
 
 sparsed_status sparsed_solver_solve(sparsed_client *client, sparsed_solver solver, sparsed_array b, sparsed_output x,
                                     const sparsed_solve_options *options, sparsed_report *report)
 {
-    return solve(client, solver.handle, b, x, options, report);
+    return solve(client, (System){.handle = solver.handle}, b, x, options, report);
+}
+
+sparsed_status sparsed_solve_with_values(sparsed_client *client, sparsed_handle system, const sparsed_values *values,
+                                         sparsed_array b, sparsed_output x, const sparsed_solve_options *options,
+                                         sparsed_report *report)
+{
+    return solve(client, (System){system, values}, b, x, options, report);
 }
 
 sparsed_status sparsed_solver_new(sparsed_client *client, sparsed_matrix a, const sparsed_solve_options *theirs,
@@ -157,8 +176,8 @@ sparsed_status sparsed_diagnose(sparsed_client *client, sparsed_matrix a, const 
     return call_target(client, KIND(DIAGNOSE), a.handle, sink_text(json));
 }
 
-static sparsed_status submit_for_caller(sparsed_client *client, sparsed_handle system, sparsed_array b,
-                                        sparsed_output x, const sparsed_solve_options *theirs, sparsed_job *job)
+static sparsed_status submit_for_caller(sparsed_client *client, System system, sparsed_array b, sparsed_output x,
+                                        const sparsed_solve_options *theirs, sparsed_job *job)
 {
     sparsed_solve_options options;
     Call call;
@@ -175,13 +194,20 @@ static sparsed_status submit_for_caller(sparsed_client *client, sparsed_handle s
 sparsed_status sparsed_submit(sparsed_client *client, sparsed_matrix a, sparsed_array b, sparsed_output x,
                               const sparsed_solve_options *options, sparsed_job *job)
 {
-    return submit_for_caller(client, a.handle, b, x, options, job);
+    return submit_for_caller(client, (System){.handle = a.handle}, b, x, options, job);
 }
 
 sparsed_status sparsed_solver_submit(sparsed_client *client, sparsed_solver solver, sparsed_array b, sparsed_output x,
                                      const sparsed_solve_options *options, sparsed_job *job)
 {
-    return submit_for_caller(client, solver.handle, b, x, options, job);
+    return submit_for_caller(client, (System){.handle = solver.handle}, b, x, options, job);
+}
+
+sparsed_status sparsed_submit_with_values(sparsed_client *client, sparsed_handle system, const sparsed_values *values,
+                                          sparsed_array b, sparsed_output x, const sparsed_solve_options *options,
+                                          sparsed_job *job)
+{
+    return submit_for_caller(client, (System){system, values}, b, x, options, job);
 }
 
 sparsed_status sparsed_job_poll(sparsed_client *client, sparsed_job job, double seconds, sparsed_job_info *info)

@@ -267,8 +267,8 @@ typedef struct {
 } sparsed_info;
 
 /* An unnamed object ends with its client; a named one stays until it is removed. Naming replaces the tenant's object
- * of that name in one step. A name is up to 128 bytes of UTF-8 with no slash or control character, and does not
- * start with a dot or a dash. */
+ * of that name in one step, and is refused if that is of another kind. A name is up to 128 bytes of UTF-8 with no
+ * slash or control character, and does not start with a dot or a dash. */
 SPARSED_API sparsed_status sparsed_name(sparsed_client *client, sparsed_handle object, const char *name);
 
 /* `name` is NAME, or OWNER/NAME for what another tenant shares. */
@@ -327,6 +327,15 @@ SPARSED_API sparsed_status sparsed_matrix_from_csr(sparsed_client *client, const
 /* New values for the entries of one part, in the order in which they were first sent. */
 SPARSED_API sparsed_status sparsed_matrix_update(sparsed_client *client, sparsed_matrix a, sparsed_array values,
                                                  const sparsed_update_options *options);
+
+/* New values, matched by row and column: their order is free, duplicates add up, absent entries are zero, and a nonzero
+ * outside the matrix's pattern is refused. If the pattern's fingerprint is the matrix's, only the values travel. */
+SPARSED_API sparsed_status sparsed_matrix_update_coo(sparsed_client *client, sparsed_matrix a,
+                                                     const sparsed_pattern *pattern, sparsed_array values,
+                                                     const sparsed_update_options *options);
+SPARSED_API sparsed_status sparsed_matrix_update_csr(sparsed_client *client, sparsed_matrix a,
+                                                     const sparsed_pattern *pattern, sparsed_array values,
+                                                     const sparsed_update_options *options);
 
 /* Adds COO entries as a new part, which may grow the pattern. Only the indices and base of `pattern` count. */
 SPARSED_API sparsed_status sparsed_matrix_extend(sparsed_client *client, sparsed_matrix a, int32_t part,
@@ -480,7 +489,7 @@ typedef struct {
     bool constant_null_space;
     /* Each solve. A solver's own are the defaults of its solves. */
     bool keep_preconditioner; /* after new values, go on with the old preconditioner */
-    double rtol;              /* 1e-8 in double precision and 1e-5 in single; DBL_MIN leaves it to atol */
+    double rtol;              /* with neither tolerance, the error in x counts too; DBL_MIN leaves it to atol */
     double atol;
     int64_t max_iterations;
     sparsed_array guess;
@@ -489,19 +498,30 @@ typedef struct {
     void *user_data;
     /* Submitted solves. */
     bool detached;   /* the job outlives this client */
-    const char *key; /* while the tenant has a job with this key, submitting again returns that job */
+    const char *key; /* while the tenant has a job with this key, the same inputs give it and others are refused */
 } sparsed_solve_options;
+
+/* The values that one solve uses in place of the matrix's. */
+typedef struct {
+    size_t size;
+    sparsed_array values; /* in the order in which the part's entries were first sent, or that of `pattern` */
+    int32_t part;         /* the other parts keep their values */
+    const sparsed_pattern
+        *pattern; /* if given, they are matched by row and column, as by sparsed_matrix_update_coo() */
+    bool csr;     /* `pattern` has row offsets */
+} sparsed_values;
 
 typedef struct {
     bool converged;
-    char reason[SPARSED_WORD_SIZE]; /* "converged", "least_squares", "max_iterations", "stagnated", ... */
+    char reason[SPARSED_WORD_SIZE]; /* "converged", "rounding_limit", "least_squares", "max_iterations", ... */
     int64_t iterations;
     double residual, relative_residual; /* true, not estimated */
     double backward_error;              /* componentwise */
     const double *history;              /* relative residuals, as the method estimated them */
     const int64_t *history_iterations;  /* the iteration of each: a long history is thinned */
     size_t history_count;
-    int64_t reserved[4];
+    double error_estimate; /* of |x - exact x| / |x| */
+    int64_t reserved[3];
 } sparsed_column_report;
 
 typedef struct {
@@ -529,13 +549,15 @@ typedef struct {
     size_t column_count;
     const sparsed_attempt *attempts;
     size_t attempt_count;
-    const char *details; /* a JSON object with what the set-up has to tell: shifts, levels, complexity, memory */
-    int64_t reserved[16];
+    const char *details;   /* a JSON object with what the set-up has to tell: shifts, levels, complexity, memory */
+    double error_estimate; /* of |x - exact x| / |x|, for the worst column */
+    int64_t reserved[15];
 } sparsed_report;
 
 /* Solves op(A) x = b for each column of b. The daemon keeps the set-up for later solves with the same choices, from
  * any client, while memory allows. `report` may be null. With SPARSED_NOT_SOLVED, and with SPARSED_CANCELLED or
- * SPARSED_DEADLINE if report->column_count is not zero, x holds the best iterate. */
+ * SPARSED_DEADLINE if report->column_count is not zero, an x in the caller's memory holds the best iterate. A resident
+ * x changes only on success. */
 SPARSED_API sparsed_status sparsed_solve(sparsed_client *client, sparsed_matrix a, sparsed_array b, sparsed_output x,
                                          const sparsed_solve_options *options, sparsed_report *report);
 
@@ -546,18 +568,28 @@ SPARSED_API sparsed_status sparsed_solver_solve(sparsed_client *client, sparsed_
                                                 sparsed_output x, const sparsed_solve_options *options,
                                                 sparsed_report *report);
 
+/* Solves with a matrix or a solver, as if it had been updated to `values`. The matrix stays as it is, so read access is
+ * enough and clients do not disturb each other. What was set up for its pattern is reused. Null `values` are the
+ * matrix's own. */
+SPARSED_API sparsed_status sparsed_solve_with_values(sparsed_client *client, sparsed_handle system,
+                                                     const sparsed_values *values, sparsed_array b, sparsed_output x,
+                                                     const sparsed_solve_options *options, sparsed_report *report);
+
 /* What `auto` sees in the matrix and would try first, as a JSON object that the client owns until its next text. */
 SPARSED_API sparsed_status sparsed_diagnose(sparsed_client *client, sparsed_matrix a, const char **json);
 
 /* ---- Jobs ---- */
 
 /* Return once the job is accepted, with the values that A and b have then. `x` is a resident vector for the solution,
- * or sparsed_none_out() to have the job keep it. */
+ * or sparsed_none_out() to have the job keep it. A job that fails keeps its best iterate. */
 SPARSED_API sparsed_status sparsed_submit(sparsed_client *client, sparsed_matrix a, sparsed_array b, sparsed_output x,
                                           const sparsed_solve_options *options, sparsed_job *job);
 SPARSED_API sparsed_status sparsed_solver_submit(sparsed_client *client, sparsed_solver solver, sparsed_array b,
                                                  sparsed_output x, const sparsed_solve_options *options,
                                                  sparsed_job *job);
+SPARSED_API sparsed_status sparsed_submit_with_values(sparsed_client *client, sparsed_handle system,
+                                                      const sparsed_values *values, sparsed_array b, sparsed_output x,
+                                                      const sparsed_solve_options *options, sparsed_job *job);
 
 /* Returns when the job is done or `seconds` have passed, whichever is first; info->state tells which. */
 SPARSED_API sparsed_status sparsed_job_poll(sparsed_client *client, sparsed_job job, double seconds,

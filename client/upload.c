@@ -89,11 +89,10 @@ static Sparsed__Type index_type(sparsed_array indices)
     return indices.count ? (Sparsed__Type)indices.type : SPARSED__TYPE__TYPE_I64;
 }
 
-/* `pattern` is NULL for values alone. A failed upload is discarded. */
-static sparsed_status upload(Call *call, Sparsed__UploadBegin *begin, const sparsed_pattern *pattern,
-                             sparsed_array values, Sink sink)
+/* Begins an upload and sends its chunks. `pattern` is NULL for values alone. Returns the upload's handle, or zero. */
+static uint64_t send_upload(Call *call, Sparsed__UploadBegin *begin, const sparsed_pattern *pattern,
+                            sparsed_array values)
 {
-    Sparsed__Target finish = SPARSED__TARGET__INIT;
     sparsed_handle handle = {0};
 
     begin->entries = values.count;
@@ -106,16 +105,25 @@ static sparsed_status upload(Call *call, Sparsed__UploadBegin *begin, const spar
     }
     call_post(call, KIND(UPLOAD_BEGIN), begin, sink_handle(&handle));
     if (!call_wait(call))
-        return call_end(call);
+        return 0;
     if (pattern && begin->csr)
         send_offsets(call, handle, pattern->row_indices);
     if (pattern)
         send_indices(call, handle, begin->csr ? sparsed_none() : pattern->row_indices, pattern->col_indices,
                      values.count);
     send_values(call, handle, values);
-    finish.handle = handle.id;
+    return handle.id;
+}
+
+/* Ends the call with a whole upload. One that fails is discarded. */
+static sparsed_status upload(Call *call, Sparsed__UploadBegin *begin, const sparsed_pattern *pattern,
+                             sparsed_array values, Sink sink)
+{
+    Sparsed__Target finish = SPARSED__TARGET__INIT;
+
+    finish.handle = send_upload(call, begin, pattern, values);
     if (call_finish(call, KIND(UPLOAD_FINISH), &finish, sink))
-        call_discard(call->client, handle.id);
+        call_discard(call->client, finish.handle);
     return (sparsed_status)call->status;
 }
 
@@ -239,6 +247,101 @@ sparsed_status sparsed_vector_update(sparsed_client *client, sparsed_vector v, s
                                      const sparsed_update_options *options)
 {
     return update(client, v.handle, values, options);
+}
+
+static Status take_description(sparsed_client *client, const Sink *sink, const Sparsed__Result *result, Message *reply)
+{
+    (void)reply;
+    if (result->n_objects != 1)
+        return exchange_malformed(client);
+    *(Sparsed__ObjectInfo *)sink->to = *result->objects[0]; /* its texts end with the reply */
+    return STATUS_OK;
+}
+
+/* Whether these are the entries that the target was made from, in their order, so that their values are enough. */
+static bool has_first_order(Call *call, sparsed_handle target, int32_t part, const sparsed_pattern *pattern)
+{
+    Sparsed__ObjectInfo info = SPARSED__OBJECT_INFO__INIT;
+
+    if (call->status == STATUS_OK && part == 0 && pattern->fingerprint)
+        call->status =
+            (Status)call_target(call->client, KIND(DESCRIBE), target, (Sink){.take = take_description, .to = &info});
+    return info.parts > 0 && info.fingerprint == pattern->fingerprint && info.rows == pattern->rows
+           && info.cols == pattern->cols;
+}
+
+/* Values that the daemon matches by row and column. */
+typedef struct {
+    Sparsed__UploadBegin begin;
+    Sparsed__Shape shape;
+    sparsed_pattern pattern;
+    sparsed_array values;
+} Placed;
+
+static void placed_read(Call *call, sparsed_handle target, const sparsed_values *given, Placed *placed)
+{
+    call_refuse_batch(call, "matching values by row and column");
+    call_require(call, given->pattern, "the pattern");
+    call_options(call, given->pattern, OWN_OPTIONS(placed->pattern));
+    placed->values = measure_values(call, given->values);
+    check_pattern(call, &placed->pattern, given->csr, true, placed->values.count);
+    placed->shape = shape_of(call, placed->values.type, placed->pattern.rows, placed->pattern.cols, NULL);
+    sparsed__upload_begin__init(&placed->begin);
+    placed->begin.purpose = PURPOSE(ENTRIES);
+    placed->begin.shape = &placed->shape;
+    placed->begin.target = call_handle(call, target);
+    placed->begin.part = given->part;
+    placed->begin.csr = given->csr;
+}
+
+static sparsed_status update_by_position(sparsed_client *client, sparsed_matrix a, sparsed_values given,
+                                         const sparsed_update_options *theirs)
+{
+    sparsed_update_options options;
+    Placed placed;
+    Call call;
+
+    call_begin(&call, client);
+    call_options(&call, theirs, OWN_OPTIONS(options));
+    given.part = options.part;
+    placed_read(&call, a.handle, &given, &placed);
+    if (has_first_order(&call, a.handle, given.part, &placed.pattern))
+        return update(client, a.handle, given.values, theirs);
+    placed.begin.add = options.add;
+    return upload(&call, &placed.begin, &placed.pattern, placed.values, NO_SINK);
+}
+
+sparsed_status sparsed_matrix_update_coo(sparsed_client *client, sparsed_matrix a, const sparsed_pattern *pattern,
+                                         sparsed_array values, const sparsed_update_options *options)
+{
+    return update_by_position(client, a, (sparsed_values){.values = values, .pattern = pattern}, options);
+}
+
+sparsed_status sparsed_matrix_update_csr(sparsed_client *client, sparsed_matrix a, const sparsed_pattern *pattern,
+                                         sparsed_array values, const sparsed_update_options *options)
+{
+    return update_by_position(client, a, (sparsed_values){.values = values, .pattern = pattern, .csr = true}, options);
+}
+
+Sparsed__SolveValues call_solve_values(Call *call, sparsed_handle system, const sparsed_values *theirs)
+{
+    Sparsed__SolveValues command = SPARSED__SOLVE_VALUES__INIT;
+    sparsed_values given;
+    Placed placed;
+
+    call_options(call, theirs, OWN_OPTIONS(given));
+    if (given.pattern)
+        placed_read(call, system, &given, &placed);
+    if (!given.pattern || has_first_order(call, system, given.part, &placed.pattern)) {
+        command.part = given.part;
+        command.values = call_input(call, given.values, (Side){.count = given.values.count});
+        return command;
+    }
+    placed.begin.for_solve = true;
+    command.upload = send_upload(call, &placed.begin, &placed.pattern, placed.values);
+    call->temporaries[call->temporary_count++] = (Temporary){.handle = command.upload};
+    call_wait(call);
+    return command;
 }
 
 sparsed_status sparsed_matrix_drop_plan(sparsed_client *client, sparsed_matrix a)

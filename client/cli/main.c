@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "client/cli/files/write.h"
+#include "client/cli/destinations.h"
 #include "client/cli/help.h"
 #include "client/cli/progress.h"
 
@@ -53,18 +53,19 @@ static Status check_usage(Session *session, const Command *command)
     return option_text(session, OPTION_NAME) ? session_require_endpoint(session, "--name") : STATUS_OK;
 }
 
-/* Before any work is done, so that none is lost to a misspelt folder. */
-static Status check_output(Session *session, OptionId id)
+/* Checks the destinations, and connects to a running daemon, before any file is read. */
+static Status prepare(Session *session, const Command *command)
 {
-    const char *path = option_text(session, id);
+    const char *const *words = session->arguments.operands;
+    bool takes_matrices = !strncmp(command->operands, "MATRIX", strlen("MATRIX"));
+    Origin origin = {
+        {takes_matrices ? words[0] : NULL, takes_matrices ? words[1] : NULL, option_text(session, OPTION_VALUES)},
+        command->result};
+    Status status = destinations_check_files(session, &origin);
 
-    if (!path)
-        return STATUS_OK;
-    if (!strcmp(path, "-") && session->prose != stdout)
-        return fail(&session->error, STATUS_INVALID, "--%s - needs standard output for itself", option_table[id].name);
-    if (!strcmp(path, "-"))
-        session->prose = stderr;
-    return file_check_writable(path, false, &session->error);
+    if (status != STATUS_OK || !session_endpoint(session) || command->is_local || (status = session_connect(session)))
+        return status;
+    return destinations_check_name(session, &origin);
 }
 
 static Status run(Session *session, char **words)
@@ -82,9 +83,7 @@ static Status run(Session *session, char **words)
         help_command(command, session->prose ? stdout : stderr);
         return STATUS_OK;
     }
-    if (status != STATUS_OK || (status = check_usage(session, command)) || (status = check_output(session, OPTION_OUT))
-        || (status = check_output(session, OPTION_SVG))
-        || (session_endpoint(session) && !command->is_local && (status = session_connect(session))))
+    if (status != STATUS_OK || (status = check_usage(session, command)) || (status = prepare(session, command)))
         return status;
     status = command->run(session, &operands);
     operands_free(&operands);

@@ -2,7 +2,6 @@
 #include "client/cli/operands.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -106,6 +105,46 @@ Status operand_open_named(Operands *operands, const char *name, Operand **out)
     return open_name(operands->session, add_operand(operands, name, out), ROLE_VALUES);
 }
 
+/* Gives each value of a block its row and its column. */
+static Status index_block(Operands *operands, Operand *block)
+{
+    Status status;
+
+    if ((status = session_allocate(operands->session, block->count, sizeof(int64_t), &block->row_indices))
+        || (status = session_allocate(operands->session, block->count, sizeof(int64_t), &block->col_indices)))
+        return status;
+    for (int64_t i = 0; i < block->count; i++) {
+        ((int64_t *)block->row_indices)[i] = i % block->rows;
+        ((int64_t *)block->col_indices)[i] = i / block->rows;
+    }
+    block->index_type = SPARSED_I64;
+    block->is_vector = false;
+    return STATUS_OK;
+}
+
+Status operand_open_values(Operands *operands, const char *text, const Operand *matrix, Operand **out)
+{
+    Status status = operand_open(operands, text, ROLE_VALUES, -1, out);
+    Operand *values = *out;
+    bool same_size = values->rows == matrix->rows && values->cols == matrix->cols;
+
+    if (status != STATUS_OK || !text)
+        return status;
+    if (values->is_vector && (values->rows == 1 || values->cols == 1)
+        && (!same_size || values->count == matrix->count)) {
+        values->unit = UNIT_WHOLE;
+        return STATUS_OK;
+    }
+    if (!same_size)
+        return fail(&operands->session->error, STATUS_INVALID,
+                    "%s is %" PRId64 " x %" PRId64 ", but '%s' is %" PRId64 " x %" PRId64, text, values->rows,
+                    values->cols, matrix->text, matrix->rows, matrix->cols);
+    if ((status = operand_fetch(operands, values)) || (values->is_vector && (status = index_block(operands, values))))
+        return status;
+    values->fingerprint = operand_fingerprint(values);
+    return STATUS_OK;
+}
+
 Status operand_ones(Operands *operands, int64_t length, Operand **out)
 {
     Operand *operand = add_operand(operands, "ones", out);
@@ -188,10 +227,11 @@ Number operand_value(const Operand *operand, int64_t index)
 static Status convert(Operands *operands, Operand *operand)
 {
     ScalarType type = operands->type;
-    Error *err = &operands->session->error;
     void *converted = NULL;
     Status status = operand_fetch(operands, operand);
 
+    if (status == STATUS_OK && scalar_is_single(type) && !scalar_is_single(operand->type))
+        status = operand_check_single(operands->session, operand, type);
     if (status == STATUS_OK)
         status = session_allocate(operands->session, operand->count, scalar_size(type), &converted);
     for (int64_t i = 0; i < operand->count && status == STATUS_OK; i++) {
@@ -199,9 +239,6 @@ static Status convert(Operands *operands, Operand *operand)
         float narrow[2] = {(float)value.re, (float)value.im};
         double wide[2] = {value.re, value.im};
 
-        if (scalar_is_single(type) && (isinf(narrow[0]) || isinf(narrow[1])))
-            status = fail(err, STATUS_INVALID, "%s: the value %g is too large for %s; use double precision",
-                          operand->text, isinf(narrow[0]) ? value.re : value.im, scalar_name(type));
         memcpy((char *)converted + i * scalar_size(type), scalar_is_single(type) ? (void *)narrow : wide,
                scalar_size(type));
     }
@@ -278,22 +315,47 @@ void operand_visit(const Operand *matrix, void (*visit)(void *context, int64_t r
     }
 }
 
+static sparsed_pattern operand_pattern(const Operand *matrix)
+{
+    return (sparsed_pattern){
+        .size = sizeof(sparsed_pattern),
+        .rows = matrix->rows,
+        .cols = matrix->cols,
+        .row_indices = matrix->is_csr ? sparsed_i64(matrix->row_indices, matrix->rows + 1)
+                                      : sparsed_array_of(matrix->index_type, matrix->row_indices, matrix->count),
+        .col_indices = sparsed_array_of(matrix->index_type, matrix->col_indices, matrix->count),
+        .fingerprint = matrix->fingerprint};
+}
+
+static void count_from_one(sparsed_array indices)
+{
+    for (int64_t i = 0; indices.data && i < indices.count; i++) {
+        if (indices.type == SPARSED_I64)
+            ((int64_t *)indices.data)[i]++;
+        else
+            ((int32_t *)indices.data)[i]++;
+    }
+}
+
+sparsed_pattern operand_pattern_from_one(Operand *matrix)
+{
+    sparsed_pattern pattern = operand_pattern(matrix);
+
+    count_from_one(pattern.row_indices);
+    count_from_one(pattern.col_indices);
+    pattern.base = 1;
+    return pattern;
+}
+
 Status operand_send(Operands *operands, Operand *operand, sparsed_matrix *a)
 {
     Session *session = operands->session;
     sparsed_storage storage = storage_options(session);
     sparsed_result_options restore = {.size = sizeof restore, .storage = &storage};
-    sparsed_pattern pattern = {
-        .size = sizeof pattern,
-        .rows = operand->rows,
-        .cols = operand->cols,
-        .row_indices = operand->is_csr ? sparsed_i64(operand->row_indices, operand->rows + 1)
-                                       : sparsed_array_of(operand->index_type, operand->row_indices, operand->count),
-        .col_indices = sparsed_array_of(operand->index_type, operand->col_indices, operand->count),
-        .storage = &storage,
-        .fingerprint = operand->fingerprint};
+    sparsed_pattern pattern = operand_pattern(operand);
     sparsed_status status = SPARSED_OK;
 
+    pattern.storage = &storage;
     a->handle = operand->handle;
     if (operand->is_named && has_storage_options(session))
         status = sparsed_matrix_copy(session->client, SPARSED_OP_NONE, *a, &restore, a);

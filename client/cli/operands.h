@@ -8,11 +8,19 @@
 #include "client/cli/output.h"
 #include "client/cli/session.h"
 
+/* Which of an operand's values share a unit. One of them may vanish in a narrower type, but not all. */
+typedef enum {
+    UNIT_LINE,    /* each column of a vector; each row and each column of a matrix */
+    UNIT_WHOLE,   /* all of them */
+    UNIT_ELEMENT, /* each has its own */
+} Unit;
+
 typedef struct {
     const char *text; /* NULL for an operand that was not given */
     int64_t rows, cols, count;
     bool is_vector, is_named, is_csr, has_rhs;
     ScalarType type;
+    Unit unit;
     void *values;
     sparsed_type index_type;
     void *row_indices, *col_indices; /* for CSR, the first holds 64-bit offsets */
@@ -21,7 +29,7 @@ typedef struct {
 } Operand;
 
 enum {
-    OPERANDS_LIMIT = 6
+    OPERANDS_LIMIT = 7
 };
 
 /* All that a command has opened, so that one call frees them. */
@@ -41,6 +49,12 @@ Status operand_generate(Session *session, Operand *operand);
 
 /* An object of the daemon by its bare name, with or without an @. */
 Status operand_open_named(Operands *operands, const char *name, Operand **out);
+
+/* New values for `matrix`: one column in the order of its entries, or a matrix, which is brought to the client. */
+Status operand_open_values(Operands *operands, const char *text, const Operand *matrix, Operand **out);
+
+/* Refuses an operand in the client's memory whose meaning single precision would lose. */
+Status operand_check_single(Session *session, const Operand *operand, ScalarType type);
 
 Status operand_ones(Operands *operands, int64_t length, Operand **out);
 
@@ -66,6 +80,9 @@ void operand_visit(const Operand *matrix, void (*visit)(void *context, int64_t r
 
 /* A hash of a matrix's positions in their order, with which the daemon refuses an update that lists them otherwise. */
 uint64_t operand_fingerprint(const Operand *matrix);
+
+/* The last use of a matrix's indices, which from then on count from 1, so that the daemon's messages do as files do. */
+sparsed_pattern operand_pattern_from_one(Operand *matrix);
 
 sparsed_array operand_array(const Operand *operand);
 Number operand_value(const Operand *operand, int64_t index);

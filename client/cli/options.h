@@ -7,10 +7,12 @@
 typedef enum {
     OPTION_RHS,
     OPTION_X0,
+    OPTION_VALUES,
     OPTION_X,
     OPTION_Y,
     OPTION_OUT,
     OPTION_NAME,
+    OPTION_BEST,
     OPTION_OP,
     OPTION_ALPHA,
     OPTION_BETA,

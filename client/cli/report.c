@@ -28,6 +28,7 @@ static json_t *column_fields(const sparsed_column_report *column)
     set_real(object, "residual", column->residual);
     set_real(object, "relative_residual", column->relative_residual);
     set_real(object, "backward_error", column->backward_error);
+    set_real(object, "error_estimate", column->error_estimate);
     json_object_set_new(object, "history", history_of(column, false));
     json_object_set_new(object, "history_iterations", history_of(column, true));
     return object;
@@ -60,6 +61,7 @@ static void set_report_fields(json_t *object, const sparsed_report *report)
     set_real(object, "residual", report->residual);
     set_real(object, "relative_residual", report->relative_residual);
     set_real(object, "backward_error", report->backward_error);
+    set_real(object, "error_estimate", report->error_estimate);
     set_text(object, "method", report->method);
     set_text(object, "preconditioner", report->preconditioner);
     set_text(object, "backend", report->backend);
@@ -87,11 +89,12 @@ static void say_report(const Session *session, const sparsed_report *report)
         say(session, "attempt %zu: %s\n", i + 1, report->attempts[i].message);
     say(session, "%s%s: %s + %s, %" PRId64 " iteration%s\n", report->converged ? "" : "not solved, ", report->reason,
         report->method, report->preconditioner, report->iterations, report->iterations == 1 ? "" : "s");
-    say(session, "true residual |b - Ax| / |b| = %.3e, backward error %.1e\n", report->relative_residual,
-        report->backward_error);
+    say(session, "true residual |b - Ax| / |b| = %.3e, backward error %.1e, estimated error in x %.1e\n",
+        report->relative_residual, report->backward_error, report->error_estimate);
     for (size_t i = 0; i < report->column_count && report->column_count > 1; i++)
-        say(session, "  column %zu: %s, %" PRId64 " iterations, residual %.3e\n", i + 1, report->columns[i].reason,
-            report->columns[i].iterations, report->columns[i].relative_residual);
+        say(session, "  column %zu: %s, %" PRId64 " iterations, residual %.3e, estimated error %.1e\n", i + 1,
+            report->columns[i].reason, report->columns[i].iterations, report->columns[i].relative_residual,
+            report->columns[i].error_estimate);
     say(session, "set-up %.3g s, solve %.3g s, reused %s", report->setup_seconds, report->solve_seconds,
         report->reused);
     json_object_foreach (json_object_get(session->result, "details"), key, value)
@@ -122,7 +125,8 @@ Status report_solve(Session *session, sparsed_status solved, const sparsed_repor
     if (report->column_count == 0)
         return outcome;
     if ((status = present(session, report, title))
-        || (status = deliver_vectors(session, x, rows, (int64_t)report->column_count)))
+        || (status = (outcome == STATUS_OK ? deliver_vectors : deliver_best)(session, x, rows,
+                                                                             (int64_t)report->column_count)))
         return status;
     session->error = cause;
     return outcome;
@@ -130,7 +134,7 @@ Status report_solve(Session *session, sparsed_status solved, const sparsed_repor
 
 bool wants_solution(const Session *session)
 {
-    return option_text(session, OPTION_OUT) || option_text(session, OPTION_NAME);
+    return option_text(session, OPTION_OUT) || option_text(session, OPTION_NAME) || option_text(session, OPTION_BEST);
 }
 
 JobName job_name(sparsed_job job)

@@ -4,7 +4,7 @@
 
 #include "client/cli/session.h"
 
-/* Presents the report and delivers x. A solve that fails still has both, and its cause is the one that is told. */
+/* Presents the report and delivers x. A solve that fails has a report and a best iterate, and keeps its own cause. */
 Status report_solve(Session *session, sparsed_status solved, const sparsed_report *report, const char *title,
                     sparsed_output x, int64_t rows);
 

@@ -7,16 +7,21 @@
 #include "client/cli/files/write.h"
 #include "client/cli/output.h"
 
+const char *kind_name(sparsed_kind kind)
+{
+    static const char *const names[] = {"matrix", "vector", "solver", "assembly"};
+
+    return (size_t)kind < COUNT_OF(names) ? names[kind] : "unknown";
+}
+
 void set_object_fields(json_t *object, const sparsed_info *info)
 {
-    static const char *const kinds[] = {"matrix", "vector", "solver", "assembly"};
-
     if (*info->name) {
         set_text(object, "name", info->name);
         set_text(object, "owner", info->owner);
         set_flag(object, "shared", info->shared);
     }
-    set_text(object, "kind", (size_t)info->kind < COUNT_OF(kinds) ? kinds[info->kind] : "unknown");
+    set_text(object, "kind", kind_name(info->kind));
     set_integer(object, "rows", info->rows);
     set_integer(object, "cols", info->cols);
     set_text(object, "type", scalar_name((ScalarType)info->type));
@@ -54,24 +59,37 @@ Status summarise(Session *session, sparsed_handle handle, const char *label, spa
     return STATUS_OK;
 }
 
-static Status write_out(Session *session, const Written *written)
+static Status write_to(Session *session, OptionId option, const Written *written)
 {
-    const char *path = option_text(session, OPTION_OUT);
-    Status status = file_write(path, written, &session->error);
+    const char *path = option_text(session, option);
+    Status status = path ? file_write(path, written, &session->error) : STATUS_OK;
 
-    if (status == STATUS_OK) {
-        set_text(session->result, "out", path);
+    if (path && status == STATUS_OK) {
+        set_text(session->result, option_table[option].name, path);
         say(session, "wrote %s\n", path);
     }
     return status;
 }
 
+static Status write_vectors(Session *session, OptionId option, sparsed_output values, int64_t rows, int64_t cols)
+{
+    Written written = {
+        .type = (ScalarType)values.type, .rows = rows, .cols = cols, .count = rows * cols, .values = values.data};
+
+    return write_to(session, option, &written);
+}
+
+Status deliver_best(Session *session, sparsed_output values, int64_t rows, int64_t cols)
+{
+    if (!option_text(session, OPTION_BEST) && (option_text(session, OPTION_OUT) || option_text(session, OPTION_NAME)))
+        say(session, "no result is written or named; --best FILE takes the best iterate\n");
+    return write_vectors(session, OPTION_BEST, values, rows, cols);
+}
+
 Status deliver_vectors(Session *session, sparsed_output values, int64_t rows, int64_t cols)
 {
     const char *name = option_text(session, OPTION_NAME);
-    Written written = {
-        .type = (ScalarType)values.type, .rows = rows, .cols = cols, .count = rows * cols, .values = values.data};
-    Status status = option_text(session, OPTION_OUT) ? write_out(session, &written) : STATUS_OK;
+    Status status = write_vectors(session, OPTION_OUT, values, rows, cols);
     sparsed_array array = sparsed_array_of(values.type, values.data, values.count);
     sparsed_vector vector;
 
@@ -110,19 +128,22 @@ static Status write_matrix(Session *session, sparsed_matrix a, int64_t all_rows)
     for (int64_t i = 0; i < entries.count; i++)
         entries.row_indices[i] -= first;
     if (status == STATUS_OK)
-        status = write_out(session, &(Written){(ScalarType)entries.type, rows, entries.cols, entries.count,
-                                               entries.values, true, entries.row_indices, entries.col_indices});
+        status = write_to(session, OPTION_OUT,
+                          &(Written){(ScalarType)entries.type, rows, entries.cols, entries.count, entries.values, true,
+                                     entries.row_indices, entries.col_indices});
     sparsed_entries_free(&entries);
     return status;
 }
 
+/* The name comes last, so that a file that cannot be written replaces nothing. */
 Status deliver_matrix(Session *session, sparsed_matrix a)
 {
     const char *name = option_text(session, OPTION_NAME);
-    Status status = name ? session_check(session, sparsed_name(session->client, a.handle, name)) : STATUS_OK;
     sparsed_info info;
+    Status status = session_check(session, sparsed_describe(session->client, a.handle, &info));
 
-    if (status != STATUS_OK || (status = summarise(session, a.handle, name ? name : "result", &info)))
+    if (status != STATUS_OK || (option_text(session, OPTION_OUT) && (status = write_matrix(session, a, info.rows)))
+        || (name && (status = session_check(session, sparsed_name(session->client, a.handle, name)))))
         return status;
-    return option_text(session, OPTION_OUT) ? write_matrix(session, a, info.rows) : STATUS_OK;
+    return summarise(session, a.handle, name ? name : "result", &info);
 }

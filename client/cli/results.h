@@ -7,6 +7,11 @@
 Status deliver_vectors(Session *session, sparsed_output values, int64_t rows, int64_t cols);
 Status deliver_matrix(Session *session, sparsed_matrix a);
 
+/* After a failed solve: only the file of --best is written. */
+Status deliver_best(Session *session, sparsed_output values, int64_t rows, int64_t cols);
+
+const char *kind_name(sparsed_kind kind);
+
 /* Sets the fields that describe an object. */
 void set_object_fields(json_t *object, const sparsed_info *info);
 

@@ -113,8 +113,6 @@ def test_a_named_matrix_through_its_life(any_daemon, name):
     np.savetxt("values.txt", 3 * a[a != 0])
     any_daemon.ctl("update", name, "values.txt")
     assert np.array_equal(held(), 3 * a)
-    scipy.io.mmwrite("by-columns.mtx", scipy.sparse.csc_array(a).tocoo())
-    assert "order" in any_daemon.ctl("update", name, "by-columns.mtx", status=2).stderr
     np.savetxt("short.txt", [1.5, 2.5])
     any_daemon.ctl("update", name, "short.txt", status=2)
 
@@ -164,7 +162,18 @@ def test_a_result_on_standard_output_stands_alone(daemon):
 
 def test_an_unsolved_system_gives_its_report_and_best_iterate(daemon):
     done = daemon.ctl(
-        "solve", "gen:jump7:12", "--method", "cg", "--pc", "none", "--max-iter", 3, "--out", "x.npy", "--json", status=3
+        "solve",
+        "gen:jump7:12",
+        "--method",
+        "cg",
+        "--pc",
+        "none",
+        "--max-iter",
+        3,
+        "--best",
+        "x.npy",
+        "--json",
+        status=3,
     )
     report = json.loads(done.stdout)
     assert (report["converged"], report["reason"], report["iterations"]) == (False, "max_iterations", 3)

@@ -36,7 +36,7 @@ def test_cancel_and_deadline(daemon):
 
 def test_a_terminal_shows_progress_and_ctrl_c_cancels(daemon, tmp_path):
     screen, terminal = pty.openpty()
-    command = [str(word) for word in (SPARSECTL, "solve", *ENDLESS, "--out", tmp_path / "x.npy")]
+    command = [str(word) for word in (SPARSECTL, "solve", *ENDLESS, "--best", tmp_path / "x.npy")]
     env = environment({"SPARSED_ENDPOINT": daemon.endpoint})
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=terminal) as process:
         shown = b""

@@ -92,28 +92,21 @@ def test_new_values(any_client, form):
     assert_close(a.update(source).to_scipy(), source)
     assert_close(a.update(source.data, add=True).to_scipy(), 2 * source)
     assert_close(a.update(any_client.vector(-source.data)).to_scipy(), -source)
-    with pytest.raises(sparsed.InvalidError, match="another pattern"):
+    with pytest.raises(sparsed.InvalidError, match="pattern"):
         a.update(source.T.asformat(form))
     with pytest.raises(sparsed.InvalidError, match="plan"):
         a.drop_plan().update(source.data)
     assert_close(a.to_scipy(), -source)
 
 
-def test_python_and_sparsectl_know_each_others_order_of_entries(client, tmp_path):
+def test_python_and_sparsectl_know_each_others_order_of_entries(client, tmp_path, sent):
     source = scattered(300, 300).tocsr()
     assert source.nnz > 4096
-    for name, matrix in (("same", 2 * source), ("other", source.tocsc())):
-        scipy.io.mmwrite(tmp_path / f"{name}.mtx", matrix.tocoo())
-    a = client.matrix(source).name("ordered")
-    sparsectl("update", "ordered", tmp_path / "same.mtx", "--endpoint", client.endpoint)
-    refusal = sparsectl("update", "ordered", tmp_path / "other.mtx", "--endpoint", client.endpoint, status=2)
-    assert "another order" in refusal.stderr
-    assert_close(a.to_scipy(), 2 * source)
-
-    sparsectl("put", "ordered", tmp_path / "same.mtx", "--endpoint", client.endpoint)
-    with pytest.raises(sparsed.InvalidError, match="another pattern"):
-        client.open_matrix("ordered").update(source.tocsc())
-    assert_close(client.open_matrix("ordered").update(source).to_scipy(), source)
+    scipy.io.mmwrite(tmp_path / "a.mtx", 2 * source.tocoo())
+    sparsectl("put", "ordered", tmp_path / "a.mtx", "--endpoint", client.endpoint)
+    a = client.open_matrix("ordered").update(source)
+    assert sum(message.bytes for message in sent) == source.data.nbytes
+    assert_close(a.to_scipy(), source)
     client.remove("ordered")
 
 

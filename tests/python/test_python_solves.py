@@ -177,10 +177,10 @@ def test_a_detached_job_outlives_its_client(daemon, client):
         a, endless_b = endless_system(first)
         abandoned = a.submit(endless_b, **ENDLESS)
     assert "closed" in str(abandoned.exception(60))
-    retried = client.matrix(source).submit(0 * b, key="python-once")
+    retried = client.matrix(source).submit(b, key="python-once")
     assert retried.id == number
     assert_solves(source, retried.result(), b)
-    with pytest.raises(sparsed.InvalidError, match="another shape"):
+    with pytest.raises(sparsed.InvalidError, match="python-once"):
         client.matrix([[1]]).submit([1], key="python-once")
     job = client.job(number)
     assert np.array_equal(job.result(), retried.result())
@@ -216,7 +216,16 @@ def test_the_same_bits_as_the_c_client(any_daemon, any_client, tmp_path, dtype):
         x, report = ours.solve(b, report=True)
         told = any_daemon.json("solve", theirs, "--rhs", "b.npy", "--out", "x.npy", cwd=tmp_path)
         assert np.array_equal(x, np.load(tmp_path / "x.npy"))
-        for field in ("converged", "reason", "iterations", "relative_residual", "method", "preconditioner", "backend"):
+        for field in (
+            "converged",
+            "reason",
+            "iterations",
+            "relative_residual",
+            "error_estimate",
+            "method",
+            "preconditioner",
+            "backend",
+        ):
             assert getattr(report, field) == told[field]
     any_daemon.ctl("matmul", "@c-sent", "@c-sent", "--out", tmp_path / "square.mtx")
     assert ((a @ a).to_scipy() != scipy.io.mmread(tmp_path / "square.mtx")).nnz == 0

@@ -89,6 +89,7 @@ int main(int argc, char **argv)
         test_batches();
         test_solvers();
         test_jobs();
+        test_values();
         test_misuse();
     }
     sparsed_client_free(client);

@@ -14,7 +14,8 @@ typedef struct {
     OptionSet options;  /* beyond the common ones */
     OptionSet required; /* --name may stand in for --out */
     const char *summary;
-    bool is_local; /* it may need no daemon, so it does not connect before it runs */
+    sparsed_kind result; /* what --name would name */
+    bool is_local;       /* it may need no daemon, so it does not connect before it runs */
 } Command;
 
 /* Ends with a NULL name. */

@@ -76,37 +76,32 @@ static Status open_named_matrix(Session *session, Operands *operands, Operand **
     return status;
 }
 
-/* The file is a matrix of the same size, or one column or row of values. */
-static Status check_new_values(Session *session, const Operand *matrix, const Operand *values)
+static sparsed_status apply_values(Session *session, sparsed_matrix a, Operand *values)
 {
-    bool same_size = values->rows == matrix->rows && values->cols == matrix->cols;
+    sparsed_update_options options = {.size = sizeof options, .add = option_text(session, OPTION_ADD)};
+    sparsed_pattern pattern = operand_pattern_from_one(values);
 
-    if (values->is_named && !values->is_vector)
-        return fail(&session->error, STATUS_INVALID,
-                    "%s is a matrix, whose entries have no order; give a file or a vector", values->text);
-    if (!same_size && (!values->is_vector || (values->rows != 1 && values->cols != 1)))
-        return fail(&session->error, STATUS_INVALID,
-                    "%s is %" PRId64 " x %" PRId64 ", but '%s' is %" PRId64 " x %" PRId64, values->text, values->rows,
-                    values->cols, matrix->text, matrix->rows, matrix->cols);
-    return STATUS_OK;
+    if (values->is_vector)
+        return sparsed_matrix_update(session->client, a, operand_array(values), &options);
+    return (values->is_csr ? sparsed_matrix_update_csr : sparsed_matrix_update_coo)(session->client, a, &pattern,
+                                                                                    operand_array(values), &options);
 }
 
 Status run_update(Session *session, Operands *operands)
 {
-    sparsed_update_options options = {.size = sizeof options, .add = option_text(session, OPTION_ADD)};
     Operand *matrix = NULL, *values = NULL;
     sparsed_info info;
     Status status = open_named_matrix(session, operands, &matrix);
 
     if (status != STATUS_OK
-        || (status = operand_open(operands, session->arguments.operands[1], ROLE_VALUES, matrix->count, &values))
-        || (status = check_new_values(session, matrix, values)) || (status = operands_settle(operands, true)))
+        || (status = operand_open_values(operands, session->arguments.operands[1], matrix, &values)))
         return status;
-    if (!values->is_vector)
-        options.fingerprint = operand_fingerprint(values);
-    status = session_check(session, sparsed_matrix_update(session->client, (sparsed_matrix){matrix->handle},
-                                                          operand_array(values), &options));
-    return status == STATUS_OK ? summarise(session, matrix->handle, matrix->text, &info) : status;
+    if (option_text(session, OPTION_ADD))
+        values->unit = UNIT_WHOLE;
+    if ((status = operands_settle(operands, true))
+        || (status = session_check(session, apply_values(session, (sparsed_matrix){matrix->handle}, values))))
+        return status;
+    return summarise(session, matrix->handle, matrix->text, &info);
 }
 
 /* Turns a file's row numbers into indices from 0, in place. */
@@ -162,8 +157,10 @@ Status run_modify(Session *session, Operands *operands)
 
     if (status != STATUS_OK
         || (status = operand_open(operands, option_text(session, OPTION_LEFT), ROLE_VECTOR, matrix->rows, &left))
-        || (status = operand_open(operands, option_text(session, OPTION_RIGHT), ROLE_VECTOR, matrix->cols, &right))
-        || (status = operands_settle(operands, true)) || (status = open_row_list(session, operands, matrix, &rows))
+        || (status = operand_open(operands, option_text(session, OPTION_RIGHT), ROLE_VECTOR, matrix->cols, &right)))
+        return status;
+    left->unit = right->unit = UNIT_ELEMENT;
+    if ((status = operands_settle(operands, true)) || (status = open_row_list(session, operands, matrix, &rows))
         || (status =
                 session_check(session, apply_changes(session, (sparsed_matrix){matrix->handle}, left, right, rows))))
         return status;
@@ -188,8 +185,8 @@ Status run_ls(Session *session, Operands *operands)
 
         set_object_fields(fields, info);
         say(session, "%-24s %-8s %11" PRId64 " %11" PRId64 " %12" PRId64 " %-5s %10s%s\n", info->name,
-            json_string_value(json_object_get(fields, "kind")), info->rows, info->cols, info->nnz,
-            scalar_name((ScalarType)info->type), size_text((double)info->bytes).text, info->shared ? "  shared" : "");
+            kind_name(info->kind), info->rows, info->cols, info->nnz, scalar_name((ScalarType)info->type),
+            size_text((double)info->bytes).text, info->shared ? "  shared" : "");
         json_array_append_new(list, fields);
     }
     json_object_set_new(session->result, "objects", list);

@@ -10,9 +10,11 @@
 
 typedef struct {
     sparsed_matrix a;
-    Operand *matrix, *b, *guess, *null_space, *near_null, *coordinates;
+    Operand *matrix, *values, *b, *guess, *null_space, *near_null, *coordinates;
     int64_t equations, unknowns;
     int32_t block_size;
+    sparsed_pattern pattern; /* of `values`, if that is a matrix */
+    sparsed_values own_values;
     sparsed_solve_options options;
 } System;
 
@@ -33,6 +35,8 @@ static Status open_system(Session *session, Operands *operands, System *system)
     system->equations = equations;
     system->unknowns = unknowns;
     if (status != STATUS_OK || (rhs && (status = operand_open(operands, rhs, ROLE_VECTOR, equations, &system->b)))
+        || (status =
+                operand_open_values(operands, option_text(session, OPTION_VALUES), system->matrix, &system->values))
         || (status = operand_open(operands, option_text(session, OPTION_X0), ROLE_GUESS, unknowns, &system->guess))
         || (status = operand_open(operands, null_space, ROLE_VECTOR, unknowns, &system->null_space))
         || (status = operand_open(operands, option_text(session, OPTION_NEAR_NULL), ROLE_VECTOR, unknowns,
@@ -87,6 +91,28 @@ static sparsed_solve_options solve_options(const Session *session, const System 
                                    .key = option_text(session, OPTION_JOB_KEY)};
 }
 
+/* A named matrix of another type or storage is copied for the command, and the copy has another order of entries. */
+static Status check_values_order(Session *session, const System *system)
+{
+    if (system->values->is_vector && system->matrix->handle.id && system->matrix->handle.id != system->a.handle.id)
+        return fail(&session->error, STATUS_INVALID,
+                    "%s must be copied to another type or storage, which loses the order of its entries; give --values "
+                    "a matrix",
+                    system->matrix->text);
+    return STATUS_OK;
+}
+
+/* NULL without --values. */
+static const sparsed_values *own_values(System *system)
+{
+    system->pattern = operand_pattern_from_one(system->values);
+    system->own_values = (sparsed_values){.size = sizeof(sparsed_values),
+                                          .values = operand_array(system->values),
+                                          .pattern = system->values->is_vector ? NULL : &system->pattern,
+                                          .csr = system->values->is_csr};
+    return system->values->text ? &system->own_values : NULL;
+}
+
 /* The matrix goes first, so that the daemon refuses an absurd size before the client allocates b. */
 static Status prepare_system(Session *session, Operands *operands, System *system)
 {
@@ -96,6 +122,7 @@ static Status prepare_system(Session *session, Operands *operands, System *syste
 
     if ((status = open_system(session, operands, system)) || (status = operands_settle(operands, false))
         || (status = operand_send(operands, system->matrix, &system->a))
+        || (status = check_values_order(session, system))
         || (status = summarise(session, system->a.handle, system->matrix->text, &info))
         || (status = place_unknowns(session, operands, system))
         || (!rhs && (status = operand_ones(operands, system->equations, &system->b))))
@@ -124,8 +151,8 @@ Status run_solve(Session *session, Operands *operands)
     system.options.progress = progress_of_job;
     progress_catch_interrupts();
 
-    sparsed_status solved =
-        sparsed_solve(session->client, system.a, operand_array(system.b), x, &system.options, &report);
+    sparsed_status solved = sparsed_solve_with_values(session->client, system.a.handle, own_values(&system),
+                                                      operand_array(system.b), x, &system.options, &report);
 
     return report_solve(session, solved, &report, system.matrix->text, x, system.unknowns);
 }
@@ -142,8 +169,9 @@ Status run_submit(Session *session, Operands *operands)
     if (status != STATUS_OK || (status = prepare_system(session, operands, &system)))
         return status;
     system.options.detached = true;
-    status = session_check(session, sparsed_submit(session->client, system.a, operand_array(system.b),
-                                                   sparsed_none_out(), &system.options, &job));
+    status = session_check(session, sparsed_submit_with_values(session->client, system.a.handle, own_values(&system),
+                                                               operand_array(system.b), sparsed_none_out(),
+                                                               &system.options, &job));
     session->prose = prose;
     if (status == STATUS_OK) {
         set_text(session->result, "job", job_name(job).text);

@@ -112,9 +112,11 @@ def split_complex(array: Array, dtype: DType) -> Array:
     return parts
 
 
-def join_complex(parts: Array, out: Array) -> None:
-    """Undoes split_complex()."""
-    out.real, out.imag = (half.reshape(out.shape) for half in np.hsplit(parts, 2))
+def join_complex(parts: Array) -> Array:
+    """Undoes split_complex(), into k complex columns."""
+    joined = np.empty((len(parts), parts.shape[1] // 2), complex_type(parts.dtype), order="F")
+    joined.real, joined.imag = np.hsplit(parts, 2)
+    return joined
 
 
 def complex_type(dtype: DType) -> DType:

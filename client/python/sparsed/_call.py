@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sparsed._arrays import Array, DType, columns_of, numbers
 from sparsed._errors import InvalidError
 from sparsed._message import Message
+from sparsed._precision import check_columns, narrows
 from sparsed._resident import Resident
 from sparsed._schema import Fields
 from sparsed._vector import Vector, destination
@@ -16,13 +17,15 @@ from sparsed._vector import Vector, destination
 Dense = Union[Array, Vector]
 
 
-def operand(value: ArrayLike | Vector, rows: int, what: str) -> Dense:
-    """Checks the shape, of which the daemon sees only the number of elements."""
+def operand(value: ArrayLike | Vector, rows: int, dtype: DType, what: str) -> Dense:
+    """Checks what the daemon cannot see: the shape, and whether the values outlast their conversion to `dtype`."""
     dense = value if isinstance(value, Vector) else numbers(value, what)
     if dense.shape[0] != rows:
         raise InvalidError(f"{what} has shape {dense.shape}, but the matrix needs {rows} rows")
     if columns_of(dense.shape) == 0:
         raise InvalidError(f"{what} has no columns")
+    if not isinstance(dense, Vector):
+        check_columns(dense, dtype, what)
     return dense
 
 
@@ -37,11 +40,14 @@ def result_for(given: Dense, rows: int, dtype: DType, out: Dense | None) -> Dens
 
 
 class Call:
-    """An array goes in place if it is shared, in a frame if it fits, and otherwise through a temporary vector."""
+    """An array goes in place if it is shared, in a frame if it fits, and otherwise through a temporary vector.
+
+    So does an output of a narrower type than the result, which has to be checked before it is overwritten.
+    """
 
     def __init__(self, subject: Resident) -> None:
         self._session = subject._session
-        self._dtype = subject.dtype
+        self.dtype = subject.dtype
         self._message = Message()
         self._objects = [subject]
         self._has_arrays = False
@@ -50,7 +56,7 @@ class Call:
     def input(self, value: Dense | None, dtype: DType | None = None) -> Fields | None:
         if value is None:
             return None
-        dtype = self._dtype if dtype is None else dtype
+        dtype = self.dtype if dtype is None else dtype
         if isinstance(value, Vector):
             return self._resident(value)
         if self._goes_along(value, dtype):
@@ -59,10 +65,10 @@ class Call:
 
     def output(self, out: Dense, *, is_read: bool = False) -> tuple[Fields, Fields | None]:
         """The Operand, and the Array that carries its present values if it `is_read` and they are needed."""
-        session, dtype = self._session, self._dtype
+        session, dtype = self._session, self.dtype
         if isinstance(out, Vector):
             return self._resident(out), None
-        if self._goes_along(out, dtype):
+        if self._goes_along(out, dtype) and not narrows(dtype, out.dtype):
             present = session.source(self._message, out, dtype) if is_read else None
             return {"array": session.sink(self._message, out, dtype)}, present
         vector = Vector._holding(session, out, dtype) if is_read else Vector._zeros(session, out.shape, dtype)

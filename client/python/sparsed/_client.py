@@ -21,6 +21,7 @@ from sparsed._job import Job
 from sparsed._link import Link
 from sparsed._matrix import Matrix, Operator, shape_fields
 from sparsed._options import Progress, SolveOptions, Storage
+from sparsed._precision import check_columns
 from sparsed._records import Info, JobInfo, Report, info_of, job_info_of
 from sparsed._resident import Resident
 from sparsed._schema import KINDS
@@ -126,7 +127,9 @@ class Client:
     def vector(self, values: ArrayLike, *, dtype: DTypeLike | None = None) -> Vector:
         """Sends an array of shape (n,) or (n, k), to stay in the daemon."""
         array = numbers(values, "the vector")
-        return Vector._holding(self._session, array, scalar_type(array.dtype if dtype is None else dtype))
+        held = scalar_type(array.dtype if dtype is None else dtype)
+        check_columns(array, held, "the vector")
+        return Vector._holding(self._session, array, held)
 
     def zeros(self, shape: _Shape, dtype: DTypeLike = np.float64) -> Vector:
         return Vector._zeros(self._session, _dimensions(shape), scalar_type(dtype))

@@ -34,6 +34,14 @@ class Pattern:
         cols = () if self.cols is None else self._from_zero(self.cols)
         return (_checksum(rows) << 32 | _checksum(cols)) or 1
 
+    def positions(self) -> tuple[Array, Array]:
+        """The row and the column of each entry, counted from `base`."""
+        cols = np.zeros_like(self.rows) if self.cols is None else self.cols
+        if not self.csr:
+            return self.rows, cols
+        rows = np.searchsorted(self.rows, np.arange(self.base, self.base + self.entries), "right") - 1
+        return rows + self.base, cols
+
     def _from_zero(self, array: Array) -> Iterator[Array]:
         return (piece.astype(I32) - self.base if self.base else piece for _, piece in pieces(array, _PIECE))
 
@@ -67,15 +75,31 @@ def csr_pattern(row_offsets: Any, cols: Any, rows: int, base: int) -> Pattern:
     return Pattern(offsets, indices(cols, "the column indices"), csr=True, base=base)
 
 
+def without_repeated_truths(pattern: Pattern, values: Array) -> Array:
+    """The daemon sums duplicates, but True and True is True. So only the first True at each position is kept."""
+    if values.dtype != bool:
+        return values
+    (true,) = np.nonzero(values)
+    rows, cols = (lines[true] for lines in pattern.positions())
+    order = np.lexsort((cols, rows))
+    repeats = (np.diff(rows[order]) == 0) & (np.diff(cols[order]) == 0)
+    kept = values.copy()
+    kept[true[order[1:][repeats]]] = False
+    return kept
+
+
 def _expanded(offsets: Array) -> Array:
     return np.repeat(np.arange(len(offsets) - 1, dtype=offsets.dtype), np.diff(offsets))
 
 
 def entries_of(matrix: Any, *, allow_csr: bool = True) -> tuple[tuple[int, int], Pattern, Array]:
-    """The shape, pattern and values of a SciPy matrix, or of a dense one's nonzeros.
+    """The shape, pattern and values of a SciPy matrix, of one in the daemon, or of a dense one's nonzeros.
 
     CSR, CSC and COO keep the order of their `data`, and the matrix is never changed.
     """
+    if hasattr(matrix, "_entries"):
+        rows, cols, values = matrix._entries()
+        return matrix.shape, Pattern(rows, cols), values
     matrix = matrix if is_sparse(matrix) else numbers(matrix, "the matrix")
     if len(matrix.shape) != 2:
         raise InvalidError(f"a matrix has two dimensions, not {len(matrix.shape)}")

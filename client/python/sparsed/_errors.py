@@ -62,7 +62,7 @@ class SolveError(Error):
 
 
 class NotSolvedError(SolveError):
-    """No method reached the tolerance."""
+    """No method reached an x that can be trusted."""
 
     status = "not_solved"
 

@@ -14,9 +14,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from sparsed._arrays import Array, DType, join_complex
+from sparsed._arrays import Array, DType, complex_type, join_complex
 from sparsed._errors import CancelledError, Error, NotFoundError, SolveError
 from sparsed._message import Message
+from sparsed._precision import narrows, store
 from sparsed._records import JobInfo, Report, job_info_of, report_of
 from sparsed._session import Session
 from sparsed._vector import Vector
@@ -139,12 +140,14 @@ class Job(concurrent.futures.Future[X]):
             self._session.link.discard("job_forget", job=self.id)
 
     def _collect(self) -> None:
-        x, info = self._x, self._info
-        columns = np.empty((info.rows, info.columns), info.dtype, order="F") if self._split else x
+        info, solved = self._info, self._info.status == "ok"
+        x = self._x if solved else self._room_for_best_iterate()
+        staged = not isinstance(x, Vector) and (self._split or narrows(info.dtype, x.dtype))
+        columns = np.empty((info.rows, info.columns), info.dtype, order="F") if staged else x
         reads = self._reads(columns, info.dtype)
         head = next(reads)
         forget = [] if self._keep else [Message(tolerant=True).add("job_forget", job=self.id)]
-        if info.status == "ok":
+        if solved:
             self._session.link.exchange(itertools.chain([head], reads, forget))
         else:
             head.tolerant = True
@@ -155,9 +158,16 @@ class Job(concurrent.futures.Future[X]):
         has_x = error is None or bool(self._report and self._report.columns)
         if error is not None:
             self._session.link.exchange(itertools.chain(reads if has_x else (), forget))
-        if has_x and self._split:
-            join_complex(np.asarray(columns), np.asarray(x))
+        if has_x and staged:
+            store(join_complex(np.asarray(columns)) if self._split else np.asarray(columns), np.asarray(x))
         self._finish(x if has_x else None, error)
+
+    def _room_for_best_iterate(self) -> Dense:
+        """Never the caller's `out`, which may hold a good result."""
+        x, dtype = self._x, self._info.dtype
+        if isinstance(x, Vector) and self._info.status in ("not_solved", "cancelled", "deadline"):
+            return Vector._zeros(self._session, x.shape, dtype)
+        return np.empty(x.shape, complex_type(dtype) if self._split else dtype, order="F")
 
     def _finish(self, x: Any, error: Error | None) -> None:
         if isinstance(error, SolveError):
@@ -169,7 +179,8 @@ class Job(concurrent.futures.Future[X]):
 
     def _reads(self, x: Array | Vector, dtype: DType) -> Iterator[Message]:
         if isinstance(x, Vector):
-            yield Message().add("job_collect", job=self.id)
+            best = {} if x is self._x else {"x": {"vector": x._handle}, "best": True}
+            yield Message().add("job_collect", job=self.id, **best)
             return
         for first, piece in self._session.pieces(x, dtype):
             message = Message()

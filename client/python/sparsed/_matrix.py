@@ -29,11 +29,13 @@ from sparsed._entries import Pattern, coo_pattern, entries_of
 from sparsed._errors import InvalidError
 from sparsed._message import Message
 from sparsed._options import SolverOptions, Storage, check_names, setup_fields, storage_fields, tolerance_fields
+from sparsed._precision import check_columns, check_entries, check_factors, factor_fields, number_fields, store
 from sparsed._resident import Resident
-from sparsed._schema import FORMULAS, NORMS, OPERATIONS, Fields, number_fields
+from sparsed._schema import FORMULAS, NORMS, OPERATIONS, Fields
 from sparsed._session import Session
 from sparsed._system import Solver, System
-from sparsed._upload import update_values, upload_entries, upload_part, values_of
+from sparsed._upload import upload_entries, upload_part, values_of
+from sparsed._values import new_values, update
 from sparsed._vector import Vector, destination, scalar
 
 if TYPE_CHECKING:
@@ -78,14 +80,17 @@ class Operator(System):
     def multiply(self, x: ArrayLike, *, out: Dense | None = None, alpha: complex = 1, beta: complex = 0) -> Dense:
         """out = alpha A x + beta out, in the matrix's precision. The result is a Vector if x is one."""
         matrix, operation = self._system()
-        dense = operand(x, self.shape[1], "x")
+        dense = operand(x, self.shape[1], self.dtype, "x")
+        factors = factor_fields(alpha, beta, self.dtype)
         if beta != 0 and out is None:
             raise InvalidError("beta needs out, whose values it multiplies")
         if not isinstance(dense, Vector) and loses_imaginary_part(dense.dtype, self.dtype):
             return self._multiply_complex(dense, out, alpha, beta)
         y = result_for(dense, self.shape[0], self.dtype, out)
+        if beta != 0 and not isinstance(y, Vector):
+            check_columns(y, self.dtype, "out")
         call = Call(matrix)
-        fields = {"x": call.input(dense), "alpha": number_fields(alpha), "beta": number_fields(beta)}
+        fields = {"x": call.input(dense), **factors}
         fields["y"], fields["y_in"] = call.output(y, is_read=beta != 0)
         call.tell("multiply", matrix=matrix._handle, operation=operation, **fields)
         return y
@@ -146,8 +151,9 @@ class Operator(System):
         **storage: Unpack[Storage],
     ) -> Matrix:
         """alpha A + beta B, with `out` as for product()."""
-        scalars = {"alpha": number_fields(alpha), "beta": number_fields(beta)}
-        return self._formed()._combine("sum", other, out, storage, **scalars)
+        b = self._beside(other)
+        factors = factor_fields(alpha, beta, np.result_type(self.dtype, b.dtype))
+        return self._formed()._combine("sum", b, out, storage, **factors)
 
     @overload
     def __matmul__(self, other: Operator) -> Matrix: ...
@@ -202,6 +208,9 @@ class Operator(System):
         matrix, operation = self._system()
         return self.copy() if operation else matrix
 
+    def _entries(self) -> tuple[Array, Array, Array]:
+        return self._formed().read()
+
     def _beside(self, other: Any) -> Matrix:
         """Another operand as a matrix in the same daemon."""
         if isinstance(other, Operator):
@@ -211,10 +220,8 @@ class Operator(System):
     def _multiply_complex(self, x: Array, out: Dense | None, alpha: complex, beta: complex) -> Array:
         """A real matrix takes the real and imaginary parts as columns of their own."""
         y = destination(out, (self.shape[0], *x.shape[1:]), complex_type(self.dtype))
-        kept = beta * y if beta != 0 else 0
-        join_complex(self.multiply(split_complex(x, self.dtype)), y)
-        y *= alpha
-        y += kept
+        product = join_complex(self.multiply(split_complex(x, self.dtype))).reshape(y.shape)
+        store(alpha * product + beta * y if beta != 0 else alpha * product, y)
         return y
 
 
@@ -248,6 +255,8 @@ class Matrix(Resident, Operator):
         """Only a lasting matrix can be updated, so only that pays for a fingerprint."""
         values = values_of(given)
         held = scalar_type(values.dtype if dtype is None else dtype)
+        if not isinstance(values, Resident):
+            check_entries(pattern, values, held)
         fields = {"shape": shape_fields(shape, held, storage), "fingerprint": pattern.fingerprint() if lasting else 0}
         handle = upload_entries(session, pattern, values, held, **fields)
         return cls(session, handle, (int(shape[0]), int(shape[1])), held, owned=True)
@@ -260,11 +269,12 @@ class Matrix(Resident, Operator):
         return self.describe().nnz
 
     def update(self, values: Any, *, add: bool = False, part: int = 0) -> Matrix:
-        """New values for the entries of one part, in the order in which they were first sent; or values to add.
+        """New values for the entries of one part, or values to add.
 
-        They are an array, a Vector, or a SciPy matrix with the entries that the matrix was made from, in their order.
+        An array or a Vector has them in the order in which the entries were first sent. A matrix is matched by row and
+        column: what it lacks is zero, and an entry outside the pattern is refused.
         """
-        update_values(self, self._values_in(values, part) if is_sparse(values) else values, add, part)
+        update(self, new_values(self, values, part, add=add), part, add=add)
         return self
 
     def extend(self, part: int, rows: ArrayLike, cols: ArrayLike, values: ArrayLike, *, base: int = 0) -> Matrix:
@@ -285,28 +295,32 @@ class Matrix(Resident, Operator):
     def scale(self, alpha: complex = 1, *, left: ArrayLike | None = None, right: ArrayLike | None = None) -> Matrix:
         """A = alpha diag(left) A diag(right)."""
         call = Call(self)
-        sides = {
-            name: call.input(operand(side, length, name))
-            for name, side, length in zip(("left", "right"), (left, right), self.shape)
-            if side is not None
-        }
-        call.tell("scale", matrix=self._handle, alpha=number_fields(alpha), **sides)
+        fields: Fields = {"alpha": number_fields(alpha, self.dtype, "alpha")}
+        for name, side, length in zip(("left", "right"), (left, right), self.shape):
+            factors = None if side is None else operand(side, length, self.dtype, name)
+            if isinstance(factors, np.ndarray):
+                check_factors(factors, self.dtype, name)
+            fields[name] = call.input(factors)
+        call.tell("scale", matrix=self._handle, **fields)
         return self
 
     def shift(self, alpha: complex) -> Matrix:
         """A = A + alpha I."""
-        self._tell("shift", matrix=self._handle, alpha=number_fields(alpha))
+        self._tell("shift", matrix=self._handle, alpha=number_fields(alpha, self.dtype, "the shift"))
         return self
 
     def zero_rows(self, rows: ArrayLike, diagonal: complex = 0) -> Matrix:
-        """The rows, given by index or as a mask, become `diagonal` times those of I. Negative indices are skipped."""
+        """The rows, given by index or as a mask, become `diagonal` times those of I."""
         given = np.asarray(rows)
         if given.dtype == bool and given.shape != self.shape[:1]:
             raise InvalidError(f"the mask has shape {given.shape}, but the matrix has {self.shape[0]} rows")
         array = indices(np.flatnonzero(given) if given.dtype == bool else given, "the rows")
+        if array.size and array.min() < 0:
+            raise InvalidError(f"row {array.min()} is negative; rows count from 0, and the last is {self.shape[0] - 1}")
+        number = number_fields(diagonal, self.dtype, "the diagonal")
         message, dtype = Message(), index_type(array)
         lists = [self._session.source(message, piece, dtype) for _, piece in self._session.pieces(array, dtype)]
-        self._session.send(message.add("zero_rows", matrix=self._handle, rows=lists, diagonal=number_fields(diagonal)))
+        self._session.send(message.add("zero_rows", matrix=self._handle, rows=lists, diagonal=number))
         return self
 
     @overload
@@ -366,16 +380,16 @@ class Matrix(Resident, Operator):
         self._session.ask("share", matrix=self._handle, tenant=tenant, withdraw=not allowed)
         return self
 
-    def _values_in(self, matrix: Any, part: int) -> Array:
-        shape, pattern, values = entries_of(matrix)
-        fingerprint = self._session.ask("describe", handle=self._handle).objects[0].fingerprint
-        if part != 0 or not fingerprint:
-            raise InvalidError("the order of these entries is not known; pass the values in the order first sent")
-        if shape != self.shape or pattern.fingerprint() != fingerprint:
-            raise InvalidError(
-                "the matrix has another pattern or order of entries than the one first sent; make a new Matrix"
-            )
-        return values
+    def _pattern_as_sent(self) -> Pattern | None:
+        """The daemon gives entries sorted, so their fingerprint is matched against CSR's order and CSC's."""
+        info = self._session.ask("describe", handle=self._handle).objects[0]
+        if info.parts != 1 or info.entries != info.nnz:
+            return None
+        rows, cols, _ = self.read()
+        if Pattern(rows, cols).fingerprint() != info.fingerprint:
+            by_column = np.argsort(cols, kind="stable")
+            rows, cols = rows[by_column], cols[by_column]
+        return pattern if (pattern := Pattern(rows, cols)).fingerprint() == info.fingerprint else None
 
     def _combine(self, formula: str, other: Any, out: Matrix | None, storage: Storage, **fields: Any) -> Matrix:
         b = None if formula == "copy" else self._beside(other)

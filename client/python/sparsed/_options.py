@@ -87,13 +87,14 @@ def explicit(value: float | None) -> float | None:
     return sys.float_info.min if value == 0 else value
 
 
-def tolerance_fields(options: Tolerances) -> Fields:
+def tolerance_fields(options: Tolerances, *, overriding: bool = False) -> Fields:
+    """An atol of zero is no tolerance, unless it is `overriding` that of a solver."""
     most = options.get("max_iterations")
     if most is not None and not (most >= 1 and most % 1 == 0):
         raise InvalidError(f"max_iterations must be a whole number above zero, not {most}")
     return {
         "rtol": explicit(options.get("rtol")),
-        "atol": explicit(options.get("atol")),
+        "atol": explicit(options.get("atol")) if overriding else options.get("atol"),
         "max_iterations": None if most is None else int(most),
         "keep_preconditioner": options.get("keep_preconditioner"),
     }
@@ -120,7 +121,8 @@ def setup_fields(call: Call, unknowns: int, operation: int, options: Mapping[str
     _spread_coordinates(fields, unknowns)
     for name in ("null_space", "near_null", "coordinates"):
         if name in fields:
-            fields[name] = call.input(operand(fields[name], unknowns, name), F64 if name == "coordinates" else None)
+            dtype = F64 if name == "coordinates" else call.dtype
+            fields[name] = call.input(operand(fields[name], unknowns, dtype, name), dtype)
     if not fields and not operation:
         return None
     return {**fields, "parameters": _parameter_text(fields.get("parameters")), "operation": operation}

@@ -72,6 +72,7 @@ class ColumnReport:
     residual: float
     relative_residual: float
     backward_error: float
+    error_estimate: float
     history: Array = dataclasses.field(repr=False)
     history_iterations: Array = dataclasses.field(repr=False)
 
@@ -93,7 +94,10 @@ class Attempt:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Report:
-    """How a solve went. The residuals are true ones, and the first fields are those of the worst column."""
+    """How a solve went. The first fields are those of the worst column.
+
+    The residuals are true ones, and `error_estimate` is an estimate of |x - exact x| / |x|.
+    """
 
     converged: bool
     reason: str
@@ -101,6 +105,7 @@ class Report:
     residual: float
     relative_residual: float
     backward_error: float
+    error_estimate: float
     method: str
     preconditioner: str
     backend: str
@@ -117,7 +122,7 @@ class Report:
     def __str__(self) -> str:
         return (
             f"{self.reason} after {self.iterations} iterations of {self.method} with {self.preconditioner}: "
-            f"relative residual {self.relative_residual:.2e}, "
+            f"relative residual {self.relative_residual:.2e}, estimated error {self.error_estimate:.1e}, "
             f"{self.setup_seconds:.3g} s of set-up and {self.solve_seconds:.3g} s of solving on {self.backend}"
         )
 

@@ -7,6 +7,7 @@ import weakref
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from sparsed._arrays import F64, DType
+from sparsed._entries import Pattern
 from sparsed._errors import Error, NotFoundError, StaleError, UnreachableError
 from sparsed._records import Info, info_of
 from sparsed._session import Session
@@ -82,6 +83,10 @@ class Resident:
 
     def __repr__(self) -> str:
         return f"<sparsed.{type(self).__name__} of shape {self._shape} and dtype {self._dtype}>"
+
+    def _pattern_as_sent(self) -> Pattern | None:
+        """The entries that new values belong to, in their order, if that can be told."""
+        return None
 
     def _tell(self, command: str, /, *others: Resident, **fields: Any) -> None:
         self._session.tell([self, *others], command, **fields)

@@ -56,7 +56,3 @@ STATES = _words("JobInfo.State")
 def word_of(words: dict[str, int], number: int) -> str:
     """The word for a number, which a newer daemon may have added."""
     return next((word for word, value in words.items() if value == number), "unknown")
-
-
-def number_fields(value: complex) -> Fields:
-    return {"re": value.real, "im": value.imag}

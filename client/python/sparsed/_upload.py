@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from typing import Any, Union
 
 from sparsed._arrays import TYPE_NUMBERS, Array, DType, index_type, numbers
-from sparsed._entries import Pattern
+from sparsed._entries import Pattern, without_repeated_truths
 from sparsed._errors import InvalidError, UnsupportedError
 from sparsed._message import Message
+from sparsed._precision import check_columns
 from sparsed._resident import Resident
 from sparsed._schema import PURPOSES
 from sparsed._session import Session
@@ -62,30 +63,37 @@ def _value_chunks(session: Session, upload: int, values: Values, dtype: DType) -
 def _upload(session: Session, pattern: Pattern | None, values: Values, dtype: DType, /, **fields: Any) -> int:
     begun = session.ask("upload_begin", makes=True, **fields)
     finish = Message(makes="target" not in fields).add("upload_finish", handle=begun.handle)
+    last = [] if fields.get("for_solve") else [finish]
     try:
         if begun.text:
             raise UnsupportedError(f"the daemon takes uploads at {begun.text}, which needs a newer sparsed package")
         indices = () if pattern is None else _index_chunks(session, begun.handle, pattern)
-        session.exchange(itertools.chain(indices, _value_chunks(session, begun.handle, values, dtype), [finish]))
+        session.exchange(itertools.chain(indices, _value_chunks(session, begun.handle, values, dtype), last))
     except BaseException:
         session.link.discard("destroy", handle=begun.handle)
         raise
-    return int(finish.result.handle)
+    return int(finish.result.handle if last else begun.handle)
 
 
 def upload_entries(session: Session, pattern: Pattern, values: Values, dtype: DType, /, **fields: Any) -> int:
-    """Returns the handle of the new matrix, or of the target. `fields` give the upload's purpose."""
-    if not isinstance(values, Resident) and len(values) != pattern.entries:
-        raise InvalidError(f"there are {len(values)} values for {pattern.entries} entries")
+    """Returns the handle of the new matrix, of the target, or with `for_solve` of the upload itself."""
+    if not isinstance(values, Resident):
+        if len(values) != pattern.entries:
+            raise InvalidError(f"there are {len(values)} values for {pattern.entries} entries")
+        values = without_repeated_truths(pattern, values)
     fields.update(entries=pattern.entries, csr=pattern.csr, index_base=pattern.base, first_column=pattern.cols is None)
     fields["row_type"] = TYPE_NUMBERS[index_type(pattern.rows)]
     fields["col_type"] = TYPE_NUMBERS[index_type(pattern.rows if pattern.cols is None else pattern.cols)]
     return _upload(session, pattern, values, dtype, **fields)
 
 
-def upload_part(target: Resident, part: int, pattern: Pattern, values: Any) -> None:
+def upload_part(target: Resident, part: int, pattern: Pattern, given: Any) -> None:
+    """Other parts may fill the rows in which this one is tiny, so it is judged only as a whole."""
+    values = values_of(given)
+    if not isinstance(values, Resident):
+        check_columns(values, target.dtype, f"part {part}")
     fields = {"purpose": PURPOSES["part"], "target": target._handle, "part": part}
-    upload_entries(target._session, pattern, values_of(values), target.dtype, **fields)
+    upload_entries(target._session, pattern, values, target.dtype, **fields)
 
 
 def upload_vector(session: Session, array: Array, dtype: DType, /, **fields: Any) -> int:
@@ -93,13 +101,6 @@ def upload_vector(session: Session, array: Array, dtype: DType, /, **fields: Any
     return _upload(session, None, array, dtype, purpose=PURPOSES["vector"], entries=array.size, **fields)
 
 
-def update_values(target: Resident, given: Any, add: bool, part: int) -> None:
-    session, dtype, values = target._session, target.dtype, values_of(given)
-    fields = {"target": target._handle, "part": part, "add": add}
-    if isinstance(values, Resident):
-        target._tell("update", values, values={"vector": values._handle}, **fields)
-    elif len(values) <= session.frame_count(dtype) or session.buffers.locate(values, dtype):
-        message = Message()
-        session.send(message.add("update", values={"array": session.source(message, values, dtype)}, **fields))
-    else:
-        _upload(session, None, values, dtype, purpose=PURPOSES["values"], entries=len(values), **fields)
+def upload_values(session: Session, values: Array, dtype: DType, /, **fields: Any) -> None:
+    """Gives a part of `target` new values, in one step."""
+    _upload(session, None, values, dtype, purpose=PURPOSES["values"], entries=len(values), **fields)

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from sparsed._arrays import TYPE_NUMBERS, Array, DType, columns_of, numbers, packed, pieces
+from sparsed._arrays import F64, TYPE_NUMBERS, Array, DType, columns_of, numbers, packed, pieces
 from sparsed._errors import InvalidError
 from sparsed._message import Message
+from sparsed._precision import check_columns, check_number, factor_fields, narrows, number_fields, store
 from sparsed._resident import Resident
-from sparsed._schema import number_fields
 from sparsed._session import Session
-from sparsed._upload import update_values, upload_vector
+from sparsed._upload import upload_vector
+from sparsed._values import in_order, update
 
 
 class Vector(Resident):
@@ -51,7 +52,10 @@ class Vector(Resident):
         if not 0 <= first <= first + count <= self.size:
             raise InvalidError(f"elements {first} to {first + count} lie outside a vector of {self.size}")
         out = destination(out, self.shape if whole else (count,), self.dtype)
-        self._session.exchange(self._reads(out, first))
+        if narrows(self.dtype, out.dtype):
+            store(self.read(first, None if whole else count), out)
+        else:
+            self._session.exchange(self._reads(out, first))
         return out
 
     def write(self, values: ArrayLike, first: int = 0) -> None:
@@ -61,6 +65,7 @@ class Vector(Resident):
             raise InvalidError(f"the values have {len(array)} rows, but the vector has {self.shape[0]}")
         if not 0 <= first <= self.size - array.size:
             raise InvalidError(f"elements {first} to {first + array.size} lie outside a vector of {self.size}")
+        check_columns(array, self.dtype, "the array")
         if array.size > self._session.frame_count(self.dtype) and not self._session.buffers.locate(array, self.dtype):
             if array.size == self.size:
                 upload_vector(self._session, array, self.dtype, target=self._handle)
@@ -70,10 +75,10 @@ class Vector(Resident):
 
     def update(self, values: ArrayLike | Vector, *, add: bool = False, part: int = 0) -> None:
         """Gives one part of an assembled vector new values, and makes the vector the sum of its parts again."""
-        update_values(self, values, add, part)
+        update(self, in_order(self, values, add=add), part, add=add)
 
     def fill(self, value: complex) -> None:
-        self._tell("vector_fill", vector=self._handle, value=number_fields(value))
+        self._tell("vector_fill", vector=self._handle, value=number_fields(value, self.dtype, "the value"))
 
     def copy(self, *, out: Vector | None = None) -> Vector:
         out = Vector._zeros(self._session, self.shape, self.dtype) if out is None else out
@@ -82,7 +87,7 @@ class Vector(Resident):
 
     def axpby(self, alpha: complex, x: Vector, beta: complex = 1) -> Vector:
         """This vector becomes alpha x + beta times itself, and is returned."""
-        scalars = {"alpha": number_fields(alpha), "beta": number_fields(beta)}
+        scalars = factor_fields(alpha, beta, self.dtype)
         self._tell("axpby", x, x=_handle_of(x), y=self._handle, **scalars)
         return self
 
@@ -169,6 +174,7 @@ def _handle_of(vector: object) -> int:
 def scalar(value: Any) -> complex:
     if not isinstance(value, (int, float, complex, np.number)):
         raise TypeError(f"expected a number, not {type(value).__name__}; the product of matrices and vectors is @")
+    check_number(value, F64, "the number")
     return complex(value)
 
 
