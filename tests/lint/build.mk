@@ -24,7 +24,7 @@ lint: lint-ready
 $(VENV)/requirements-lint.installed: | $(VENV)/requirements.installed
 
 lint-includes:
-	$(TEST_PYTHON) tests/lint/includes.py $(FORMATTED)
+	$(TEST_PYTHON) -m tests.lint.includes $(FORMATTED)
 
 lint-format:
 	@clang-format --dry-run --Werror $(FORMATTED)
@@ -32,7 +32,7 @@ lint-format:
 lint-python:
 	$(TEST_PYTHON) -m ruff check --quiet .
 	$(TEST_PYTHON) -m ruff format --check --quiet .
-	$(TEST_PYTHON) -m mypy --no-error-summary $(TYPED) tests/support.py $(wildcard tests/lint/*.py)
+	$(TEST_PYTHON) -m mypy --no-error-summary $(TYPED) tests/support.py $(filter-out tests/lint/test_%,$(wildcard tests/lint/*.py))
 
 lint-shell:
 	shellcheck $(SCRIPTS)

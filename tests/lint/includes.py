@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-import layers
+from . import layers
 
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])(.*?)[>"]')
 

@@ -4,8 +4,7 @@ import sys
 
 import pytest
 
-import includes
-import layers
+from lint import includes, layers
 from support import ROOT, run
 
 CLEAN = {
@@ -51,5 +50,10 @@ def test_a_fault_is_named(sources, fault):
 def test_a_fault_fails_the_command(tmp_path):
     (tmp_path / "rpc").mkdir()
     (tmp_path / "rpc" / "a.c").write_text('#include "dist/d.h"\n')
-    done = run([sys.executable, ROOT / "tests" / "lint" / "includes.py", "rpc/a.c"], cwd=tmp_path, status=1)
+    done = run(
+        [sys.executable, "-m", "lint.includes", "rpc/a.c"],
+        cwd=tmp_path,
+        env={"PYTHONPATH": str(ROOT / "tests")},
+        status=1,
+    )
     assert done.stdout == "rpc/a.c:1: rpc/ may not include dist/d.h\n"
