@@ -2,8 +2,8 @@
 
 SOVERSION := 0
 OBJCOPY ?= objcopy
-MPI_LAUNCHER ?= $(subst mpicc,mpiexec,$(notdir $(MPICC)))
-LIBSPARSED_OBJECTS := $(call objects,$(wildcard client/*.c)) $(RPC_CLIENT_OBJECTS)
+LIBSPARSED_SOURCES := $(wildcard client/transport/*.c client/calls/*.c client/api/*.c)
+LIBSPARSED_OBJECTS := $(call objects,$(LIBSPARSED_SOURCES)) $(RPC_CLIENT_OBJECTS)
 LIBSPARSED_LIBS := $(RPC_LIBS)
 LIBSPARSED_STATIC := $(BUILD)/lib/libsparsed.a
 LIBSPARSED_SHARED := $(BUILD)/lib/libsparsed.so.$(VERSION)
@@ -12,8 +12,7 @@ EXAMPLES := $(patsubst client/examples/%.c,$(BUILD)/examples/%,$(wildcard client
 
 all: $(LIBSPARSED_STATIC) $(LIBSPARSED_LINKS) $(EXAMPLES)
 
-$(call objects,$(wildcard client/*.c)): $(SCHEMA_HEADER)
-$(call objects,client/private_daemon.c): ALL_CPPFLAGS += -DMPI_LAUNCHER='"$(MPI_LAUNCHER)"'
+$(call objects,$(LIBSPARSED_SOURCES)): $(SCHEMA_HEADER)
 $(call objects,$(wildcard client/examples/*.c)): ALL_CPPFLAGS += -Iclient
 
 $(BUILD)/obj/libsparsed.o: $(LIBSPARSED_OBJECTS)

@@ -2,10 +2,12 @@
 
 DAEMON_OBJECTS := $(call objects,$(filter-out daemon/main.c,$(wildcard daemon/*.c daemon/*/*.c))) $(RPC_OBJECTS)
 DAEMON_LIBS = $(CORE_LIBRARY) $(CORE_LIBS) $(RPC_LIBS) -lxxhash
+MPI_LAUNCHER ?= $(subst mpicc,mpiexec,$(notdir $(MPICC)))
 
 all: $(BUILD)/bin/sparsed
 
 $(call objects,$(wildcard daemon/*.c daemon/*/*.c)): $(SCHEMA_HEADER)
+$(call objects,daemon/front/private.c): ALL_CPPFLAGS += -DMPI_LAUNCHER='"$(MPI_LAUNCHER)"'
 
 $(BUILD)/bin/sparsed: $(call objects,daemon/main.c) $(DAEMON_OBJECTS) $(CORE_LIBRARY)
 	@mkdir -p $(@D)

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "daemon/front/front.h"
+#include "daemon/front/private.h"
 #include "daemon/scheduler.h"
 #include "daemon/state/state.h"
 
@@ -102,7 +103,7 @@ static Status lead(Engine *engine, Error *err)
 }
 
 /* Collective. Clients can connect while the state is restored; their requests wait. */
-static Status serve(Engine *engine, Error *err)
+static Status serve(Engine *engine, const PrivateFolder *folder, Error *err)
 {
     bool is_root = engine->context->rank == 0;
     Front *front = NULL;
@@ -112,6 +113,8 @@ static Status serve(Engine *engine, Error *err)
         status = front_open(engine->config, engine->log, engine->channel, engine->instance, &front, err);
     status = comm_agree(engine->context, status, err);
     catch_signals(status == STATUS_OK ? front : NULL);
+    if (status == STATUS_OK)
+        private_announce(folder);
     if (status == STATUS_OK)
         status = state_restore(engine, err);
     if (status == STATUS_OK && is_root)
@@ -133,12 +136,13 @@ static int exit_status(Status status, const Error *err, bool speaks)
                                                                       : EXIT_FAILURE;
 }
 
-static int run(const Config *config)
+static int run(Config *config)
 {
     ContextOptions options = {config->backend, (size_t)config->memory_limit, config->min_rows_per_rank};
     Context *context;
     Engine *engine = NULL;
     Log log = {0};
+    PrivateFolder folder = {0};
     Error err;
     bool is_root;
     Status status = context_start(&options, &context, &is_root, &err);
@@ -150,12 +154,15 @@ static int run(const Config *config)
     keep_frame_memory();
     status = comm_agree(context, is_root ? log_open(&log, config, &err) : STATUS_OK, &err);
     if (status == STATUS_OK)
+        status = comm_agree(context, is_root ? private_open(&folder, config, &err) : STATUS_OK, &err);
+    if (status == STATUS_OK)
         status = engine_create(context, config, &log, &engine, &err);
     if (status == STATUS_OK)
-        status = serve(engine, &err);
+        status = serve(engine, &folder, &err);
 
     int code = exit_status(status, &err, is_root);
     engine_destroy(engine);
+    private_close(&folder);
     log_close(&log);
     context_stop(context, code);
     return code;
@@ -166,15 +173,19 @@ int main(int argc, char **argv)
     Config config;
     Error err;
 
+    if (argc > 1 && !strcmp(argv[1], "--private"))
+        return exit_status(private_launch(argv + 2, &err), &err, true);
     config_init(&config);
 
     int code = exit_status(config_parse_arguments(&config, argc - 1, argv + 1, &err), &err, true);
-    if (!code && config.help)
+    if (!code && config.help) {
         config_print_help(stdout);
-    else if (!code && config.version)
+        private_print_help(stdout);
+    } else if (!code && config.version) {
         puts("sparsed " SPARSED_VERSION);
-    else if (!code)
+    } else if (!code) {
         code = run(&config);
+    }
     config_free(&config);
     return code;
 }

@@ -2,9 +2,9 @@
 #include <errno.h>
 #include <string.h>
 
-#include "client/cli/destinations.h"
 #include "client/cli/help.h"
-#include "client/cli/progress.h"
+#include "client/cli/results/destinations.h"
+#include "client/cli/terminal.h"
 
 enum {
     EXIT_DONE,
@@ -39,58 +39,61 @@ static int exit_status(Status status)
     }
 }
 
-static Status check_usage(Session *session, const Command *command)
+static Status check_usage(Invocation *invocation, const Command *command)
 {
     int expected = *command->operands ? 1 + (strchr(command->operands, ' ') != NULL) : 0;
-    bool is_complete = session->arguments.operand_count == expected;
+    bool is_complete = invocation->arguments.operand_count == expected;
 
     for (OptionId id = 0; id < OPTION_COUNT; id++)
         if (command->required >> id & 1)
-            is_complete &= option_text(session, id) || (id == OPTION_OUT && option_text(session, OPTION_NAME));
+            is_complete &= option_text(invocation, id) || (id == OPTION_OUT && option_text(invocation, OPTION_NAME));
     if (!is_complete)
-        return fail(&session->error, STATUS_INVALID, "usage: sparsectl %s; see 'sparsectl %s --help'",
+        return fail(&invocation->error, STATUS_INVALID, "usage: sparsectl %s; see 'sparsectl %s --help'",
                     usage_of(command).text, command->name);
-    return option_text(session, OPTION_NAME) ? session_require_endpoint(session, "--name") : STATUS_OK;
+    return option_text(invocation, OPTION_NAME) ? invocation_require_endpoint(invocation, "--name") : STATUS_OK;
 }
 
 /* Checks the destinations, and connects to a running daemon, before any file is read. */
-static Status prepare(Session *session, const Command *command)
+static Status prepare(Invocation *invocation, const Command *command)
 {
-    const char *const *words = session->arguments.operands;
+    const char *const *words = invocation->arguments.operands;
     bool takes_matrices = !strncmp(command->operands, "MATRIX", strlen("MATRIX"));
     Origin origin = {
-        {takes_matrices ? words[0] : NULL, takes_matrices ? words[1] : NULL, option_text(session, OPTION_VALUES)},
+        {takes_matrices ? words[0] : NULL, takes_matrices ? words[1] : NULL, option_text(invocation, OPTION_VALUES)},
         command->result};
-    Status status = destinations_check_files(session, &origin);
+    Status status = destinations_check_files(invocation, &origin);
 
-    if (status != STATUS_OK || !session_endpoint(session) || command->is_local || (status = session_connect(session)))
+    if (status != STATUS_OK || !invocation_endpoint(invocation) || command->is_local
+        || (status = invocation_connect(invocation)))
         return status;
-    return destinations_check_name(session, &origin);
+    return destinations_check_name(invocation, &origin);
 }
 
-static Status run(Session *session, char **words)
+/* `words` start after the program's name. A first word that is no command is parsed too, as it may be --json. */
+static Status run(Invocation *invocation, int count, char **words)
 {
     const Command *command = command_find(words[0]);
     Status status = arguments_parse(words[0], command ? command->options | COMMON_OPTIONS : COMMON_OPTIONS,
-                                    command ? words + 1 : words, &session->arguments, &session->error);
-    Operands operands = {.session = session};
+                                    command ? count : count + 1, command ? words : words - 1, &invocation->arguments,
+                                    &invocation->error);
+    Operands operands = {.invocation = invocation};
 
-    session->prose = option_text(session, OPTION_JSON) ? NULL : stdout;
+    invocation->prose = option_text(invocation, OPTION_JSON) ? NULL : stdout;
     if (!command)
-        return fail(&session->error, STATUS_INVALID, "'%.60s' is no command%s; see 'sparsectl --help'", words[0],
+        return fail(&invocation->error, STATUS_INVALID, "'%.60s' is no command%s; see 'sparsectl --help'", words[0],
                     words[0][0] == '-' ? ", and options follow the command" : "");
-    if (option_text(session, OPTION_HELP)) {
-        help_command(command, session->prose ? stdout : stderr);
+    if (option_text(invocation, OPTION_HELP)) {
+        help_command(command, invocation->prose ? stdout : stderr);
         return STATUS_OK;
     }
-    if (status != STATUS_OK || (status = check_usage(session, command)) || (status = prepare(session, command)))
+    if (status != STATUS_OK || (status = check_usage(invocation, command)) || (status = prepare(invocation, command)))
         return status;
-    status = command->run(session, &operands);
+    status = command->run(invocation, &operands);
     operands_free(&operands);
     return status;
 }
 
-/* What needs no session. */
+/* What needs no invocation. */
 static bool describe(char **words)
 {
     bool wants_help = !strcmp(words[0], "--help") || !strcmp(words[0], "-h") || !strcmp(words[0], "help");
@@ -119,22 +122,22 @@ int main(int count, char **words)
     if (describe(words + 1))
         return EXIT_DONE;
 
-    Session session = {.client = sparsed_client_new(), .result = json_object()};
-    Status status = run(&session, words + 1);
+    Invocation invocation = {.client = sparsed_client_new(), .result = json_object()};
+    Status status = run(&invocation, count - 1, words + 1);
 
     progress_clear();
-    set_text(session.result, "status", sparsed_status_name((sparsed_status)status));
+    set_text(invocation.result, "status", sparsed_status_name((sparsed_status)status));
     if (status != STATUS_OK)
-        set_text(session.result, "error", session.error.message);
-    if (!session.prose) {
-        json_dumpf(session.result, stdout, 0);
+        set_text(invocation.result, "error", invocation.error.message);
+    if (!invocation.prose) {
+        json_dumpf(invocation.result, stdout, 0);
         putchar('\n');
     }
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == STATUS_OK)
-        status = fail(&session.error, STATUS_IO, "cannot write to standard output: %s", strerror(errno));
+        status = fail(&invocation.error, STATUS_IO, "cannot write to standard output: %s", strerror(errno));
     if (status != STATUS_OK)
-        remark("%s", session.error.message);
-    json_decref(session.result);
-    sparsed_client_free(session.client);
+        remark("%s", invocation.error.message);
+    json_decref(invocation.result);
+    sparsed_client_free(invocation.client);
     return exit_status(status);
 }

@@ -1,10 +1,17 @@
 /* Lists the options, and parses a command line. */
 #include "client/cli/options.h"
 
+#include <getopt.h>
 #include <math.h>
 #include <string.h>
 
 #include "client/cli/files/number.h"
+
+/* What getopt_long() returns for an operand, and for the first option of the table. */
+enum {
+    CODE_OPERAND = 1,
+    CODE_FIRST_OPTION = 256,
+};
 
 const Option option_table[OPTION_COUNT] = {
     [OPTION_RHS] = {"rhs", VALUE_TEXT, "VECTOR", "b, of one or more columns (default: all ones)"},
@@ -124,55 +131,67 @@ static Status take_value(OptionId id, const char *text, Arguments *out, Error *e
     }
 }
 
-static OptionId find_option(const char *word, size_t length)
+/* Takes what getopt_long() made of `word`. It would also accept a prefix of a name, whose meaning a later option could
+ * change, and would take the next option for a value; both are refused. */
+static Status take_option(const char *command, OptionSet allowed, const char *word, int code, Arguments *out,
+                          Error *err)
 {
-    OptionId id = 0;
+    int length = (int)strcspn(word, "="), matched = code == '?' || code == ':' ? optopt : code;
+    OptionId id = matched >= CODE_FIRST_OPTION ? (OptionId)(matched - CODE_FIRST_OPTION) : OPTION_COUNT;
+    bool took_an_option = optarg && !word[length] && !strncmp(optarg, "--", 2);
 
-    if (!strcmp(word, "-h"))
-        return OPTION_HELP;
-    while (id < OPTION_COUNT
-           && (word[1] != '-' || length != strlen(option_table[id].name) + 2
-               || strncmp(word + 2, option_table[id].name, length - 2) != 0))
-        id++;
-    return id;
-}
-
-/* Takes --name, --name=value or --name value, and leaves *words at the last word that it used. */
-static Status take_option(const char *command, OptionSet allowed, char ***words, Arguments *out, Error *err)
-{
-    const char *word = **words, *next = (*words)[1];
-    size_t length = strcspn(word, "=");
-    OptionId id = find_option(word, length);
-
-    if (id == OPTION_COUNT || !(allowed >> id & 1))
-        return fail(err, STATUS_INVALID, "%s has no option %.*s; see 'sparsectl %s --help'", command, (int)length, word,
+    optind -= took_an_option;
+    if (code == 'h')
+        return take_value(OPTION_HELP, "", out, err);
+    if (id == OPTION_COUNT || !(allowed >> id & 1) || (size_t)length != strlen("--") + strlen(option_table[id].name))
+        return fail(err, STATUS_INVALID, "%s has no option %.*s; see 'sparsectl %s --help'", command, length, word,
                     command);
-    if (option_table[id].kind == VALUE_NONE && word[length])
-        return fail(err, STATUS_INVALID, "%.*s takes no value", (int)length, word);
-    if (option_table[id].kind == VALUE_NONE || word[length])
-        return take_value(id, word + length + (word[length] != '\0'), out, err);
-    if (!next || !strncmp(next, "--", 2))
+    if (code == '?')
+        return fail(err, STATUS_INVALID, "%.*s takes no value", length, word);
+    if (code == ':' || took_an_option)
         return fail(err, STATUS_INVALID, "%s needs a value: %s %s", word, word, option_table[id].value);
-    ++*words;
-    return take_value(id, next, out, err);
+    return take_value(id, optarg ? optarg : "", out, err);
 }
 
-Status arguments_parse(const char *command, OptionSet allowed, char **words, Arguments *out, Error *err)
+static void take_operand(const char *word, Arguments *out)
 {
+    if (out->operand_count++ < OPERAND_LIMIT)
+        out->operands[out->operand_count - 1] = word;
+}
+
+/* -h is the only short option. Any other word with one dash is an operand, as a key or a file's name may start so. */
+static int next_code(int count, char **words, const struct option *table)
+{
+    const char *word = words[optind];
+
+    if (word[0] != '-' || word[1] == '-' || !strcmp(word, "-h"))
+        return getopt_long(count, words, "-:h", table, NULL);
+    optind++;
+    return CODE_OPERAND;
+}
+
+Status arguments_parse(const char *command, OptionSet allowed, int count, char **words, Arguments *out, Error *err)
+{
+    struct option table[OPTION_COUNT + 1] = {0};
     Status first = STATUS_OK;
-    bool only_operands = false;
     Error later;
 
-    for (; *words; words++) {
-        if (!only_operands && !strcmp(*words, "--")) {
-            only_operands = true;
-        } else if (!only_operands && (!strncmp(*words, "--", 2) || !strcmp(*words, "-h"))) {
-            Status status = take_option(command, allowed, &words, out, first == STATUS_OK ? err : &later);
+    for (OptionId id = 0; id < OPTION_COUNT; id++)
+        table[id] = (struct option){.name = option_table[id].name,
+                                    .has_arg = option_table[id].kind == VALUE_NONE ? no_argument : required_argument,
+                                    .val = CODE_FIRST_OPTION + (int)id};
+    while (optind < count) {
+        const char *word = words[optind];
+        int code = next_code(count, words, table);
 
-            first = first == STATUS_OK ? status : first;
-        } else if (out->operand_count++ < OPERAND_LIMIT) {
-            out->operands[out->operand_count - 1] = *words;
-        }
+        if (code == -1)
+            break;
+        if (code == CODE_OPERAND)
+            take_operand(word, out);
+        else if (take_option(command, allowed, word, code, out, first == STATUS_OK ? err : &later) != STATUS_OK)
+            first = STATUS_INVALID;
     }
+    while (optind < count)
+        take_operand(words[optind++], out);
     return first;
 }

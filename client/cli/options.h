@@ -105,7 +105,7 @@ typedef struct {
 
 extern const Option option_table[OPTION_COUNT];
 
-/* Reads the words after `command`. It goes on after a mistake, so that --json counts even then. */
-Status arguments_parse(const char *command, OptionSet allowed, char **words, Arguments *out, Error *err);
+/* Reads `words` from the second on, once in a process. It goes on after a mistake, so that --json counts even then. */
+Status arguments_parse(const char *command, OptionSet allowed, int count, char **words, Arguments *out, Error *err);
 
 #endif

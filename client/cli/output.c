@@ -4,31 +4,16 @@
 #include <math.h>
 #include <string.h>
 
-#include "client/cli/progress.h"
-
-void say(const Session *session, const char *format, ...)
+void say(const Invocation *invocation, const char *format, ...)
 {
     va_list arguments;
 
-    if (!session->prose)
+    if (!invocation->prose)
         return;
     progress_clear();
     va_start(arguments, format);
-    vfprintf(session->prose, format, arguments);
+    vfprintf(invocation->prose, format, arguments);
     va_end(arguments);
-}
-
-void remark(const char *format, ...)
-{
-    char line[2 * ERROR_MESSAGE_SIZE];
-    va_list arguments;
-
-    progress_clear();
-    va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
-    fflush(stdout);
-    fprintf(stderr, "sparsectl: %s\n", line);
 }
 
 void set_text(json_t *object, const char *key, const char *text)
@@ -61,41 +46,41 @@ void set_flag(json_t *object, const char *key, bool value)
     json_object_set_new(object, key, json_boolean(value));
 }
 
-static void say_scalar(const Session *session, const char *key, json_t *value)
+static void say_scalar(const Invocation *invocation, const char *key, json_t *value)
 {
     if (json_is_string(value))
-        say(session, "%s", json_string_value(value));
+        say(invocation, "%s", json_string_value(value));
     else if (json_is_number(value) && strstr(key, "bytes"))
-        say(session, "%s", size_text(json_number_value(value)).text);
+        say(invocation, "%s", size_text(json_number_value(value)).text);
     else if (json_is_integer(value))
-        say(session, "%lld", (long long)json_integer_value(value));
+        say(invocation, "%lld", (long long)json_integer_value(value));
     else if (json_is_real(value))
-        say(session, "%.6g", json_real_value(value));
+        say(invocation, "%.6g", json_real_value(value));
     else
-        say(session, "%s", json_is_true(value) ? "yes" : json_is_false(value) ? "no" : "none");
+        say(invocation, "%s", json_is_true(value) ? "yes" : json_is_false(value) ? "no" : "none");
 }
 
 /* Everything inside a value, on one line. */
-static void say_inline(const Session *session, const char *key, json_t *value)
+static void say_inline(const Invocation *invocation, const char *key, json_t *value)
 {
     const char *inner = NULL, *separator = "";
     json_t *item = NULL;
     size_t index = 0;
 
     json_array_foreach (value, index, item) {
-        say(session, "%s", index ? ", " : "");
-        say_inline(session, key, item);
+        say(invocation, "%s", index ? ", " : "");
+        say_inline(invocation, key, item);
     }
     json_object_foreach (value, inner, item) {
-        say(session, "%s%s ", separator, inner);
-        say_inline(session, inner, item);
+        say(invocation, "%s%s ", separator, inner);
+        say_inline(invocation, inner, item);
         separator = ", ";
     }
     if (!json_array_size(value) && !json_object_size(value))
-        say_scalar(session, key, value);
+        say_scalar(invocation, key, value);
 }
 
-static void say_indented(const Session *session, json_t *object, int indent)
+static void say_indented(const Invocation *invocation, json_t *object, int indent)
 {
     const char *key = NULL;
     json_t *value = NULL;
@@ -103,20 +88,20 @@ static void say_indented(const Session *session, json_t *object, int indent)
     json_object_foreach (object, key, value) {
         bool is_table = json_is_object(json_array_get(value, 0)), is_nested = json_object_size(value) > 0;
 
-        say(session, "%*s%s:%s", indent, "", key, is_table || is_nested ? "" : " ");
+        say(invocation, "%*s%s:%s", indent, "", key, is_table || is_nested ? "" : " ");
         for (size_t row = 0; is_table && row < json_array_size(value); row++) {
-            say(session, "\n%*s- ", indent + 2, "");
-            say_inline(session, key, json_array_get(value, row));
+            say(invocation, "\n%*s- ", indent + 2, "");
+            say_inline(invocation, key, json_array_get(value, row));
         }
         if (!is_table && !is_nested)
-            say_inline(session, key, value);
-        say(session, "\n");
+            say_inline(invocation, key, value);
+        say(invocation, "\n");
         if (is_nested)
-            say_indented(session, value, indent + 2);
+            say_indented(invocation, value, indent + 2);
     }
 }
 
-void say_fields(const Session *session, json_t *object)
+void say_fields(const Invocation *invocation, json_t *object)
 {
-    say_indented(session, object, 0);
+    say_indented(invocation, object, 0);
 }

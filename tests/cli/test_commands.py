@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -212,6 +213,10 @@ def test_partitioning_cuts_the_halo(shared_daemon):
         ("spmv gen:q1:2", "--x VECTOR --out FILE"),
         ("solve gen:q1:2 --x y", "no option --x"),
         ("solve gen:q1:2 --rtol", "needs a value"),
+        ("solve gen:q1:2 --meth cg", "no option --meth"),
+        ("solve gen:q1:2 --r=1", "no option --r;"),
+        ("solve gen:q1:2 --plot=yes", "--plot takes no value"),
+        ("solve -missing.mtx", "-missing.mtx: No such file"),
         ("solve gen:q1:2 --rtol 1,5", "takes a number"),
         ("solve gen:q1:2 --max-iter 2.5", "whole number"),
         ("solve gen:q1:2 --type f16", "f64|f32"),
@@ -235,6 +240,16 @@ def test_bad_usage_and_input(daemon, saved, command, cause):
     done = daemon.ctl(*command.split(), "--json", status=2)
     assert re.search(cause, done.stderr), done.stderr
     assert json.loads(done.stdout)["error"] in done.stderr
+
+
+def test_the_spellings_of_options(daemon):
+    a = random_matrix("a.mtx", 5, 5, diagonal=9)
+    Path("a.mtx").rename("--json")
+    env = {"SPARSED_ENDPOINT": daemon.endpoint, "POSIXLY_CORRECT": "1"}
+    sparsectl("add", "--alpha", "-3", "./--json", "--beta=-1", "--out", "-c.mtx", "--", "--json", env=env)
+    assert_close(loaded("-c.mtx"), -4 * a)
+    assert "--rhs" in sparsectl("solve", "-h").stdout
+    assert "--rtol needs a value: --rtol X" in sparsectl("solve", "gen:q1:2", "--rtol", status=2).stderr
 
 
 def test_a_missing_daemon_and_absurd_sizes(daemon, saved, tmp_path):

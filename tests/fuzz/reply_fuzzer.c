@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/client.h"
+#include "client/transport/heartbeat.h"
 #include "rpc/text.h"
 #include "tests/fuzz/fuzz.h"
 

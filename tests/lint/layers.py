@@ -20,12 +20,41 @@ REACH = {
 # The parts of a folder, lowest first. Each includes only those before it, and the folder holds nothing else.
 # A part is a subfolder, or the NAME that NAME.c, NAME.h and the private NAME_contents.h share. A folder at any depth
 # may have a row; one without a row only has to be free of cycles.
-LAYERS: dict[str, tuple[str, ...]] = {}
+LAYERS: dict[str, tuple[str, ...]] = {
+    "client/": ("sparsed", "transport", "calls", "api", "cli", "examples"),
+    "client/transport/": ("client", "ping", "heartbeat", "private_daemon", "exchange"),
+    "client/calls/": ("options", "call", "arrays", "sinks", "upload"),
+    "client/api/": (
+        "objects",
+        "vector",
+        "operands",
+        "entries",
+        "matrix",
+        "assembly",
+        "values",
+        "report",
+        "jobs",
+        "solve",
+        "connection",
+    ),
+    "client/cli/": (
+        "files",
+        "workloads",
+        "pictures",
+        "options",
+        "terminal",
+        "invocation",
+        "output",
+        "operands",
+        "results",
+        "commands",
+        "help",
+        "main",
+    ),
+}
 
 # Folders whose parts may still include each other in a cycle.
 TANGLED = (
-    "client/cli/",
-    "client/cli/files/",
     "daemon/",
     "dist/",
     "dist/solver/",

@@ -16,7 +16,7 @@ import pytest
 import sparsed
 from problems import ENDLESS, assert_solves, dense, endless_system, tridiagonal, wait_until
 from sparsed._channel import Channel
-from support import BACKEND, ROOT, SPARSED, Daemon, run, sparsectl
+from support import BACKEND, MPIEXEC, ROOT, SPARSED, Daemon, run, sparsectl
 
 
 @pytest.fixture(autouse=True)
@@ -66,6 +66,21 @@ def test_a_private_daemon_that_cannot_start():
         sparsed.start(backend="abacus")
     with pytest.raises(sparsed.UnreachableError, match="cannot find the daemon's program"):
         sparsed.start(program="/no/such/sparsed")
+
+
+def test_a_private_daemon_takes_a_launcher_and_leaves_the_clients_job(tmp_path, monkeypatch):
+    for name, value in {"TMPDIR": str(tmp_path), "PMI_RANK": "5", "PMI_SIZE": "9", "PMI_FD": "77"}.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setenv("SPARSED_MPIEXEC", f"env 'A_NOTE=two words' {MPIEXEC}")
+    for ranks in (1, 2):
+        with sparsed.start(ranks=ranks) as client:
+            assert client.ranks == ranks and socket_of(client.endpoint).parent.stat().st_mode & 0o777 == 0o700
+    with pytest.raises(sparsed.UnreachableError, match="nowhere"):
+        sparsed.start(ranks=2, arguments=["--listen", "nowhere"])
+    monkeypatch.setenv("SPARSED_MPIEXEC", "/no/such/launcher")
+    with pytest.raises(sparsed.UnreachableError, match="cannot run /no/such/launcher"):
+        sparsed.start(ranks=2)
+    assert not list(tmp_path.glob("sparsed-*"))
 
 
 def test_one_call_solves(daemon, monkeypatch):

@@ -2,10 +2,10 @@
 #ifndef CLIENT_CLI_COMMANDS_COMMANDS_H
 #define CLIENT_CLI_COMMANDS_COMMANDS_H
 
-#include "client/cli/operands.h"
+#include "client/cli/operands/operands.h"
 
 /* The caller has checked the words and options against the command's row, and frees the operands. */
-typedef Status CommandFunction(Session *session, Operands *operands);
+typedef Status CommandFunction(Invocation *invocation, Operands *operands);
 
 typedef struct {
     const char *name;

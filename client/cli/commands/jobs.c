@@ -3,70 +3,73 @@
 #include <string.h>
 
 #include "client/cli/commands/commands.h"
-#include "client/cli/progress.h"
-#include "client/cli/report.h"
+#include "client/cli/results/report.h"
+#include "client/cli/terminal.h"
 
 /* A job is named by its number, or by the key that it was submitted with. */
-static Status find_job(Session *session, sparsed_job *job)
+static Status find_job(Invocation *invocation, sparsed_job *job)
 {
-    const char *text = session->arguments.operands[0];
+    const char *text = invocation->arguments.operands[0];
     const sparsed_job_info *jobs = NULL;
     size_t count = 0;
-    Status status = session_connect(session);
+    Status status = invocation_connect(invocation);
 
-    if (status != STATUS_OK || (status = session_check(session, sparsed_job_list(session->client, &jobs, &count))))
+    if (status != STATUS_OK
+        || (status = invocation_check(invocation, sparsed_job_list(invocation->client, &jobs, &count))))
         return status;
     for (int by_key = 0; by_key < 2; by_key++) {
         for (size_t i = 0; i < count && *text; i++) {
             *job = jobs[i].job;
             if (!strcmp(text, by_key ? jobs[i].key : job_name(*job).text)) {
-                set_text(session->result, "job", job_name(*job).text);
+                set_text(invocation->result, "job", job_name(*job).text);
                 return STATUS_OK;
             }
         }
     }
-    return fail(&session->error, STATUS_NOT_FOUND,
+    return fail(&invocation->error, STATUS_NOT_FOUND,
                 "you have no job '%.140s'; it may have expired, or the daemon may have restarted. See 'sparsectl jobs'",
                 text);
 }
 
-Status run_wait(Session *session, Operands *operands)
+Status run_wait(Invocation *invocation, Operands *operands)
 {
     sparsed_report report = {0};
     sparsed_output x = sparsed_none_out();
     sparsed_job_info info;
     sparsed_job job;
-    Status status = find_job(session, &job);
+    Status status = find_job(invocation, &job);
 
-    if (status != STATUS_OK || (status = session_check(session, sparsed_job_poll(session->client, job, 0, &info))))
+    if (status != STATUS_OK
+        || (status = invocation_check(invocation, sparsed_job_poll(invocation->client, job, 0, &info))))
         return status;
     operands->type = (ScalarType)info.type;
-    if (wants_solution(session) && (status = operands_reserve_result(operands, info.rows * info.columns, &x)))
+    if (wants_solution(invocation) && (status = operands_reserve_result(operands, info.rows * info.columns, &x)))
         return status;
     progress_catch_interrupts();
 
-    sparsed_status solved = sparsed_job_wait(session->client, job, x, progress_of_job, NULL, &report);
+    sparsed_status solved = sparsed_job_wait(invocation->client, job, x, progress_of_job, NULL, &report);
 
-    status = report_solve(session, solved, &report, *info.matrix ? info.matrix : session->arguments.operands[0], x,
-                          info.rows);
-    if (option_text(session, OPTION_FORGET) && status == (Status)solved) {
-        sparsed_status forgotten = sparsed_job_forget(session->client, job);
+    status = report_solve(invocation, solved, &report, *info.matrix ? info.matrix : invocation->arguments.operands[0],
+                          x, info.rows);
+    if (option_text(invocation, OPTION_FORGET) && status == (Status)solved) {
+        sparsed_status forgotten = sparsed_job_forget(invocation->client, job);
 
-        status = status == STATUS_OK ? session_check(session, forgotten) : status;
+        status = status == STATUS_OK ? invocation_check(invocation, forgotten) : status;
     }
     return status;
 }
 
-Status run_cancel(Session *session, Operands *operands)
+Status run_cancel(Invocation *invocation, Operands *operands)
 {
     sparsed_job job;
-    Status status = find_job(session, &job);
+    Status status = find_job(invocation, &job);
 
     (void)operands;
     if (status != STATUS_OK)
         return status;
-    return session_check(session, option_text(session, OPTION_FORGET) ? sparsed_job_forget(session->client, job)
-                                                                      : sparsed_job_cancel(session->client, job));
+    return invocation_check(invocation, option_text(invocation, OPTION_FORGET)
+                                            ? sparsed_job_forget(invocation->client, job)
+                                            : sparsed_job_cancel(invocation->client, job));
 }
 
 static json_t *job_fields(const sparsed_job_info *job, const char *state)
@@ -91,19 +94,20 @@ static json_t *job_fields(const sparsed_job_info *job, const char *state)
     return object;
 }
 
-Status run_jobs(Session *session, Operands *operands)
+Status run_jobs(Invocation *invocation, Operands *operands)
 {
     const sparsed_job_info *jobs = NULL;
     size_t count = 0;
-    Status status = session_connect(session);
+    Status status = invocation_connect(invocation);
 
     (void)operands;
-    if (status != STATUS_OK || (status = session_check(session, sparsed_job_list(session->client, &jobs, &count))))
+    if (status != STATUS_OK
+        || (status = invocation_check(invocation, sparsed_job_list(invocation->client, &jobs, &count))))
         return status;
 
     json_t *list = json_array();
 
-    say(session, "%-20s %-11s %10s %9s %9s  %-12s %-16s %s\n", "JOB", "STATE", "ITERATIONS", "RESIDUAL", "SECONDS",
+    say(invocation, "%-20s %-11s %10s %9s %9s  %-12s %-16s %s\n", "JOB", "STATE", "ITERATIONS", "RESIDUAL", "SECONDS",
         "OWNER", "MATRIX", "KEY");
     for (const sparsed_job_info *job = jobs; job < jobs + count; job++) {
         const char *state = job->state == SPARSED_JOB_DONE     ? "done"
@@ -111,10 +115,10 @@ Status run_jobs(Session *session, Operands *operands)
                                                                : "running";
 
         json_array_append_new(list, job_fields(job, state));
-        say(session, "%-20s %-11s %10" PRId64 " %9.2e %9.2f  %-12s %-16s %s\n", job_name(job->job).text,
+        say(invocation, "%-20s %-11s %10" PRId64 " %9.2e %9.2f  %-12s %-16s %s\n", job_name(job->job).text,
             job->state == SPARSED_JOB_DONE && job->status ? sparsed_status_name(job->status) : state, job->iterations,
             job->relative_residual, job->seconds, job->owner, *job->matrix ? job->matrix : "-", job->key);
     }
-    json_object_set_new(session->result, "jobs", list);
+    json_object_set_new(invocation->result, "jobs", list);
     return STATUS_OK;
 }

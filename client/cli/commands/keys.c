@@ -1,46 +1,48 @@
 /* The commands that make keys, and let them in or shut them out. */
 #include "client/cli/commands/commands.h"
 
-Status run_keygen(Session *session, Operands *operands)
+Status run_keygen(Invocation *invocation, Operands *operands)
 {
     char key[SPARSED_KEY_SIZE];
-    Status status = session_check(session, sparsed_key_new(session->client, session->arguments.operands[0], key));
+    Status status =
+        invocation_check(invocation, sparsed_key_new(invocation->client, invocation->arguments.operands[0], key));
 
     (void)operands;
     if (status == STATUS_OK) {
-        set_text(session->result, "public_key", key);
-        say(session, "%s\n", key);
+        set_text(invocation->result, "public_key", key);
+        say(invocation, "%s\n", key);
     }
     return status;
 }
 
-Status run_admit(Session *session, Operands *operands)
+Status run_admit(Invocation *invocation, Operands *operands)
 {
-    const char *tenant = session->arguments.operands[0], *key = session->arguments.operands[1];
-    Status status = session_require_endpoint(session, "admitting a key");
+    const char *tenant = invocation->arguments.operands[0], *key = invocation->arguments.operands[1];
+    Status status = invocation_require_endpoint(invocation, "admitting a key");
 
     (void)operands;
     if (status != STATUS_OK)
         return status;
-    return session_check(session, sparsed_key_admit(session->client, key, tenant, option_text(session, OPTION_ADMIN)));
+    return invocation_check(invocation,
+                            sparsed_key_admit(invocation->client, key, tenant, option_text(invocation, OPTION_ADMIN)));
 }
 
-Status run_revoke(Session *session, Operands *operands)
+Status run_revoke(Invocation *invocation, Operands *operands)
 {
-    Status status = session_require_endpoint(session, "revoking a key");
+    Status status = invocation_require_endpoint(invocation, "revoking a key");
 
     (void)operands;
     return status == STATUS_OK
-               ? session_check(session, sparsed_key_revoke(session->client, session->arguments.operands[0]))
+               ? invocation_check(invocation, sparsed_key_revoke(invocation->client, invocation->arguments.operands[0]))
                : status;
 }
 
-Status run_invite(Session *session, Operands *operands)
+Status run_invite(Invocation *invocation, Operands *operands)
 {
-    Status status = session_require_endpoint(session, "an invitation");
+    Status status = invocation_require_endpoint(invocation, "an invitation");
 
     (void)operands;
-    return status == STATUS_OK
-               ? session_check(session, sparsed_invitation_write(session->client, session->arguments.operands[0]))
-               : status;
+    return status == STATUS_OK ? invocation_check(
+               invocation, sparsed_invitation_write(invocation->client, invocation->arguments.operands[0]))
+                               : status;
 }

@@ -1,63 +1,65 @@
 /* The commands that watch and run the service. */
 #include "client/cli/commands/commands.h"
 
-Status run_status(Session *session, Operands *operands)
+Status run_status(Invocation *invocation, Operands *operands)
 {
     const char *text = NULL;
-    Status status = session_connect(session);
+    Status status = invocation_connect(invocation);
 
     (void)operands;
-    if (status != STATUS_OK || (status = session_check(session, sparsed_daemon_status(session->client, &text))))
+    if (status != STATUS_OK
+        || (status = invocation_check(invocation, sparsed_daemon_status(invocation->client, &text))))
         return status;
-    if (json_object_update_new(session->result, json_loads(text, 0, NULL)) != 0)
-        return fail(&session->error, STATUS_INTERNAL, "the daemon's status is no JSON object");
-    say_fields(session, session->result);
+    if (json_object_update_new(invocation->result, json_loads(text, 0, NULL)) != 0)
+        return fail(&invocation->error, STATUS_INTERNAL, "the daemon's status is no JSON object");
+    say_fields(invocation, invocation->result);
     return STATUS_OK;
 }
 
-Status run_ping(Session *session, Operands *operands)
+Status run_ping(Invocation *invocation, Operands *operands)
 {
-    Status status = session_connect(session);
+    Status status = invocation_connect(invocation);
     double start = seconds_now();
 
     (void)operands;
-    if (status != STATUS_OK || (status = session_check(session, sparsed_ping(session->client))))
+    if (status != STATUS_OK || (status = invocation_check(invocation, sparsed_ping(invocation->client))))
         return status;
 
     double seconds = seconds_now() - start;
 
-    set_text(session->result, "endpoint", sparsed_endpoint(session->client));
-    set_text(session->result, "backend", sparsed_backend(session->client));
-    set_real(session->result, "seconds", seconds);
-    say(session, "%s answered in %.2f ms\n", sparsed_endpoint(session->client), 1e3 * seconds);
+    set_text(invocation->result, "endpoint", sparsed_endpoint(invocation->client));
+    set_text(invocation->result, "backend", sparsed_backend(invocation->client));
+    set_real(invocation->result, "seconds", seconds);
+    say(invocation, "%s answered in %.2f ms\n", sparsed_endpoint(invocation->client), 1e3 * seconds);
     return STATUS_OK;
 }
 
-Status run_metrics(Session *session, Operands *operands)
+Status run_metrics(Invocation *invocation, Operands *operands)
 {
     const char *text = NULL;
-    Status status = session_connect(session);
+    Status status = invocation_connect(invocation);
 
     (void)operands;
-    if (status != STATUS_OK || (status = session_check(session, sparsed_daemon_metrics(session->client, &text))))
+    if (status != STATUS_OK
+        || (status = invocation_check(invocation, sparsed_daemon_metrics(invocation->client, &text))))
         return status;
-    set_text(session->result, "metrics", text);
-    say(session, "%s", text);
+    set_text(invocation->result, "metrics", text);
+    say(invocation, "%s", text);
     return STATUS_OK;
 }
 
-Status run_save(Session *session, Operands *operands)
+Status run_save(Invocation *invocation, Operands *operands)
 {
-    Status status = session_require_endpoint(session, "saving");
+    Status status = invocation_require_endpoint(invocation, "saving");
 
     (void)operands;
-    return status == STATUS_OK ? session_check(session, sparsed_daemon_save(session->client)) : status;
+    return status == STATUS_OK ? invocation_check(invocation, sparsed_daemon_save(invocation->client)) : status;
 }
 
-Status run_shutdown(Session *session, Operands *operands)
+Status run_shutdown(Invocation *invocation, Operands *operands)
 {
-    Status status = session_require_endpoint(session, "shutdown");
+    Status status = invocation_require_endpoint(invocation, "shutdown");
 
     (void)operands;
-    return status == STATUS_OK ? session_check(session, sparsed_daemon_shutdown(session->client)) : status;
+    return status == STATUS_OK ? invocation_check(invocation, sparsed_daemon_shutdown(invocation->client)) : status;
 }

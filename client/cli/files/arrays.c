@@ -35,11 +35,11 @@ void sparse_free(Sparse *a)
     *a = (Sparse){0};
 }
 
-Status dense_create(int64_t rows, int64_t cols, bool is_complex, Dense *out, Error *err)
+Status dense_create(int64_t rows, int64_t cols, bool is_complex, VectorBlock *out, Error *err)
 {
     int64_t count = 0;
 
-    *out = (Dense){.rows = rows, .cols = cols, .is_complex = is_complex};
+    *out = (VectorBlock){.rows = rows, .cols = cols, .is_complex = is_complex};
     if (!__builtin_mul_overflow(rows, cols, &count))
         out->values = calloc((size_t)count + 1, (is_complex ? 2 : 1) * sizeof(double));
     if (!out->values)
@@ -47,13 +47,13 @@ Status dense_create(int64_t rows, int64_t cols, bool is_complex, Dense *out, Err
     return STATUS_OK;
 }
 
-void dense_free(Dense *block)
+void dense_free(VectorBlock *block)
 {
     free(block->values);
-    *block = (Dense){0};
+    *block = (VectorBlock){0};
 }
 
-Status sparse_from_dense(const Dense *block, Sparse *out, Error *err)
+Status sparse_from_dense(const VectorBlock *block, Sparse *out, Error *err)
 {
     int64_t count = block->rows * block->cols;
 
@@ -65,7 +65,7 @@ Status sparse_from_dense(const Dense *block, Sparse *out, Error *err)
     return status;
 }
 
-Status dense_from_sparse(const Sparse *a, Dense *out, Error *err)
+Status dense_from_sparse(const Sparse *a, VectorBlock *out, Error *err)
 {
     Status status = dense_create(a->rows, a->cols, a->is_complex, out, err);
 

@@ -17,7 +17,7 @@ typedef struct {
     int64_t rows, cols;
     bool is_complex;
     double *values;
-} Dense;
+} VectorBlock;
 
 static inline bool sparse_is_wide(const Sparse *a)
 {
@@ -61,11 +61,11 @@ Status sparse_reserve(Sparse *a, int64_t capacity, Error *err);
 void sparse_free(Sparse *a);
 
 /* A block of zeros. */
-Status dense_create(int64_t rows, int64_t cols, bool is_complex, Dense *out, Error *err);
-void dense_free(Dense *block);
+Status dense_create(int64_t rows, int64_t cols, bool is_complex, VectorBlock *out, Error *err);
+void dense_free(VectorBlock *block);
 
 /* The first keeps zeros as entries, and the second sums duplicates. */
-Status sparse_from_dense(const Dense *block, Sparse *out, Error *err);
-Status dense_from_sparse(const Sparse *a, Dense *out, Error *err);
+Status sparse_from_dense(const VectorBlock *block, Sparse *out, Error *err);
+Status dense_from_sparse(const Sparse *a, VectorBlock *out, Error *err);
 
 #endif

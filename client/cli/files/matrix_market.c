@@ -464,7 +464,7 @@ Status matrix_market_read(Source *source, Contents *out, Error *err)
         return status;
     out->is_dense = true;
     if (reader.symmetry == GENERAL) {
-        out->dense = (Dense){out->sparse.rows, out->sparse.cols, out->sparse.is_complex, out->sparse.values};
+        out->dense = (VectorBlock){out->sparse.rows, out->sparse.cols, out->sparse.is_complex, out->sparse.values};
         out->sparse.values = NULL;
     } else {
         status = dense_from_sparse(&out->sparse, &out->dense, err);

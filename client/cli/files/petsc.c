@@ -192,7 +192,7 @@ static Status read_matrix(Reader *reader, Sparse *a, Error *err)
     return status == STATUS_OK ? take_values(reader, a->count, a->values, err) : status;
 }
 
-static Status read_vector(Reader *reader, bool is_first, Dense *vector, Error *err)
+static Status read_vector(Reader *reader, bool is_first, VectorBlock *vector, Error *err)
 {
     Status status = require(reader, 1, reader->width, "vector", err);
     int64_t length = status == STATUS_OK ? take_index(reader) : 0;

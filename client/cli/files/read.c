@@ -56,7 +56,7 @@ static Status shape_as_vectors(Source *source, Contents *out, Error *err)
     if (!out->is_dense)
         status = dense_from_sparse(&out->sparse, &out->dense, err);
     if (is_row)
-        out->dense = (Dense){cols, 1, out->dense.is_complex, out->dense.values};
+        out->dense = (VectorBlock){cols, 1, out->dense.is_complex, out->dense.values};
     sparse_free(&out->sparse);
     out->is_dense = true;
     return status;

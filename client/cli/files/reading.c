@@ -270,7 +270,7 @@ static bool has_complex_pairs(const Reading *reading, int64_t skipped)
     return paired;
 }
 
-Status reading_to_block(const Reading *reading, Dense *out, Error *err)
+Status reading_to_block(const Reading *reading, VectorBlock *out, Error *err)
 {
     int64_t index = index_column(reading), cols = reading->cols - (index < reading->cols);
     int step = has_complex_pairs(reading, index == 0) ? 2 : 1;

@@ -32,6 +32,6 @@ Status reading_fill(Reading *reading, Error *err);
 bool reading_fits_header(const Reading *reading);
 
 /* The values by columns, less an index, and with real and imaginary parts joined. */
-Status reading_to_block(const Reading *reading, Dense *out, Error *err);
+Status reading_to_block(const Reading *reading, VectorBlock *out, Error *err);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef CLIENT_CLI_FILES_STREAM_H
 #define CLIENT_CLI_FILES_STREAM_H
 
-#include "client/cli/files/read.h"
+#include "client/cli/files/request.h"
 
 typedef struct Stream Stream;
 

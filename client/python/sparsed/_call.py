@@ -14,10 +14,10 @@ from sparsed._resident import Resident
 from sparsed._schema import Fields
 from sparsed._vector import Vector, destination
 
-Dense = Union[Array, Vector]
+Operand = Union[Array, Vector]
 
 
-def operand(value: ArrayLike | Vector, rows: int, dtype: DType, what: str) -> Dense:
+def operand(value: ArrayLike | Vector, rows: int, dtype: DType, what: str) -> Operand:
     """Checks what the daemon cannot see: the shape, and whether the values outlast their conversion to `dtype`."""
     dense = value if isinstance(value, Vector) else numbers(value, what)
     if dense.shape[0] != rows:
@@ -29,7 +29,7 @@ def operand(value: ArrayLike | Vector, rows: int, dtype: DType, what: str) -> De
     return dense
 
 
-def result_for(given: Dense, rows: int, dtype: DType, out: Dense | None) -> Dense:
+def result_for(given: Operand, rows: int, dtype: DType, out: Operand | None) -> Operand:
     """The place for a result with the columns of `given`: `out`, or else a new one of the same kind as `given`."""
     shape = (rows, *given.shape[1:])
     if isinstance(out, Vector):
@@ -53,7 +53,7 @@ class Call:
         self._has_arrays = False
         self._staged: tuple[Vector, Array] | None = None
 
-    def input(self, value: Dense | None, dtype: DType | None = None) -> Fields | None:
+    def input(self, value: Operand | None, dtype: DType | None = None) -> Fields | None:
         if value is None:
             return None
         dtype = self.dtype if dtype is None else dtype
@@ -63,7 +63,7 @@ class Call:
             return {"array": self._session.source(self._message, value, dtype)}
         return self._resident(Vector._holding(self._session, value, dtype))
 
-    def output(self, out: Dense, *, is_read: bool = False) -> tuple[Fields, Fields | None]:
+    def output(self, out: Operand, *, is_read: bool = False) -> tuple[Fields, Fields | None]:
         """The Operand, and the Array that carries its present values if it `is_read` and they are needed."""
         session, dtype = self._session, self.dtype
         if isinstance(out, Vector):

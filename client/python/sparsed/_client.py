@@ -259,7 +259,7 @@ def start(
     """
     daemon = PrivateDaemon(ranks, backend, program, arguments)
     try:
-        return Client(Session(Link(resolve(daemon.connection_file, None, None), timeout, False), daemon))
+        return Client(Session(Link(resolve(daemon.endpoint, None, None), timeout, False), daemon))
     except BaseException:
         daemon.stop()
         raise

@@ -24,7 +24,7 @@ from sparsed._vector import Vector
 from sparsed._watcher import POLL_SECONDS
 
 if TYPE_CHECKING:
-    from sparsed._call import Dense
+    from sparsed._call import Operand
     from sparsed._options import Progress
 
 X = TypeVar("X")
@@ -33,7 +33,7 @@ X = TypeVar("X")
 class Job(concurrent.futures.Future[X]):
     """A future whose result is x. It works with `concurrent.futures.wait`, `as_completed` and `await`."""
 
-    def __init__(self, session: Session, info: JobInfo, x: Dense, progress: Progress | None, *, split: bool) -> None:
+    def __init__(self, session: Session, info: JobInfo, x: Operand, progress: Progress | None, *, split: bool) -> None:
         """With `split`, the daemon's columns are the real and imaginary parts of those of x."""
         super().__init__()
         self.set_running_or_notify_cancel()
@@ -162,7 +162,7 @@ class Job(concurrent.futures.Future[X]):
             store(join_complex(np.asarray(columns)) if self._split else np.asarray(columns), np.asarray(x))
         self._finish(x if has_x else None, error)
 
-    def _room_for_best_iterate(self) -> Dense:
+    def _room_for_best_iterate(self) -> Operand:
         """Never the caller's `out`, which may hold a good result."""
         x, dtype = self._x, self._info.dtype
         if isinstance(x, Vector) and self._info.status in ("not_solved", "cancelled", "deadline"):

@@ -24,7 +24,7 @@ from sparsed._arrays import (
     scalar_type,
     split_complex,
 )
-from sparsed._call import Call, Dense, operand, result_for
+from sparsed._call import Call, Operand, operand, result_for
 from sparsed._entries import Pattern, coo_pattern, entries_of
 from sparsed._errors import InvalidError
 from sparsed._message import Message
@@ -77,7 +77,7 @@ class Operator(System):
     def multiply(self, x: ArrayLike, *, out: Array | None = None, alpha: complex = 1, beta: complex = 0) -> Array: ...
     @overload
     def multiply(self, x: ArrayLike, *, out: Vector, alpha: complex = 1, beta: complex = 0) -> Vector: ...
-    def multiply(self, x: ArrayLike, *, out: Dense | None = None, alpha: complex = 1, beta: complex = 0) -> Dense:
+    def multiply(self, x: ArrayLike, *, out: Operand | None = None, alpha: complex = 1, beta: complex = 0) -> Operand:
         """out = alpha A x + beta out, in the matrix's precision. The result is a Vector if x is one."""
         matrix, operation = self._system()
         dense = operand(x, self.shape[1], self.dtype, "x")
@@ -217,7 +217,7 @@ class Operator(System):
             return other._formed()
         return Matrix._upload(self._system()[0]._session, *entries_of(other), None, {}, lasting=False)
 
-    def _multiply_complex(self, x: Array, out: Dense | None, alpha: complex, beta: complex) -> Array:
+    def _multiply_complex(self, x: Array, out: Operand | None, alpha: complex, beta: complex) -> Array:
         """A real matrix takes the real and imaginary parts as columns of their own."""
         y = destination(out, (self.shape[0], *x.shape[1:]), complex_type(self.dtype))
         product = join_complex(self.multiply(split_complex(x, self.dtype))).reshape(y.shape)
@@ -327,7 +327,7 @@ class Matrix(Resident, Operator):
     def diagonal(self, *, out: Array | None = None) -> Array: ...
     @overload
     def diagonal(self, *, out: Vector) -> Vector: ...
-    def diagonal(self, *, out: Dense | None = None) -> Dense:
+    def diagonal(self, *, out: Operand | None = None) -> Operand:
         diagonal = out if isinstance(out, Vector) else destination(out, (min(self.shape),), self.dtype)
         call = Call(self)
         call.tell("diagonal", matrix=self._handle, diagonal=call.output(diagonal)[0])

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sparsed._arrays import Array, complex_type, loses_imaginary_part, split_complex
-from sparsed._call import Call, Dense, operand, result_for
+from sparsed._call import Call, Operand, operand, result_for
 from sparsed._entries import Pattern
 from sparsed._errors import InvalidError, SolveWarning, in_keywords
 from sparsed._job import Job
@@ -71,7 +71,7 @@ class System:
         self,
         b: ArrayLike,
         *,
-        out: Dense | None = None,
+        out: Operand | None = None,
         report: Literal[True],
         values: Any = None,
         part: int = 0,
@@ -81,7 +81,7 @@ class System:
         self,
         b: ArrayLike,
         *,
-        out: Dense | None = None,
+        out: Operand | None = None,
         report: bool = False,
         values: Any = None,
         part: int = 0,
@@ -108,7 +108,7 @@ class System:
         self,
         b: ArrayLike,
         *,
-        out: Dense | None = None,
+        out: Operand | None = None,
         detached: bool = False,
         key: str | None = None,
         values: Any = None,
@@ -125,7 +125,7 @@ class System:
         return job
 
     def _submit(
-        self, given: ArrayLike, out: Dense | None, own: tuple[Any, int], options: SolveOptions, submit: Fields
+        self, given: ArrayLike, out: Operand | None, own: tuple[Any, int], options: SolveOptions, submit: Fields
     ) -> Job[Any]:
         check_names(options, SolveOptions)
         subject, operation = self._system()
@@ -162,17 +162,17 @@ def _own_values(call: Call, subject: Resident, given: Any, part: int) -> Iterato
         with uploaded_for_solve(subject, new, part) as upload:
             yield {"upload": upload}
     else:
-        yield new and {"values": call.input(cast(Dense, new.values)), "part": part}
+        yield new and {"values": call.input(cast(Operand, new.values)), "part": part}
 
 
 class _Operands(NamedTuple):
-    b: Dense
-    x: Dense
-    guess: Dense | None
+    b: Operand
+    x: Operand
+    guess: Operand | None
     split: bool
 
 
-def _operands(subject: Resident, b: Dense, unknowns: int, out: Dense | None, start: ArrayLike | None) -> _Operands:
+def _operands(subject: Resident, b: Operand, unknowns: int, out: Operand | None, start: ArrayLike | None) -> _Operands:
     """A real matrix takes the real and imaginary parts of a complex b as columns of their own."""
     guess = None if start is None else operand(start, unknowns, subject.dtype, "the guess")
     if guess is not None and guess.size * b.shape[0] != b.size * unknowns:

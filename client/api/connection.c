@@ -1,0 +1,315 @@
+/* A client's life: connecting, batches, shared buffers and closing. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/calls/sinks.h"
+#include "client/transport/heartbeat.h"
+#include "client/transport/private_daemon.h"
+
+enum {
+    DEFAULT_TIMEOUT_SECONDS = 10,
+    REPLY_BYTES = 64 << 20,
+};
+
+const char *sparsed_version(void)
+{
+    return SPARSED_VERSION;
+}
+
+const char *sparsed_status_name(sparsed_status status)
+{
+    return status_name((Status)status);
+}
+
+size_t sparsed_type_size(sparsed_type type)
+{
+    return wire_type_size(type);
+}
+
+sparsed_client *sparsed_client_new(void)
+{
+    sparsed_client *client = calloc(1, sizeof *client);
+
+    if (!client || !(client->lent = meter_new(NULL))) {
+        free(client);
+        return NULL;
+    }
+    client->reply.limit = client->greeting.limit = client->report.limit = REPLY_BYTES;
+    client->listing.limit = client->text.limit = REPLY_BYTES;
+    return client;
+}
+
+static void buffer_forget(SharedBuffer **link)
+{
+    SharedBuffer *buffer = *link;
+
+    *link = buffer->next;
+    buffer_unmap(buffer->memory, buffer->bytes);
+    free(buffer);
+}
+
+static void stop_private_daemon(sparsed_client *client)
+{
+    Error before = client->err;
+
+    if (client->daemon)
+        private_daemon_stop(client->daemon, client->link && !sparsed_daemon_shutdown(client));
+    client->daemon = NULL;
+    client->err = before;
+}
+
+static void client_disconnect(sparsed_client *client)
+{
+    Sparsed__Empty empty = SPARSED__EMPTY__INIT;
+
+    client->batching = false;
+    exchange_settle(client, STATUS_OK);
+    heartbeat_stop(client->heartbeat);
+    client->heartbeat = NULL;
+    client->timeout = 1;
+    if (client->welcome && !client->daemon)
+        call_tidy(client, KIND(GOODBYE), &empty);
+    stop_private_daemon(client);
+    link_close(client->link);
+    transport_close(client->transport);
+    client->link = NULL;
+    client->transport = NULL;
+    client->welcome = NULL;
+    client->instance = 0;
+    arena_free(&client->greeting);
+    explicit_bzero(&client->address, sizeof client->address);
+    /* The caller may still use its buffers' memory, which from now on is sent like any other. */
+    for (SharedBuffer *buffer = client->buffers; buffer; buffer = buffer->next)
+        buffer->handle = 0;
+}
+
+void sparsed_client_free(sparsed_client *client)
+{
+    if (!client)
+        return;
+    client_disconnect(client);
+    while (client->buffers)
+        buffer_forget(&client->buffers);
+    arena_free(&client->reply);
+    arena_free(&client->report);
+    arena_free(&client->listing);
+    arena_free(&client->text);
+    meter_release(client->lent);
+    free(client);
+}
+
+const char *sparsed_error(const sparsed_client *client)
+{
+    return client ? client->err.message : "no memory for a client";
+}
+
+static const char *setting(const char *given, const char *variable)
+{
+    const char *value = given && given[0] ? given : getenv(variable);
+
+    return value && value[0] ? value : NULL;
+}
+
+static Status find_own_keys(Address *address, const char *key_file, Error *err)
+{
+    Address own;
+
+    if (!key_file)
+        return fail(err, STATUS_DENIED,
+                    "the daemon at %s asks for a key: make one with `sparsectl keygen`, have it admitted, and set "
+                    "SPARSED_KEY_FILE",
+                    address->endpoint);
+
+    Status status = address_read(key_file, &own, err);
+    if (status != STATUS_OK)
+        return status;
+    address->keys = own.keys;
+    return own.keys.secret_key[0] ? STATUS_OK : fail(err, STATUS_INVALID, "%s holds no secret key", key_file);
+}
+
+static Status find_address(const char *endpoint, const sparsed_connect_options *options, Address *address, Error *err)
+{
+    const char *server_key = setting(options->server_key, "SPARSED_SERVER_KEY");
+    Error cause;
+
+    if (!endpoint)
+        return fail(err, STATUS_INVALID, "no endpoint is given, and SPARSED_ENDPOINT is not set");
+    if (strstr(endpoint, "://"))
+        text_copy(address->endpoint, sizeof address->endpoint, endpoint);
+    else if (address_read(endpoint, address, &cause) != STATUS_OK)
+        return fail(err, cause.status == STATUS_IO ? STATUS_UNREACHABLE : cause.status,
+                    "%.400s; an endpoint is ipc://PATH, tcp://HOST:PORT or a running daemon's connection file",
+                    cause.message);
+    if (!strncmp(address->endpoint, "ipc://", 6))
+        return STATUS_OK;
+    if (strncmp(address->endpoint, "tcp://", 6) != 0)
+        return fail(err, STATUS_INVALID, "%s gives neither ipc://PATH nor tcp://HOST:PORT", endpoint);
+    if (server_key && !address->server_key[0]) {
+        if (!key_is_valid(server_key))
+            return fail(err, STATUS_INVALID, "the daemon's key is not 40 characters of Z85");
+        text_copy(address->server_key, KEY_SIZE, server_key);
+    }
+    if (!address->server_key[0] || address->keys.secret_key[0])
+        return STATUS_OK;
+    return find_own_keys(address, setting(options->key_file, "SPARSED_KEY_FILE"), err);
+}
+
+static Status take_welcome(sparsed_client *client, const Sink *sink, const Sparsed__Result *result, Message *reply)
+{
+    (void)sink;
+    (void)reply;
+    if (!result->welcome)
+        return exchange_malformed(client);
+
+    void *packed = arena_alloc(&client->greeting, sparsed__welcome__get_packed_size(result->welcome));
+    if (packed)
+        client->welcome = arena_unpack(&client->greeting, &sparsed__welcome__descriptor, packed,
+                                       sparsed__welcome__pack(result->welcome, packed));
+    return client->welcome ? STATUS_OK : fail(&client->err, STATUS_NO_MEMORY, "no memory for a connection");
+}
+
+static Status connect_to(sparsed_client *client, const char *endpoint, const sparsed_connect_options *options)
+{
+    Status status = find_address(setting(endpoint, "SPARSED_ENDPOINT"), options, &client->address, &client->err);
+
+    client->timeout = options->timeout > 0 ? options->timeout : DEFAULT_TIMEOUT_SECONDS;
+    client->durable = options->durable;
+    if (status == STATUS_OK)
+        status = wire_random(&client->session, sizeof client->session, &client->err);
+    if (status == STATUS_OK)
+        status = transport_open(&client->transport, &client->err);
+    if (status == STATUS_OK)
+        status = (Status)call_empty(client, KIND(HELLO), (Sink){.take = take_welcome, .to = client});
+    return status == STATUS_OK ? heartbeat_start(client) : status;
+}
+
+sparsed_status sparsed_connect(sparsed_client *client, const char *endpoint, const sparsed_connect_options *theirs)
+{
+    sparsed_connect_options options = {0};
+    char copy[4096];
+
+    if (!client)
+        return SPARSED_NO_MEMORY;
+    text_copy(copy, sizeof copy, endpoint ? endpoint : ""); /* it may be the client's own sparsed_endpoint() */
+    client_disconnect(client);
+
+    Status status = options_read(client, theirs, OWN_OPTIONS(options));
+    if (status == STATUS_OK)
+        status = connect_to(client, copy, &options);
+    if (status != STATUS_OK)
+        client_disconnect(client);
+    return (sparsed_status)status;
+}
+
+sparsed_status sparsed_start(sparsed_client *client, const sparsed_start_options *theirs)
+{
+    sparsed_start_options options = {0};
+    PrivateDaemon *daemon = NULL;
+
+    if (!client)
+        return SPARSED_NO_MEMORY;
+    client_disconnect(client);
+
+    Status status = options_read(client, theirs, OWN_OPTIONS(options));
+    if (status != STATUS_OK || (status = private_daemon_start(&options, &daemon, &client->err)))
+        return (sparsed_status)status;
+    status = (Status)sparsed_connect(client, private_daemon_endpoint(daemon), options.connection);
+    if (status == STATUS_OK)
+        client->daemon = daemon;
+    else
+        private_daemon_stop(daemon, false);
+    return (sparsed_status)status;
+}
+
+const char *sparsed_endpoint(const sparsed_client *client)
+{
+    return client ? client->address.endpoint : "";
+}
+
+const char *sparsed_backend(const sparsed_client *client)
+{
+    return client && client->welcome ? client->welcome->backend : "";
+}
+
+sparsed_status sparsed_ping(sparsed_client *client)
+{
+    return call_empty(client, KIND(PING), NO_SINK);
+}
+
+sparsed_status sparsed_batch_begin(sparsed_client *client)
+{
+    Call call;
+
+    call_begin_alone(&call, client, "another batch");
+    if (call.status == STATUS_OK)
+        client->batching = true;
+    return (sparsed_status)call.status;
+}
+
+sparsed_status sparsed_batch_end(sparsed_client *client)
+{
+    if (!client)
+        return SPARSED_NO_MEMORY;
+    if (!client->batching)
+        return client_fail(client, STATUS_INVALID, "no batch has been begun");
+    client->batching = false;
+    return (sparsed_status)exchange_settle(client, client->pending_count ? exchange_send(client) : STATUS_OK);
+}
+
+static Status take_buffer(sparsed_client *client, const Sink *sink, const Sparsed__Result *result, Message *reply)
+{
+    SharedBuffer *buffer = sink->to;
+    Ticket ticket;
+    void *memory = NULL;
+
+    (void)reply;
+    if (result->ticket.len != sizeof ticket)
+        return exchange_malformed(client);
+    memcpy(&ticket, result->ticket.data, sizeof ticket);
+    buffer->handle = result->handle;
+
+    Status status =
+        buffer_claim(client->welcome->buffer_socket, &ticket, buffer->bytes, client->timeout, &memory, &client->err);
+    buffer->memory = memory;
+    return status;
+}
+
+sparsed_status sparsed_buffer_new(sparsed_client *client, size_t bytes, void **memory)
+{
+    Sparsed__BufferCreate create = SPARSED__BUFFER_CREATE__INIT;
+    Call call;
+
+    call_begin_alone(&call, client, "making a buffer");
+    if (!call_require(&call, memory, "the place for the buffer"))
+        return call_end(&call);
+
+    SharedBuffer *buffer = calloc(1, sizeof *buffer);
+    if (!buffer)
+        return client_fail(client, STATUS_NO_MEMORY, "no memory for a shared buffer");
+    create.bytes = buffer->bytes = bytes ? bytes : 1;
+    if (call_finish(&call, KIND(BUFFER_CREATE), &create, (Sink){.take = take_buffer, .to = buffer})) {
+        call_discard(client, buffer->handle);
+        free(buffer);
+        return (sparsed_status)call.status;
+    }
+    buffer->next = client->buffers;
+    client->buffers = buffer;
+    *memory = buffer->memory;
+    return SPARSED_OK;
+}
+
+sparsed_status sparsed_buffer_free(sparsed_client *client, void *memory)
+{
+    if (!client)
+        return SPARSED_NO_MEMORY;
+    if (client->batching)
+        return client_fail(client, STATUS_INVALID, "a buffer cannot be freed during a batch");
+    for (SharedBuffer **link = &client->buffers; *link; link = &(*link)->next) {
+        if ((*link)->memory == memory) {
+            call_discard(client, (*link)->handle);
+            buffer_forget(link);
+            return SPARSED_OK;
+        }
+    }
+    return memory ? client_fail(client, STATUS_INVALID, "the pointer is not a buffer of this client") : SPARSED_OK;
+}

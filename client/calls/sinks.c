@@ -1,0 +1,75 @@
+/* Puts the common kinds of result where the caller wants them. */
+#include "client/calls/sinks.h"
+
+#include <string.h>
+
+void *listing_new(sparsed_client *client, const Sink *sink, size_t count, size_t item_size)
+{
+    arena_free(&client->listing);
+
+    void *items = arena_alloc(&client->listing, count * item_size);
+    if (!items) {
+        error_set(&client->err, STATUS_NO_MEMORY, "no memory for a list of %zu", count);
+        return NULL;
+    }
+    memcpy(sink->to, &items, sizeof items);
+    *sink->count = count;
+    return items;
+}
+
+static Status take_handle(sparsed_client *client, const Sink *sink, const Sparsed__Result *result, Message *reply)
+{
+    (void)reply;
+    *(sparsed_handle *)sink->to = (sparsed_handle){client->instance, result->handle};
+    return STATUS_OK;
+}
+
+Sink sink_handle(sparsed_handle *handle)
+{
+    return (Sink){.take = take_handle, .to = handle};
+}
+
+Status take_array(sparsed_client *client, const Sink *sink, const Sparsed__Result *result, Message *reply)
+{
+    size_t size = 0;
+
+    if (!result->n_arrays)
+        return STATUS_OK;
+
+    const void *frame = message_frame(reply, result->arrays[0]->frame, &size);
+    if (!frame || size != array_bytes(output_as_array(sink->output)))
+        return exchange_malformed(client);
+    if (size)
+        memcpy(sink->output.data, frame, size);
+    return STATUS_OK;
+}
+
+Sink sink_array(sparsed_output output)
+{
+    return (Sink){.take = take_array, .output = output};
+}
+
+static Status take_text(sparsed_client *client, const Sink *sink, const Sparsed__Result *result, Message *reply)
+{
+    (void)reply;
+    arena_free(&client->text);
+
+    const char *text = arena_text(&client->text, result->text);
+    if (!text)
+        return fail(&client->err, STATUS_NO_MEMORY, "no memory for the reply");
+    *(const char **)sink->to = text;
+    return STATUS_OK;
+}
+
+Sink sink_text(const char **text)
+{
+    return (Sink){.take = take_text, .to = text};
+}
+
+void text_copy(char *to, size_t size, const char *text)
+{
+    size_t length = strnlen(text, size - 1);
+
+    memcpy(to, text, length);
+    to[length] = '\0';
+}
