@@ -10,8 +10,8 @@
 
 #include "daemon/front/front.h"
 #include "daemon/front/private.h"
-#include "daemon/scheduler.h"
-#include "daemon/state/state.h"
+#include "daemon/ranks/scheduler.h"
+#include "daemon/state/restore.h"
 
 enum {
     EXIT_BAD_USAGE = 2,
@@ -86,43 +86,47 @@ static void notify_systemd(const char *text)
     close(sender);
 }
 
-static Status lead(Engine *engine, Error *err)
+static Status lead(Replica *replica, Orders *orders, Error *err)
 {
-    const Device *device = engine->context->device;
-    Scheduler scheduler = {.engine = engine};
+    const Device *device = replica->context->device;
+    Scheduler scheduler = {.replica = replica, .orders = orders};
 
-    log_event(engine->log, LOG_INFO, "sparsed %s is ready on %d rank%s, with the %s back end on %s: %s",
-              SPARSED_VERSION, engine->context->size, engine->context->size > 1 ? "s" : "", device_backend_name(device),
-              device->description, device->reason);
+    log_event(replica->log, LOG_INFO, "sparsed %s is ready on %d rank%s, with the %s back end on %s: %s",
+              SPARSED_VERSION, replica->context->size, replica->context->size > 1 ? "s" : "",
+              device_backend_name(device), device->description, device->reason);
     notify_systemd("READY=1");
     while (!scheduler.stopping)
         scheduler_step(&scheduler, LONGEST_REST_SECONDS);
     notify_systemd("STOPPING=1");
-    log_event(engine->log, LOG_INFO, "stopping");
+    log_event(replica->log, LOG_INFO, "stopping");
     return scheduler_finish(&scheduler, err);
 }
 
 /* Collective. Clients can connect while the state is restored; their requests wait. */
-static Status serve(Engine *engine, const PrivateFolder *folder, Error *err)
+static Status serve(Replica *replica, const PrivateFolder *folder, Error *err)
 {
-    bool is_root = engine->context->rank == 0;
+    bool is_root = replica->context->rank == 0;
     Front *front = NULL;
-    Status status = state_open(engine, err);
+    Orders *orders = NULL;
+    Status status = orders_open(replica, &orders, err);
 
+    if (status == STATUS_OK)
+        status = replica_open_directory(replica, err);
     if (status == STATUS_OK && is_root)
-        status = front_open(engine->config, engine->log, engine->channel, engine->instance, &front, err);
-    status = comm_agree(engine->context, status, err);
+        status = front_open(replica->config, replica->log, replica->channel, replica->instance, &front, err);
+    status = comm_agree(replica->context, status, err);
     catch_signals(status == STATUS_OK ? front : NULL);
     if (status == STATUS_OK)
         private_announce(folder);
     if (status == STATUS_OK)
-        status = state_restore(engine, err);
+        status = restore_objects(replica->directory, &replica->tenants, err);
     if (status == STATUS_OK && is_root)
-        status = lead(engine, err);
+        status = lead(replica, orders, err);
     else if (status == STATUS_OK)
-        engine_follow(engine);
+        orders_follow(orders);
     signalled_front = NULL;
-    state_close(engine);
+    orders_close(orders);
+    replica_close_directory(replica);
     front_close(front);
     return status;
 }
@@ -140,7 +144,7 @@ static int run(Config *config)
 {
     ContextOptions options = {config->backend, (size_t)config->memory_limit, config->min_rows_per_rank};
     Context *context;
-    Engine *engine = NULL;
+    Replica *replica = NULL;
     Log log = {0};
     PrivateFolder folder = {0};
     Error err;
@@ -156,12 +160,12 @@ static int run(Config *config)
     if (status == STATUS_OK)
         status = comm_agree(context, is_root ? private_open(&folder, config, &err) : STATUS_OK, &err);
     if (status == STATUS_OK)
-        status = engine_create(context, config, &log, &engine, &err);
+        status = replica_create(context, config, &log, &replica, &err);
     if (status == STATUS_OK)
-        status = serve(engine, &folder, &err);
+        status = serve(replica, &folder, &err);
 
     int code = exit_status(status, &err, is_root);
-    engine_destroy(engine);
+    replica_destroy(replica);
     private_close(&folder);
     log_close(&log);
     context_stop(context, code);
@@ -177,7 +181,7 @@ int main(int argc, char **argv)
         return exit_status(private_launch(argv + 2, &err), &err, true);
     config_init(&config);
 
-    int code = exit_status(config_parse_arguments(&config, argc - 1, argv + 1, &err), &err, true);
+    int code = exit_status(config_parse_arguments(&config, argc, argv, &err), &err, true);
     if (!code && config.help) {
         config_print_help(stdout);
         private_print_help(stdout);

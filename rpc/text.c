@@ -1,24 +1,22 @@
-/* Checks UTF-8, character by character. */
+/* Checks text and names, and cleans text that is echoed. */
 #include "rpc/text.h"
 
 #include <string.h>
+#include <utf8proc.h>
 
 /* The length of the character at `text`, or zero for a control character, a line separator or bad UTF-8. */
 static size_t character_length(const char *text)
 {
-    static const uint32_t smallest[] = {0, 0x20, 0xA0, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text;
-    size_t length = bytes[0] < 0x7F ? 1 : bytes[0] < 0xC0 ? 0 : bytes[0] < 0xE0 ? 2 : bytes[0] < 0xF0 ? 3 : 4;
-    uint32_t code = length > 1 ? bytes[0] & (0xFFU >> length) : bytes[0];
+    utf8proc_int32_t code;
+    utf8proc_ssize_t length =
+        utf8proc_iterate((const utf8proc_uint8_t *)text, (utf8proc_ssize_t)strnlen(text, 4), &code);
 
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xC0) != 0x80)
-            return 0;
-        code = code << 6 | (bytes[i] & 0x3F);
-    }
-    bool surrogate = code >= 0xD800 && code < 0xE000;
-    bool separator = code == 0x2028 || code == 0x2029;
-    return code < smallest[length] || code > 0x10FFFF || surrogate || separator ? 0 : length;
+    if (length <= 0)
+        return 0;
+
+    utf8proc_category_t category = utf8proc_category(code);
+    bool breaks_line = category == UTF8PROC_CATEGORY_ZL || category == UTF8PROC_CATEGORY_ZP;
+    return category == UTF8PROC_CATEGORY_CC || breaks_line ? 0 : (size_t)length;
 }
 
 bool text_is_clean(const char *text)

@@ -1,9 +1,9 @@
 /* Opens the daemon's endpoints with their keys, and tells its owner how to reach it. */
+#include "daemon/front/endpoints.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#include "daemon/front/front.h"
 
 /* The path that is given, or else `name` in the state directory, or else NULL. */
 static const char *path_of(const Config *config, const char *given, const char *name, char path[PATH_MAX])
@@ -46,9 +46,9 @@ static Status load_own_keys(const Config *config, KeyPair *keys, Error *err)
     return status;
 }
 
-static Status prepare_keys(Front *front, KeyPair *own, Error *err)
+static Status prepare_keys(Desk *desk, KeyPair *own, Error *err)
 {
-    const Config *config = front->config;
+    const Config *config = desk->config;
 
     if (!config->connection_file && !config->keys && !config->state_dir)
         return fail(err, STATUS_INVALID,
@@ -57,9 +57,9 @@ static Status prepare_keys(Front *front, KeyPair *own, Error *err)
 
     Status status = load_own_keys(config, own, err);
     if (status == STATUS_OK)
-        status = key_pair_new(identities_owner_keys(front->identities), err);
-    front->address.keys = *identities_owner_keys(front->identities);
-    memcpy(front->address.server_key, own->public_key, KEY_SIZE);
+        status = key_pair_new(identities_owner_keys(desk->identities), err);
+    desk->address.keys = *identities_owner_keys(desk->identities);
+    memcpy(desk->address.server_key, own->public_key, KEY_SIZE);
     return status;
 }
 
@@ -77,47 +77,47 @@ static void publish_endpoint(const char *bound, char endpoint[ENDPOINT_SIZE])
 }
 
 /* The connection file names the first TCP endpoint, or else the first of all. */
-static Status bind_all(Front *front, const char *secret_key, Error *err)
+static Status bind_all(Server *server, Desk *desk, const char *secret_key, Error *err)
 {
-    char *published = front->address.endpoint;
+    char *published = desk->address.endpoint;
 
-    for (const Word *endpoint = front->config->listen; endpoint; endpoint = endpoint->next) {
+    for (const Word *endpoint = desk->config->listen; endpoint; endpoint = endpoint->next) {
         char bound[ENDPOINT_SIZE];
         Status status =
-            server_listen(front->server, endpoint->text, secret_key, (mode_t)front->config->socket_mode, bound, err);
+            server_listen(server, endpoint->text, secret_key, (mode_t)desk->config->socket_mode, bound, err);
 
         if (status != STATUS_OK)
             return status;
-        log_event(front->log, LOG_INFO, "listening at %s", bound);
+        log_event(desk->log, LOG_INFO, "listening at %s", bound);
         if (!published[0] || (is_tcp(bound) && !is_tcp(published)))
             publish_endpoint(bound, published);
     }
     return STATUS_OK;
 }
 
-static Status write_connection_file(Front *front, Error *err)
+static Status write_connection_file(Endpoints *endpoints, const Desk *desk, Error *err)
 {
     char room[PATH_MAX];
-    const char *path = path_of(front->config, front->config->connection_file, "connection.json", room);
-    Status status = path ? address_write(path, &front->address, 0600, true, err) : STATUS_OK;
+    const char *path = path_of(desk->config, desk->config->connection_file, "connection.json", room);
+    Status status = path ? address_write(path, &desk->address, 0600, true, err) : STATUS_OK;
 
     if (path && status == STATUS_OK)
-        memcpy(front->connection_path, room, sizeof room);
+        memcpy(endpoints->connection_path, room, sizeof room);
     return status;
 }
 
-Status front_listen(Front *front, Error *err)
+Status endpoints_open(Endpoints *endpoints, Desk *desk, Error *err)
 {
-    const Config *config = front->config;
-    const char *keys = path_of(config, config->keys, "keys", front->keys_path);
+    const Config *config = desk->config;
+    const char *keys = path_of(config, config->keys, "keys", endpoints->keys_path);
     KeyPair own = {0};
-    Status status = identities_open(config, front->log, keys, &front->identities, err);
+    Status status = identities_open(config, desk->log, keys, &desk->identities, err);
 
     if (status == STATUS_OK && takes_keys(config))
-        status = prepare_keys(front, &own, err);
+        status = prepare_keys(desk, &own, err);
     if (status == STATUS_OK)
-        status = server_open(identities_admits, front->identities, &front->server, err);
+        status = server_open(identities_admits, desk->identities, &endpoints->server, err);
     if (status == STATUS_OK)
-        status = bind_all(front, own.secret_key[0] ? own.secret_key : NULL, err);
-    return status == STATUS_OK ? write_connection_file(front, err) : status;
+        status = bind_all(endpoints->server, desk, own.secret_key[0] ? own.secret_key : NULL, err);
+    return status == STATUS_OK ? write_connection_file(endpoints, desk, err) : status;
 }

@@ -10,6 +10,10 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "daemon/front/admission.h"
+#include "daemon/front/answers.h"
+#include "daemon/front/endpoints.h"
+#include "daemon/front/metrics.h"
 #include "rpc/publish.h"
 #include "rpc/thread.h"
 
@@ -20,83 +24,74 @@ enum {
     COUNTER_READY = 2,
 };
 
-static void reply(Front *front, Task *task)
+struct Front {
+    Desk desk;
+    Endpoints endpoints;
+    int counter; /* the socket that trades tickets for shared buffers */
+
+    pthread_t thread;
+    bool running;
+    bool orphaned; /* the process of --exit-with has ended */
+    atomic_bool closing;
+    atomic_uint signals; /* a bit for each signal number */
+
+    Envelope *parked; /* quick requests that wait for a job or a census */
+    double next_tick, next_metrics;
+};
+
+static void reply(Front *front, Envelope *envelope)
 {
-    Message *message = task_reply(task, front->instance);
+    Message *message = envelope_reply(envelope, front->desk.instance);
     size_t bytes = 0;
 
     if (message) {
         message_header(message, &bytes);
         bytes += message_bytes(message);
     }
-    if (!message || !server_send(front->server, &task->peer, message))
-        front->traffic.dropped_replies++;
+    if (!message || !server_send(front->endpoints.server, &envelope->peer, message))
+        front->desk.traffic.dropped_replies++;
 
-    RequestRecord record = {.tenant = task->caller.tenant,
-                            .request = task_name(task),
-                            .object = task->subject,
-                            .message = task->err.status == STATUS_OK ? "" : task->err.message,
-                            .status = task->err.status,
-                            .seconds = seconds_now() - task->arrived,
-                            .bytes_in = task->bytes_in,
+    RequestRecord record = {.tenant = envelope->caller.tenant,
+                            .request = envelope_name(envelope),
+                            .object = envelope->subject,
+                            .message = envelope->err.status == STATUS_OK ? "" : envelope->err.message,
+                            .status = envelope->err.status,
+                            .seconds = seconds_now() - envelope->arrived,
+                            .bytes_in = envelope->bytes_in,
                             .bytes_out = bytes};
-    traffic_record(&front->traffic, task, record.seconds, bytes);
-    log_request(front->log, &record);
-    task_destroy(task);
+    traffic_record(&front->desk.traffic, envelope, record.seconds, bytes);
+    log_request(front->desk.log, &record);
+    envelope_destroy(envelope);
 }
 
-static void answer(Front *front, Task *task)
+static void answer(Front *front, Envelope *envelope)
 {
-    task->err.status = request_type(task_command(task)->kind_case)->answer(front, task, &task->results[0]);
-    if (task->err.status == STATUS_OK && task->wait.kind != WAIT_NONE) {
-        task->next = front->parked;
-        front->parked = task;
+    envelope->err.status =
+        answer_row(envelope_command(envelope)->kind_case)->answer(&front->desk, envelope, &envelope->results[0]);
+    if (envelope->err.status == STATUS_OK && envelope->wait.kind != WAIT_NONE) {
+        envelope->next = front->parked;
+        front->parked = envelope;
         return;
     }
-    task->done = task->err.status == STATUS_OK;
-    reply(front, task);
+    envelope->done = envelope->err.status == STATUS_OK;
+    reply(front, envelope);
 }
 
-static Status check_envelope(const Front *front, Task *task)
-{
-    const Sparsed__Request *request = task->request;
-    bool hello = request->commands[0]->kind_case == SPARSED__COMMAND__KIND_HELLO;
-
-    if (request->instance != front->instance && !(hello && !request->instance))
-        return fail(
-            &task->err, STATUS_STALE,
-            "the connection and its handles are stale: they belong to another run of the daemon; connect again");
-    if (!request->session)
-        return fail(&task->err, STATUS_INVALID, "the request has no session");
-    if (request->durable && !front->config->state_dir)
-        return fail(&task->err, STATUS_INVALID, "nothing can be made durable: the daemon runs without --state-dir");
-    for (size_t i = 0; i < request->n_commands; i++) {
-        const RequestType *type = request_type(request->commands[i]->kind_case);
-
-        if (type->flags & ADMINISTRATOR && !task->caller.administrator)
-            return fail(&task->err, STATUS_DENIED, "%s is for administrators, and %s is not one", type->name,
-                        task->caller.tenant);
-    }
-    return STATUS_OK;
-}
-
-static void admit(Front *front, Task *task)
+static void admit(Front *front, Envelope *envelope)
 {
     Session *session = NULL;
-    Status status = task_decode(task);
+    Status status = envelope_decode(envelope);
 
-    if (identities_resolve(front->identities, &task->peer, &task->caller, &task->err) != STATUS_OK)
-        status = task->err.status;
+    if (identities_resolve(front->desk.identities, &envelope->peer, &envelope->caller, &envelope->err) != STATUS_OK)
+        status = envelope->err.status;
     if (status == STATUS_OK)
-        status = check_envelope(front, task);
-    if (status == STATUS_OK)
-        status = session_admit(front, task, &session);
+        status = admission_check(&front->desk, envelope, &session);
     if (status != STATUS_OK)
-        reply(front, task);
-    else if (request_type(task_command(task)->kind_case)->answer)
-        answer(front, task);
+        reply(front, envelope);
+    else if (answer_row(envelope_command(envelope)->kind_case))
+        answer(front, envelope);
     else
-        channel_submit(front->channel, task, &session->last_round);
+        channel_submit(front->desk.channel, envelope, &session->last_round);
 }
 
 static void receive_requests(Front *front)
@@ -104,32 +99,32 @@ static void receive_requests(Front *front)
     Peer peer;
     Message *message;
 
-    for (int i = 0; i < RECEIVES_PER_PASS && (message = server_receive(front->server, &peer)); i++) {
-        Task *task = task_new(message);
+    for (int i = 0; i < RECEIVES_PER_PASS && (message = server_receive(front->endpoints.server, &peer)); i++) {
+        Envelope *envelope = envelope_new(message);
 
-        if (task) {
-            task->peer = peer;
-            admit(front, task);
+        if (envelope) {
+            envelope->peer = peer;
+            admit(front, envelope);
         }
     }
 }
 
 static void send_finished(Front *front)
 {
-    for (Task *task = channel_collect(front->channel), *next; task; task = next) {
-        next = task->next;
-        reply(front, task);
+    for (Envelope *envelope = channel_collect(front->desk.channel), *next; envelope; envelope = next) {
+        next = envelope->next;
+        reply(front, envelope);
     }
 }
 
 static void revisit_parked(Front *front)
 {
-    Task *task = front->parked;
+    Envelope *envelope = front->parked;
 
     front->parked = NULL;
-    for (Task *next; task; task = next) {
-        next = task->next;
-        answer(front, task);
+    for (Envelope *next; envelope; envelope = next) {
+        next = envelope->next;
+        answer(front, envelope);
     }
 }
 
@@ -138,12 +133,12 @@ static void handle_signals(Front *front)
     unsigned signals = atomic_exchange(&front->signals, 0);
 
     if (signals & (1U << SIGTERM | 1U << SIGINT))
-        channel_tell(front->channel, NEWS_STOP);
+        channel_tell(front->desk.channel, NEWS_STOP);
     if (signals & 1U << SIGUSR1)
-        channel_tell(front->channel, NEWS_SAVE);
+        channel_tell(front->desk.channel, NEWS_SAVE);
     if (signals & 1U << SIGHUP) {
-        log_reopen(front->log);
-        identities_refresh(front->identities);
+        log_reopen(front->desk.log);
+        identities_refresh(front->desk.identities);
     }
 }
 
@@ -151,60 +146,60 @@ static void write_metrics(Front *front)
 {
     Error err;
 
-    channel_lock(front->channel);
+    channel_lock(front->desk.channel);
 
-    char *text = metrics_text(front, &(Caller){.administrator = true});
-    channel_unlock(front->channel);
-    if (text && file_publish(front->config->metrics_file, text, 0644, true, &err) != STATUS_OK)
-        log_event(front->log, LOG_ERROR, "%s", err.message);
+    char *text = metrics_text(&front->desk, &(Caller){.administrator = true});
+    channel_unlock(front->desk.channel);
+    if (text && file_publish(front->desk.config->metrics_file, text, 0644, true, &err) != STATUS_OK)
+        log_event(front->desk.log, LOG_ERROR, "%s", err.message);
     free(text);
 }
 
 static void tick(Front *front, double now)
 {
-    const Config *config = front->config;
+    const Config *config = front->desk.config;
 
     front->next_tick = now + fmin(0.5, config->lease / 4);
-    sessions_expire(front, now);
-    identities_refresh(front->identities);
+    sessions_expire(&front->desk.sessions, now);
+    identities_refresh(front->desk.identities);
     front->orphaned = config->exit_with && kill((pid_t)config->exit_with, 0) && errno == ESRCH;
     if (front->orphaned)
-        channel_tell(front->channel, NEWS_STOP);
+        channel_tell(front->desk.channel, NEWS_STOP);
     if (config->metrics_file && now >= front->next_metrics) {
         front->next_metrics = now + METRICS_SECONDS;
         write_metrics(front);
     }
     if (config->metrics_file && front->next_tick >= front->next_metrics)
-        channel_tell(front->channel, NEWS_CENSUS);
+        channel_tell(front->desk.channel, NEWS_CENSUS);
 }
 
 static double next_duty(const Front *front)
 {
     double next = front->next_tick;
 
-    for (const Task *task = front->parked; task; task = task->next)
-        next = fmin(next, task->until);
+    for (const Envelope *envelope = front->parked; envelope; envelope = envelope->next)
+        next = fmin(next, envelope->until);
     return next;
 }
 
 static void *front_run(void *argument)
 {
     Front *front = argument;
-    const int files[] = {front->channel->doorbell, front->counter};
+    const int files[] = {front->desk.channel->doorbell, front->counter};
 
     wait_for_memory();
     while (!front->closing) {
         double duty = next_duty(front);
-        unsigned ready = server_wait(front->server, files, COUNT_OF(files), duty - seconds_now());
+        unsigned ready = server_wait(front->endpoints.server, files, COUNT_OF(files), duty - seconds_now());
         eventfd_t rings;
 
         if (ready & DOORBELL_READY) {
-            eventfd_read(front->channel->doorbell, &rings);
+            eventfd_read(front->desk.channel->doorbell, &rings);
             send_finished(front);
             handle_signals(front);
         }
         if (ready & COUNTER_READY)
-            counter_serve(front->counter, channel_redeem, front->channel);
+            counter_serve(front->counter, channel_redeem, front->desk.channel);
         receive_requests(front);
 
         double now = seconds_now();
@@ -219,7 +214,7 @@ static void *front_run(void *argument)
 void front_signal(Front *front, int number)
 {
     atomic_fetch_or(&front->signals, 1U << number);
-    channel_ring(front->channel);
+    channel_ring(front->desk.channel);
 }
 
 Status front_open(const Config *config, const Log *log, Channel *channel, uint64_t instance, Front **out, Error *err)
@@ -228,16 +223,12 @@ Status front_open(const Config *config, const Log *log, Channel *channel, uint64
 
     if (!front)
         return fail(err, STATUS_NO_MEMORY, "no memory for the network thread");
-    *front = (Front){.config = config,
-                     .log = log,
-                     .channel = channel,
-                     .instance = instance,
-                     .started = seconds_now(),
-                     .counter = -1};
+    *front = (Front){.counter = -1};
+    desk_init(&front->desk, config, log, channel, instance);
 
-    Status status = counter_open(&front->counter, front->counter_name, err);
+    Status status = counter_open(&front->counter, front->desk.counter_name, err);
     if (status == STATUS_OK)
-        status = front_listen(front, err);
+        status = endpoints_open(&front->endpoints, &front->desk, err);
     if (status != STATUS_OK)
         return status;
 
@@ -246,28 +237,28 @@ Status front_open(const Config *config, const Log *log, Channel *channel, uint64
     return cause ? fail(err, STATUS_INTERNAL, "cannot start the network thread: %s", strerror(cause)) : STATUS_OK;
 }
 
-static void turn_away(Front *front, Task *task)
+static void turn_away(Front *front, Envelope *envelope)
 {
-    if (task->kind != TASK_REQUEST) {
-        task_destroy(task);
+    if (envelope->kind != ENVELOPE_REQUEST) {
+        envelope_destroy(envelope);
         return;
     }
-    error_set(&task->err, STATUS_UNREACHABLE, "the daemon is stopping");
-    reply(front, task);
+    error_set(&envelope->err, STATUS_UNREACHABLE, "the daemon is stopping");
+    reply(front, envelope);
 }
 
 /* The endpoints are given up first, so that whoever learns that this daemon has stopped can start the next. */
 static void send_last_replies(Front *front)
 {
-    server_withdraw(front->server);
-    if (front->channel->farewell)
-        channel_finish(front->channel, front->channel->farewell);
+    server_withdraw(front->endpoints.server);
+    if (front->desk.channel->farewell)
+        channel_finish(front->desk.channel, front->desk.channel->farewell);
     send_finished(front);
-    for (Task *task; (task = channel_take(front->channel));)
-        turn_away(front, task);
-    for (Task *task; (task = front->parked);) {
-        front->parked = task->next;
-        turn_away(front, task);
+    for (Envelope *envelope; (envelope = channel_take(front->desk.channel));)
+        turn_away(front, envelope);
+    for (Envelope *envelope; (envelope = front->parked);) {
+        front->parked = envelope->next;
+        turn_away(front, envelope);
     }
 }
 
@@ -276,18 +267,18 @@ void front_close(Front *front)
     if (!front)
         return;
     front->closing = true;
-    channel_ring(front->channel);
+    channel_ring(front->desk.channel);
     if (front->running)
         pthread_join(front->thread, NULL);
-    if (front->connection_path[0])
-        unlink(front->connection_path);
-    if (front->server)
+    if (front->endpoints.connection_path[0])
+        unlink(front->endpoints.connection_path);
+    if (front->endpoints.server)
         send_last_replies(front);
-    server_close(front->server);
-    if (front->orphaned && front->connection_path[0])
-        rmdir(dirname(front->connection_path)); /* its owner is no longer there to do so */
-    sessions_free(front);
-    identities_close(front->identities);
+    server_close(front->endpoints.server);
+    if (front->orphaned && front->endpoints.connection_path[0])
+        rmdir(dirname(front->endpoints.connection_path)); /* its owner is no longer there to do so */
+    sessions_free(&front->desk.sessions);
+    identities_close(front->desk.identities);
     if (front->counter >= 0)
         close(front->counter);
     free(front);

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/text_file.h"
+#include "daemon/base/text_file.h"
 #include "rpc/publish.h"
 #include "rpc/text.h"
 
@@ -44,15 +44,6 @@ typedef enum {
     LINE_GRANT,
     LINE_BAD,
 } LineKind;
-
-Status tenant_check_name(const char *name, Error *err)
-{
-    Status status = text_check_name("tenant's name", name, WIRE_TENANT_BYTES, err);
-
-    if (status == STATUS_OK && strpbrk(name, " *#"))
-        return fail(err, STATUS_INVALID, "the tenant's name \"%s\" must not hold a space, a star or a hash", name);
-    return status;
-}
 
 static size_t line_length(const char *line)
 {

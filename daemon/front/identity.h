@@ -2,8 +2,9 @@
 #ifndef DAEMON_FRONT_IDENTITY_H
 #define DAEMON_FRONT_IDENTITY_H
 
-#include "daemon/log.h"
-#include "daemon/task.h"
+#include "daemon/base/caller.h"
+#include "daemon/base/log.h"
+#include "rpc/server.h"
 
 typedef struct Identities Identities;
 
@@ -23,7 +24,5 @@ Status identities_resolve(Identities *identities, const Peer *peer, Caller *call
 
 Status identities_admit(Identities *identities, const char *key, const char *tenant, bool administrator, Error *err);
 Status identities_revoke(Identities *identities, const char *key_or_tenant, Error *err);
-
-Status tenant_check_name(const char *name, Error *err);
 
 #endif

@@ -1,23 +1,8 @@
-/* Counts the traffic, and writes all figures in Prometheus's text format. */
+/* Writes all figures in Prometheus's text format. */
+#include "daemon/front/metrics.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
-
-#include "daemon/front/front.h"
-
-static const double latency_bounds[LATENCY_BUCKETS] = {1e-4, 1e-3, 1e-2, 0.1, 1, 10, 100};
-
-void traffic_record(Traffic *traffic, const Task *task, double seconds, size_t bytes_out)
-{
-    int bucket = 0;
-
-    while (bucket < LATENCY_BUCKETS && seconds > latency_bounds[bucket])
-        bucket++;
-    traffic->requests[task->results ? task->request->commands[0]->kind_case : 0][task->err.status]++;
-    traffic->latency[bucket]++;
-    traffic->seconds += seconds;
-    traffic->bytes_in += (int64_t)task->bytes_in;
-    traffic->bytes_out += (int64_t)bytes_out;
-}
 
 static void put_heading(FILE *out, const char *name, const char *type, const char *help)
 {
@@ -37,27 +22,27 @@ static void put_requests(FILE *out, const Traffic *traffic)
     int64_t count = 0;
 
     put_heading(out, "requests_total", "counter", "Requests answered, by their first command and their status.");
-    for (int kind = 0; kind < REQUEST_KINDS; kind++)
+    for (int kind = 0; kind < COMMAND_KINDS; kind++)
         for (int status = 0; status <= STATUS_INTERNAL; status++)
             if (traffic->requests[kind][status])
                 fprintf(out, "sparsed_requests_total{request=\"%s\",status=\"%s\"} %" PRId64 "\n",
-                        kind ? request_type((Sparsed__Command__KindCase)kind)->name : "malformed",
+                        kind ? command_name((Sparsed__Command__KindCase)kind) : "malformed",
                         status_name((Status)status), traffic->requests[kind][status]);
     put_heading(out, "request_duration_seconds", "histogram", "Time from a request's arrival to its reply.");
     for (int bucket = 0; bucket <= LATENCY_BUCKETS; bucket++) {
         char bound[16] = "+Inf";
 
         if (bucket < LATENCY_BUCKETS)
-            snprintf(bound, sizeof bound, "%g", latency_bounds[bucket]);
+            snprintf(bound, sizeof bound, "%g", LATENCY_BOUNDS[bucket]);
         put_labelled(out, "request_duration_seconds_bucket", "le", bound, count += traffic->latency[bucket]);
     }
     fprintf(out, "sparsed_request_duration_seconds_sum %.6f\nsparsed_request_duration_seconds_count %" PRId64 "\n",
             traffic->seconds, count);
 }
 
-static void put_plain_figures(FILE *out, const Front *front)
+static void put_plain_figures(FILE *out, const Desk *desk)
 {
-    const Census *census = &front->channel->census;
+    const Census *census = &desk->channel->census;
     const Counters *counters = &census->counters;
     const struct {
         const char *name, *type;
@@ -65,11 +50,11 @@ static void put_plain_figures(FILE *out, const Front *front)
         const char *help;
     } figures[] = {
         {"ranks", "gauge", census->rank_count, "Ranks of the job."},
-        {"clients", "gauge", sessions_count(front, NULL), "Clients that hold a lease."},
-        {"uptime_seconds", "gauge", (int64_t)(seconds_now() - front->started), "Time since the start."},
-        {"received_bytes_total", "counter", front->traffic.bytes_in, "Bytes of requests."},
-        {"sent_bytes_total", "counter", front->traffic.bytes_out, "Bytes of replies."},
-        {"dropped_replies_total", "counter", front->traffic.dropped_replies, "Replies that no client took."},
+        {"clients", "gauge", sessions_count(&desk->sessions, NULL), "Clients that hold a lease."},
+        {"uptime_seconds", "gauge", (int64_t)(seconds_now() - desk->started), "Time since the start."},
+        {"received_bytes_total", "counter", desk->traffic.bytes_in, "Bytes of requests."},
+        {"sent_bytes_total", "counter", desk->traffic.bytes_out, "Bytes of replies."},
+        {"dropped_replies_total", "counter", desk->traffic.dropped_replies, "Replies that no client took."},
         {"solves_total", "counter", counters->solves, "Solves that have ended."},
         {"unsolved_total", "counter", counters->unsolved, "Solves that ended without an answer."},
         {"iterations_total", "counter", counters->iterations, "Iterations of the solves that have ended."},
@@ -95,7 +80,8 @@ static void put_holdings(FILE *out, const Channel *channel)
 
     put_heading(out, "jobs", "gauge", "Jobs, by their state.");
     for (size_t state = 0; state < COUNT_OF(states); state++)
-        put_labelled(out, "jobs", "state", states[state], jobs_count(channel, NULL, (Sparsed__JobInfo__State)state));
+        put_labelled(out, "jobs", "state", states[state],
+                     job_views_count(channel->jobs, NULL, (Sparsed__JobInfo__State)state));
     put_heading(out, "objects", "gauge", "Objects, by their kind.");
     put_labelled(out, "objects", "kind", "matrix", channel->census.matrices);
     put_labelled(out, "objects", "kind", "vector", channel->census.vectors);
@@ -116,7 +102,7 @@ static void put_memory(FILE *out, const Census *census, const Caller *caller)
             put_labelled(out, "tenant_memory_bytes", "tenant", census->tenants[i].name, census->tenants[i].bytes);
 }
 
-char *metrics_text(const Front *front, const Caller *caller)
+char *metrics_text(const Desk *desk, const Caller *caller)
 {
     char *text = NULL;
     size_t size;
@@ -124,10 +110,10 @@ char *metrics_text(const Front *front, const Caller *caller)
 
     if (!out)
         return NULL;
-    put_plain_figures(out, front);
-    put_holdings(out, front->channel);
-    put_memory(out, &front->channel->census, caller);
-    put_requests(out, &front->traffic);
+    put_plain_figures(out, desk);
+    put_holdings(out, desk->channel);
+    put_memory(out, &desk->channel->census, caller);
+    put_requests(out, &desk->traffic);
     if (!fclose(out))
         return text;
     free(text);

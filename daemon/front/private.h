@@ -5,7 +5,7 @@
 #ifndef DAEMON_FRONT_PRIVATE_H
 #define DAEMON_FRONT_PRIVATE_H
 
-#include "daemon/config.h"
+#include "daemon/base/config.h"
 
 typedef struct {
     char path[96]; /* short, as a socket's path holds 107 bytes; empty if the daemon is not a private one */

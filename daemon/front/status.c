@@ -1,19 +1,8 @@
 /* The daemon's status as a JSON object. Only an administrator sees other tenants. */
+#include "daemon/front/status.h"
+
 #include <jansson.h>
 #include <string.h>
-
-#include "daemon/front/front.h"
-
-#define STATE(name) SPARSED__JOB_INFO__STATE__STATE_##name
-
-int64_t jobs_count(const Channel *channel, const char *tenant, Sparsed__JobInfo__State state)
-{
-    int64_t count = 0;
-
-    for (const JobView *job = channel->jobs; job; job = job->next)
-        count += job->state == state && (!tenant || !strcmp(job->owner, tenant));
-    return count;
-}
 
 static json_t *device_json(int number, const RankCensus *rank)
 {
@@ -57,52 +46,52 @@ static json_t *queue_json(const Channel *channel)
 {
     json_int_t requests = 0;
 
-    for (const Task *task = channel->inbox; task; task = task->next)
+    for (const Envelope *envelope = channel->inbox; envelope; envelope = envelope->next)
         requests++;
     return json_pack("{sI so so so}", "requests", requests, "queued",
-                     json_integer(jobs_count(channel, NULL, STATE(QUEUED))), "running",
-                     json_integer(jobs_count(channel, NULL, STATE(RUNNING))), "done",
-                     json_integer(jobs_count(channel, NULL, STATE(DONE))));
+                     json_integer(job_views_count(channel->jobs, NULL, JOB_STATE(QUEUED))), "running",
+                     json_integer(job_views_count(channel->jobs, NULL, JOB_STATE(RUNNING))), "done",
+                     json_integer(job_views_count(channel->jobs, NULL, JOB_STATE(DONE))));
 }
 
-static json_t *tenants_json(const Front *front, const Caller *caller)
+static json_t *tenants_json(const Desk *desk, const Caller *caller)
 {
-    const Channel *channel = front->channel;
+    const Channel *channel = desk->channel;
     json_t *list = json_array();
 
     for (int i = 0; i < channel->census.tenant_count; i++) {
         const TenantCensus *tenant = &channel->census.tenants[i];
-        int64_t jobs =
-            jobs_count(channel, tenant->name, STATE(QUEUED)) + jobs_count(channel, tenant->name, STATE(RUNNING));
+        int64_t jobs = job_views_count(channel->jobs, tenant->name, JOB_STATE(QUEUED))
+                       + job_views_count(channel->jobs, tenant->name, JOB_STATE(RUNNING));
 
         if (caller_sees(caller, tenant->name))
             json_array_append_new(list,
                                   json_pack("{ss so so so so so}", "name", tenant->name, "used_bytes",
                                             json_integer(tenant->bytes), "quota_bytes", json_integer(tenant->quota),
                                             "objects", json_integer(tenant->objects), "jobs", json_integer(jobs),
-                                            "clients", json_integer(sessions_count(front, tenant->name))));
+                                            "clients", json_integer(sessions_count(&desk->sessions, tenant->name))));
     }
     return list;
 }
 
-static json_t *state_json(const Front *front, const Caller *caller)
+static json_t *state_json(const Desk *desk, const Caller *caller)
 {
-    const Census *census = &front->channel->census;
+    const Census *census = &desk->channel->census;
 
-    if (!front->config->state_dir)
+    if (!desk->config->state_dir)
         return json_null();
 
     json_t *unloaded = json_array();
     for (int i = 0; caller->administrator && i < census->unloaded && i < UNLOADED_SHOWN; i++)
         json_array_append_new(unloaded, json_string(census->unloaded_causes[i]));
-    return json_pack("{so? sb sf so ss so}", "directory", json_string(front->config->state_dir), "unsaved",
+    return json_pack("{so? sb sf so ss so}", "directory", json_string(desk->config->state_dir), "unsaved",
                      census->unsaved, "saved_at", census->saved_at, "saves", json_integer(census->counters.saves),
                      "last_error", census->save_error, "unloaded", unloaded);
 }
 
-char *status_text(const Front *front, const Caller *caller)
+char *status_text(const Desk *desk, const Caller *caller)
 {
-    const Census *census = &front->channel->census;
+    const Census *census = &desk->channel->census;
     json_t *objects = json_pack("{so so so}", "matrices", json_integer(census->matrices), "vectors",
                                 json_integer(census->vectors), "solvers", json_integer(census->solvers));
     /* clang-format off */
@@ -111,17 +100,17 @@ char *status_text(const Front *front, const Caller *caller)
         "backend", census->backend,
         "backend_reason", census->reason,
         "ranks", census->rank_count,
-        "endpoint", json_string(front->address.endpoint),
-        "uptime_seconds", seconds_now() - front->started,
+        "endpoint", json_string(desk->address.endpoint),
+        "uptime_seconds", seconds_now() - desk->started,
         "tenant", caller->tenant,
         "administrator", caller->administrator,
-        "clients", json_integer(sessions_count(front, NULL)),
+        "clients", json_integer(sessions_count(&desk->sessions, NULL)),
         "devices", devices_json(census),
         "memory", memory_json(census),
         "objects", objects,
-        "queue", queue_json(front->channel),
-        "tenants", tenants_json(front, caller),
-        "state", state_json(front, caller));
+        "queue", queue_json(desk->channel),
+        "tenants", tenants_json(desk, caller),
+        "state", state_json(desk, caller));
     /* clang-format on */
     char *text = status ? json_dumps(status, JSON_REAL_PRECISION(13)) : NULL;
 

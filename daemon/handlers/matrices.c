@@ -1,5 +1,8 @@
 /* Requests that combine, change, measure and read matrices. */
-#include "daemon/operands.h"
+#include "daemon/handlers/handlers.h"
+#include "daemon/handlers/operands.h"
+#include "daemon/handlers/storage.h"
+#include "daemon/objects/reader.h"
 #include "dist/ops/measure.h"
 #include "dist/ops/modify.h"
 #include "dist/transpose.h"
@@ -21,8 +24,8 @@ static Status copy(const Matrix *a, Operation operation, const FormatOptions *fo
 }
 
 /* The symbolic phase stays with `result`. */
-static Status evaluate(const Sparsed__Combine *command, const Object *a, const Object *b, Object *result, Matrix **out,
-                       Error *err)
+static Status evaluate(const Sparsed__Combine *command, const MatrixObject *a, const MatrixObject *b,
+                       MatrixObject *result, Matrix **out, Error *err)
 {
     StorageChoice storage = storage_read(command->storage);
     const FormatOptions *format = command->storage ? &storage.format : NULL;
@@ -37,19 +40,11 @@ static Status evaluate(const Sparsed__Combine *command, const Object *a, const O
                           format, &result->product_plan, out, &reused, err);
 }
 
-static void drop_assembly(Object *object)
-{
-    assembly_destroy(object->assembly);
-    object->assembly = NULL;
-    object->fingerprint = 0;
-}
-
 void combine_run(Request *request)
 {
     const Sparsed__Combine *command = request->command->combine;
-    const Object *a = request_read(request, command->a, KINDS(OBJECT_MATRIX));
-    const Object *b =
-        command->formula == FORMULA(COPY) ? NULL : request_read(request, command->b, KINDS(OBJECT_MATRIX));
+    const MatrixObject *a = matrix_to_read(request, command->a);
+    const MatrixObject *b = command->formula == FORMULA(COPY) ? NULL : matrix_to_read(request, command->b);
     Matrix *c = NULL;
 
     if (command->operation && command->formula != FORMULA(COPY))
@@ -59,8 +54,8 @@ void combine_run(Request *request)
         number_within(request, a->matrix->type, command->beta, 1);
     }
 
-    Object *result = command->reuse ? request_write(request, command->reuse, KINDS(OBJECT_MATRIX))
-                                    : request_create(request, OBJECT_MATRIX);
+    MatrixObject *result =
+        command->reuse ? matrix_to_write(request, command->reuse) : as_matrix(request_create(request, &MATRIX_OBJECT));
     if (!a || !result || !request_adopt(request, evaluate(command, a, b, result, &c, request->err)))
         return;
     if (storage_read(command->storage).partition)
@@ -69,25 +64,27 @@ void combine_run(Request *request)
         matrix_release(c);
         return;
     }
-    drop_assembly(result);
+    matrix_object_drop_assembly(result);
     claims_override(result->claims, request->caller->session);
-    object_set_matrix(request->engine, result, c);
-    request->result->handle = result->handle;
+    matrix_object_set(result, c);
+    request->result->handle = result->base.handle;
 }
 
 void drop_plan_run(Request *request)
 {
     Object *object =
         request_write(request, request->command->drop_plan->handle, KINDS(OBJECT_MATRIX) | KINDS(OBJECT_VECTOR));
+    VectorObject *x = as_vector(object);
 
     if (!object)
         return;
-    drop_assembly(object);
-    product_plan_destroy(object->product_plan);
-    sum_plan_destroy(object->sum_plan);
-    object->product_plan = NULL;
-    object->sum_plan = NULL;
-    object_changed(request->engine, object);
+    if (x) {
+        assembly_destroy(x->assembly);
+        x->assembly = NULL;
+    } else {
+        matrix_object_drop_plans(as_matrix(object));
+    }
+    object_changed(object);
 }
 
 static Extent one_column(Extent extent)
@@ -98,7 +95,7 @@ static Extent one_column(Extent extent)
 void scale_run(Request *request)
 {
     const Sparsed__Scale *command = request->command->scale;
-    Object *a = request_write(request, command->matrix, KINDS(OBJECT_MATRIX));
+    MatrixObject *a = matrix_to_write(request, command->matrix);
     Matrix *scaled = NULL;
 
     if (!a)
@@ -111,13 +108,13 @@ void scale_run(Request *request)
     Number alpha = number_within(request, a->matrix->type, command->alpha, 1);
     if (request_ok(request)
         && request_adopt(request, matrix_scale(a->matrix, alpha, left, right, &scaled, request->err)))
-        object_set_matrix(request->engine, a, scaled);
+        matrix_object_set(a, scaled);
 }
 
 void shift_run(Request *request)
 {
     const Sparsed__Shift *command = request->command->shift;
-    Object *a = request_write(request, command->matrix, KINDS(OBJECT_MATRIX));
+    MatrixObject *a = matrix_to_write(request, command->matrix);
     Matrix *shifted = NULL;
 
     if (!a)
@@ -125,7 +122,7 @@ void shift_run(Request *request)
 
     Number alpha = number_within(request, a->matrix->type, command->alpha, 0);
     if (request_ok(request) && request_adopt(request, matrix_shift(a->matrix, alpha, &shifted, request->err)))
-        object_set_matrix(request->engine, a, shifted);
+        matrix_object_set(a, shifted);
 }
 
 static Matrix *zero_some_rows(Request *request, const Matrix *a, const Sparsed__Array *rows, Number diagonal)
@@ -142,7 +139,7 @@ static Matrix *zero_some_rows(Request *request, const Matrix *a, const Sparsed__
 void zero_rows_run(Request *request)
 {
     const Sparsed__ZeroRows *command = request->command->zero_rows;
-    Object *a = request_write(request, command->matrix, KINDS(OBJECT_MATRIX));
+    MatrixObject *a = matrix_to_write(request, command->matrix);
 
     if (command->n_rows > WIRE_FRAMES)
         request_fail(request, STATUS_LIMIT, "the rows come in more than %d pieces", WIRE_FRAMES);
@@ -156,13 +153,13 @@ void zero_rows_run(Request *request)
         latest = zeroed;
     }
     if (latest)
-        object_set_matrix(request->engine, a, latest);
+        matrix_object_set(a, latest);
 }
 
 void diagonal_run(Request *request)
 {
     const Sparsed__Diagonal *command = request->command->diagonal;
-    const Object *a = request_read(request, command->matrix, KINDS(OBJECT_MATRIX));
+    const MatrixObject *a = matrix_to_read(request, command->matrix);
     Vector *diagonal = NULL;
 
     if (a && request_adopt(request, matrix_diagonal(a->matrix, &diagonal, request->err)))
@@ -178,60 +175,62 @@ void norm_run(Request *request)
 
     if (!object)
         return;
-    if (object->matrix)
-        request_adopt(request, matrix_norm(object->matrix, (MatrixNorm)command->which, norms, request->err));
+
+    const Vector *x = as_vector(object) ? as_vector(object)->vector : NULL;
+    if (!x)
+        request_adopt(request, matrix_norm(as_matrix(object)->matrix, (MatrixNorm)command->which, norms, request->err));
     else if (command->which != SPARSED__NORM__WHICH__WHICH_TWO)
         request_fail(request, STATUS_INVALID, "a vector has only the 2-norm");
     else
-        vector_norm(object->vector, norms);
+        vector_norm(x, norms);
 
-    int32_t count = object->matrix ? 1 : object->vector->columns;
+    int32_t count = x ? x->columns : 1;
     for (int32_t i = 0; i < count; i++)
         numbers[i] = (Number){norms[i], 0};
     result_numbers(request, numbers, (size_t)count);
 }
 
-static Object *open_reader(Request *request, const Matrix *a)
+static ReaderObject *open_reader(Request *request, const Matrix *a)
 {
     const Sparsed__MatrixRead *command = request->command->matrix_read;
-    Object *object = request_create(request, OBJECT_READER);
+    ReaderObject *object = as_reader(request_create(request, &READER_OBJECT));
 
     if (!object
         || !request_adopt(request,
                           matrix_reader_create(a, command->first_row, command->rows, &object->reader, request->err)))
         return NULL;
-    object->read_type = a->type;
-    object->read_columns = a->pattern->column_layout->size;
+    object->type = a->type;
+    object->columns = a->pattern->column_layout->size;
     return object;
 }
 
-static void read_array(Request *request, const Object *object, ReadArray which, int64_t count)
+static void read_array(Request *request, const ReaderObject *object, ReadArray which, int64_t count)
 {
     Sparsed__Array array = SPARSED__ARRAY__INIT;
 
-    array.type = which == READ_VALUES ? (Sparsed__Type)object->read_type : SPARSED__TYPE__TYPE_I64;
+    array.type = which == READ_VALUES ? (Sparsed__Type)object->type : SPARSED__TYPE__TYPE_I64;
     array.count = count;
 
     void *data = array_output(request, &array, ANY_TYPE, "the entries");
     if (request_ok(request))
-        request_adopt(request,
-                      matrix_reader_read(object->reader, which, object->read_entries, count, data, request->err));
+        request_adopt(request, matrix_reader_read(object->reader, which, object->sent, count, data, request->err));
 }
 
 void matrix_read_run(Request *request)
 {
-    Object *object =
+    Object *given =
         request_read(request, request->command->matrix_read->handle, KINDS(OBJECT_MATRIX) | KINDS(OBJECT_READER));
+    ReaderObject *object = as_matrix(given) ? open_reader(request, as_matrix(given)->matrix) : as_reader(given);
 
-    if (!object || (object->matrix && !(object = open_reader(request, object->matrix))))
+    if (!object)
         return;
 
-    int64_t left = matrix_reader_entries(object->reader) - object->read_entries;
-    int64_t most = WIRE_FRAME_BYTES / (object->read_type == SCALAR_C128 ? 16 : 8), count = left < most ? left : most;
+    int64_t left = matrix_reader_entries(object->reader) - object->sent;
+    int64_t most = WIRE_FRAME_BYTES / (object->type == SCALAR_C128 ? 16 : 8), count = left < most ? left : most;
     Sparsed__RowsInfo *rows = request->result->rows = result_message(request, &sparsed__rows_info__descriptor);
     if (rows) {
         rows->rows = matrix_reader_rows(object->reader);
-        rows->cols = object->read_columns;
+        rows->cols = object->columns;
         rows->entries = matrix_reader_entries(object->reader);
     }
     read_array(request, object, READ_ROWS, count);
@@ -239,8 +238,8 @@ void matrix_read_run(Request *request)
     read_array(request, object, READ_VALUES, count);
     if (!request_ok(request))
         return;
-    object->read_entries += count;
-    request->result->handle = count < left ? object->handle : 0;
+    object->sent += count;
+    request->result->handle = count < left ? object->base.handle : 0;
     if (count == left)
-        object_destroy(request->engine, object);
+        object_destroy(&object->base);
 }

@@ -1,6 +1,9 @@
 /* Multiplies, alone or several clients' at once. */
+#include "daemon/handlers/multiply.h"
+
+#include "daemon/handlers/handlers.h"
+#include "daemon/handlers/operands.h"
 #include "dist/multiply.h"
-#include "daemon/operands.h"
 
 static const Number ONE = {1, 0}, ZERO = {0, 0};
 
@@ -8,24 +11,25 @@ typedef struct {
     const Matrix *a;
     const Vector *x;
     Vector *y;
-} Operands;
+} MultiplyOperands;
 
 /* y is the resident vector itself, or else a new one. */
-static Operands gather(Request *request)
+static MultiplyOperands gather(Request *request)
 {
     const Sparsed__Multiply *command = request->command->multiply;
-    const Object *a = request_read(request, command->matrix, KINDS(OBJECT_MATRIX));
+    const MatrixObject *a = matrix_to_read(request, command->matrix);
     Operation operation = (Operation)command->operation;
     const Vector *x = a ? operand_input(request, command->x, extent_of_domain(a->matrix, operation), "x") : NULL;
 
     if (!x)
-        return (Operands){0};
+        return (MultiplyOperands){0};
 
     Extent extent = extent_of_range(a->matrix, operation);
     extent.columns = x->columns;
 
-    Object *resident = operand_check_output(request, command->y, extent, "y");
-    return (Operands){a->matrix, x, resident ? vector_to_change(request, resident) : vector_scratch(request, extent)};
+    VectorObject *resident = operand_check_output(request, command->y, extent, "y");
+    return (MultiplyOperands){a->matrix, x,
+                              resident ? vector_to_change(request, resident) : vector_scratch(request, extent)};
 }
 
 static uint64_t resident_handle(const Sparsed__Operand *operand)
@@ -41,7 +45,7 @@ static bool equals(Number a, Number b)
 void multiply_run(Request *request)
 {
     const Sparsed__Multiply *command = request->command->multiply;
-    Operands operands = gather(request);
+    MultiplyOperands operands = gather(request);
 
     if (!operands.y)
         return;
@@ -57,11 +61,11 @@ void multiply_run(Request *request)
 }
 
 /* A multiply into a shared buffer could change the x of a later one in a way that is hard to see, so it runs alone. */
-static const Sparsed__Multiply *plain_multiply(const Task *task)
+static const Sparsed__Multiply *plain_multiply(const Envelope *envelope)
 {
-    const Sparsed__Command *command = task_command(task);
+    const Sparsed__Command *command = envelope_command(envelope);
 
-    if (!command || task->request->n_commands > 1 || task->request->durable
+    if (!command || envelope->request->n_commands > 1 || envelope->request->durable
         || command->kind_case != SPARSED__COMMAND__KIND_MULTIPLY)
         return NULL;
 
@@ -71,12 +75,12 @@ static const Sparsed__Multiply *plain_multiply(const Task *task)
     return equals(number_or(multiply->alpha, 1), ONE) && equals(number_or(multiply->beta, 0), ZERO) ? multiply : NULL;
 }
 
-bool multiply_can_join(Task *const *batch, size_t count, const Task *task)
+bool multiply_can_join(Envelope *const *batch, size_t count, const Envelope *envelope)
 {
-    const Sparsed__Multiply *multiply = plain_multiply(task);
+    const Sparsed__Multiply *multiply = plain_multiply(envelope);
 
     for (size_t i = 0; multiply && i < count; i++) {
-        const Sparsed__Multiply *member = task_command(batch[i])->multiply;
+        const Sparsed__Multiply *member = envelope_command(batch[i])->multiply;
         uint64_t written = resident_handle(member->y);
 
         if (member->matrix != multiply->matrix || member->operation != multiply->operation
@@ -87,7 +91,7 @@ bool multiply_can_join(Task *const *batch, size_t count, const Task *task)
 }
 
 /* The operands of all, and their columns together; zero if one of them fails. */
-static int32_t gather_all(Request *requests, size_t count, Operands *operands)
+static int32_t gather_all(Request *requests, size_t count, MultiplyOperands *operands)
 {
     int32_t columns = 0;
 
@@ -103,7 +107,7 @@ static int32_t gather_all(Request *requests, size_t count, Operands *operands)
     return columns;
 }
 
-static bool scatter(Request *requests, size_t count, const Operands *operands, const Vector *y, bool resident)
+static bool scatter(Request *requests, size_t count, const MultiplyOperands *operands, const Vector *y, bool resident)
 {
     for (size_t i = 0, first = 0; i < count; first += (size_t)operands[i++].y->columns) {
         const Sparsed__Operand *output = requests[i].command->multiply->y;
@@ -122,7 +126,7 @@ static bool scatter(Request *requests, size_t count, const Operands *operands, c
 /* Arrays are delivered first, since that can fail and the resident vectors must then be as they were. */
 void multiply_together(Request *requests, size_t count)
 {
-    Operands operands[BATCH_LIMIT];
+    MultiplyOperands operands[BATCH_LIMIT];
     int32_t columns = gather_all(requests, count, operands);
 
     if (!columns)
@@ -142,5 +146,5 @@ void multiply_together(Request *requests, size_t count)
     if (request_adopt(payer,
                       matrix_multiply(a, (Operation)payer->command->multiply->operation, ONE, x, ZERO, y, payer->err))
         && scatter(requests, count, operands, y, false) && scatter(requests, count, operands, y, true))
-        payer->engine->counters.batched_multiplies += (int64_t)count;
+        payer->replica->batched_multiplies += (int64_t)count;
 }

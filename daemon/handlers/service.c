@@ -1,7 +1,8 @@
 /* Requests to the daemon itself: saving, stopping, and shared buffers. */
 #include <string.h>
 
-#include "daemon/request.h"
+#include "daemon/handlers/handlers.h"
+#include "daemon/objects/buffer.h"
 
 enum {
     BUFFER_LIMIT = 256 /* of one tenant */
@@ -9,15 +10,13 @@ enum {
 
 static void await_save(Request *request)
 {
-    const Engine *engine = request->engine;
-
-    if (engine->state && engine->saved_changes < engine->changes)
-        request->wait = (Wait){WAIT_SAVE, engine->changes};
+    if (directory_is_behind(request->replica->directory))
+        request->wait = (Wait){WAIT_SAVE, request->registry->changes};
 }
 
 void save_run(Request *request)
 {
-    if (!request->engine->state)
+    if (!request->replica->directory)
         request_fail(request, STATUS_INVALID, "nothing can be saved: the daemon runs without --state-dir");
     await_save(request);
 }
@@ -25,35 +24,17 @@ void save_run(Request *request)
 /* If the save fails, so does the request, and the daemon goes on serving. */
 void shutdown_run(Request *request)
 {
-    if (request->task)
-        request->task->stopping = true;
+    if (request->envelope)
+        request->envelope->stopping = true;
     await_save(request);
 }
 
-/* On rank 0. */
-static Status open_buffer(Request *request, Buffer *buffer)
+/* On the CPU a buffer is the same memory as everything else, and comes out of the same budget. */
+static Account *buffer_account(Replica *replica)
 {
-    Account *daemon = buffer_account(request->engine), *tenant = &request->tenant->account;
-    Status status = account_check(daemon, "a shared buffer", buffer->bytes, request->err);
+    Device *device = replica->context->device;
 
-    if (status == STATUS_OK)
-        status = account_check(tenant, "a shared buffer", buffer->bytes, request->err);
-    if (status == STATUS_OK)
-        status = wire_random(&buffer->offer.ticket, sizeof buffer->offer.ticket, request->err);
-    if (status == STATUS_OK)
-        status = buffer_create(buffer->bytes, &buffer->offer.file, &buffer->memory, request->err);
-    if (status != STATUS_OK)
-        return status;
-    daemon->used += buffer->bytes;
-    tenant->used += buffer->bytes;
-    device_pin(request->context->device, buffer->memory, buffer->bytes);
-    channel_offer(request->engine->channel, &buffer->offer);
-
-    void *ticket = result_alloc(request, TICKET_BYTES);
-    if (ticket)
-        request->result->ticket =
-            (ProtobufCBinaryData){TICKET_BYTES, memcpy(ticket, &buffer->offer.ticket, TICKET_BYTES)};
-    return STATUS_OK;
+    return device_is_host(device) ? &device->budget : &replica->buffers;
 }
 
 void buffer_create_run(Request *request)
@@ -66,9 +47,15 @@ void buffer_create_run(Request *request)
         request_fail(request, STATUS_LIMIT, "%s already has %d shared buffers, which is the limit",
                      request->tenant->name, BUFFER_LIMIT);
 
-    Object *object = request_create(request, OBJECT_BUFFER);
-    if (!object)
+    Replica *replica = request->replica;
+    BufferObject *buffer = as_buffer(request_create(request, &BUFFER_OBJECT));
+    if (!buffer
+        || !request_agree(request, buffer_object_open(buffer, bytes, buffer_account(replica),
+                                                      request->envelope ? replica->channel : NULL, request->err)))
         return;
-    object->buffer.bytes = bytes;
-    request_agree(request, request->task ? open_buffer(request, &object->buffer) : STATUS_OK);
+
+    void *ticket = result_alloc(request, TICKET_BYTES);
+    if (ticket)
+        request->result->ticket =
+            (ProtobufCBinaryData){TICKET_BYTES, memcpy(ticket, &buffer->offer.ticket, TICKET_BYTES)};
 }

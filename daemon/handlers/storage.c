@@ -1,5 +1,10 @@
 /* How a matrix is stored: its format, and its partition, which METIS finds while other requests go on. */
-#include "daemon/request.h"
+#include "daemon/handlers/storage.h"
+
+#include <inttypes.h>
+
+#include "daemon/handlers/handlers.h"
+#include "daemon/handlers/operands.h"
 
 StorageChoice storage_read(const Sparsed__Storage *storage)
 {
@@ -9,65 +14,76 @@ StorageChoice storage_read(const Sparsed__Storage *storage)
                            storage->partition};
 }
 
-Object *partition_start(Request *request, const Matrix *matrix, const Object *object)
+ScalarType shape_read(Request *request, const Sparsed__Shape *shape, StorageChoice *storage)
+{
+    dimension_check(request, shape->rows, "rows");
+    dimension_check(request, shape->cols, "columns");
+    *storage = storage_read(shape->storage);
+    if (storage->partition && shape->rows != shape->cols)
+        request_fail(request, STATUS_INVALID,
+                     "only a square matrix can be partitioned, and this one is %" PRId64 " by %" PRId64, shape->rows,
+                     shape->cols);
+    return scalar_type_read(request, shape->type);
+}
+
+PartitionObject *partition_start(Request *request, const Matrix *matrix, const MatrixObject *object)
 {
     if (!request_ok(request) || matrix_is_partitioned(matrix))
         return NULL;
 
-    Object *work = request_create(request, OBJECT_PARTITION);
+    PartitionObject *work = as_partition(request_create(request, &PARTITION_OBJECT));
     if (!work || !request_adopt(request, partition_begin(matrix, &work->partitioning, request->err)))
         return NULL;
-    work->target = request->result->handle = object->handle;
-    work->target_is_new = object->handle >= request->first_handle;
-    request->wait = (Wait){WAIT_MOMENT, work->handle};
+    work->target = request->result->handle = object->base.handle;
+    work->target_is_new = object->base.handle >= request->first_handle;
+    request->wait = (Wait){WAIT_MOMENT, work->base.handle};
     return work;
 }
 
-static void apply_partition(Request *request, const Object *work, Object *object)
+static void apply_partition(Request *request, const PartitionObject *work, MatrixObject *object)
 {
     Matrix *converted = NULL, *partitioned = NULL;
     const Matrix *a = object->matrix;
 
-    if (work->converts
-        && !request_adopt(request, matrix_convert(a, a->type, &work->storage.format, &converted, request->err)))
+    if (work->converts && !request_adopt(request, matrix_convert(a, a->type, &work->format, &converted, request->err)))
         return;
     if (request_adopt(request,
                       partition_finish(work->partitioning, converted ? converted : a, &partitioned, request->err)))
-        object_set_matrix(request->engine, object, partitioned);
+        matrix_object_set(object, partitioned);
     matrix_release(converted);
 }
 
 void partition_resume(Request *request)
 {
-    Object *work = object_get(request->engine, request->resumed);
+    PartitionObject *work = as_partition(object_get(request->registry, request->resumed));
 
     if (!partition_poll(work->partitioning, 0)) {
-        request->wait = (Wait){WAIT_MOMENT, work->handle};
+        request->wait = (Wait){WAIT_MOMENT, work->base.handle};
         return;
     }
 
-    Object *object = request_write(request, work->target, KINDS(OBJECT_MATRIX));
+    MatrixObject *object = matrix_to_write(request, work->target);
     if (object)
         apply_partition(request, work, object);
     if (object && !request_ok(request) && work->target_is_new)
-        object_destroy(request->engine, object);
-    object_destroy(request->engine, work);
+        object_destroy(&object->base);
+    object_destroy(&work->base);
 }
 
 void convert_run(Request *request)
 {
     const Sparsed__Convert *command = request->command->convert;
-    Object *a = request_write(request, command->matrix, KINDS(OBJECT_MATRIX));
+    MatrixObject *a = matrix_to_write(request, command->matrix);
     StorageChoice storage = storage_read(command->storage);
-    Object *work = a && storage.partition ? partition_start(request, a->matrix, a) : NULL;
+    PartitionObject *work = a && storage.partition ? partition_start(request, a->matrix, a) : NULL;
     Matrix *converted = NULL;
 
     if (work) {
         work->converts = true;
-        work->storage = storage;
+        work->format = storage.format;
     } else if (a && request_ok(request)
                && request_adopt(
                    request, matrix_convert(a->matrix, a->matrix->type, &storage.format, &converted, request->err))) {
-        object_set_matrix(request->engine, a, converted);
+        matrix_object_set(a, converted);
     }
 }

@@ -1,5 +1,6 @@
 /* Requests on resident vectors. */
-#include "daemon/operands.h"
+#include "daemon/handlers/handlers.h"
+#include "daemon/handlers/operands.h"
 
 void vector_create_run(Request *request)
 {
@@ -9,7 +10,7 @@ void vector_create_run(Request *request)
 
     dimension_check(request, command->rows, "rows");
 
-    Object *object = request_create(request, OBJECT_VECTOR);
+    VectorObject *object = as_vector(request_create(request, &VECTOR_OBJECT));
     if (object)
         request_adopt(request,
                       vector_create(request->context, command->rows, columns, type, &object->vector, request->err));
@@ -18,7 +19,7 @@ void vector_create_run(Request *request)
 void vector_write_run(Request *request)
 {
     const Sparsed__VectorWrite *command = request->command->vector_write;
-    Object *object = request_write(request, command->vector, KINDS(OBJECT_VECTOR));
+    VectorObject *object = vector_to_write(request, command->vector);
 
     if (!object)
         return;
@@ -29,13 +30,13 @@ void vector_write_run(Request *request)
 
     Vector *vector = count ? vector_to_change(request, object) : NULL;
     if (vector && request_adopt(request, vector_write(vector, command->first, count, data, vector->type, request->err)))
-        object_changed(request->engine, object);
+        object_changed(&object->base);
 }
 
 void vector_read_run(Request *request)
 {
     const Sparsed__VectorRead *command = request->command->vector_read;
-    const Object *object = request_read(request, command->vector, KINDS(OBJECT_VECTOR));
+    const VectorObject *object = vector_to_read(request, command->vector);
 
     if (object)
         array_deliver(request, command->values, object->vector, command->first, "the values");
@@ -44,7 +45,7 @@ void vector_read_run(Request *request)
 void vector_fill_run(Request *request)
 {
     const Sparsed__VectorFill *command = request->command->vector_fill;
-    Object *object = request_write(request, command->vector, KINDS(OBJECT_VECTOR));
+    VectorObject *object = vector_to_write(request, command->vector);
 
     if (!object)
         return;
@@ -52,14 +53,14 @@ void vector_fill_run(Request *request)
     Number value = number_for(request, object->vector->type, command->value, 0);
     if (vector_to_change(request, object)) {
         vector_fill(object->vector, value);
-        object_changed(request->engine, object);
+        object_changed(&object->base);
     }
 }
 
 /* x, if it has y's shape and its values can be held in y's type. */
-static const Vector *partner(Request *request, uint64_t handle, const Object *y)
+static const Vector *partner(Request *request, uint64_t handle, const VectorObject *y)
 {
-    const Object *x = request_read(request, handle, KINDS(OBJECT_VECTOR));
+    const VectorObject *x = vector_to_read(request, handle);
 
     return x && y && request_adopt(request, vector_check_match(y->vector, x->vector, request->err)) ? x->vector : NULL;
 }
@@ -67,19 +68,19 @@ static const Vector *partner(Request *request, uint64_t handle, const Object *y)
 void vector_copy_run(Request *request)
 {
     const Sparsed__VectorPair *command = request->command->vector_copy;
-    Object *y = request_write(request, command->y, KINDS(OBJECT_VECTOR));
+    VectorObject *y = vector_to_write(request, command->y);
     const Vector *x = partner(request, command->x, y);
 
     if (x && x != y->vector && vector_to_change(request, y)) {
         vector_copy(y->vector, x);
-        object_changed(request->engine, y);
+        object_changed(&y->base);
     }
 }
 
 void axpby_run(Request *request)
 {
     const Sparsed__Axpby *command = request->command->axpby;
-    Object *y = request_write(request, command->y, KINDS(OBJECT_VECTOR));
+    VectorObject *y = vector_to_write(request, command->y);
     const Vector *x = partner(request, command->x, y);
 
     if (!x)
@@ -89,14 +90,14 @@ void axpby_run(Request *request)
     Number beta = number_for(request, y->vector->type, command->beta, 1);
     if (vector_to_change(request, y)) {
         vector_axpby(y->vector, alpha, x, beta);
-        object_changed(request->engine, y);
+        object_changed(&y->base);
     }
 }
 
 void dot_run(Request *request)
 {
     const Sparsed__VectorPair *command = request->command->dot;
-    const Object *y = request_read(request, command->y, KINDS(OBJECT_VECTOR));
+    const VectorObject *y = vector_to_read(request, command->y);
     const Vector *x = partner(request, command->x, y);
     Number dots[MAX_COLUMNS];
 

@@ -1,6 +1,6 @@
 # The programs of the fault tests. The injector takes the place of the calls in INJECTED, by the linker's --wrap.
 
-INJECTED := malloc calloc realloc allocation_fault_due engine_create request_run server_wait \
+INJECTED := malloc calloc realloc allocation_fault_due replica_create request_run server_wait \
 	open fopen fdopen mkostemp stat fseeko fread fwrite write fflush fsync fchmod fclose rename
 INJECTED_PROGRAMS := $(BUILD)/tests/faulty_sparsed $(BUILD)/tests/restore_sweep
 

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/request.h"
+#include "daemon/handlers/dispatch.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,bugprone-macro-parentheses): the linker chooses the names. */
 #define DECLARE(name) __typeof__(name) __real_##name, __wrap_##name
@@ -128,8 +128,8 @@ Status __wrap_request_run(Request *request, uint64_t resumed)
     return status;
 }
 
-DECLARE(engine_create);
-Status __wrap_engine_create(Context *context, const Config *config, const Log *log, Engine **out, Error *err)
+DECLARE(replica_create);
+Status __wrap_replica_create(Context *context, const Config *config, const Log *log, Replica **out, Error *err)
 {
     const char *path = getenv("SPARSED_FAULTS");
 
@@ -142,6 +142,6 @@ Status __wrap_engine_create(Context *context, const Config *config, const Log *l
         close(file);
     }
     own_rank = context->rank;
-    return __real_engine_create(context, config, log, out, err);
+    return __real_replica_create(context, config, log, out, err);
 }
 /* NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses) */

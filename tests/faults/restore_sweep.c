@@ -5,7 +5,10 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "daemon/state/state.h"
+#include "daemon/objects/solver.h"
+#include "daemon/objects/vector.h"
+#include "daemon/state/replica.h"
+#include "daemon/state/restore.h"
 #include "dist/assembly/share.h"
 #include "tests/faults/injector.h"
 
@@ -49,20 +52,23 @@ static uint64_t add_share(uint64_t digest, Status exported, Share *share)
 
 static uint64_t object_digest(const Object *object)
 {
-    const Vector *vector =
-        object->kind == OBJECT_SOLVER ? solver_options(object->setups[0].solver)->near_null : object->vector;
+    const MatrixObject *a = as_matrix(object);
+    const VectorObject *x = as_vector(object);
+    const SolverObject *solver = as_solver(object);
+    const Vector *vector = solver ? solver_options(solver->cached.solver)->near_null : x ? x->vector : NULL;
+    const Assembly *assembly = a ? a->assembly : x ? x->assembly : NULL;
     uint64_t digest = XXH3_64bits_withSeed(object->name, strlen(object->name), object->reader_count);
     Share share = {0};
     int32_t number;
 
-    if (object->kind == OBJECT_UNLOADED)
+    if (object->type->kind == OBJECT_UNLOADED)
         return 0;
-    if (object->matrix)
-        digest = add_share(digest, matrix_export(object->matrix, &share, &err), &share);
+    if (a)
+        digest = add_share(digest, matrix_export(a->matrix, &share, &err), &share);
     if (vector)
         digest = add_share(digest, vector_export(vector, &share, &err), &share);
-    for (int32_t part = 0; object->assembly && part < assembly_saved_parts(object->assembly); part++)
-        digest = add_share(digest, assembly_export(object->assembly, part, &number, &share, &err), &share);
+    for (int32_t part = 0; assembly && part < assembly_saved_parts(assembly); part++)
+        digest = add_share(digest, assembly_export(assembly, part, &number, &share, &err), &share);
     return digest;
 }
 
@@ -78,21 +84,23 @@ static Outcome restore(FaultKind kind)
 {
     int64_t blocks = host_live_blocks();
     size_t bytes = context->device->budget.used;
-    Engine *engine = NULL;
+    Replica *replica = NULL;
 
-    require(!engine_create(context, &config, NULL, &engine, &err) && !state_open(engine, &err), "no engine");
+    require(!replica_create(context, &config, NULL, &replica, &err) && !replica_open_directory(replica, &err),
+            "no replica");
     fault_controls->calls = 0;
     fault_controls->kind = swept = kind;
 
-    Outcome outcome = {.status = state_restore(engine, &err)};
+    Outcome outcome = {.status = restore_objects(replica->directory, &replica->tenants, &err)};
     fault_controls->kind = FAULT_NONE;
     require_same_on_all_ranks(outcome.status);
-    require_same_on_all_ranks((int64_t)engine->object_count);
-    for (; !outcome.status && outcome.count < engine->object_count && outcome.count < MOST_OBJECTS; outcome.count++) {
-        require_same_on_all_ranks(engine->objects[outcome.count]->kind);
-        outcome.digests[outcome.count] = object_digest(engine->objects[outcome.count]);
+    require_same_on_all_ranks((int64_t)replica->registry.count);
+    for (; !outcome.status && outcome.count < replica->registry.count && outcome.count < MOST_OBJECTS;
+         outcome.count++) {
+        require_same_on_all_ranks(replica->registry.objects[outcome.count]->type->kind);
+        outcome.digests[outcome.count] = object_digest(replica->registry.objects[outcome.count]);
     }
-    engine_destroy(engine);
+    replica_destroy(replica);
     require(host_live_blocks() == blocks && context->device->budget.used == bytes, "memory is lost");
     return outcome;
 }

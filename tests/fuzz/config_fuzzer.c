@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/config.h"
+#include "daemon/base/config.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {
@@ -21,17 +21,18 @@ static void conclude(Config *config, Status status, const Error *err)
     config_free(config);
 }
 
-/* Leaves out --config, which would read this machine's files. */
+/* Leaves out --config and its abbreviations, which would read this machine's files. */
 static void parse_as_flags(const uint8_t *data, size_t size)
 {
-    char *text = strndup((const char *)data, size), *rest = text, *flags[MOST_FLAGS];
-    int count = 0;
+    char *text = strndup((const char *)data, size), *rest = text, *flags[MOST_FLAGS + 1] = {"sparsed"};
+    int count = 1;
     Config config;
     Error err;
 
     REQUIRE(text);
     while (count < MOST_FLAGS && (flags[count] = strsep(&rest, "\n")))
-        count += strncmp(flags[count], "--config", strlen("--config")) != 0;
+        count += strncmp(flags[count], "--conf", strlen("--conf")) != 0;
+    flags[count] = NULL;
     config_init(&config);
     conclude(&config, config_parse_arguments(&config, count, flags, &err), &err);
     free(text);
@@ -41,9 +42,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     Config config;
     Error err;
+    char *text = calloc(size + 1, 1);
 
+    REQUIRE(text);
+    if (size)
+        memcpy(text, data, size);
     config_init(&config);
-    conclude(&config, config_parse_text(&config, "fuzz", (const char *)data, size, &err), &err);
+    conclude(&config, config_parse_text(&config, "fuzz", text, size, &err), &err);
+    free(text);
     parse_as_flags(data, size);
     return 0;
 }

@@ -1,4 +1,4 @@
-/* The engine of the fuzzers. */
+/* The replica of the fuzzers. */
 #include "tests/fuzz/one_rank.h"
 
 #include <stdlib.h>
@@ -17,9 +17,9 @@ static void stop(void)
     context_stop(context, EXIT_SUCCESS);
 }
 
-Engine *one_rank_begin(const Config *config)
+Replica *one_rank_begin(const Config *config)
 {
-    Engine *engine = NULL;
+    Replica *replica = NULL;
     Error err;
     bool is_root;
 
@@ -28,13 +28,13 @@ Engine *one_rank_begin(const Config *config)
         atexit(stop);
     }
     used_before = context->device->budget.used;
-    REQUIRE(engine_create(context, config, NULL, &engine, &err) == STATUS_OK);
-    engine->instance = engine->handles = engine->jobs = 0;
-    return engine;
+    REQUIRE(replica_create(context, config, NULL, &replica, &err) == STATUS_OK);
+    replica->instance = replica->registry.last_handle = replica->jobs.last_id = 0;
+    return replica;
 }
 
-void one_rank_end(Engine *engine)
+void one_rank_end(Replica *replica)
 {
-    engine_destroy(engine);
+    replica_destroy(replica);
     REQUIRE(context->device->budget.used == used_before);
 }

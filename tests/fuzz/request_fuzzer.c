@@ -2,8 +2,9 @@
  * A header's tag chooses the tenant, and whether the request waits for the next one before it is served. */
 #include <string.h>
 
-#include "daemon/front/front.h"
-#include "daemon/scheduler.h"
+#include "daemon/front/admission.h"
+#include "daemon/front/answers.h"
+#include "daemon/ranks/scheduler.h"
 #include "rpc/text.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/one_rank.h"
@@ -16,55 +17,53 @@ enum {
 
 const InputShape input_shape = {true, &sparsed__request__descriptor};
 
-static void reply(Task *task)
+static void reply(Envelope *envelope)
 {
     Arena arena = {.limit = 64 << 20};
-    Message *message = task_reply(task, 0);
+    Message *message = envelope_reply(envelope, 0);
     size_t size;
 
-    require_clean_outcome(task->err.status, &task->err);
+    require_clean_outcome(envelope->err.status, &envelope->err);
     REQUIRE(message);
 
     const void *header = message_header(message, &size);
     const Sparsed__Reply *decoded = arena_unpack(&arena, &sparsed__reply__descriptor, header, size);
     REQUIRE(decoded && text_is_clean(decoded->message));
-    REQUIRE(decoded->status || decoded->n_results == task->request->n_commands);
+    REQUIRE(decoded->status || decoded->n_results == envelope->request->n_commands);
     arena_free(&arena);
     message_free(message);
-    task_destroy(task);
+    envelope_destroy(envelope);
 }
 
 /* What would wait for a census or a job is asked again once its time is up. */
-static void answer(Front *front, Task *task, Answer *handler)
+static void answer(Desk *desk, Envelope *envelope, Answer *handler)
 {
-    task->err.status = handler(front, task, task->results);
-    if (task->err.status == STATUS_OK && task->wait.kind != WAIT_NONE) {
-        task->until = task->arrived = 0;
-        task->err.status = handler(front, task, task->results);
+    envelope->err.status = handler(desk, envelope, envelope->results);
+    if (envelope->err.status == STATUS_OK && envelope->wait.kind != WAIT_NONE) {
+        envelope->until = envelope->arrived = 0;
+        envelope->err.status = handler(desk, envelope, envelope->results);
     }
-    task->done = task->err.status == STATUS_OK;
-    reply(task);
+    envelope->done = envelope->err.status == STATUS_OK;
+    reply(envelope);
 }
 
-static void admit(Front *front, Task *task)
+static void admit(Desk *desk, Envelope *envelope)
 {
     Session *session = NULL;
 
-    if (task_decode(task) != STATUS_OK || session_admit(front, task, &session) != STATUS_OK) {
-        reply(task);
+    if (envelope_decode(envelope) != STATUS_OK || admission_check(desk, envelope, &session) != STATUS_OK) {
+        reply(envelope);
         return;
     }
 
-    const RequestType *type = request_type(task_command(task)->kind_case);
-    if (task->request->durable)
-        task_destroy(task);
-    else if (type->answer)
-        answer(front, task, type->answer);
+    const AnswerRow *row = answer_row(envelope_command(envelope)->kind_case);
+    if (row)
+        answer(desk, envelope, row->answer);
     else
-        channel_submit(front->channel, task, &session->last_round);
+        channel_submit(desk->channel, envelope, &session->last_round);
 }
 
-static Task *take_task(Chunk header, Bytes *input)
+static Envelope *take_envelope(Chunk header, Bytes *input)
 {
     Message *message = message_new(NULL);
 
@@ -72,34 +71,35 @@ static Task *take_task(Chunk header, Bytes *input)
     for (Chunk frame; frame_take(input, &frame);)
         message_lend(message, frame.body.data, frame.body.size);
 
-    Task *task = task_new(message);
-    REQUIRE(task);
-    task->caller = header.tag & TAG_OTHER_TENANT ? (Caller){.tenant = "bob"} : (Caller){"ada", .administrator = true};
-    return task;
+    Envelope *envelope = envelope_new(message);
+    REQUIRE(envelope);
+    envelope->caller =
+        header.tag & TAG_OTHER_TENANT ? (Caller){.tenant = "bob"} : (Caller){"ada", .administrator = true};
+    return envelope;
 }
 
 static void send_replies(Channel *channel)
 {
-    for (Task *task = channel_collect(channel), *next; task; task = next) {
-        next = task->next;
-        reply(task);
+    for (Envelope *envelope = channel_collect(channel), *next; envelope; envelope = next) {
+        next = envelope->next;
+        reply(envelope);
     }
 }
 
-static void converse(Front *front, Scheduler *scheduler, Bytes input)
+static void converse(Desk *desk, Scheduler *scheduler, Bytes input)
 {
     Error err;
 
     for (Chunk header; !scheduler->stopping && chunk_take(&input, &header);) {
-        admit(front, take_task(header, &input));
+        admit(desk, take_envelope(header, &input));
         for (int step = 0; step < STEPS_PER_REQUEST && !(header.tag & TAG_QUEUED); step++)
             scheduler_step(scheduler, 0);
-        send_replies(front->channel);
+        send_replies(desk->channel);
     }
     REQUIRE(scheduler_finish(scheduler, &err) == STATUS_OK);
-    if (front->channel->farewell)
-        channel_finish(front->channel, front->channel->farewell);
-    send_replies(front->channel);
+    if (desk->channel->farewell)
+        channel_finish(desk->channel, desk->channel->farewell);
+    send_replies(desk->channel);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -109,13 +109,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     config_init(&config);
 
-    Scheduler scheduler = {.engine = one_rank_begin(&config)};
-    Front front = {.config = &config, .channel = scheduler.engine->channel};
+    Scheduler scheduler = {.replica = one_rank_begin(&config)};
+    Desk desk;
 
-    REQUIRE(identities_open(&config, NULL, NULL, &front.identities, &err) == STATUS_OK);
-    converse(&front, &scheduler, (Bytes){data, size});
-    sessions_free(&front);
-    identities_close(front.identities);
-    one_rank_end(scheduler.engine);
+    desk_init(&desk, &config, NULL, scheduler.replica->channel, 0);
+    REQUIRE(orders_open(scheduler.replica, &scheduler.orders, &err) == STATUS_OK);
+    REQUIRE(identities_open(&config, NULL, NULL, &desk.identities, &err) == STATUS_OK);
+    converse(&desk, &scheduler, (Bytes){data, size});
+    sessions_free(&desk.sessions);
+    identities_close(desk.identities);
+    orders_close(scheduler.orders);
+    one_rank_end(scheduler.replica);
     return 0;
 }

@@ -4,7 +4,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "daemon/state/state.h"
+#include "daemon/state/restore.h"
+#include "daemon/state/save.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/one_rank.h"
 
@@ -38,35 +39,35 @@ static void write_file(const char *path, Bytes bytes)
     REQUIRE(file && fwrite(bytes.data, 1, bytes.size, file) == bytes.size && !fclose(file));
 }
 
-static void lay_out(const State *state, Bytes input)
+static void lay_out(const StateDirectory *directory, Bytes input)
 {
     char path[PATH_MAX + 32];
     Chunk chunk;
 
     if (chunk_take(&input, &chunk))
-        write_file(state->manifest, chunk.body);
+        write_file(directory->manifest, chunk.body);
     for (unsigned series = 1; chunk_take(&input, &chunk); series++) {
-        snprintf(path, sizeof path, "%s/%016x.0", state->data, series);
+        snprintf(path, sizeof path, "%s/%016x.0", directory->data, series);
         write_file(path, chunk.body);
     }
 }
 
 /* Whatever was accepted must be whole enough to be written out again. */
-static void save_again(Engine *engine)
+static void save_again(StateDirectory *directory)
 {
-    for (size_t i = 0; i < engine->object_count; i++)
-        object_changed(engine, engine->objects[i]);
-    engine->state->series = (uint64_t)1 << 32;
-    for (state_advance(engine); state_is_saving(engine); state_advance(engine))
+    for (size_t i = 0; i < directory->registry->count; i++)
+        object_changed(directory->registry->objects[i]);
+    directory->last_series = (uint64_t)1 << 32;
+    for (save_advance(directory); directory_is_saving(directory); save_advance(directory))
         nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
-    require_clean_outcome(engine->state->outcome.status, &engine->state->outcome);
-    REQUIRE(engine->state->outcome.status == STATUS_OK);
+    require_clean_outcome(directory->outcome.status, &directory->outcome);
+    REQUIRE(directory->outcome.status == STATUS_OK);
 }
 
-static void clear(const State *state)
+static void clear(const StateDirectory *directory)
 {
-    manifest_sweep(state->data, NULL);
-    unlink(state->manifest);
+    manifest_sweep(directory->data, NULL);
+    unlink(directory->manifest);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -78,15 +79,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     config.state_dir = getenv("SPARSED_FUZZ_STATE");
     REQUIRE(config.state_dir);
 
-    Engine *engine = one_rank_begin(&config);
-    REQUIRE(state_open(engine, &err) == STATUS_OK);
-    clear(engine->state);
-    lay_out(engine->state, (Bytes){data, size});
+    Replica *replica = one_rank_begin(&config);
+    REQUIRE(replica_open_directory(replica, &err) == STATUS_OK);
+    clear(replica->directory);
+    lay_out(replica->directory, (Bytes){data, size});
 
-    Status status = state_restore(engine, &err);
+    Status status = restore_objects(replica->directory, &replica->tenants, &err);
     require_clean_outcome(status, &err);
     if (status == STATUS_OK && size % 4 == 0)
-        save_again(engine);
-    one_rank_end(engine);
+        save_again(replica->directory);
+    one_rank_end(replica);
     return 0;
 }

@@ -21,6 +21,7 @@ REACH = {
 # A part is a subfolder, or the NAME that NAME.c, NAME.h and the private NAME_contents.h share. A folder at any depth
 # may have a row; one without a row only has to be free of cycles.
 LAYERS: dict[str, tuple[str, ...]] = {
+    "daemon/": ("base", "channel", "store", "objects", "state", "handlers", "ranks", "front", "main"),
     "client/": ("sparsed", "transport", "calls", "api", "cli", "examples"),
     "client/transport/": ("client", "ping", "heartbeat", "private_daemon", "exchange"),
     "client/calls/": ("options", "call", "arrays", "sinks", "upload"),
@@ -55,7 +56,6 @@ LAYERS: dict[str, tuple[str, ...]] = {
 
 # Folders whose parts may still include each other in a cycle.
 TANGLED = (
-    "daemon/",
     "dist/",
     "dist/solver/",
     "kernels/",

@@ -16,6 +16,9 @@ from wire import Client, eventually, laplacian, refused
         ([], "give an endpoint"),
         (["--listen"], "needs a value"),
         (["--lisen", "x"], "no option"),
+        (["stray", "--listen", "x"], 'no option "stray"'),
+        (["--key", "x"], 'no option "--key"'),
+        (["--insecure-loopback=perhaps"], "true or false"),
         (["--memory-limit", "lots"], "--memory-limit takes SIZE"),
         (["--lease=-1"], "--lease takes"),
         (["--log-format", "xml"], "text|json"),
@@ -68,6 +71,43 @@ def test_the_configuration_file_the_json_log_and_readiness(tmp_path):
     assert [line["request"] for line in requests] == ["hello", "status", "open", "goodbye"]
     assert (requests[2]["object"], requests[2]["status"]) == (name, "not_found")
     assert any(f"the {BACKEND} back end" in line.get("message", "") for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (b"lease = 5\n\n  # why\nlease = soon\nleash = 1", 'line 4: lease takes SECONDS, not "soon"'),
+        (b"log-file =  # none\n", "line 1: log-file takes FILE"),
+        (b"lease 5\n", "write NAME = VALUE"),
+        (b"[daemon]\nlease = 5\n", "line 2: settings belong to no section"),
+        ("lease = 5\n".encode("utf-16"), "UTF-8"),
+    ],
+)
+def test_bad_configuration_files(saved, text, cause):
+    assert cause in run([SPARSED, "--config", saved(text, "sparsed.conf")], status=2).stderr
+
+
+def test_every_form_of_a_line_in_the_configuration_file(tmp_path):
+    folder = tmp_path / ("a ; b=c#d:" + "e" * 200)
+    config = tmp_path / "sparsed.conf"
+    config.write_text(
+        f"# {'long ' * 900}\nquota = 8G\n\tquota = ada=40G   # the large model\n  lease\t=\t7 \n"
+        f"insecure-loopback  # a switch alone\nstate_dir = {folder}\nquota=1M\nlisten = http://overridden"
+    )
+    with (
+        Daemon(1, f"--config={config}", "--listen", "tcp://127.0.0.1:*") as daemon,
+        Client(daemon.endpoint) as client,
+    ):
+        client.call("list")
+        status = client.status()
+        assert (client.welcome.lease_seconds, client.welcome.public_key) == (7, "")
+        assert (status["state"]["directory"], status["tenants"][0]["quota_bytes"]) == (str(folder), 1 << 20)
+
+
+def test_what_a_client_chose_stays_quoted_in_the_text_log(daemon):
+    with Client(daemon.endpoint) as client, refused("not_found"):
+        client.open('a" status="ok\\ é')
+    eventually(lambda: ' object="a\\" status=\\"ok\\\\ é" status="not_found" seconds=0.' in daemon.log())
 
 
 def test_status(any_daemon):

@@ -1,0 +1,40 @@
+/* The figures that status and metrics show. The ranks gather them on request, and the network thread reads them. */
+#ifndef DAEMON_CHANNEL_CENSUS_H
+#define DAEMON_CHANNEL_CENSUS_H
+
+#include "daemon/base/caller.h"
+
+enum {
+    UNLOADED_SHOWN = 16
+};
+
+typedef struct {
+    char host[64], device[128];
+    int64_t used, peak, limit, reserved, resident, host_blocks;
+    double cpu_seconds;
+} RankCensus;
+
+typedef struct {
+    char name[TENANT_SIZE];
+    int64_t bytes, quota, objects;
+} TenantCensus;
+
+/* Counted since the start. */
+typedef struct {
+    int64_t solves, unsolved, iterations, batched_solves, batched_multiplies, evictions, saves, failed_saves;
+} Counters;
+
+typedef struct {
+    uint64_t number;
+    int rank_count, tenant_count;
+    RankCensus *ranks;
+    TenantCensus tenants[TENANT_LIMIT];
+    char backend[16], reason[384];
+    int64_t matrices, vectors, solvers, cached_bytes, unloaded;
+    Counters counters;
+    bool unsaved;
+    double saved_at; /* seconds since 1970, or zero */
+    char save_error[ERROR_MESSAGE_SIZE], unloaded_causes[UNLOADED_SHOWN][ERROR_MESSAGE_SIZE];
+} Census;
+
+#endif

@@ -1,0 +1,76 @@
+/* An Envelope carries a client's request through rank 0, and its reply back. One thread at a time owns it. */
+#ifndef DAEMON_CHANNEL_ENVELOPE_H
+#define DAEMON_CHANNEL_ENVELOPE_H
+
+#include "daemon/base/caller.h"
+#include "rpc/server.h"
+
+enum {
+    DECODED_BYTES = 1 << 20, /* the most that a header may unpack to */
+    COMMAND_KINDS = 128,     /* above every field number of Command */
+};
+
+typedef enum {
+    ENVELOPE_REQUEST,
+    ENVELOPE_END_SESSION, /* has a caller and nothing else */
+} EnvelopeKind;
+
+typedef enum {
+    WAIT_NONE,
+    WAIT_JOB,    /* until job `id` is done */
+    WAIT_MOMENT, /* for host work that the handler polls */
+    WAIT_SAVE,   /* until change number `id` is on disk */
+    WAIT_CENSUS, /* until census number `id` is taken */
+} WaitKind;
+
+typedef struct {
+    WaitKind kind;
+    uint64_t id;
+} Wait;
+
+typedef struct Envelope {
+    struct Envelope *next;
+    EnvelopeKind kind;
+    Caller caller;
+    Peer peer;
+    uint64_t round; /* sessions take turns: lower rounds are served first */
+    double arrived;
+    double until; /* when a wait is looked at again */
+    Wait wait;
+    bool changed;  /* a named object has changed, which a durable request must see saved */
+    bool stopping; /* once its change is saved, the daemon stops */
+
+    Message *in, *out;
+    Meter *window, *unanswered; /* the session's bytes and requests */
+    size_t bytes_in;
+    Arena arena;
+    const Sparsed__Request *request; /* NULL if it is malformed */
+    size_t done;                     /* commands that have succeeded */
+    bool failure_has_result;         /* the command that failed has a result too: the report of a solve */
+    Sparsed__Result *results;
+    Error err;                /* its status is the reply's */
+    char subject[LABEL_SIZE]; /* the name that the log gives */
+} Envelope;
+
+/* Takes the message, even when it gives NULL for want of memory. */
+Envelope *envelope_new(Message *message);
+void envelope_destroy(Envelope *envelope);
+
+/* Unpacks the header, and checks all that needs no state: the version, the limits, and every field's range. */
+Status envelope_decode(Envelope *envelope);
+/* Counts the envelope against its session until it is freed, and its reply until that is sent. */
+Status envelope_admit(Envelope *envelope, Meter *window, Meter *unanswered);
+/* Whether `more` bytes fit `allowance` times its session's window, and its tenant's. */
+Status envelope_check_windows(const Envelope *envelope, const Meter *window, size_t more, int allowance, Error *err);
+
+/* The command that runs next, or that failed; NULL if there is none. */
+const Sparsed__Command *envelope_command(const Envelope *envelope);
+/* For the log: the name of its command, or "batch". */
+const char *envelope_name(const Envelope *envelope);
+/* As the schema spells it; NULL for an unknown kind. */
+const char *command_name(Sparsed__Command__KindCase kind);
+
+/* The reply with its header, for the caller to send or free; NULL without memory. */
+Message *envelope_reply(Envelope *envelope, uint64_t instance);
+
+#endif

@@ -1,0 +1,18 @@
+/* The daemon's sockets, and the connection file that leads to them. */
+#ifndef DAEMON_FRONT_ENDPOINTS_H
+#define DAEMON_FRONT_ENDPOINTS_H
+
+#include <limits.h>
+
+#include "daemon/front/desk.h"
+
+typedef struct {
+    Server *server;
+    char keys_path[PATH_MAX];
+    char connection_path[PATH_MAX]; /* empty until the file is written */
+} Endpoints;
+
+/* Reads the keys, binds every endpoint and writes the connection file. It fills the desk's identities and address. */
+Status endpoints_open(Endpoints *endpoints, Desk *desk, Error *err);
+
+#endif

@@ -1,0 +1,36 @@
+/* The clients that the network thread knows, each with its lease and its window. */
+#ifndef DAEMON_FRONT_SESSIONS_H
+#define DAEMON_FRONT_SESSIONS_H
+
+#include "daemon/base/log.h"
+#include "daemon/channel/channel.h"
+
+/* A client: the same tenant and session id, on any number of sockets. */
+typedef struct Session {
+    struct Session *next;
+    Caller caller;
+    uint64_t id; /* the client's own choice */
+    uint64_t last_round;
+    double heard;
+    Meter *window;     /* bytes in requests under way and in unread replies; its parent is the tenant's */
+    Meter *unanswered; /* requests under way */
+} Session;
+
+/* Set the first three, and leave the rest zero. */
+typedef struct {
+    const Config *config;
+    const Log *log;
+    Channel *channel;
+    Session *first;
+    uint64_t last_number;
+} Sessions;
+
+/* Finds or opens the envelope's session, renews its lease and charges its window. A `quick` request, which the network
+ * thread answers itself, gets through a window that is full of work. */
+Status session_admit(Sessions *sessions, Envelope *envelope, bool quick, Session **out);
+void session_end(Sessions *sessions, uint64_t session);
+void sessions_expire(Sessions *sessions, double now);
+void sessions_free(Sessions *sessions);
+int64_t sessions_count(const Sessions *sessions, const char *tenant); /* of all tenants for NULL */
+
+#endif

@@ -1,0 +1,115 @@
+/* Delivers the outcomes of jobs: to a solve that has waited, and to a client that collects. */
+#include "daemon/handlers/results.h"
+
+#include <inttypes.h>
+
+#include "daemon/handlers/handlers.h"
+#include "daemon/handlers/operands.h"
+
+void result_job(Request *request, const Job *job)
+{
+    Error ignored;
+
+    if (request->envelope)
+        request->starved |= job_describe_into(request->replica->channel->jobs, &job->view, &request->envelope->arena,
+                                              request->result, &ignored)
+                            != STATUS_OK;
+}
+
+static void deliver_solution(Request *request, const Job *job, const Sparsed__Operand *x, int64_t first)
+{
+    if (!job->x && job->has_report)
+        request_fail(request, STATUS_INVALID, "the solution of job %" PRIu64 " went to a resident vector",
+                     job->view.id);
+    else if (job->x && operand_array(x))
+        array_deliver(request, x->array, job->x, first, "x");
+    else if (job->x)
+        operand_deliver(request, x, job->x, "x");
+}
+
+static void describe_outcome(Request *request, const Job *job)
+{
+    Envelope *envelope = request->envelope;
+
+    if (!request_ok(request))
+        return;
+    result_job(request, job);
+    if (envelope && job->has_report) {
+        envelope->changed |= job->outputs.solution || job->outputs.best;
+        request->result->report =
+            job->report ? arena_unpack(&envelope->arena, &sparsed__report__descriptor, job->report, job->report_size)
+                        : NULL;
+        request->starved |= !request->result->report;
+    }
+}
+
+/* The request ends as the job did, and keeps its result all the same. `x` may be NULL. A resident one is written last,
+ * when the reply can no longer fail. */
+static void deliver_outcome(Request *request, const Job *job, const Sparsed__Operand *x)
+{
+    bool resident = operand_is_resident(x);
+
+    if (x && !resident)
+        deliver_solution(request, job, x, 0);
+    describe_outcome(request, job);
+    if (resident
+        && request_agree(request, request->starved ? fail(request->err, STATUS_NO_MEMORY, "no memory for the reply")
+                                                   : STATUS_OK))
+        deliver_solution(request, job, x, 0);
+    if (job->outcome.status != STATUS_OK)
+        request_fail(request, job->outcome.status, "%s", job->outcome.message);
+}
+
+/* A failure replaces nothing: a resident x takes only a solution. */
+static const Sparsed__Operand *unless_it_would_replace(const Job *job, const Sparsed__Operand *x)
+{
+    return job->outcome.status != STATUS_OK && operand_is_resident(x) ? NULL : x;
+}
+
+void solve_resume(Request *request)
+{
+    const Sparsed__Solve *command = request->command->solve;
+    Job *job = job_get(&request->replica->jobs, request->resumed);
+
+    if (!job) {
+        request_fail(request, STATUS_CANCELLED, "the solve's job was forgotten");
+        return;
+    }
+
+    bool wants_best = command->best && job->outcome.status != STATUS_OK;
+    deliver_outcome(request, job, wants_best ? command->best : unless_it_would_replace(job, command->x));
+    job_drop(&request->replica->jobs, job);
+}
+
+static Job *find_job(Request *request, uint64_t id)
+{
+    Job *job = (Job *)job_view_find(request->replica->channel->jobs, request->caller, id, request->err);
+
+    request_adopt(request, job ? STATUS_OK : STATUS_NOT_FOUND);
+    return job;
+}
+
+void job_collect_run(Request *request)
+{
+    const Sparsed__JobCollect *command = request->command->job_collect;
+    const Job *job = find_job(request, command->job);
+
+    if (job && !job_is_done(job))
+        request_fail(request, STATUS_INVALID, "job %" PRIu64 " is not done; poll it first", command->job);
+    if (!job || !request_ok(request))
+        return;
+
+    const Sparsed__Operand *x = command->best ? command->x : unless_it_would_replace(job, command->x);
+    if (!command->first)
+        deliver_outcome(request, job, x);
+    else if (x)
+        deliver_solution(request, job, x, command->first);
+}
+
+void job_forget_run(Request *request)
+{
+    Job *job = find_job(request, request->command->job_forget->job);
+
+    if (job)
+        job_drop(&request->replica->jobs, job);
+}

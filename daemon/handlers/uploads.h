@@ -1,0 +1,11 @@
+/* What solves need of uploads. */
+#ifndef DAEMON_HANDLERS_UPLOADS_H
+#define DAEMON_HANDLERS_UPLOADS_H
+
+#include "daemon/handlers/request.h"
+#include "daemon/objects/upload.h"
+
+/* Collective. An upload for solves of `a`, all of whose values have come. */
+const UploadObject *upload_for_solve(Request *request, uint64_t handle, const MatrixObject *a);
+
+#endif

@@ -1,0 +1,37 @@
+/* The operations of an assembly. */
+#include "daemon/objects/assembly.h"
+
+void describe_plan(const Assembly *assembly, Sparsed__ObjectInfo *info)
+{
+    if (!assembly)
+        return;
+
+    AssemblyInfo plan = assembly_info(assembly);
+    info->type = (Sparsed__Type)plan.type;
+    info->rows = plan.rows;
+    info->cols = plan.columns;
+    info->parts = plan.parts;
+    info->entries = plan.entries;
+    info->sent_entries = plan.sent_entries;
+    info->plan_bytes = plan.bytes;
+    info->bytes += plan.bytes;
+}
+
+static void describe(const Object *object, const Caller *caller, Sparsed__ObjectInfo *info)
+{
+    (void)caller;
+    describe_plan(as_assembly(object)->assembly, info);
+}
+
+static void release(Object *object)
+{
+    assembly_destroy(as_assembly(object)->assembly);
+}
+
+const ObjectType ASSEMBLY_OBJECT = {
+    .kind = OBJECT_ASSEMBLY,
+    .size = sizeof(AssemblyObject),
+    .description = "an assembly",
+    .release = release,
+    .describe = describe,
+};

@@ -1,0 +1,29 @@
+/* A shared buffer: memory on rank 0 that a client of the same node has mapped too. */
+#ifndef DAEMON_OBJECTS_BUFFER_H
+#define DAEMON_OBJECTS_BUFFER_H
+
+#include "daemon/channel/channel.h"
+#include "daemon/objects/registry.h"
+
+typedef struct {
+    Object base;
+    size_t bytes;
+
+    /* On rank 0, once it is open. */
+    void *memory;
+    Offer offer;
+    Channel *channel;
+    Account *account; /* the daemon's, which it counts against beside its tenant's */
+} BufferObject;
+
+extern const ObjectType BUFFER_OBJECT;
+
+static inline BufferObject *as_buffer(const Object *object)
+{
+    return object_as(object, OBJECT_BUFFER);
+}
+
+/* Local. On rank 0, which gives a `channel`, it maps the memory and offers it under a ticket. */
+Status buffer_object_open(BufferObject *buffer, size_t bytes, Account *account, Channel *channel, Error *err);
+
+#endif

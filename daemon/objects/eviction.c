@@ -1,0 +1,58 @@
+/* Least recently used first, over the solvers of all objects. */
+#include "daemon/objects/eviction.h"
+
+#include <string.h>
+
+static const CachedSolver *solvers_of(const Object *object)
+{
+    return (const CachedSolver *)((const char *)object + object->type->solvers_offset);
+}
+
+int64_t object_cached_bytes(const Object *object)
+{
+    const CachedSolver *cached = solvers_of(object);
+    size_t bytes = 0;
+
+    for (size_t i = 0; i < object->type->solver_count; i++)
+        bytes += cached[i].solver ? solver_memory(cached[i].solver) : 0;
+    return (int64_t)bytes;
+}
+
+/* The least recently used of those that were used after `after`, and that `payer` pays for unless that is NULL. */
+static const CachedSolver *next_oldest(const Registry *registry, const Tenant *payer, uint64_t after)
+{
+    const CachedSolver *oldest = NULL;
+
+    for (size_t i = 0; i < registry->count; i++) {
+        const CachedSolver *cached = solvers_of(registry->objects[i]);
+
+        for (const CachedSolver *end = cached + registry->objects[i]->type->solver_count; cached < end; cached++)
+            if (cached->solver && cached->last_use > after && (!payer || cached->payer == payer)
+                && (!oldest || cached->last_use < oldest->last_use))
+                oldest = cached;
+    }
+    return oldest;
+}
+
+/* Collective. Whether any rank has gained memory, which may be workspace or an old version of the matrix. */
+static bool evict(Context *context, Solver *solver)
+{
+    int64_t freed = (int64_t)context->device->budget.used;
+
+    freed += (int64_t)solver_evict(solver);
+    freed -= (int64_t)context->device->budget.used;
+    comm_sum(context, &freed, 1);
+    return freed > 0;
+}
+
+bool evict_setups(Registry *registry, const Tenant *tenant, const Error *refusal, int attempt, const Solver *spared)
+{
+    const Tenant *payer = tenant && strstr(refusal->message, tenant->quota_name) ? tenant : NULL;
+    int64_t wanted = (int64_t)1 << (attempt < 32 ? attempt : 32), evicted = 0;
+
+    for (const CachedSolver *cached = NULL;
+         evicted < wanted && (cached = next_oldest(registry, payer, cached ? cached->last_use : 0));)
+        evicted += cached->solver != spared && evict(registry->context, cached->solver);
+    registry->evictions += evicted;
+    return evicted > 0;
+}

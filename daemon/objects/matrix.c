@@ -1,0 +1,100 @@
+/* The operations of a matrix. */
+#include "daemon/objects/matrix.h"
+
+#include "daemon/objects/assembly.h"
+
+void matrix_object_set(MatrixObject *object, Matrix *matrix)
+{
+    matrix_release(object->matrix);
+    object->matrix = matrix;
+    object_changed(&object->base);
+}
+
+void matrix_object_drop_assembly(MatrixObject *object)
+{
+    assembly_destroy(object->assembly);
+    object->assembly = NULL;
+    object->fingerprint = 0;
+}
+
+void matrix_object_drop_plans(MatrixObject *object)
+{
+    matrix_object_drop_assembly(object);
+    product_plan_destroy(object->product_plan);
+    sum_plan_destroy(object->sum_plan);
+    object->product_plan = NULL;
+    object->sum_plan = NULL;
+}
+
+static void release(Object *object)
+{
+    MatrixObject *a = as_matrix(object);
+
+    for (int i = 0; i < CACHED_SOLVERS; i++)
+        solver_destroy(a->solvers[i].solver);
+    matrix_object_drop_plans(a);
+    matrix_release(a->matrix);
+    claims_free(a->claims);
+}
+
+static void end_session(Object *object, uint64_t session)
+{
+    claims_end_session(&as_matrix(object)->claims, session);
+}
+
+static void describe(const Object *object, const Caller *caller, Sparsed__ObjectInfo *info)
+{
+    const MatrixObject *a = as_matrix(object);
+    MatrixInfo about = matrix_info(a->matrix);
+
+    (void)caller;
+    describe_plan(a->assembly, info);
+    info->fingerprint = a->fingerprint;
+    info->type = (Sparsed__Type)about.type;
+    info->rows = about.rows;
+    info->cols = about.columns;
+    info->nnz = about.entries;
+    info->bytes += about.bytes;
+    info->format = (Sparsed__Format)about.a_format.format;
+    info->offdiag_format = (Sparsed__Format)about.b_format.format;
+    info->ranks_used = about.ranks_used;
+    info->offdiag_nnz = about.b_entries;
+    info->halo = about.halo_size;
+    info->padding = about.stored - about.entries;
+    info->pattern_version = about.pattern_version;
+    info->value_version = about.values_version;
+}
+
+static json_t *save(const Object *object, StoreWriter *writer)
+{
+    const MatrixObject *a = as_matrix(object);
+    json_t *content = store_matrix(writer, a->matrix, a->assembly);
+
+    if (!json_object_set_new(content, "fingerprint", json_integer((json_int_t)a->fingerprint)))
+        return content;
+    json_decref(content);
+    return NULL;
+}
+
+static Status restore(Object *object, const json_t *entry, const StoreReader *reader, Error *err)
+{
+    const json_t *content = json_object_get(entry, "content");
+    MatrixObject *a = as_matrix(object);
+
+    a->fingerprint = (uint64_t)json_integer_value(json_object_get(content, "fingerprint"));
+    return load_matrix(reader, content, &a->matrix, &a->assembly, err);
+}
+
+const ObjectType MATRIX_OBJECT = {
+    .kind = OBJECT_MATRIX,
+    .size = sizeof(MatrixObject),
+    .description = "a matrix",
+    .solvers_offset = offsetof(MatrixObject, solvers),
+    .solver_count = CACHED_SOLVERS,
+    .release = release,
+    .end_session = end_session,
+    .describe = describe,
+    .saved_as = "matrix",
+    .save = save,
+    .restore = restore,
+};

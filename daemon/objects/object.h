@@ -1,0 +1,83 @@
+/* What all objects have in common, and the table of operations that each kind fills in.
+ *
+ * A kind's struct begins with an Object. To add a kind, write its file with an ObjectType, and list that in kinds.c. */
+#ifndef DAEMON_OBJECTS_OBJECT_H
+#define DAEMON_OBJECTS_OBJECT_H
+
+#include "daemon/objects/tenant.h"
+#include "daemon/store/reader.h"
+#include "daemon/store/writer.h"
+#include "dist/solver/solver.h"
+
+/* The first four are the protocol's kinds, which can be named. */
+typedef enum {
+    OBJECT_MATRIX,
+    OBJECT_VECTOR,
+    OBJECT_SOLVER,
+    OBJECT_ASSEMBLY,
+    OBJECT_UPLOAD,
+    OBJECT_READER,
+    OBJECT_BUFFER,
+    OBJECT_PARTITION,
+    OBJECT_UNLOADED,
+    OBJECT_KIND_COUNT,
+} ObjectKind;
+
+/* Sets of kinds. */
+#define KINDS(kind) (1U << (kind))
+#define NAMEABLE (KINDS(OBJECT_MATRIX) | KINDS(OBJECT_VECTOR) | KINDS(OBJECT_SOLVER) | KINDS(OBJECT_ASSEMBLY))
+
+typedef struct Registry Registry;
+typedef struct ObjectType ObjectType;
+
+typedef struct {
+    const ObjectType *type;
+    Registry *registry;
+    uint64_t handle;
+    Tenant *owner;
+    uint64_t session; /* it ends with this session, unless it has a name */
+    char name[NAME_SIZE];
+    char (*readers)[TENANT_SIZE]; /* the tenants that it is shared with */
+    size_t reader_count;
+    uint64_t version;       /* counts the changes of its contents */
+    uint64_t saved_version; /* the one that is on disk */
+    json_t *saved;          /* what the manifest says of that version */
+} Object;
+
+/* A solver that an object keeps. When memory runs short, its set-ups are freed and made again later. */
+typedef struct {
+    Solver *solver; /* NULL in an empty slot */
+    Operation operation;
+    bool constant_null_space;
+    const Tenant *payer; /* the last tenant to use it */
+    uint64_t last_use;
+} CachedSolver;
+
+/* An operation that a kind does not need is NULL. */
+struct ObjectType {
+    ObjectKind kind;
+    const char *description;             /* as in "the handle is that of a matrix" */
+    size_t size;                         /* of the kind's struct */
+    size_t solvers_offset, solver_count; /* its array of CachedSolver, if it has one */
+
+    /* Local. Frees the contents, which may be half built. */
+    void (*release)(Object *object);
+    /* Local. Forgets what it has recorded about a client. */
+    void (*end_session)(Object *object, uint64_t session);
+    /* Collective. Fills the fields that are particular to the kind. */
+    void (*describe)(const Object *object, const Caller *caller, Sparsed__ObjectInfo *info);
+
+    /* For the kinds that are saved; both are collective. `save` gives the "content" of the object's entry in the
+     * manifest, and `restore` takes the whole entry. */
+    const char *saved_as;
+    json_t *(*save)(const Object *object, StoreWriter *writer);
+    Status (*restore)(Object *object, const json_t *entry, const StoreReader *reader, Error *err);
+};
+
+/* The object for a cast to its kind's struct, or NULL if it is NULL or of another kind. */
+static inline void *object_as(const Object *object, ObjectKind kind)
+{
+    return object && object->type->kind == kind ? (void *)object : NULL;
+}
+
+#endif

@@ -1,0 +1,175 @@
+/* A sorted array of objects. */
+#include "daemon/objects/registry.h"
+
+#include <string.h>
+
+static Status make_room(Registry *registry, const Tenant *owner, Error *err)
+{
+    if (owner->objects >= OBJECT_LIMIT)
+        return fail(err, STATUS_LIMIT, "%s already has %d objects, which is the limit", owner->name, OBJECT_LIMIT);
+    if (registry->count < registry->capacity)
+        return STATUS_OK;
+
+    size_t capacity = 2 * registry->capacity + 64;
+    Object **objects = host_realloc(registry->objects, capacity, sizeof(Object *));
+    if (!objects)
+        return fail(err, STATUS_NO_MEMORY, "no memory for the table of objects");
+    registry->objects = objects;
+    registry->capacity = capacity;
+    return STATUS_OK;
+}
+
+/* Collective. `status` is this rank's so far. */
+static Object *allocate(Registry *registry, const ObjectType *type, Status status, Error *err)
+{
+    Object *object = status == STATUS_OK ? host_calloc(1, type->size) : NULL;
+
+    if (status == STATUS_OK && !object)
+        status = fail(err, STATUS_NO_MEMORY, "no memory for an object");
+    if (comm_agree(registry->context, status, err) != STATUS_OK || !object) {
+        host_free(object);
+        return NULL;
+    }
+    *object = (Object){.type = type, .registry = registry, .version = 1};
+    return object;
+}
+
+Object *object_allocate(Registry *registry, const ObjectType *type, Error *err)
+{
+    return allocate(registry, type, STATUS_OK, err);
+}
+
+Object *object_create(Registry *registry, const ObjectType *type, Tenant *owner, uint64_t session, Error *err)
+{
+    Object *object = allocate(registry, type, make_room(registry, owner, err), err);
+
+    if (!object)
+        return NULL;
+    object->handle = ++registry->last_handle;
+    object->owner = owner;
+    object->session = session;
+    owner->objects++;
+    return registry->objects[registry->count++] = object;
+}
+
+/* The first position whose handle is not smaller. */
+static size_t position_of(const Registry *registry, uint64_t handle)
+{
+    size_t low = 0, high = registry->count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (registry->objects[middle]->handle < handle)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void object_free(Object *object)
+{
+    if (object->type->release)
+        object->type->release(object);
+    json_decref(object->saved);
+    host_free(object->readers);
+    host_free(object);
+}
+
+void object_supplant(Object *old, Object *successor)
+{
+    Registry *registry = old->registry;
+
+    successor->handle = old->handle;
+    successor->owner = old->owner;
+    successor->session = old->session;
+    memcpy(successor->name, old->name, sizeof old->name);
+    registry->objects[position_of(registry, old->handle)] = successor;
+    object_free(old);
+    object_changed(successor);
+}
+
+void object_destroy(Object *object)
+{
+    Registry *registry = object->registry;
+    size_t position = position_of(registry, object->handle);
+
+    object_relabelled(object);
+    registry->count--;
+    memmove(&registry->objects[position], &registry->objects[position + 1],
+            (registry->count - position) * sizeof(Object *));
+    object->owner->objects--;
+    object_free(object);
+}
+
+void registry_close(Registry *registry)
+{
+    while (registry->count)
+        object_destroy(registry->objects[registry->count - 1]);
+    host_free(registry->objects);
+}
+
+void registry_end_session(Registry *registry, uint64_t session)
+{
+    for (size_t i = registry->count; i-- > 0;) {
+        Object *object = registry->objects[i];
+
+        if (object->session == session && !object->name[0])
+            object_destroy(object);
+        else if (object->type->end_session)
+            object->type->end_session(object, session);
+    }
+}
+
+Object *object_get(const Registry *registry, uint64_t handle)
+{
+    size_t position = position_of(registry, handle);
+
+    return position < registry->count && registry->objects[position]->handle == handle ? registry->objects[position]
+                                                                                       : NULL;
+}
+
+Object *object_named(const Registry *registry, const char *owner, const char *name)
+{
+    for (size_t i = 0; name[0] && i < registry->count; i++)
+        if (!strcmp(registry->objects[i]->name, name) && !strcmp(registry->objects[i]->owner->name, owner))
+            return registry->objects[i];
+    return NULL;
+}
+
+Status object_make_reader_room(Object *object, Error *err)
+{
+    void *readers = host_realloc(object->readers, object->reader_count + 1, TENANT_SIZE);
+
+    if (!readers)
+        return fail(err, STATUS_NO_MEMORY, "no memory for the list of readers");
+    object->readers = readers;
+    return STATUS_OK;
+}
+
+bool object_is_readable(const Object *object, const Caller *caller)
+{
+    for (size_t i = 0; i < object->reader_count; i++)
+        if (!strcmp(object->readers[i], "*") || !strcmp(object->readers[i], caller->tenant))
+            return true;
+    return caller_sees(caller, object->owner->name);
+}
+
+void object_label(const Object *object, const Caller *caller, char label[LABEL_SIZE])
+{
+    bool foreign = object->name[0] && strcmp(object->owner->name, caller->tenant) != 0;
+
+    snprintf(label, LABEL_SIZE, "%s%s%s", foreign ? object->owner->name : "", foreign ? "/" : "", object->name);
+}
+
+void object_relabelled(const Object *object)
+{
+    object->registry->changes += object->name[0] && object->type->kind != OBJECT_ASSEMBLY;
+}
+
+void object_changed(Object *object)
+{
+    object->version++;
+    object_relabelled(object);
+}

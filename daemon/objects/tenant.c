@@ -1,0 +1,31 @@
+/* The table of tenants. */
+#include "daemon/objects/tenant.h"
+
+#include <string.h>
+
+Tenant *tenant_named(Tenants *tenants, const char *name, Error *err)
+{
+    for (int i = 0; i < tenants->count; i++)
+        if (!strcmp(tenants->items[i].name, name))
+            return &tenants->items[i];
+    if (tenants->count == TENANT_LIMIT) {
+        error_set(err, STATUS_LIMIT, "the daemon already has %d tenants, which is the limit", TENANT_LIMIT);
+        return NULL;
+    }
+
+    Tenant *tenant = &tenants->items[tenants->count++];
+    snprintf(tenant->name, sizeof tenant->name, "%s", name);
+    snprintf(tenant->quota_name, sizeof tenant->quota_name, "the quota of %s", name);
+    tenant->account = (Account){.name = tenant->quota_name, .limit = config_quota(tenants->config, name)};
+    return tenant;
+}
+
+Status account_check(const Account *account, const char *what, size_t bytes, Error *err)
+{
+    size_t room = account->limit > account->used ? account->limit - account->used : 0;
+
+    if (account->limit && bytes > room)
+        return fail(err, STATUS_NO_MEMORY, "%s needs %.1f MiB, but %s has only %.1f MiB free", what,
+                    (double)bytes / 0x1p20, account->name, (double)room / 0x1p20);
+    return STATUS_OK;
+}

@@ -1,0 +1,18 @@
+/* The operations of an upload. */
+#include "daemon/objects/upload.h"
+
+static void release(Object *object)
+{
+    UploadObject *upload = as_upload(object);
+
+    part_values_destroy(upload->values);
+    part_release(upload->part);
+    vector_release(upload->vector);
+}
+
+const ObjectType UPLOAD_OBJECT = {
+    .kind = OBJECT_UPLOAD,
+    .size = sizeof(UploadObject),
+    .description = "an upload",
+    .release = release,
+};

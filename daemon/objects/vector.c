@@ -1,0 +1,54 @@
+/* The operations of a vector. */
+#include "daemon/objects/vector.h"
+
+#include "daemon/objects/assembly.h"
+
+void vector_object_set(VectorObject *object, Vector *vector)
+{
+    vector_release(object->vector);
+    object->vector = vector;
+    object_changed(&object->base);
+}
+
+static void release(Object *object)
+{
+    assembly_destroy(as_vector(object)->assembly);
+    vector_release(as_vector(object)->vector);
+}
+
+static void describe(const Object *object, const Caller *caller, Sparsed__ObjectInfo *info)
+{
+    const Vector *vector = as_vector(object)->vector;
+
+    (void)caller;
+    describe_plan(as_vector(object)->assembly, info);
+    info->type = (Sparsed__Type)vector->type;
+    info->rows = vector->layout->size;
+    info->cols = vector->columns;
+    info->nnz = info->rows * info->cols;
+    info->bytes += info->nnz * (int64_t)scalar_size(vector->type);
+    info->ranks_used = vector->layout->ranks_used;
+}
+
+static json_t *save(const Object *object, StoreWriter *writer)
+{
+    return store_vector(writer, as_vector(object)->vector, as_vector(object)->assembly);
+}
+
+static Status restore(Object *object, const json_t *entry, const StoreReader *reader, Error *err)
+{
+    VectorObject *x = as_vector(object);
+
+    return load_vector(reader, json_object_get(entry, "content"), &x->vector, &x->assembly, err);
+}
+
+const ObjectType VECTOR_OBJECT = {
+    .kind = OBJECT_VECTOR,
+    .size = sizeof(VectorObject),
+    .description = "a vector",
+    .release = release,
+    .describe = describe,
+    .saved_as = "vector",
+    .save = save,
+    .restore = restore,
+};

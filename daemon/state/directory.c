@@ -1,0 +1,126 @@
+/* The state directory and its lock. */
+#include "daemon/state/directory.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "rpc/publish.h"
+
+enum {
+    FILE_NAME_ROOM = 64
+};
+
+/* With its parents. Only the owner may look inside what is made. */
+static Status make_folders(const char *path, Error *err)
+{
+    char partial[PATH_MAX];
+
+    for (size_t length = 1; length <= strlen(path); length++) {
+        if (path[length] && path[length] != '/')
+            continue;
+        snprintf(partial, sizeof partial, "%.*s", (int)length, path);
+        if (mkdir(partial, 0700) && errno != EEXIST)
+            return fail(err, STATUS_IO, "cannot make the state directory %.400s: %s", partial, strerror(errno));
+    }
+    return STATUS_OK;
+}
+
+/* A file system without locks is used without one. */
+static Status take_lock(StateDirectory *directory, Error *err)
+{
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof path, "%s/lock", directory->path);
+    directory->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (directory->lock < 0)
+        return fail(err, STATUS_IO, "cannot write to the state directory %.400s: %s", directory->path, strerror(errno));
+    if (flock(directory->lock, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+        return fail(err, STATUS_INVALID, "another daemon is using the state directory %.400s", directory->path);
+    return STATUS_OK;
+}
+
+static bool holds_files(const char *folder)
+{
+    DIR *files = opendir(folder);
+    const struct dirent *entry = NULL;
+
+    while (files && (entry = readdir(files)) && entry->d_name[0] == '.')
+        continue;
+    if (files)
+        closedir(files);
+    return entry != NULL;
+}
+
+static void remove_drafts(const char *folder)
+{
+    static const char prefix[] = "manifest" DRAFT_MARK;
+    DIR *files = opendir(folder);
+
+    for (const struct dirent *entry; files && (entry = readdir(files));)
+        if (strncmp(entry->d_name, prefix, strlen(prefix)) == 0)
+            unlinkat(dirfd(files), entry->d_name, 0);
+    if (files)
+        closedir(files);
+}
+
+void directory_sweep(const StateDirectory *directory, json_t *manifest)
+{
+    manifest_sweep(directory->data, manifest);
+    remove_drafts(directory->path);
+}
+
+/* A manifest exists before any piece does, so pieces without one mean that it has been lost. */
+static Status ensure_manifest(const StateDirectory *directory, Error *err)
+{
+    if (!access(directory->manifest, F_OK) || errno != ENOENT)
+        return STATUS_OK;
+    if (holds_files(directory->data))
+        return fail(err, STATUS_IO, "%.200s is missing, but %.200s holds files; put it back, or move them away",
+                    directory->manifest, directory->data);
+
+    json_t *empty = json_pack("{ss s[]}", "written_by", SPARSED_VERSION, "objects");
+    Status status = manifest_write(directory->manifest, empty, err);
+    json_decref(empty);
+    return status == STATUS_OK ? folder_sync(directory->path, err) : status;
+}
+
+/* On rank 0. */
+static Status take_possession(StateDirectory *directory, Error *err)
+{
+    Status status = make_folders(directory->data, err);
+
+    if (status == STATUS_OK)
+        status = take_lock(directory, err);
+    return status == STATUS_OK ? ensure_manifest(directory, err) : status;
+}
+
+Status directory_open(const char *path, Registry *registry, const Log *log, uint64_t instance, StateDirectory **out,
+                      Error *err)
+{
+    manifest_init();
+    if (!path)
+        return STATUS_OK;
+    if (strlen(path) > PATH_MAX - FILE_NAME_ROOM)
+        return fail(err, STATUS_INVALID, "the path of the state directory is too long");
+
+    StateDirectory *directory = *out = host_alloc(1, sizeof *directory);
+    if (!directory)
+        return comm_agree(registry->context, fail(err, STATUS_NO_MEMORY, "no memory for the saved state"), err);
+    *directory =
+        (StateDirectory){.registry = registry, .log = log, .path = path, .lock = -1, .last_series = instance >> 1};
+    snprintf(directory->manifest, sizeof directory->manifest, "%s/manifest", path);
+    snprintf(directory->data, sizeof directory->data, "%s/data", path);
+    return comm_agree(registry->context, registry->context->rank ? STATUS_OK : take_possession(directory, err), err);
+}
+
+void directory_close(StateDirectory *directory)
+{
+    if (directory && directory->lock >= 0)
+        close(directory->lock);
+    host_free(directory);
+}
