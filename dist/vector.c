@@ -159,29 +159,57 @@ void vector_dot(const Vector *x, const Vector *y, Number *results)
 }
 
 /* For a column whose squares overflow or vanish: scales it by a power of two first. */
-static double careful_norm(const Vector *x)
+static double careful_norm(const Vector *x, const void *weights)
 {
     Context *context = x->layout->context;
     Number largest, squares;
 
-    REDUCE_TO_HOST(context, x->type, largest_magnitude, x->layout->count, 1, &largest, x->dense);
+    REDUCE_TO_HOST(context, x->type, largest_magnitude, x->layout->count, 1, &largest, .x = x->dense,
+                   .weights = weights);
     if (largest.re == 0 || isinf(largest.re))
         return largest.re;
 
     double scale = largest.re > 1 ? 0x1p-600 : 0x1p600;
 
-    REDUCE_TO_HOST(context, x->type, scaled_squares, x->layout->count, 1, &squares, x->dense, scale);
+    REDUCE_TO_HOST(context, x->type, scaled_squares, x->layout->count, 1, &squares, .x = x->dense, .scale = scale,
+                   .weights = weights);
     return sqrt(squares.re) / scale;
+}
+
+static double norm_from_square(const Vector *x, const void *weights, double square)
+{
+    return square < 1e-250 || isinf(square) ? careful_norm(x, weights) : sqrt(square);
 }
 
 void vector_norm(const Vector *x, double *results)
 {
     Number squares[MAX_COLUMNS];
 
-    REDUCE_TO_HOST(x->layout->context, x->type, scaled_squares, x->layout->count, x->columns, squares, x->dense, 1);
+    REDUCE_TO_HOST(x->layout->context, x->type, scaled_squares, x->layout->count, x->columns, squares, .x = x->dense,
+                   .scale = 1);
     for (int32_t c = 0; c < x->columns; c++) {
         Vector column = vector_columns(x, c, 1);
 
-        results[c] = squares[c].re < 1e-250 || isinf(squares[c].re) ? careful_norm(&column) : sqrt(squares[c].re);
+        results[c] = norm_from_square(&column, NULL, squares[c].re);
+    }
+}
+
+double vector_weighted_norm(const Vector *x, const void *weights)
+{
+    Number square;
+
+    REDUCE_TO_HOST(x->layout->context, x->type, scaled_squares, x->layout->count, 1, &square, .x = x->dense, .scale = 1,
+                   .weights = weights);
+    return norm_from_square(x, weights, square.re);
+}
+
+void vector_project(const Vector *x, const Vector *basis)
+{
+    for (int32_t i = 0; i < basis->columns; i++) {
+        Vector direction = vector_columns(basis, i, 1);
+        Number product;
+
+        vector_dot(&direction, x, &product);
+        vector_axpby(x, (Number){-product.re, -product.im}, &direction, (Number){1, 0});
     }
 }

@@ -60,4 +60,10 @@ void vector_axpby(const Vector *y, Number alpha, const Vector *x, Number beta);
 void vector_dot(const Vector *x, const Vector *y, Number *results);
 void vector_norm(const Vector *x, double *results);
 
+/* Collective, unchecked, on one column. The weights are real numbers in x's type, and may be NULL. */
+double vector_weighted_norm(const Vector *x, const void *weights);
+
+/* Collective, unchecked. Takes its part along the orthonormal columns of `basis` out of one column. */
+void vector_project(const Vector *x, const Vector *basis);
+
 #endif

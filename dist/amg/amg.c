@@ -137,6 +137,14 @@ static void amg_describe(const void *state, Notes *notes)
     notes_add(notes, "cycle_bits", scalar_is_single(amg->cycle_type) ? 32 : 64);
 }
 
+/* The coarsest level must be solved, or be all that the levels above it have left to smooth. */
+static bool amg_is_strong(const void *state)
+{
+    const Amg *amg = state;
+
+    return amg->depth > 0 && (amg->levels[amg->depth - 1].kind == LEVEL_INVERTED || amg->depth < amg->options.levels);
+}
+
 static void amg_destroy(void *state)
 {
     Amg *amg = state;
@@ -156,6 +164,7 @@ const PrecondType amg_preconditioner = {
     .refresh = amg_refresh,
     .reserve = amg_reserve,
     .apply = cycle_apply,
+    .is_strong = amg_is_strong,
     .memory = amg_memory,
     .describe = amg_describe,
     .destroy = amg_destroy,

@@ -122,7 +122,8 @@ void cycle_apply(void *state, const Vector *r, Vector *z)
         vector_copy(z, &(Vector){z->layout, z->type, z->columns, it.x});
         return;
     }
-    REDUCE(context, r->type, largest_magnitude, rows, r->columns, ((Reduction){amg->sizes, 1, NULL, NULL}), r->dense);
+    REDUCE(context, r->type, largest_magnitude, rows, r->columns, ((Reduction){amg->sizes, 1, NULL, NULL}),
+           .x = r->dense);
     RUN_COLUMNS(context->device, amg->cycle_type, enter_cycle, rows, r->columns, NULL, first_sweep_of(finest, &it),
                 r->dense, amg->sizes);
     visit(amg, finest, &it, true);

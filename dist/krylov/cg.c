@@ -48,7 +48,7 @@ static void update_residual(const Krylov *k, int vector, const Program *program)
     Vector r = krylov_range(k, RANGE_RESIDUAL);
 
     REDUCE(k->context, r.type, cg_residual, r.layout->count, k->columns, reduction_into(k->state, SQUARE, program),
-           k->state, ALPHA, r.dense, krylov_domain(k, vector).dense, fused_diagonal(k));
+           k->state, ALPHA, r.dense, krylov_domain(k, vector).dense, fused_diagonal(k), k->weights);
 }
 
 static void cg_start(const Krylov *k)

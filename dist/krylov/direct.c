@@ -1,4 +1,4 @@
-/* A direct solve. A pass applies the LU factors once, so the passes after the first are iterative refinement. */
+/* A direct solve. A pass applies the LU factors once, so the rounds after the first are iterative refinement. */
 #include "dist/krylov/krylov.h"
 
 enum {

@@ -46,7 +46,8 @@ static Arnoldi arnoldi_of(const Krylov *k, bool images)
     Dense basis = krylov_domain(k, BASIS + (images ? k->shape.cycle : 0)).dense;
 
     return (Arnoldi){
-        k->state, k->scalars, k->shape.scalars, array_length(k->shape.cycle), basis, k->capacity * basis.stride};
+        k->state,  k->scalars, k->shape.scalars, array_length(k->shape.cycle), basis, k->capacity * basis.stride,
+        k->weights};
 }
 
 static void gmres_start(const Krylov *k)

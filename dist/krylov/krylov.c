@@ -76,7 +76,7 @@ void krylov_combine_measure(const Krylov *k, const Vector *y, const Term terms[3
                             const Program *program)
 {
     REDUCE(k->context, y->type, sum_and_measure, y->layout->count, k->columns, into_registers(k, first, program),
-           {k->state, y->dense, {terms[0], terms[1], terms[2]}}, other ? other->dense : (Dense){0});
+           {k->state, y->dense, {terms[0], terms[1], terms[2]}}, other ? other->dense : (Dense){0}, k->weights);
 }
 
 void krylov_project(const Krylov *k, const Vector *x)

@@ -3,7 +3,7 @@
  *
  * A method makes passes. A pass solves A d = r from d = 0, where |r| is near 1, and ends when a coefficient program
  * stops the column. Guesses, restarts and true residuals are the caller's business. Preconditioning is on the right,
- * so the norm that a method tests is that of the plain residual. */
+ * so the norm that a method tests is that of the residual itself, with the weights of its rows. */
 #ifndef DIST_KRYLOV_KRYLOV_H
 #define DIST_KRYLOV_KRYLOV_H
 
@@ -45,6 +45,7 @@ typedef struct {
     const PrecondType *precond;
     void *precond_state;
     const Vector *null_space; /* orthonormal, or NULL */
+    const void *weights;      /* of the rows, in every norm of the residual; or NULL */
     bool reorthogonalize;
     Shape shape;
 
@@ -92,7 +93,7 @@ void krylov_dot(const Krylov *k, const Vector *x, const Vector *y, int first, co
 /* y = A x, and conj(other) y */
 void krylov_multiply_dot(const Krylov *k, const Vector *x, const Vector *y, const Vector *other, int first,
                          const Program *program);
-/* y = the sum of the terms; then |y|^2, and conj(other) y unless `other` is NULL */
+/* y = the sum of the terms; then the weighted |y|^2, and conj(other) y unless `other` is NULL */
 void krylov_combine_measure(const Krylov *k, const Vector *y, const Term terms[3], const Vector *other, int first,
                             const Program *program);
 

@@ -30,8 +30,8 @@ static void read_recipe(const char *text, Recipe *recipe)
     /* Complete LU finds its own orders. */
     if (recipe->rule != FILL_COMPLETE) {
         recipe->ordering = (Ordering)parameter_choice(text, "ordering", ORDERINGS, recipe->ordering);
-        recipe->matching = parameter_switch(text, "matching", recipe->matching);
     }
+    recipe->matching = parameter_switch(text, "matching", recipe->matching);
     recipe->scaling = parameter_switch(text, "scaling", true);
     recipe->level = (int32_t)parameter_number(text, "level", recipe->level);
     recipe->bandwidth = (int32_t)parameter_number(text, "bandwidth", INT32_MAX);
@@ -126,6 +126,14 @@ static Status lu_create(const PrecondInput *input, void **state, Error *err)
     return status == STATUS_OK ? create(input, options, state, err) : status;
 }
 
+static bool lu_is_strong(const void *state)
+{
+    const Factored *f = state;
+
+    return f->options.triangular.mode != TRIANGULAR_SWEEPS
+           && (f->options.overlap == OVERLAP_WHOLE || f->subdomain.layout->ranks_used <= 1);
+}
+
 #define FACTORED(kind) \
     .name = #kind, .create = kind##_create, .parameters = PARAMETERS, .advance = factored_advance, \
     .refresh = factored_refresh, .reserve = factored_reserve, .apply = factored_apply, \
@@ -138,4 +146,4 @@ const PrecondType iluk_preconditioner = {FACTORED(iluk)};
 const PrecondType schwarz_preconditioner = {FACTORED(schwarz)};
 const PrecondType banded_preconditioner = {FACTORED(banded)};
 const PrecondType ilut_preconditioner = {FACTORED(ilut), .unsymmetric = true};
-const PrecondType lu_preconditioner = {FACTORED(lu)};
+const PrecondType lu_preconditioner = {FACTORED(lu), .is_strong = lu_is_strong};

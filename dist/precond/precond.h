@@ -48,6 +48,8 @@ typedef struct {
     void (*apply_adjoint)(void *state, const Vector *r, Vector *z);
     /* Where M^-1 is diagonal: its entries in device memory, which a method may apply in a pass of its own. */
     const void *(*diagonal)(const void *state);
+    /* Local. Whether M^-1 r shows an error of any shape, even a smooth one behind a weak coupling. NULL for no. */
+    bool (*is_strong)(const void *state);
     /* This rank's bytes, on the host and the device. */
     size_t (*memory)(const void *state);
     /* Local. Adds figures for the report, the same on every rank. May be NULL. */

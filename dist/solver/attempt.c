@@ -1,7 +1,9 @@
 /* Takes a solve up its ladder of plans, one attempt at a time, until every column has an answer or a reason. */
+#include "dist/solver/diagnosis.h"
 #include "dist/solver/state.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     PERSISTENT_ROWS =
@@ -25,23 +27,17 @@ static void account_time(Solve *solve, bool setting_up)
         *(setting_up ? &attempt->setup_seconds : &attempt->solve_seconds) += seconds;
 }
 
-/* Returns whether any column is still open. */
-static bool queue_open_columns(Solve *solve)
+static bool is_open(const Answer *answer)
 {
-    solve->goal.waiting = NULL;
-    for (int32_t i = solve->report.column_count - 1; i >= 0; i--) {
-        Column *column = &solve->columns[i];
+    return answer->history.report->reason == STOP_RUNNING;
+}
 
-        column->outcome = STOP_RUNNING;
-        column->iterations = 0;
-        column->lowest = column->first;
-        column->gave_best = false;
-        if (column->report->reason == STOP_RUNNING) {
-            column->next = solve->goal.waiting;
-            solve->goal.waiting = column;
-        }
-    }
-    return solve->goal.waiting != NULL;
+static bool any_is_open(const Solve *solve)
+{
+    for (int32_t i = 0; i < solve->report.column_count; i++)
+        if (is_open(&solve->answers[i]))
+            return true;
+    return false;
 }
 
 static Status conclude(Solve *solve, Error *err)
@@ -56,34 +52,43 @@ static Status conclude(Solve *solve, Error *err)
 static void name_plan(Solve *solve, const Plan *plan)
 {
     solve->goal.plan = plan;
+    solve->goal.method = plan->method;
     solve->report.method = plan->method->name;
     solve->report.preconditioner = plan->precond->name;
+}
+
+/* No residual shows whether heavy rows have hidden the others from a least-squares method, so then the error counts. */
+static void adapt_rule(Rule *rule, const System *system)
+{
+    if (!system->least_squares || rule->plain)
+        return;
+    rule->units = system->units;
+    if (rule->error_limit == 0 && row_spread(&system->sent) > 1e3)
+        rule->error_limit = fmax(rule->rtol, default_error_limit(system->a->type));
 }
 
 static Status prepare(Solve *solve, Error *err)
 {
     const SolveOptions *options = &solve->options;
-    const Method *chosen = solve->solver->choice.method;
 
     solve->mark = seconds_now();
     if (solver_system(solve->solver, solve->matrix, options->operation, &solve->system, &solve->ladder, err)
         != STATUS_OK)
         return err->status;
-    solve->goal = (Goal){
-        .system = solve->system,
-        .rtol = options->rtol,
-        .total_limit = options->max_iterations > 0 ? options->max_iterations : INT64_MAX,
-        .accepts_least_squares = !solve->system->diagnosis.square || (chosen && chosen->least_squares),
-    };
+    solve->goal = (Goal){.system = solve->system,
+                         .total_limit = options->max_iterations > 0 ? options->max_iterations : INT64_MAX};
+    adapt_rule(&solve->rule, solve->system);
     name_plan(solve, &solve->ladder.plans[0]);
     if (operands_prepare(solve, err) != STATUS_OK)
         return err->status;
     solve->phase = SOLVE_ACQUIRE;
-    if (queue_open_columns(solve) || solve->report.column_count == 0)
+    if (any_is_open(solve) || solve->report.column_count == 0)
         return STATUS_OK;
     account_time(solve, true);
-    return operands_assess(solve, err) == STATUS_OK ? conclude(solve, err) : err->status;
+    return conclude(solve, err);
 }
+
+static Status refuse_plan(Solve *solve, Error cause, Error *err);
 
 static Status acquire(Solve *solve, Error *err)
 {
@@ -94,26 +99,36 @@ static Status acquire(Solve *solve, Error *err)
 
     name_plan(solve, plan);
     goal->impatient = !last && plan->budget < DEFAULT_MAX_ITERATIONS;
-    goal->attempt_limit = plan->budget;
+    goal->round_limit = plan->budget;
     if (last && solver->choice.method)
-        goal->attempt_limit = DEFAULT_MAX_ITERATIONS;
+        goal->round_limit = DEFAULT_MAX_ITERATIONS;
     if (!goal->impatient && solve->options.max_iterations > 0)
-        goal->attempt_limit = solve->options.max_iterations;
+        goal->round_limit = solve->options.max_iterations;
     *current_attempt(solve) = (Attempt){plan->method->name, plan->precond->name, .parameters = plan->parameters};
     solve->report.notes.count = 0;
+    goal->waiting = NULL;
+    for (int32_t i = 0; i < solve->report.column_count; i++)
+        answer_reset_attempt(&solve->answers[i]);
+    if (plan->method->exact && solve->system->least_squares) {
+        solve->phase = SOLVE_NESTED;
+        return nested_begin(solve, err) == STATUS_OK ? STATUS_OK : refuse_plan(solve, *err, err);
+    }
     solve->phase = SOLVE_SET_UP;
     return setup_acquire(&solver->setups, &solver->choice, solve->system, plan, solve->options.keep_preconditioner,
                          &solve->setup, &solve->report.reused, err);
 }
 
 /* Whether no other plan could do better for this column. */
-static bool is_hopeless(const Solve *solve, const Column *column)
+static bool is_hopeless(const Solve *solve, const Answer *answer)
 {
-    bool worth_more = column->b.layout->size <= PERSISTENT_ROWS && column->best > 1e-9 * column->b_norm
-                      && !solve->goal.plan->method->exact;
+    bool exact = solve->goal.plan->method->exact && !solve->system->least_squares;
+    bool worth_more = solve->rule.error_limit > 0
+                      || (answer->b.layout->size <= PERSISTENT_ROWS
+                          && answer->best.quality.residual.sent > 1e-9 * answer->b_norms.sent);
 
-    return column->outcome == STOP_INCONSISTENT || (column->gap > column->target && column->iterations > 0)
-           || column->report->iterations >= solve->goal.total_limit || (column_at_floor(column) && !worth_more);
+    return answer->outcome == STOP_INCONSISTENT || (answer_is_inconsistent(answer) && answer->iterations > 0)
+           || answer->history.report->iterations >= solve->goal.total_limit
+           || (answer_at_floor(answer) && (exact || !worth_more));
 }
 
 /* Writes the attempt's record, and closes the columns that need no other. Returns whether all succeeded. */
@@ -123,21 +138,20 @@ static bool record_attempt(Solve *solve, StopReason fallback)
 
     attempt->reason = solve->report.column_count > 0 ? STOP_CONVERGED : fallback;
     for (int32_t i = 0; i < solve->report.column_count; i++) {
-        Column *column = &solve->columns[i];
+        Answer *answer = &solve->answers[i];
 
-        if (column->report->reason != STOP_RUNNING)
+        if (!is_open(answer))
             continue;
-        column->outcome = column->outcome == STOP_RUNNING ? fallback : column->outcome;
-        if (column->gave_best || column->best_outcome == STOP_RUNNING || column->best_outcome == STOP_SETUP_FAILED)
-            column->best_outcome = column->outcome;
-        if (stop_is_success(attempt->reason) && column->outcome != STOP_CONVERGED)
-            attempt->reason = column->outcome;
-        attempt->iterations = column->iterations > attempt->iterations ? column->iterations : attempt->iterations;
-        attempt->relative_residual =
-            fmax(attempt->relative_residual, hypot(column->lowest, column->gap) / column->b_norm);
-        column_report_residual(column, column->best);
-        if (stop_is_success(column->outcome) || is_hopeless(solve, column))
-            column->report->reason = column->outcome;
+        answer->outcome = answer->outcome == STOP_RUNNING ? fallback : answer->outcome;
+        if (answer->gave_best || answer->best_outcome == STOP_RUNNING || answer->best_outcome == STOP_SETUP_FAILED)
+            answer->best_outcome = answer->outcome;
+        if (stop_is_success(attempt->reason) && answer->outcome != STOP_CONVERGED)
+            attempt->reason = answer->outcome;
+        attempt->iterations = answer->iterations > attempt->iterations ? answer->iterations : attempt->iterations;
+        attempt->relative_residual = fmax(attempt->relative_residual, answer->lowest / answer->b_norms.sent);
+        history_set_residual(&answer->history, fmin(answer->best.quality.residual.sent, DBL_MAX));
+        if (stop_is_success(answer->outcome) || is_hopeless(solve, answer))
+            answer->history.report->reason = answer->outcome;
     }
     explain_attempt(solve, attempt);
     return stop_is_success(attempt->reason);
@@ -145,8 +159,25 @@ static bool record_attempt(Solve *solve, StopReason fallback)
 
 static void release_setup(Solve *solve, bool useful)
 {
-    setup_release(&solve->solver->setups, solve->setup, useful);
+    if (solve->setup)
+        setup_release(&solve->solver->setups, solve->setup, useful);
     solve->setup = NULL;
+    nested_end(solve);
+}
+
+/* Once the residual is down to rounding, only a strong preconditioner can tell more about the error. */
+static void drop_weak_plans(Solve *solve)
+{
+    Ladder *ladder = &solve->ladder;
+    int32_t kept = solve->report.attempt_count;
+
+    for (int32_t i = 0; i < solve->report.column_count; i++)
+        if (is_open(&solve->answers[i]) && !(answer_at_floor(&solve->answers[i]) && answer_passes(&solve->answers[i])))
+            return;
+    for (int32_t i = kept; i < ladder->count; i++)
+        if (ladder->plans[i].precond->is_strong)
+            ladder->plans[kept++] = ladder->plans[i];
+    ladder->count = kept;
 }
 
 /* `fallback` is the outcome of the columns that never ran. */
@@ -154,13 +185,17 @@ static Status end_attempt(Solve *solve, StopReason fallback, Error *err)
 {
     Solver *solver = solve->solver;
     bool succeeded = record_attempt(solve, fallback);
-    bool open = queue_open_columns(solve) || (solve->report.column_count == 0 && !succeeded);
+    bool open = any_is_open(solve) || (solve->report.column_count == 0 && !succeeded);
+
+    if (any_is_open(solve) && !solve->system->least_squares)
+        drop_weak_plans(solve);
     bool goes_on = open && solve->report.attempt_count < solve->ladder.count;
 
     if (succeeded && solve->report.column_count > 0) {
         solver->memories[solve->system->operation].worked = *solve->goal.plan;
         solver->memories[solve->system->operation].worked_pattern = solve->system->pattern_version;
-        solve->setup->proven = true;
+        if (solve->setup)
+            solve->setup->proven = true;
     }
     release_setup(solve, !goes_on);
     solve->phase = SOLVE_ACQUIRE;
@@ -184,8 +219,6 @@ static Status refuse_plan(Solve *solve, Error cause, Error *err)
         *err = solve->refusal;
         return err->status;
     }
-    if (cause.status == STATUS_NOT_SOLVED && operands_assess(solve, err) != STATUS_OK)
-        return err->status;
     return end_attempt(solve, singular ? STOP_SINGULAR : STOP_SETUP_FAILED, err);
 }
 
@@ -201,10 +234,14 @@ static Status set_up(Solve *solve, Error *err)
     if (setup->phase != SETUP_READY)
         return STATUS_OK;
     solve->report.notes = setup->notes;
+    solve->goal.method = setup->batch.method;
     if (solve->report.column_count == 0) {
         solve->iterated = true;
         return end_attempt(solve, STOP_CONVERGED, err);
     }
+    for (int32_t i = solve->report.column_count - 1; i >= 0; i--)
+        if (is_open(&solve->answers[i]))
+            answer_begin_attempt(&solve->answers[i]);
     if (batch_join(&setup->batch, &solve->goal, err) != STATUS_OK)
         return refuse_plan(solve, *err, err);
     solve->iterated = true;
@@ -220,15 +257,40 @@ static Status iterate(Solve *solve, double seconds, Error *err)
         account_time(solve, false);
         return STATUS_OK;
     }
-    if (operands_assess(solve, err) != STATUS_OK)
+    if (operands_judge(solve, err) != STATUS_OK)
         return err->status;
     account_time(solve, false);
+    solve->judged = true;
+    if (solve->goal.waiting)
+        return batch_join(&solve->setup->batch, &solve->goal, err);
     return end_attempt(solve, STOP_RUNNING, err);
+}
+
+static Status advance_nested(Solve *solve, double seconds, Error *err)
+{
+    Solve *inner = solve->nested.solve;
+    bool setting_up = inner->phase != SOLVE_ITERATE;
+    Status status = solve_step(inner, seconds, err);
+
+    solve->waiting = inner->waiting;
+    account_time(solve, setting_up);
+    if (status != STATUS_OK)
+        return refuse_plan(solve, *err, err);
+    if (inner->phase != SOLVE_DONE)
+        return STATUS_OK;
+    if (!inner->iterated)
+        return refuse_plan(solve, inner->refusal, err);
+    solve->iterated = true;
+    solve->report.notes = inner->report.notes;
+    solve->report.reused = inner->report.reused;
+    if (solve->report.column_count > 0 && nested_collect(solve, err) != STATUS_OK)
+        return err->status;
+    return end_attempt(solve, STOP_CONVERGED, err);
 }
 
 Status solve_step(Solve *solve, double seconds, Error *err)
 {
-    solve->waiting = false;
+    solve->waiting = solve->judged = false;
     switch (solve->phase) {
     case SOLVE_PREPARE:
         return prepare(solve, err);
@@ -238,6 +300,8 @@ Status solve_step(Solve *solve, double seconds, Error *err)
         return set_up(solve, err);
     case SOLVE_ITERATE:
         return iterate(solve, seconds, err);
+    case SOLVE_NESTED:
+        return advance_nested(solve, seconds, err);
     default:
         return STATUS_OK;
     }
@@ -248,9 +312,11 @@ void solve_interrupt(Solve *solve, StopReason reason)
     bool prepared = solve->phase != SOLVE_PREPARE;
     Error err;
 
-    if (solve->setup) {
+    if (solve->phase == SOLVE_ITERATE) {
         batch_interrupt(&solve->setup->batch, &solve->goal, reason);
-        operands_assess(solve, &err); /* without memory for it, the backward error stays as it was */
+        operands_judge(solve, &err); /* without memory for it, x stays as the last round left it */
+    }
+    if (solve->setup || solve->nested.solve) {
         account_time(solve, solve->phase == SOLVE_SET_UP);
         record_attempt(solve, reason);
         release_setup(solve, true);

@@ -73,7 +73,7 @@ static void seat_next(Batch *batch, int32_t slot, Goal *goal)
 
     batch->slots[slot] = goal->waiting;
     goal->waiting = goal->waiting->next;
-    column_begin_attempt(batch->slots[slot], &view, &batch->mirror[slot]);
+    column_begin_round(batch->slots[slot], &view, &batch->mirror[slot]);
 }
 
 Status batch_join(Batch *batch, Goal *goal, Error *err)

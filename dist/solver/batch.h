@@ -22,7 +22,7 @@ Status batch_join(Batch *batch, Goal *goal, Error *err);
  */
 void batch_iterate(Batch *batch, double seconds);
 
-/* Collective. Ends the attempt of the goal's running columns, keeping what they have reached. */
+/* Collective. Ends the round of the goal's running columns, keeping what they have reached. */
 void batch_interrupt(Batch *batch, Goal *goal, StopReason reason);
 
 /* Local. Forgets the goal's columns. */

@@ -8,9 +8,18 @@ static bool is_auto(const char *name)
     return !name || !*name || strcmp(name, "auto") == 0;
 }
 
+#define STOP_RULES "auto|residual"
+
+static const Parameter PARAMETERS[] = {{.key = "stop", .choices = STOP_RULES}, {0}};
+
+bool choice_is_plain(const Choice *choice)
+{
+    return parameter_choice(choice->parameters, "stop", STOP_RULES, 0) == 1;
+}
+
 static const Parameter *find_parameter(const char *key)
 {
-    const Parameter *row = NULL;
+    const Parameter *row = parameter_find(PARAMETERS, key);
 
     for (size_t i = 0; !row && method_at(i); i++)
         row = parameter_find(method_at(i)->parameters, key);

@@ -1,11 +1,13 @@
-/* One right-hand side on its way to an answer.
+/* One right-hand side in a batch, for one round of iterations.
  *
- * An attempt starts from the guess and makes passes. Each pass solves for a correction; then the residual is recomputed
- * on the client's system, and that alone decides what follows. Every decision rests on the column's own numbers at the
- * end of a pass, and so not on its batch mates or on when the host looks. */
+ * A round solves A x = b until the residual has fallen by a given factor. It makes passes: each solves for a
+ * correction, and then the residual is recomputed. A method that restarts makes many, and the others one. Every
+ * decision rests on the column's own numbers at the end of a pass, and so not on its batch mates or on when the host
+ * looks. */
 #ifndef DIST_SOLVER_COLUMN_H
 #define DIST_SOLVER_COLUMN_H
 
+#include "dist/solver/history.h"
 #include "dist/solver/system.h"
 
 typedef struct Column Column;
@@ -14,47 +16,46 @@ typedef struct Column Column;
 typedef struct {
     const System *system;
     const Plan *plan;
-    double rtol;
-    int64_t attempt_limit, total_limit; /* iterations */
-    bool impatient;                     /* another plan is waiting, so slow progress ends the attempt */
-    bool accepts_least_squares;
-    Column *waiting; /* those without a place in the batch yet */
+    const Method *method;             /* the one that runs it */
+    int64_t round_limit, total_limit; /* iterations */
+    bool impatient;                   /* another plan is waiting, so slow progress ends the attempt */
+    Column *waiting;                  /* those without a place in the batch yet */
     int32_t running, widest_batch;
 } Goal;
+
+/* What a round is asked to do. */
+typedef struct {
+    Vector b, x, guess; /* the guess may have no columns */
+    double reduction;   /* of the residual's norm, as the method measures it */
+    double threshold;   /* least squares: it also ends where |A'r| <= threshold |r| */
+    double relative;    /* the first residual over the client's b, for the history */
+    int32_t patience;   /* if not 0, it ends after so many iterations without progress */
+} Round;
 
 struct Column {
     Goal *goal;
     Column *next;
-    Vector b, x, guess; /* x always holds the best iterate; the guess may have no columns */
-    double b_norm, target;
-    double gap;              /* the part of b that no x can match, where the null space shows it; or 0 */
-    double first, best;      /* the residual norms of the guess and of x */
-    double rounding;         /* as in Quality */
-    StopReason best_outcome; /* of the attempt that gave x */
-    ColumnReport *report;
-    HistoryPoint *history;
-    int64_t history_stride;
+    History *history;
+    Round round;
 
-    /* This attempt */
+    /* What the round has done */
     StopReason outcome;
     int64_t iterations;
-    int32_t passes, strikes;
-    double lowest, lowest_normal; /* the least norms of r and of A'r so far */
-    bool gave_best;
+    double first, lowest; /* norms of the residual */
+    bool moved;           /* round.x holds an iterate: the best one, or for LU and LSQR the last */
+    int32_t strikes;
 
     /* This pass */
     int32_t seen; /* iterations */
     double scale; /* the method sees r / scale */
 };
 
-/* Local. */
-void column_report_residual(Column *column, double residual);
-/* Local. Adds the reported residual to the history, whatever the thinning. */
-void column_close_history(Column *column);
+/* Local. Puts the column in its goal's queue. */
+void column_queue(Column *column, Round round);
 
 /* These take a view of the column alone, and are collective. `state` is the host's copy of its coefficients. */
-void column_begin_attempt(Column *column, const Krylov *k, Coefficients *state);
-/* Ends the pass for the reason in `state`. True if the attempt goes on with another. */
+void column_begin_round(Column *column, const Krylov *k, Coefficients *state);
+/* Ends the pass for the reason in `state`. True if the round goes on with another. */
 bool column_end_pass(Column *column, const Krylov *k, Coefficients *state);
 
 /* Local. Takes in the iterations since the last look, which are at most HISTORY_LENGTH. */

@@ -1,4 +1,4 @@
-/* Inspects a matrix, and judges a solution, in a few passes on the device. */
+/* Inspects a matrix in a few passes on the device. */
 #include "dist/solver/diagnosis.h"
 
 #include "dist/precond/download.h"
@@ -8,7 +8,7 @@ enum {
     STRUCTURAL_SEARCH_LIMIT = 500000 /* entries */
 };
 
-Matrix *matrix_magnitudes(Work *work, const Matrix *a)
+static Matrix *matrix_magnitudes(Work *work, const Matrix *a)
 {
     Matrix *magnitudes = matrix_allocate(work, a->pattern, a->type);
 
@@ -94,23 +94,34 @@ static void tally(const Matrix *a, RowMeasures rows, Diagnosis *d)
 
     double unit = fmax(d->largest_row, DBL_MIN);
 
-    REDUCE_TO_HOST(context, a->type, scaled_squares, a->pattern->stored, 1, &squares, {a->values, 0}, 1 / unit);
+    REDUCE_TO_HOST(context, a->type, scaled_squares, a->pattern->stored, 1, &squares, .x = {a->values, 0},
+                   .scale = 1 / unit);
     d->frobenius_norm = unit * sqrt(squares.re);
+}
+
+Vector diagnose_rows(Work *work, const Matrix *a, Diagnosis *out)
+{
+    Work inner = work_nested(work);
+    Vector norms = row_norms(&inner, a);
+    RowMeasures rows = {.norms = norms.dense.data};
+
+    *out = (Diagnosis){.square = a->pattern->row_layout->size == a->pattern->column_layout->size, .asymmetry = 1};
+    if (out->square) {
+        rows.sums = probe(&inner, a, &norms, out);
+        rows.diagonal = matrix_diagonal_values(&inner, a);
+    }
+    if (work_agree(&inner))
+        tally(a, rows, out);
+    work_keep(&inner, &work->temporaries, norms.dense.data);
+    work_return(work, &inner);
+    return norms;
 }
 
 Status diagnose(const Matrix *a, Diagnosis *out, Error *err)
 {
     Work work = work_begin(a->pattern->context, err);
-    Vector norms = row_norms(&work, a);
-    RowMeasures rows = {.norms = norms.dense.data};
 
-    *out = (Diagnosis){.square = a->pattern->row_layout->size == a->pattern->column_layout->size, .asymmetry = 1};
-    if (out->square) {
-        rows.sums = probe(&work, a, &norms, out);
-        rows.diagonal = matrix_diagonal_values(&work, a);
-    }
-    if (work_agree(&work))
-        tally(a, rows, out);
+    diagnose_rows(&work, a, out);
     return work_finish(&work);
 }
 
@@ -132,41 +143,4 @@ Status diagnose_structure(const Matrix *a, Diagnosis *diagnosis, Error *err)
     holdings_release(work.device, &holdings);
     diagnosis->structural_rank = work_sum(&work, rank);
     return work_finish(&work);
-}
-
-Quality solution_quality(Work *work, const Matrix *a, const Matrix *magnitudes, const Vector *b, const Vector *x)
-{
-    Vector pair = vector_temporary(work, b->layout, b->type, 2), sizes = vector_temporary(work, x->layout, x->type, 1);
-    Vector r = vector_columns(&pair, 0, 1), bound = vector_columns(&pair, 1, 1);
-    Number error;
-    double norm;
-
-    if (!work_agree(work))
-        return (Quality){0};
-    RUN_COLUMNS(work->device, x->type, take_magnitudes, x->layout->count, 1, NULL, sizes.dense, x->dense);
-    matrix_apply(magnitudes, &sizes, &bound);
-    matrix_residual(a, x, b, &r);
-    REDUCE_TO_HOST(work->context, b->type, backward_error, b->layout->count, 1, &error, bound.dense, r.dense, b->dense);
-    vector_norm(&bound, &norm);
-    work_free(work, pair.dense.data);
-    work_free(work, sizes.dense.data);
-    return (Quality){error.re, scalar_epsilon(a->type) * norm};
-}
-
-double accurate_residual_norm(Work *work, const Matrix *a, const Vector *b, const Vector *x)
-{
-    Work inner = work_nested(work);
-    size_t size = scalar_size(a->type);
-    Rows rows = matrix_rows(&inner, a);
-    Vector r = vector_temporary(&inner, b->layout, b->type, 1);
-    void *with_ghosts = work_alloc(&inner, rows.csr.columns, size);
-    double norm = 0;
-
-    work_copy(&inner, with_ghosts, x->dense.data, x->layout->count, size);
-    halo_fill(&inner, &a->pattern->halo, with_ghosts, size);
-    RUN_TYPED(&inner, a->type, accurate_residual, rows.csr.rows, rows.csr, with_ghosts, b->dense.data, r.dense.data);
-    if (work_agree(&inner))
-        vector_norm(&r, &norm);
-    work_return(work, &inner);
-    return norm;
 }

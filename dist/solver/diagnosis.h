@@ -1,4 +1,4 @@
-/* Inspects a matrix, and judges a solution, in a few passes on the device. All of it is collective. */
+/* Inspects a matrix in a few passes on the device. All of it is collective. */
 #ifndef DIST_SOLVER_DIAGNOSIS_H
 #define DIST_SOLVER_DIAGNOSIS_H
 
@@ -23,6 +23,12 @@ static inline bool strongly_dominant(const Diagnosis *d)
     return d->square && d->zero_diagonals == 0 && d->dominance < 0.9;
 }
 
+/* The largest row over the smallest that is not empty. */
+static inline double row_spread(const Diagnosis *d)
+{
+    return d->smallest_row > 0 ? d->largest_row / d->smallest_row : 1;
+}
+
 /* Multigrid gains little on such a matrix, and its LU is quick if it is definite. */
 static inline bool matrix_is_small(const Matrix *a)
 {
@@ -32,24 +38,13 @@ static inline bool matrix_is_small(const Matrix *a)
 /* Leaves out the method, the preconditioner and the summary, and the structural rank unless the diagonal settles it. */
 Status diagnose(const Matrix *a, Diagnosis *out, Error *err);
 
+/* The same within a Work. Returns the 1-norm of each row, as a temporary. */
+Vector diagnose_rows(Work *work, const Matrix *a, Diagnosis *out);
+
 /* Adds the structural rank, where it is missing and the matrix is small enough for rank 0 to search. */
 Status diagnose_structure(const Matrix *a, Diagnosis *diagnosis, Error *err);
 
 /* Sets `network`, where that could change the choice of a preconditioner. */
 Status diagnose_reach(const Matrix *a, Diagnosis *diagnosis, Error *err);
-
-/* |A|, entry by entry; NULL after a failure. */
-Matrix *matrix_magnitudes(Work *work, const Matrix *a);
-
-typedef struct {
-    double backward_error;
-    double rounding; /* the residual norm that rounding x alone can cause: epsilon times the norm of |A||x| + |b| */
-} Quality;
-
-/* For one column. */
-Quality solution_quality(Work *work, const Matrix *a, const Matrix *magnitudes, const Vector *b, const Vector *x);
-
-/* |b - Ax| for one column, free of rounding error. It costs several multiplies. */
-double accurate_residual_norm(Work *work, const Matrix *a, const Vector *b, const Vector *x);
 
 #endif

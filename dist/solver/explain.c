@@ -59,17 +59,18 @@ static bool was_tried(const Solve *solve, const Method *method)
 }
 
 /* The reason that says most about a column that has failed. */
-static StopReason settle(const Solve *solve, const Column *column)
+static StopReason settle(const Solve *solve, const Answer *answer)
 {
-    StopReason reason = column->report->reason == STOP_RUNNING ? column->best_outcome : column->report->reason;
+    StopReason reason =
+        answer->history.report->reason == STOP_RUNNING ? answer->best_outcome : answer->history.report->reason;
 
-    if (column->gap > column->target)
+    if (answer_is_inconsistent(answer))
         return STOP_INCONSISTENT;
-    if (column->report->iterations >= solve->goal.total_limit)
+    if (answer->history.report->iterations >= solve->goal.total_limit)
         return STOP_MAX_ITERATIONS;
-    if (column_at_floor(column))
+    if (answer_at_floor(answer))
         return STOP_STAGNATED;
-    if (reason == STOP_INCONSISTENT || reason == STOP_SETUP_FAILED)
+    if (reason == STOP_INCONSISTENT || reason == STOP_SETUP_FAILED || solve->system->least_squares)
         return reason;
     return solve->singular || structurally_singular(solve) || was_tried(solve, &direct_method) ? STOP_SINGULAR : reason;
 }
@@ -111,9 +112,9 @@ static void explain_iteration(const Solve *solve, StopReason reason, char *text)
                   "--pc ilut with a smaller drop and a larger fill.");
 }
 
-static void explain_cause(const Solve *solve, const Column *column, char *text)
+static void explain_cause(const Solve *solve, const Answer *answer, char *text)
 {
-    StopReason reason = column->report->reason;
+    StopReason reason = answer->history.report->reason;
     ScalarType type = solve->matrix->type;
 
     if (reason == STOP_INCONSISTENT)
@@ -121,73 +122,96 @@ static void explain_cause(const Solve *solve, const Column *column, char *text)
                   "Correct b, or use --method lsqr for the least-squares solution.");
     else if (reason == STOP_SINGULAR)
         explain_singular(solve, text);
-    else if (reason == STOP_STAGNATED && column_at_floor(column))
+    else if (reason == STOP_STAGNATED && answer_at_floor(answer) && solve->rule.error_limit > 0)
+        say(text,
+            "The matrix is too ill-conditioned for %s: rounding allows no lower residual, and the error in x may be "
+            "%.0e of it. Check for missing boundary conditions%s.",
+            scalar_name(type), fmax(answer->best.error, answer->best.trusted ? 0 : 1),
+            scalar_is_single(type) ? ", or use double precision" : "");
+    else if (reason == STOP_STAGNATED && answer_at_floor(answer))
         say(text,
             "Rounding allows no less in %s: |A||x| + |b| is %.0e times |b|, so the matrix is too ill-conditioned for "
             "this tolerance. Loosen --rtol%s.",
-            scalar_name(type), column->rounding / scalar_epsilon(type) / column->b_norm,
+            scalar_name(type), answer->best.quality.rounding.sent / scalar_epsilon(type) / answer->b_norms.sent,
             scalar_is_single(type) ? ", or use double precision" : "");
     else
         explain_iteration(solve, reason, text);
 }
 
-static void explain_failure(Solve *solve, const Column *column)
+/* For a failure whose plain residual looks like a success. */
+static void explain_unseen(const Solve *solve, const Answer *answer, char *text)
+{
+    if (answer_passes(answer))
+        say(text, "The residual passes, but x may still be wrong; with --rtol the residual alone decides. ");
+    else if (answer->history.report->relative_residual <= solve->rule.rtol)
+        say(text, "Large rows hide the others: with each equation divided by its size, it is %.1e. ",
+            answer->best.quality.residual.scaled / answer->b_norms.scaled);
+}
+
+static void explain_failure(Solve *solve, const Answer *answer)
 {
     SolveReport *report = &solve->report;
     char *text = report->message;
 
     if (report->reason == STOP_CANCELLED || report->reason == STOP_DEADLINE) {
         say(text, "the solve %s after %lld iterations", what_happened(report->reason),
-            column ? (long long)column->report->iterations : 0);
+            answer ? (long long)answer->history.report->iterations : 0);
         return;
     }
-    if (report->reason == STOP_SETUP_FAILED || !column) {
+    if (report->reason == STOP_SETUP_FAILED || !answer) {
         say(text, "%s", solve->refusal.message);
         return;
     }
     if (report->column_count > 1)
-        say(text, "column %d (counting from 0): ", (int)(column - solve->columns));
+        say(text, "column %d (counting from 0): ", (int)(answer - solve->answers));
     if (report->attempt_count == 1)
         say(text, "%s. ", solve->attempts[0].message);
     else
         say(text, "%d attempts reached a relative residual of %.1e at best. ", report->attempt_count,
-            column->report->relative_residual);
-    explain_cause(solve, column, text);
+            answer->history.report->relative_residual);
+    explain_unseen(solve, answer, text);
+    explain_cause(solve, answer, text);
 }
 
-/* The residual's norm can pass while small rows are not solved at all. */
-static void warn_of_backward_error(Solve *solve, const Column *column)
+/* Gives a column that no attempt has closed the success that it still deserves, or the reason for its failure. */
+static void close_answer(Solve *solve, Answer *answer, bool interrupted)
 {
-    double error = column->report->backward_error;
+    ColumnReport *report = answer->history.report;
+    const Choice *choice = &solve->solver->choice;
 
-    if (column->report->reason == STOP_CONVERGED && !*solve->report.warning
-        && error > fmin(0.1, 1e4 * column->target / column->b_norm))
+    if (!interrupted && !stop_is_success(report->reason)) {
+        StopReason success = answer_settle(answer, answer->factored || (!choice->method && !choice->precond));
+
+        report->reason = success != STOP_RUNNING ? success : settle(solve, answer);
+    }
+    report->backward_error = answer->best.quality.backward_error;
+    report->error_estimate = fmin(answer->best.error, DBL_MAX);
+    history_close(&answer->history);
+    if (answer->doubtful && !*solve->report.warning)
         say(solve->report.warning,
-            "the residual passes, but the componentwise backward error is %.1e: some equations hold only that well, so "
-            "parts of x may be far off. Scale the rows, tighten --rtol, or use --method direct",
-            error);
+            "the residual passes, but the error in x may be %.0e of it: the matrix is singular in %s, or nearly%s. "
+            "Check for missing boundary conditions, or give the null space",
+            report->error_estimate, scalar_name(solve->matrix->type),
+            answer->factored ? "" : ", or too hard for this method");
 }
 
 void explain_outcome(Solve *solve)
 {
     SolveReport *report = &solve->report;
     bool interrupted = report->reason != STOP_RUNNING;
-    const Column *failed = NULL;
+    const Answer *failed = NULL;
 
     if (report->column_count > 0)
         report->reason = STOP_CONVERGED;
     else if (!interrupted)
         report->reason = solve->attempts[report->attempt_count - 1].reason;
     for (int32_t i = 0; i < report->column_count; i++) {
-        Column *column = &solve->columns[i];
+        Answer *answer = &solve->answers[i];
 
-        if (!interrupted && !stop_is_success(column->report->reason))
-            column->report->reason = settle(solve, column);
-        column_close_history(column);
-        warn_of_backward_error(solve, column);
-        if (!failed && column->report->reason != STOP_CONVERGED) {
-            report->reason = column->report->reason;
-            failed = stop_is_success(report->reason) ? NULL : column;
+        close_answer(solve, answer, interrupted);
+        if (!failed && answer->history.report->reason != STOP_CONVERGED) {
+            report->reason = answer->history.report->reason;
+            failed = stop_is_success(report->reason) ? NULL : answer;
         }
     }
     report->converged = stop_is_success(report->reason);

@@ -7,6 +7,7 @@
 
 enum {
     TINY_ENTRIES = 100000,      /* up to here LU costs hardly more than ILUT, and gives a better answer */
+    TINY_ROWS = 3000,           /* up to here LU costs hardly more than multigrid */
     GATHERED_ENTRIES = 5000000, /* the most that ILUT factors on one rank, when there are several */
 };
 
@@ -14,6 +15,7 @@ typedef struct {
     const Choice *choice;
     const Diagnosis *diagnosis;
     int64_t rows, columns, entries;
+    double column_spread;
     bool small, direct;
     Ladder ladder;
 } Builder;
@@ -41,28 +43,38 @@ static void add(Builder *b, const Method *method, const PrecondType *precond, co
 static void add_direct(Builder *b)
 {
     if (b->direct)
-        add(b, &direct_method, &lu_preconditioner, "", 20);
+        add(b, &direct_method, &lu_preconditioner, "", 120);
 }
 
+/* Scaling the columns changes which of many solutions has the least norm, so it comes first only where it must. */
 static void add_least_squares(Builder *b)
 {
+    bool tall = b->rows >= b->columns;
+
+    if (b->small)
+        add_direct(b);
+    if (tall && b->column_spread > 1e4)
+        add(b, &lsqr_method, &jacobi_preconditioner, "jacobi=columns", DEFAULT_MAX_ITERATIONS);
     add(b, &lsqr_method, &none_preconditioner, "", DEFAULT_MAX_ITERATIONS);
-    /* Scaling the columns would change which of many solutions has the least norm. */
-    if (b->rows >= b->columns)
+    add_direct(b);
+    if (tall)
         add(b, &lsqr_method, &jacobi_preconditioner, "jacobi=columns", DEFAULT_MAX_ITERATIONS);
 }
 
+/* Jacobi comes first where dominance bounds the condition number, and in a network, which fills everything else in. */
 static void add_definite(Builder *b)
 {
     const PrecondType *diagonal = b->choice->block_size > 1 ? &block_jacobi_preconditioner : &jacobi_preconditioner;
 
-    if (b->small || strongly_dominant(b->diagnosis))
+    if (strongly_dominant(b->diagnosis))
         add(b, &cg_method, diagonal, "", 2000);
     else if (b->diagnosis->network)
         add(b, &cg_method, diagonal, "", 400);
+    if (b->small && b->rows <= TINY_ROWS && !b->diagnosis->zero_row_sums)
+        add_direct(b);
+    add(b, &cg_method, &amg_preconditioner, "", b->small ? 200 : 1000);
     if (b->small)
         add_direct(b);
-    add(b, &cg_method, &amg_preconditioner, "", 1000);
     add(b, &cg_method, &ic0_preconditioner, "", 3000);
     add(b, &cg_method, diagonal, "", DEFAULT_MAX_ITERATIONS);
 }
@@ -145,15 +157,20 @@ static void add_methods(Builder *b)
     add(b, &bicgstab_method, precond, "", DEFAULT_MAX_ITERATIONS);
 }
 
-Ladder ladder_for(const Choice *choice, const Matrix *a, const Diagnosis *diagnosis)
+Ladder ladder_for(const Choice *choice, const Matrix *a, const Diagnosis *diagnosis, double column_spread)
 {
     const Pattern *pattern = a->pattern;
-    Builder b = {choice, diagnosis, pattern->row_layout->size, pattern->column_layout->size,
-                 .entries = pattern->entries};
+    Builder b = {choice,
+                 diagnosis,
+                 pattern->row_layout->size,
+                 pattern->column_layout->size,
+                 .entries = pattern->entries,
+                 .column_spread = column_spread};
     Error unused;
 
     b.small = matrix_is_small(a);
-    b.direct = !choice->method && diagnosis->empty_rows == 0 && parameter_switch(choice->parameters, "direct", true)
+    b.direct = !choice->method && (diagnosis->empty_rows == 0 || b.rows > b.columns)
+               && parameter_switch(choice->parameters, "direct", true)
                && lu_check_size(a, choice->parameters, &unused) == STATUS_OK;
     if (choice->precond)
         add_methods(&b);

@@ -31,11 +31,14 @@ typedef struct {
 /* Local. Looks up the names, and checks the parameters and the pairing. */
 Status choice_read(const char *method, const char *precond, const char *parameters, Choice *out, Error *err);
 
+/* Local. Whether the residual as sent is the only test. */
+bool choice_is_plain(const Choice *choice);
+
 /* Local. Refuses a choice that cannot apply to a matrix of this shape. */
 Status choice_check_shape(const Choice *choice, int64_t rows, int64_t columns, Error *err);
 
 /* Local. At least one plan, each of which keeps to what the user chose. */
-Ladder ladder_for(const Choice *choice, const Matrix *a, const Diagnosis *diagnosis);
+Ladder ladder_for(const Choice *choice, const Matrix *a, const Diagnosis *diagnosis, double column_spread);
 
 bool plan_equal(const Plan *a, const Plan *b);
 

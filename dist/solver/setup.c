@@ -95,6 +95,7 @@ static bool differs_only_in_values(const System *old, const System *new)
 {
     return old->pattern_version == new->pattern_version && old->a->pattern == new->a->pattern
            && old->a->type == new->a->type && old->sign == new->sign
+           && (old->weighting == WEIGHTS_IN_MATRIX) == (new->weighting == WEIGHTS_IN_MATRIX)
            && old->hints.null_space.columns == new->hints.null_space.columns;
 }
 
@@ -130,10 +131,18 @@ static void drop_idle(Setup **link, const System *system, const Setup *spared, b
     }
 }
 
+/* Plain refinement would be slow, or diverge, on factors that are not quite those of the matrix. */
+static const Method *method_to_run(const Setup *setup)
+{
+    bool inexact = setup->plan.method->exact && setup->phase == SETUP_READY && !setup_is_strong(setup);
+
+    return inexact ? &fgmres_method : setup->plan.method;
+}
+
 static void connect_batch(Setup *setup)
 {
     const System *system = setup->system;
-    const Method *method = setup->plan.method;
+    const Method *method = method_to_run(setup);
     Krylov *k = &setup->batch.krylov;
 
     setup->batch.method = method;
@@ -143,6 +152,7 @@ static void connect_batch(Setup *setup)
     k->precond = setup->plan.precond;
     k->precond_state = setup->state;
     k->null_space = hint_or_null(&system->hints.null_space);
+    k->weights = system->weighting == WEIGHTS_IN_NORM && !method->least_squares ? system->weights : NULL;
     k->reorthogonalize = parameter_switch(setup->parameters, "reorthogonalize", scalar_is_single(system->a->type));
     k->shape = method->shape_for ? method->shape_for(setup->parameters) : method->shape;
 }
@@ -168,6 +178,14 @@ Status setup_acquire(Setup **list, const Choice *choice, System *system, const P
     setup->users++;
     *out = setup;
     return STATUS_OK;
+}
+
+bool setup_is_strong(const Setup *setup)
+{
+    const PrecondType *precond = setup->plan.precond;
+
+    return setup->built_for->version == setup->system->version && precond->is_strong
+           && precond->is_strong(setup->state);
 }
 
 void setup_measure(Setup *setup)
@@ -223,17 +241,12 @@ void setup_release(Setup **list, Setup *setup, bool useful)
     unlink_setup(list);
 }
 
-size_t setups_evict(Setup **list)
+void setups_evict(Setup **list)
 {
-    size_t freed = 0;
-
     while (*list) {
-        if ((*list)->users > 0) {
+        if ((*list)->users > 0)
             list = &(*list)->next;
-        } else {
-            freed += (*list)->memory;
+        else
             unlink_setup(list);
-        }
     }
-    return freed;
 }

@@ -38,13 +38,16 @@ Status setup_acquire(Setup **list, const Choice *choice, System *system, const P
 /* Collective. One stage. True if it only waited. A failure is left in the set-up, for all its users to see. */
 bool setup_advance(Setup *setup);
 
+/* Local. Whether its preconditioner sees every kind of error in the system that is being solved. */
+bool setup_is_strong(const Setup *setup);
+
 /* Collective. Counts the set-up's memory again. */
 void setup_measure(Setup *setup);
 
 /* Local. When its last user goes, a set-up that is `useful` or proven stays as the only idle one of its operation. */
 void setup_release(Setup **list, Setup *setup, bool useful);
 
-/* Local. Destroys those without users, and returns their memory. */
-size_t setups_evict(Setup **list);
+/* Local. Destroys those without users. */
+void setups_evict(Setup **list);
 
 #endif

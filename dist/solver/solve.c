@@ -68,13 +68,16 @@ static void add_columns(Work *work, Solve *solve, const Vector *b, const Vector 
 
     solve->client_b = *b;
     solve->client_x = *x;
-    solve->columns = keep_host(work, solve, b->columns, sizeof *solve->columns);
+    solve->answers = keep_host(work, solve, b->columns, sizeof *solve->answers);
     solve->report.columns = solve->column_reports = keep_host(work, solve, b->columns, sizeof(ColumnReport));
     solve->report.column_count = b->columns;
     for (int32_t i = 0; i < b->columns && work_ok(work); i++, history += HISTORY_LIMIT) {
         solve->column_reports[i] = (ColumnReport){.relative_residual = 1, .history = history};
-        solve->columns[i] = (Column){&solve->goal, .report = &solve->column_reports[i], .history = history};
-        solve->columns[i].history_stride = 1;
+        Answer *answer = &solve->answers[i];
+
+        answer->rule = &solve->rule;
+        answer->history = (History){.report = &solve->column_reports[i], .points = history, .stride = 1};
+        answer->column = (Column){.goal = &solve->goal, .history = &answer->history};
     }
 }
 
@@ -90,8 +93,11 @@ static Solve *allocate_solve(Work *work, Solver *solver, const Matrix *a, const 
     solve->solver = solver;
     solve->matrix = matrix_share(a);
     solve->options = *options;
-    if (options->rtol == 0)
-        solve->options.rtol = scalar_is_single(a->type) ? 1e-5 : 1e-8;
+    solve->rule = (Rule){.rtol = options->rtol, .atol = options->atol, .plain = choice_is_plain(&solver->choice)};
+    if (options->rtol == 0) {
+        solve->rule.rtol = scalar_is_single(a->type) ? 1e-5 : 1e-8;
+        solve->rule.error_limit = solve->rule.plain ? 0 : default_error_limit(a->type);
+    }
     solve->report.attempts = solve->attempts;
     solve->report.method = solver->options.method;
     solve->report.preconditioner = solver->options.preconditioner;
@@ -125,7 +131,7 @@ static bool turn_goes_on(const Solve *solve, double deadline)
 
     if (solve->phase == SOLVE_DONE || solve->waiting)
         return false;
-    if (solve->phase == SOLVE_ITERATE && solve->goal.running == 0)
+    if (solve->phase == SOLVE_ITERATE && solve->goal.running == 0 && !solve->judged)
         return true;
     comm_broadcast(solve->solver->context, &in_time, sizeof in_time);
     return in_time;
@@ -164,11 +170,12 @@ const SolveReport *solve_report(Solve *solve)
 
     report->batch_width = solve->goal.widest_batch;
     report->iterations = 0;
-    report->relative_residual = report->backward_error = 0;
+    report->relative_residual = report->backward_error = report->error_estimate = 0;
     for (const ColumnReport *c = report->columns; c && c < report->columns + report->column_count; c++) {
         report->iterations = c->iterations > report->iterations ? c->iterations : report->iterations;
         report->relative_residual = fmax(report->relative_residual, c->relative_residual);
         report->backward_error = fmax(report->backward_error, c->backward_error);
+        report->error_estimate = fmax(report->error_estimate, c->error_estimate);
     }
     return report;
 }
@@ -192,6 +199,7 @@ void solve_destroy(Solve *solve)
         batch_abandon(&solve->setup->batch, &solve->goal);
         setup_release(&solve->solver->setups, solve->setup, true);
     }
+    nested_end(solve);
     holdings_release(solve->solver->context->device, &solve->holdings);
     system_release(solve->system);
     matrix_release(solve->matrix);

@@ -104,16 +104,22 @@ size_t solver_memory(const Solver *solver)
 
     for (const Setup *setup = solver->setups; setup; setup = setup->next)
         bytes += setup->memory;
+    for (const Memory *memory = solver->memories; memory < solver->memories + OPERATION_COUNT; memory++)
+        bytes += memory->augmented_solver ? solver_memory(memory->augmented_solver) : 0;
     return bytes;
 }
 
 size_t solver_evict(Solver *solver)
 {
+    size_t before = solver_memory(solver);
+
     for (Memory *memory = solver->memories; memory < solver->memories + OPERATION_COUNT; memory++) {
         system_release(memory->newest);
         memory->newest = NULL;
+        nested_forget(memory);
     }
-    return setups_evict(&solver->setups);
+    setups_evict(&solver->setups);
+    return before - solver_memory(solver);
 }
 
 static System *find_system(const Solver *solver, const Matrix *a, Operation operation)
@@ -150,9 +156,9 @@ Status solver_diagnose(Matrix *a, Diagnosis *out, Error *err)
 
     if (system_create(&(Choice){.block_size = 1}, &(SolverOptions){0}, a, OPERATION_NONE, &system, err) != STATUS_OK)
         return err->status;
-    *out = system->diagnosis;
-    if (system->sign < 0)
-        out->negative_diagonals = a->pattern->row_layout->size - out->zero_diagonals;
+    *out = system->sent;
+    out->structural_rank = system->diagnosis.structural_rank;
+    out->network = system->diagnosis.network;
     out->method = system->ladder.plans[0].method->name;
     out->preconditioner = system->ladder.plans[0].precond->name;
     explain_diagnosis(a, out);

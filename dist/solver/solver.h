@@ -31,7 +31,7 @@ typedef struct {
 
 /* Zero means the default in every field. */
 typedef struct {
-    double rtol;            /* 1e-8 in double precision and 1e-5 in single */
+    double rtol;            /* 1e-8 in double precision and 1e-5 in single, and then the error in x counts too */
     double atol;            /* 0 */
     int64_t max_iterations; /* per column, over all attempts; by default 10,000 for each attempt */
     Operation operation;

@@ -2,6 +2,8 @@
 #ifndef DIST_SOLVER_STATE_H
 #define DIST_SOLVER_STATE_H
 
+#include "dist/solver/answer.h"
+#include "dist/solver/augmented.h"
 #include "dist/solver/setup.h"
 
 enum {
@@ -13,6 +15,9 @@ typedef struct {
     System *newest;
     Plan worked; /* the plan that last succeeded, if it has a method */
     uint64_t worked_pattern;
+    Matrix *augmented; /* for least squares by LU, with its solver and the version that it was made from */
+    Solver *augmented_solver;
+    uint64_t augmented_version;
 } Memory;
 
 struct Solver {
@@ -30,26 +35,37 @@ typedef enum {
     SOLVE_ACQUIRE,
     SOLVE_SET_UP,
     SOLVE_ITERATE,
+    SOLVE_NESTED,
     SOLVE_DONE,
 } SolvePhase;
+
+typedef struct {
+    Solve *solve;
+    AugmentedVectors vectors;
+    Holdings holdings;
+} Nested;
 
 struct Solve {
     Solver *solver;
     Matrix *matrix;
     SolveOptions options;
+    Rule rule;
     SolvePhase phase;
     bool waiting;
+    bool judged; /* the last step has judged a round */
     Vector client_b, client_x;
-    Vector b, x; /* the same, unless the system is renumbered */
+    Vector b, x;  /* the same, unless the system is renumbered */
+    Vector guess; /* it may have no columns */
     System *system;
     Ladder ladder;
     Setup *setup;
+    Nested nested;
     Goal goal;
     double mark;   /* when the time not yet in the report began */
     Error refusal; /* of the last set-up that failed, if any did */
     bool iterated; /* some set-up has succeeded */
     bool singular; /* LU has found it so */
-    Column *columns;
+    Answer *answers;
     ColumnReport *column_reports;
     Attempt attempts[ATTEMPT_LIMIT];
     SolveReport report;
@@ -64,22 +80,23 @@ Status solve_step(Solve *solve, double seconds, Error *err);
 /* Collective. Ends the solve early. */
 void solve_interrupt(Solve *solve, StopReason reason);
 
-/* operands.c. Collective. These put b and x into the system's numbering and measure them, and then judge and deliver x.
+/* operands.c. Collective. These put b and x into the system's numbering and measure them, judge the rounds that have
+ * ended, and deliver x.
  */
 Status operands_prepare(Solve *solve, Error *err);
-Status operands_assess(Solve *solve, Error *err);
+Status operands_judge(Solve *solve, Error *err);
 Status operands_deliver(Solve *solve, Error *err);
+
+/* nested.c. The first two are collective: they start the solve of the augmented system, and judge what it gave. */
+Status nested_begin(Solve *solve, Error *err);
+Status nested_collect(Solve *solve, Error *err);
+void nested_end(Solve *solve);
+void nested_forget(Memory *memory);
 
 /* explain.c. Local. */
 void explain_attempt(const Solve *solve, Attempt *attempt);
 /* Settles the reason of each column that is still open, and writes the report's verdict, message and warning. */
 void explain_outcome(Solve *solve);
 void explain_diagnosis(const Matrix *a, Diagnosis *diagnosis);
-
-/* Whether the residual is as small as rounding x to the working precision lets it be. */
-static inline bool column_at_floor(const Column *column)
-{
-    return column->best < 0.1 * column->b_norm && column->best <= 4 * column->rounding;
-}
 
 #endif

@@ -3,6 +3,8 @@
 
 #include "dist/partition.h"
 #include "dist/solver/diagnosis.h"
+#include "dist/solver/quality.h"
+#include "dist/solver/weights.h"
 #include "dist/transpose.h"
 
 #include <math.h>
@@ -24,19 +26,18 @@ static void enter(Work *work, System *s, const Choice *choice, const SolverOptio
 static void choose_sign(Work *work, System *s)
 {
     Diagnosis *d = &s->diagnosis;
-    const Matrix *a = s->a;
+    Matrix *a = s->iterated;
 
-    if (d->negative_diagonals == 0 || d->negative_diagonals + d->zero_diagonals < a->pattern->row_layout->size) {
-        s->sign = 1;
-        s->iterated = matrix_share(a);
+    s->sign = 1;
+    if (d->negative_diagonals == 0 || d->negative_diagonals + d->zero_diagonals < a->pattern->row_layout->size)
         return;
-    }
     s->sign = -1;
     s->iterated = matrix_allocate(work, a->pattern, a->type);
     d->negative_diagonals = 0;
     if (work_ok(work))
-        RUN_COLUMNS(work->device, a->type, axpby, a->pattern->stored, 1, NULL, {s->iterated->values, 0}, {a->values, 0},
-                    {-1, 0}, {0, 0}, a->type);
+        RUN_COLUMNS(work->device, a->type, axpby, a->pattern->stored, 1, NULL, .y = {s->iterated->values, 0},
+                    .x = {a->values, 0}, .alpha = {-1, 0}, .x_type = a->type);
+    matrix_release(a);
 }
 
 static Vector take_hint(Work *work, System *s, const Vector *given)
@@ -54,17 +55,12 @@ static Vector take_hint(Work *work, System *s, const Vector *given)
 /* Gram-Schmidt, done twice. Returns the part of the column's length that is left. */
 static double orthonormalize(const Vector *basis, int32_t column)
 {
-    Vector v = vector_columns(basis, column, 1);
+    Vector v = vector_columns(basis, column, 1), earlier = vector_columns(basis, 0, column);
     double before, after;
 
     vector_norm(&v, &before);
-    for (int32_t i = 0; i < 2 * column; i++) {
-        Vector earlier = vector_columns(basis, i % column, 1);
-        Number product;
-
-        vector_dot(&earlier, &v, &product);
-        vector_axpby(&v, (Number){-product.re, -product.im}, &earlier, (Number){1, 0});
-    }
+    vector_project(&v, &earlier);
+    vector_project(&v, &earlier);
     vector_norm(&v, &after);
     if (after == 0)
         return 0;
@@ -86,7 +82,7 @@ static void check_null_space(Work *work, const System *s)
                       column);
         matrix_apply(s->a, &v, &image);
         vector_norm(&image, &norm);
-        if (norm > 10 * tolerance * s->diagnosis.largest_row)
+        if (norm > 10 * tolerance * s->sent.largest_row)
             work_fail(work, STATUS_INVALID, "column %d of the null space is not in it: |Av| / |v| is %.1e", column,
                       norm);
     }
@@ -108,15 +104,15 @@ static Vector constant_multiplier(Work *work, System *s)
     Vector v = vector_temporary(work, a->pattern->column_layout, a->type, 1);
     Vector zero = vector_temporary(work, a->pattern->row_layout, a->type, 1);
     const void *diagonal = matrix_diagonal_values(work, a);
-    Matrix *magnitudes = matrix_magnitudes(work, a);
+    Vector image = vector_temporary(work, a->pattern->row_layout, a->type, 1);
+    Gauge gauge = gauge_create(work, a, NULL);
 
     RUN_TYPED(work, a->type, mark_zeros, a->pattern->row_layout->count, v.dense.data, diagonal,
               1 / sqrt((double)s->diagnosis.zero_diagonals));
     if (work_ok(work))
         vector_fill(&zero, (Number){0, 0});
-    double error = solution_quality(work, a, magnitudes, &zero, &v).backward_error;
+    double error = gauge_residual(work, &gauge, &zero, (Norms){1, 1}, &v, &image).backward_error;
 
-    matrix_release(magnitudes);
     return error <= 4 * scalar_epsilon(a->type) ? vector_keep(work, &s->holdings, v) : (Vector){0};
 }
 
@@ -129,24 +125,36 @@ static void take_hints(Work *work, System *s, const SolverOptions *options)
     hints->coordinates = take_hint(work, s, options->coordinates);
     if (options->null_space)
         check_null_space(work, s);
-    else if (s->diagnosis.hermitian && s->diagnosis.zero_row_sums)
+    else if (s->sent.hermitian && s->sent.zero_row_sums)
         hints->null_space = constant_vector(work, s);
-    else if (s->diagnosis.hermitian && s->diagnosis.zero_diagonals > 0)
+    else if (s->sent.hermitian && s->sent.zero_diagonals > 0)
         hints->null_space = constant_multiplier(work, s);
 }
 
 static void build(Work *work, System *s, const Choice *choice, const SolverOptions *options, const Matrix *a)
 {
     enter(work, s, choice, options, a);
-    if (!work_ok(work) || !work_adopt(work, diagnose(s->a, &s->diagnosis, work->err)))
+    if (!work_ok(work))
+        return;
+    Vector sizes = diagnose_rows(work, s->a, &s->sent);
+
+    s->diagnosis = s->sent;
+    s->iterated = matrix_share(s->a);
+    s->least_squares = !s->sent.square || (choice->method && choice->method->least_squares);
+    if (!choice_is_plain(choice))
+        weigh_equations(work, s, choice, &sizes);
+    work_free(work, sizes.dense.data);
+    if (!work_agree(work))
         return;
     if (!choice->precond
         && (!work_adopt(work, diagnose_structure(s->a, &s->diagnosis, work->err))
             || !work_adopt(work, diagnose_reach(s->a, &s->diagnosis, work->err))))
         return;
     choose_sign(work, s);
+    if (s->least_squares)
+        weigh_unknowns(work, s);
     take_hints(work, s, options);
-    s->ladder = ladder_for(choice, s->a, &s->diagnosis);
+    s->ladder = ladder_for(choice, s->a, &s->diagnosis, s->column_spread);
 }
 
 Status system_create(const Choice *choice, const SolverOptions *options, const Matrix *a, Operation operation,

@@ -7,12 +7,14 @@
 #include "kernels/steps/amg_level.h"
 #include "kernels/steps/array.h"
 #include "kernels/steps/assembly.h"
+#include "kernels/steps/augmented.h"
 #include "kernels/steps/diagnosis.h"
 #include "kernels/steps/factors.h"
 #include "kernels/steps/gmres.h"
 #include "kernels/steps/krylov.h"
 #include "kernels/steps/operations.h"
 #include "kernels/steps/precond.h"
+#include "kernels/steps/quality.h"
 #include "kernels/steps/rows.h"
 #include "kernels/steps/spans.h"
 #include "kernels/steps/storage.h"
@@ -25,12 +27,14 @@
     AMG_LEVEL_STEPS(__VA_ARGS__) \
     ARRAY_STEPS(__VA_ARGS__) \
     ASSEMBLY_STEPS(__VA_ARGS__) \
+    AUGMENTED_STEPS(__VA_ARGS__) \
     OPERATIONS_STEPS(__VA_ARGS__) \
     DIAGNOSIS_STEPS(__VA_ARGS__) \
     FACTORS_STEPS(__VA_ARGS__) \
     GMRES_STEPS(__VA_ARGS__) \
     KRYLOV_STEPS(__VA_ARGS__) \
     PRECOND_STEPS(__VA_ARGS__) \
+    QUALITY_STEPS(__VA_ARGS__) \
     ROWS_STEPS(__VA_ARGS__) \
     SPANS_STEPS(__VA_ARGS__) \
     STORAGE_STEPS(__VA_ARGS__) \

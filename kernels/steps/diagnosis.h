@@ -1,4 +1,4 @@
-/* Steps that measure a matrix, and the quality of a solution. */
+/* Steps that measure a matrix. */
 #ifndef KERNELS_STEPS_DIAGNOSIS_H
 #define KERNELS_STEPS_DIAGNOSIS_H
 
@@ -71,22 +71,10 @@ struct mark_reached {
     Dense reached, image;
 };
 
-/* With bound = |A||x| on entry and |A||x| + |b| on return: the largest |r| / bound */
-struct backward_error {
-    Dense bound, r, b;
-};
-
-/* r = b - A x, as if summed in twice double precision. x has its ghosts. */
-struct accurate_residual {
-    Csr a;
-    const void *x, *b;
-    void *r;
-};
-
 // clang-format off
 #define DIAGNOSIS_STEPS(INDEX, TYPED, COLUMNS, SUMS, MAXIMA) \
     COLUMNS(take_magnitudes) COLUMNS(fill_probes) SUMS(probe_products, 7) SUMS(tally_rows, 8) MAXIMA(row_extremes, 3) \
-    MAXIMA(backward_error, 1) TYPED(accurate_residual) TYPED(mark_zeros) COLUMNS(mark_seeds) SUMS(mark_reached, 1)
+    TYPED(mark_zeros) COLUMNS(mark_seeds) SUMS(mark_reached, 1)
 // clang-format on
 
 #endif

@@ -86,42 +86,4 @@ STEP void mark_reached_step(const struct mark_reached *a, int64_t i, int column,
     sums[0] += make_wide(reached, 0);
 }
 
-STEP void backward_error_step(const struct backward_error *a, int64_t i, int column, double *maxima)
-{
-    double bound = real_part(column_of(a->bound, column)[i]) + magnitude(column_of(a->b, column)[i]);
-    double error = bound > 0 ? magnitude(column_of(a->r, column)[i]) / bound : 0;
-
-    column_of(a->bound, column)[i] = from_real(bound);
-    if (error > maxima[0])
-        maxima[0] = error;
-}
-
-/* sum[0] -= a b, and sum[1] collects what that loses to rounding. The product is an fma so that no compiler fuses it.
- */
-STEP void subtract_exactly(double sum[2], double a, double b)
-{
-    double product = fma(a, b, 0.0), total = sum[0] - product, taken = sum[0] - total;
-
-    sum[1] += ((sum[0] - (total + taken)) + (taken - product)) - fma(a, b, -product);
-    sum[0] = total;
-}
-
-STEP void accurate_residual_step(const struct accurate_residual *a, int64_t i)
-{
-    Scalar b = ((const Scalar *)a->b)[i];
-    double re[2] = {real_part(b), 0}, im[2] = {imaginary_part(b), 0};
-
-    for (int32_t p = a->a.start[i]; p < a->a.start[i + 1]; p++) {
-        Scalar value = ((const Scalar *)a->a.values)[p], x = ((const Scalar *)a->x)[a->a.column[p]];
-
-        subtract_exactly(re, real_part(value), real_part(x));
-        if (IS_COMPLEX) {
-            subtract_exactly(re, -imaginary_part(value), imaginary_part(x));
-            subtract_exactly(im, real_part(value), imaginary_part(x));
-            subtract_exactly(im, imaginary_part(value), real_part(x));
-        }
-    }
-    ((Scalar *)a->r)[i] = from_wide(make_wide(re[0] + re[1], im[0] + im[1]));
-}
-
 #endif

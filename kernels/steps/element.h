@@ -100,6 +100,24 @@ STEP Scalar *column_of(Dense dense, int column)
     return (Scalar *)dense.data + column * dense.stride;
 }
 
+/* Weights are real, but held as Scalars. NULL stands for all ones. */
+STEP double weight_at(const void *weights, int64_t i)
+{
+    return weights ? real_part(((const Scalar *)weights)[i]) : 1;
+}
+
+STEP Wide weighted(Scalar value, double weight)
+{
+    return widen(value) * weight;
+}
+
+STEP Wide wide_square(Wide value)
+{
+    double re = wide_real(value), im = wide_imaginary(value);
+
+    return make_wide(IS_COMPLEX ? re * re + im * im : re * re, 0);
+}
+
 /* Element i of an array of any scalar type. */
 STEP Wide load_any(const void *array, ScalarType type, int64_t i)
 {

@@ -24,8 +24,9 @@ typedef struct {
     Coefficients *state;
     Number *scalars;
     int32_t scalar_count, length;
-    Dense basis;     /* its first vector */
-    int64_t spacing; /* scalars from one vector of the basis to the next */
+    Dense basis;         /* its first vector */
+    int64_t spacing;     /* scalars from one vector of the basis to the next */
+    const void *weights; /* of the inner product */
 } Arnoldi;
 
 /* The newest vector of the basis = w times register `factor`; so is `copy`, if it has data. */

@@ -38,11 +38,12 @@ STEP void arnoldi_extend_step(const struct arnoldi_extend *a, int64_t i, int col
 STEP void arnoldi_dots_step(const struct arnoldi_dots *a, int64_t i, int column, Wide *sums)
 {
     int32_t newest = a->arnoldi.state[column].iterations;
-    Scalar w = column_of(a->w, column)[i];
+    double weight = weight_at(a->arnoldi.weights, i);
+    Wide w = weighted(column_of(a->w, column)[i], weight) * weight;
 
     for (int s = 0; s < ARNOLDI_DOTS; s++)
         if (a->first + s <= newest)
-            sums[s] += inner(*arnoldi_entry(&a->arnoldi, column, a->first + s, i), w);
+            sums[s] += widen(conjugate(*arnoldi_entry(&a->arnoldi, column, a->first + s, i))) * w;
 }
 
 STEP void arnoldi_subtract_step(const struct arnoldi_subtract *a, int64_t i, int column, Wide *sums)
@@ -51,7 +52,7 @@ STEP void arnoldi_subtract_step(const struct arnoldi_subtract *a, int64_t i, int
     Scalar w = column_of(a->w, column)[i] - arnoldi_combination(&a->arnoldi, column, a->array, count, i);
 
     column_of(a->w, column)[i] = w;
-    sums[0] += make_wide(magnitude_squared(w), 0);
+    sums[0] += wide_square(weighted(w, weight_at(a->arnoldi.weights, i)));
 }
 
 STEP Number number_add_scaled(Number a, double factor, Number b)

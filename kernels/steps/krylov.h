@@ -18,15 +18,17 @@ struct sum_terms {
     Term terms[3];
 };
 
-/* The same, with the sums of |y|^2 and, if there is another vector, of conj(other) y */
+/* The same, with the sums of |weights y|^2 and, if there is another vector, of conj(other) y */
 struct sum_and_measure {
     struct sum_terms combination;
     Dense other;
+    const void *weights;
 };
 
-/* The sums of |x|^2 and conj(x) y */
+/* The sums of |x|^2 and conj(x) y, with both vectors times the weights */
 struct square_and_dot {
     Dense x, y;
+    const void *weights;
 };
 
 /* x += alpha p, then p = diagonal z + beta p. No diagonal means the identity. */
@@ -37,12 +39,12 @@ struct cg_direction {
     const void *diagonal;
 };
 
-/* r -= alpha q, with the sums of |r|^2 and conj(r) diagonal r */
+/* r -= alpha q, with the sums of |weights r|^2 and conj(r) diagonal r */
 struct cg_residual {
     const Coefficients *state;
     int32_t alpha;
     Dense r, q;
-    const void *diagonal;
+    const void *diagonal, *weights;
 };
 
 /* (w, older) = (the combination, w), then x += phi w */

@@ -35,7 +35,7 @@ STEP void sum_and_measure_step(const struct sum_and_measure *a, int64_t i, int c
 {
     Scalar y = combination(&a->combination, i, column);
 
-    sums[0] += make_wide(magnitude_squared(y), 0);
+    sums[0] += wide_square(weighted(y, weight_at(a->weights, i)));
     if (a->other.data)
         sums[1] += inner(column_of(a->other, column)[i], y);
     column_of(a->combination.y, column)[i] = y;
@@ -44,9 +44,10 @@ STEP void sum_and_measure_step(const struct sum_and_measure *a, int64_t i, int c
 STEP void square_and_dot_step(const struct square_and_dot *a, int64_t i, int column, Wide *sums)
 {
     Scalar x = column_of(a->x, column)[i];
+    double weight = weight_at(a->weights, i);
 
-    sums[0] += make_wide(magnitude_squared(x), 0);
-    sums[1] += inner(x, column_of(a->y, column)[i]);
+    sums[0] += wide_square(weighted(x, weight));
+    sums[1] += weighted(conjugate(x), weight) * weighted(column_of(a->y, column)[i], weight);
 }
 
 /* Both CG steps load everything before they store, so that a GPU thread has all its loads in flight at once. */
@@ -66,10 +67,10 @@ STEP void cg_residual_step(const struct cg_residual *a, int64_t i, int column, W
     Scalar alpha = coefficient(a->state, column, a->alpha);
     Scalar r = column_of(a->r, column)[i] - alpha * column_of(a->q, column)[i];
     Scalar diagonal = a->diagonal ? ((const Scalar *)a->diagonal)[i] : from_real(1);
-    double square = magnitude_squared(r);
+    double square = magnitude_squared(r), weight = weight_at(a->weights, i);
 
     column_of(a->r, column)[i] = r;
-    sums[0] += make_wide(square, 0);
+    sums[0] += wide_square(weighted(r, weight));
     sums[1] += widen(diagonal) * square;
 }
 

@@ -39,15 +39,17 @@ struct dot {
     Dense x, y;
 };
 
-/* The largest |x| */
+/* The largest |weights x| */
 struct largest_magnitude {
     Dense x;
+    const void *weights;
 };
 
-/* The sum of |scale x|^2 */
+/* The sum of |scale weights x|^2 */
 struct scaled_squares {
     Dense x;
     double scale;
+    const void *weights;
 };
 
 /* Lowers *first to column * count + i where x is NaN or Inf. */

@@ -45,7 +45,7 @@ STEP void dot_step(const struct dot *a, int64_t i, int column, Wide *sums)
 
 STEP void largest_magnitude_step(const struct largest_magnitude *a, int64_t i, int column, double *maxima)
 {
-    double size = magnitude(column_of(a->x, column)[i]);
+    double size = magnitude(column_of(a->x, column)[i]) * weight_at(a->weights, i);
 
     if (size > maxima[0])
         maxima[0] = size;
@@ -53,10 +53,7 @@ STEP void largest_magnitude_step(const struct largest_magnitude *a, int64_t i, i
 
 STEP void scaled_squares_step(const struct scaled_squares *a, int64_t i, int column, Wide *sums)
 {
-    Wide scaled = widen(column_of(a->x, column)[i]) * a->scale;
-    double re = wide_real(scaled), im = wide_imaginary(scaled);
-
-    sums[0] += make_wide(re * re + im * im, 0);
+    sums[0] += wide_square(weighted(column_of(a->x, column)[i], weight_at(a->weights, i)) * a->scale);
 }
 
 STEP void find_non_finite_step(const struct find_non_finite *a, int64_t i, int column)

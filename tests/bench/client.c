@@ -151,7 +151,7 @@ static void measure_solve(Run *s, const char *settings)
 
     options.method = strsep(&rest, ":");
     options.preconditioner = strsep(&rest, ":");
-    options.parameters = rest;
+    options.parameters = comparable_parameters(options.method, rest);
     if (!s->buffer)
         load_rows(s);
 

@@ -130,3 +130,12 @@ WorkloadCsr workload_rows(const Workload *workload, int64_t first, int64_t count
     run_shares(place_share, shares, threads);
     return whole;
 }
+
+const char *comparable_parameters(const char *method, const char *parameters)
+{
+    static char text[1024];
+
+    snprintf(text, sizeof text, "%s,%s", strcmp(method, "auto") == 0 ? "" : "stop=residual",
+             parameters ? parameters : "");
+    return text;
+}

@@ -23,4 +23,7 @@ Workload workload_named(const char *text);
  */
 WorkloadCsr workload_rows(const Workload *workload, int64_t first, int64_t count, int threads, bool varied);
 
+/* A named method stops as its peers do, on the plain residual. The text lasts until the next call. */
+const char *comparable_parameters(const char *method, const char *parameters);
+
 #endif

@@ -99,7 +99,7 @@ static char *run_begin(Bench *bench, Run *run, const Matrix *a)
 
     run->options.method = strsep(&rest, ":");
     run->options.preconditioner = strsep(&rest, ":");
-    run->options.parameters = rest;
+    run->options.parameters = comparable_parameters(run->options.method, rest);
     must(bench, vector_create(bench->context, a->pattern->row_layout->size, 1, SCALAR_F64, &run->b, &bench->err));
     must(bench, vector_duplicate(run->b, SCALAR_F64, &run->x, &bench->err));
     vector_fill(run->b, (Number){1, 0});

@@ -66,7 +66,7 @@ def test_multiplies_to_rounding_error(any_daemon, tmp_path, name):
 
 @pytest.mark.parametrize(("name", "method", "pc"), CHOSEN)
 def test_chosen_methods_solve_as_petsc_does(any_daemon, tmp_path, name, method, pc):
-    report, _, residual = solve(any_daemon, tmp_path, name, "--method", method, "--pc", pc)
+    report, _, residual = solve(any_daemon, tmp_path, name, "--method", method, "--pc", pc, "--param", "stop=residual")
     assert (report["converged"], report["method"], report["preconditioner"]) == (True, method, pc)
     assert residual <= 1e-8
     assert report["relative_residual"] == pytest.approx(residual, rel=0.01, abs=1e-14)

@@ -7,6 +7,9 @@
 
 static const SolveOptions DEFAULTS = {0};
 
+/* With a tolerance the residual alone decides, so no iterations go into checking the error. */
+static const SolveOptions TO_A_RESIDUAL = {.rtol = 1e-8};
+
 typedef struct {
     const char *method, *preconditioner, *parameters;
 } Pairing;
@@ -104,7 +107,7 @@ static void complete_factors_solve_at_once(Context *context)
         p.a.entries[i].value *= ldexp(1, (int)(p.a.entries[i].row % 5 - p.a.entries[i].column % 7));
     problem_commit(&p);
     for (size_t i = 0; i < COUNT_OF(pairings); i++)
-        CHECK(iterations_of(&p, pairings[i], b, DEFAULTS) == 1, "%s with %s", pairings[i].preconditioner,
+        CHECK(iterations_of(&p, pairings[i], b, TO_A_RESIDUAL) == 1, "%s with %s", pairings[i].preconditioner,
               pairings[i].parameters);
     vector_release(b);
     problem_free(&p);
@@ -152,7 +155,7 @@ static void block_jacobi_inverts_blocks(Context *context)
         Solver *solver = NULL;
 
         MUST(solver_create(context, &options, &solver, &check_error));
-        Solved solved = problem_solve(&p, solver, b, DEFAULTS);
+        Solved solved = problem_solve(&p, solver, b, TO_A_RESIDUAL);
 
         solved_check(&p, &solved, b, DEFAULTS);
         CHECK(solved.report->iterations == 1, "%lld iterations", (long long)solved.report->iterations);
@@ -174,7 +177,7 @@ static void saddle_point_systems(Context *context)
     Vector *b = problem_vector(&p, p.rows, 2, NULL, 6);
 
     for (size_t i = 0; i < COUNT_OF(pairings); i++)
-        CHECK(iterations_of(&p, pairings[i], b, DEFAULTS) < 120, "%s is slow", pairings[i].parameters);
+        CHECK(iterations_of(&p, pairings[i], b, TO_A_RESIDUAL) < 120, "%s is slow", pairings[i].parameters);
     vector_release(b);
     problem_free(&p);
 }

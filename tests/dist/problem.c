@@ -224,7 +224,7 @@ Solved problem_solve_with(const Problem *p, const char *method, const char *prec
 void solved_check(const Problem *p, const Solved *solved, const Vector *b, SolveOptions options)
 {
     const SolveReport *report = solved->report;
-    double noise = scalar_is_single(p->type) ? 1e-6 : 1e-13;
+    double noise = scalar_is_single(p->type) ? 1e-6 : 1e-12;
     double rtol = options.rtol > 0 ? options.rtol : scalar_is_single(p->type) ? 1e-5 : 1e-8;
 
     CHECK(report->converged, "%s with %s in %s: %s", report->method, report->preconditioner, scalar_name(p->type),

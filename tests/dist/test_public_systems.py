@@ -1,4 +1,4 @@
-"""Solves the public matrices, and problems too large for LU, through a daemon. SciPy recomputes every residual."""
+"""Solves the public matrices, and problems too large for LU, through a daemon. SciPy recomputes every residual and x."""
 
 import csv
 import functools
@@ -9,6 +9,7 @@ import scipy.io
 import scipy.sparse
 import scipy.sparse.linalg
 
+from oracle import error_of, refined_solution
 from support import Daemon, data_path
 
 SQUARE = """1138_bus ani4 bcsstk08 bcsstk13 bcsstk18 cryg2500 e05r0000 gemat11 hangGlider_2 lnsp3937 memplus mhd1280b
@@ -37,7 +38,7 @@ def solve(tmp_path):
         a = read(name)
         b = a @ known_solution(a) if b is None else b
         np.save(tmp_path / "b.npy", b)
-        files = ["--rhs", tmp_path / "b.npy", "--out", tmp_path / "x.npy"]
+        files = ["--rhs", tmp_path / "b.npy", "--out", tmp_path / "x.npy", "--best", tmp_path / "x.npy"]
         report = daemon.json("solve", data_path("matrices", f"{name}.mtx.gz"), *files, *options, status=status)
         x = np.load(tmp_path / "x.npy").ravel()
         return report, x, np.linalg.norm(b - a @ x) / np.linalg.norm(b)
@@ -53,8 +54,11 @@ def check_solved(report, residual):
 
 @pytest.mark.parametrize("name", SQUARE)
 def test_auto_solves_with_and_without_direct(any_daemon, solve, name):
-    report, _, residual = solve(any_daemon, name)
+    report, x, residual = solve(any_daemon, name)
     check_solved(report, residual)
+    assert not report["warning"]
+    if name != "nnc1374":  # beyond the oracle
+        assert error_of(x, refined_solution(read(name), read(name) @ known_solution(read(name)))) <= 1e-6
     if report["method"] == "direct":
         report, _, residual = solve(any_daemon, name, "--param", "direct=off")
         check_solved(report, residual)
@@ -65,7 +69,7 @@ def test_auto_solves_with_and_without_direct(any_daemon, solve, name):
 def test_iterations_are_those_of_petsc(any_daemon, solve, name, method, pc):
     with data_path("matrices", "petsc-reference.tsv").open() as table:
         rows = {(row["matrix"], row["method"], row["pc"]): row for row in csv.DictReader(table, delimiter="\t")}
-    options = ["--method", method.replace("bcgs", "bicgstab"), "--pc", PAIRS[method, pc]]
+    options = ["--method", method.replace("bcgs", "bicgstab"), "--pc", PAIRS[method, pc], "--param", "stop=residual"]
     report, _, residual = solve(any_daemon, name, *options)
     check_solved(report, residual)
     if any_daemon.ranks == 1:
@@ -98,22 +102,26 @@ def test_least_norm_of_a_wide_matrix(any_daemon, solve):
 
 
 @pytest.mark.parametrize("name", ["cryg2500", "lnsp3937", "nnc1374"])
-def test_beyond_double_precision(any_daemon, solve, name):
-    report, _, residual = solve(any_daemon, name, b=np.ones(read(name).shape[0]), status=3)
+def test_a_right_x_whose_residual_rounding_keeps_high(any_daemon, solve, name):
+    b = np.ones(read(name).shape[0])
+    report, x, residual = solve(any_daemon, name, b=b)
+    assert report["reason"] == "rounding_limit"
+    assert residual > 1e-8
+    assert error_of(x, refined_solution(read(name), b)) <= 1e-6
+    report, _, _ = solve(any_daemon, name, "--rtol", "1e-8", b=b, status=3)
     assert "ill-conditioned" in report["message"]
     assert all(attempt["message"] for attempt in report["attempts"])
-    assert 1e-8 < residual < 0.5
-    assert 1e-8 < report["relative_residual"] < 0.5
 
 
-def test_a_passing_residual_with_a_wrong_x_gets_a_warning(any_daemon, solve):
-    report, x, residual = solve(any_daemon, "mhd1280b", "--method", "gmres", "--pc", "jacobi")
-    check_solved(report, residual)
+def test_the_plain_test_passes_a_wrong_x(any_daemon, solve):
+    options = ["--method", "gmres", "--pc", "jacobi"]
     a, exact = read("mhd1280b"), known_solution(read("mhd1280b"))
-    assert np.linalg.norm(x - exact) > 0.2 * np.linalg.norm(exact)
+    report, x, residual = solve(any_daemon, "mhd1280b", *options, "--param", "stop=residual")
+    check_solved(report, residual)
+    assert error_of(x, exact) > 0.2
     backward_error = np.max(abs(a @ exact - a @ x) / (abs(a) @ abs(x) + abs(a @ exact)))
     assert report["backward_error"] == pytest.approx(backward_error, rel=1e-3)
-    assert "backward error" in report["warning"]
+    assert error_of(solve(any_daemon, "mhd1280b", *options)[1], exact) < 1e-6
 
 
 def test_cholesky_reports_its_shift(daemon, solve):

@@ -6,7 +6,7 @@ import pickle
 
 import numpy as np
 import pytest
-import scipy.io
+import scipy.linalg
 import scipy.sparse.linalg
 
 import sparsed
@@ -22,7 +22,6 @@ from problems import (
     tridiagonal,
     wait_until,
 )
-from support import data_path
 
 
 @pytest.mark.parametrize("dtype", SCALAR_TYPES)
@@ -70,7 +69,7 @@ def test_null_spaces_and_multigrid_hints(client):
 def test_a_failure_holds_the_best_iterate(any_client):
     source, b = tridiagonal(200, 2.1), np.ones(200)
     with pytest.raises(sparsed.NotSolvedError) as caught:
-        any_client.matrix(source).solve(b, method="cg", max_iterations=1e1)
+        any_client.matrix(source).solve(b, method="cg", preconditioner="jacobi", max_iterations=1e1)
     error = pickle.loads(pickle.dumps(caught.value))
     assert (error.status, error.report.reason, error.report.iterations) == ("not_solved", "max_iterations", 10)
     assert np.linalg.norm(b - source @ error.x) == pytest.approx(error.report.residual)
@@ -82,10 +81,9 @@ def test_advice_names_keywords(client):
 
 
 def test_a_doubtful_answer_warns(client):
-    source = scipy.io.mmread(next(data_path("matrices").glob("mhd1280b.*")))
-    b = source @ (1 + np.arange(1280) % 7 / 7)
-    with pytest.warns(sparsed.SolveWarning, match="backward error"):
-        client.matrix(source).solve(b, method="gmres", preconditioner="jacobi")
+    source = scipy.linalg.hilbert(16)
+    with pytest.warns(sparsed.SolveWarning, match="the error in x may be"):
+        client.matrix(source).solve(source.sum(axis=1))
 
 
 def test_a_named_solver_follows_new_values(any_daemon, any_client):
