@@ -27,7 +27,7 @@ hipError_t start(Gpu *gpu, Device *device, int local_rank)
         return status;
 
     /* This fails if the module holds no code for the device. */
-    do_nothing<<<1, 1, 0, gpu->stream>>>();
+    start_kernel(do_nothing, 1, 1, 0, gpu->stream, false);
     if ((status = hipGetLastError()) || (status = hipEventCreateWithFlags(&gpu->downloaded, EVENT_FLAGS))
         || (status = hipMalloc((void **)&gpu->partials, 2 * sizeof(double) * PARTIAL_COUNT)))
         return status;

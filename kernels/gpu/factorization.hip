@@ -1,6 +1,7 @@
 /* The sparse library's ILU(0) and triangular solves. Its own record of zero pivots is not read: the caller checks every
  * pivot, for tiny and negative ones too. */
 #include <new>
+#include <type_traits>
 
 #include "kernels/gpu/sparse_library.hpp"
 
@@ -27,24 +28,6 @@ struct Plan {
     Triangle triangles[2]; /* L, then U */
     void *vectors[2];      /* L^-1 r; and one that only stands in for r and z during the analysis */
 };
-
-/* The library allocates some memory of its own, and lacking it is no reason to end the job. */
-bool succeeded(Work *work, hipsparseStatus_t status, const char *call)
-{
-    if (status == HIPSPARSE_STATUS_ALLOC_FAILED) {
-        (void)hipGetLastError();
-        work_fail(work, STATUS_NO_MEMORY, "the GPU's sparse library has no memory for the triangular factors");
-        return false;
-    }
-    gpu_check(status, call);
-    return true;
-}
-#define TRY(work, call) (work_ok(work) && succeeded(work, call, #call))
-
-void *keep_bytes(Work *work, Holdings *holdings, size_t bytes)
-{
-    return work_keep(work, holdings, work_alloc(work, (int64_t)std::max<size_t>(bytes, 256), 1));
-}
 
 Plan *plan_of(Work *work, void **data, const Lu *lu, ScalarType type)
 {
@@ -159,6 +142,15 @@ void analyse(Work *work, Holdings *holdings, void **data, const Lu *lu, ScalarTy
         analyse_triangle(work, holdings, plan, lu->csr, upper);
 }
 
+/* Some releases of hipSPARSE take the analysis's buffer again here, and their version numbers do not tell which. */
+template <class... Arguments> hipsparseStatus_t solve_triangle([[maybe_unused]] void *buffer, Arguments... arguments)
+{
+    if constexpr (std::is_invocable_v<decltype(hipsparseSpSV_solve), Arguments...>)
+        return hipsparseSpSV_solve(arguments...);
+    else
+        return hipsparseSpSV_solve(arguments..., buffer);
+}
+
 void solve(Device *device, void *data, const void *r, void *z)
 {
     const Plan *plan = static_cast<Plan *>(data);
@@ -169,7 +161,7 @@ void solve(Device *device, void *data, const void *r, void *z)
     for (int upper = 0; upper < 2; upper++) {
         const Triangle &t = plan->triangles[upper];
 
-        GPU_CHECK(SOLVE_TRIANGLE(t.buffer, gpu_of(device)->sparse, HIPSPARSE_OPERATION_NON_TRANSPOSE, &one, t.matrix,
+        GPU_CHECK(solve_triangle(t.buffer, gpu_of(device)->sparse, HIPSPARSE_OPERATION_NON_TRANSPOSE, &one, t.matrix,
                                  stages[upper].description, stages[upper + 1].description, gpu_data_type(plan->type),
                                  HIPSPARSE_SPSV_ALG_DEFAULT, t.analysis));
     }

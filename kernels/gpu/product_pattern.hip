@@ -74,7 +74,7 @@ __host__ __device__ constexpr int table_words(int size)
 
 __global__ __launch_bounds__(BLOCK) void collect_by_hash(Csr a, Csr b, Csr c, Pass pass, int size, int width)
 {
-    extern __shared__ int words[];
+    int *words = dynamic_shared<int>();
     int lane = threadIdx.x & (width - 1), group = threadIdx.x / width, *own = words + group * table_words(size);
     int64_t i = block_number() * (blockDim.x / width) + group;
     int row = i >= pass.count ? -1 : pass.rows ? pass.rows[i] : (int)i * pass.stride;

@@ -1,4 +1,4 @@
-/* The forms in which the sparse library takes numbers and vectors. */
+/* The forms in which the sparse library takes numbers, vectors and buffers, and the check of its answers. */
 #ifndef KERNELS_GPU_SPARSE_LIBRARY_HPP
 #define KERNELS_GPU_SPARSE_LIBRARY_HPP
 
@@ -30,5 +30,23 @@ struct DenseVector {
         (void)hipsparseDestroyDnVec(description);
     }
 };
+
+/* The library allocates some memory of its own, and lacking it is no reason to end the job. */
+inline bool succeeded(Work *work, hipsparseStatus_t status, const char *call)
+{
+    if (status == HIPSPARSE_STATUS_ALLOC_FAILED) {
+        (void)hipGetLastError();
+        work_fail(work, STATUS_NO_MEMORY, "the GPU's sparse library has no memory for its analysis");
+        return false;
+    }
+    gpu_check(status, call);
+    return true;
+}
+#define TRY(work, call) (work_ok(work) && succeeded(work, call, #call))
+
+inline void *keep_bytes(Work *work, Holdings *holdings, size_t bytes)
+{
+    return work_keep(work, holdings, work_alloc(work, (int64_t)std::max<size_t>(bytes, 256), 1));
+}
 
 #endif

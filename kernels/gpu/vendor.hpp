@@ -13,6 +13,7 @@
 #define GRID_CONSTANT __grid_constant__
 #define RESIDENT_BLOCKS(threads, blocks) __launch_bounds__(threads, blocks)
 #define EVENT_FLAGS cudaEventDisableTiming
+#define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
 
 // clang-format off
 #define hipDeviceProp_t cudaDeviceProp
@@ -72,6 +73,7 @@
 #define hipsparseSetStream cusparseSetStream
 #define hipsparseSpMV cusparseSpMV
 #define hipsparseSpMV_bufferSize cusparseSpMV_bufferSize
+#define hipsparseSpMV_preprocess cusparseSpMV_preprocess
 #define hipsparseSpMatSetValues cusparseSpMatSetValues
 
 #define hipComplex cuComplex
@@ -97,10 +99,10 @@
 #define hipsparseSpSV_bufferSize cusparseSpSV_bufferSize
 #define hipsparseSpSV_createDescr cusparseSpSV_createDescr
 #define hipsparseSpSV_destroyDescr cusparseSpSV_destroyDescr
+#define hipsparseSpSV_solve cusparseSpSV_solve
 #define ILU_CALL(letter, stage) cusparse##letter##csrilu02##stage
 #define ILU_MEASURE(letter) ILU_CALL(letter, _bufferSize)
 using IluBytes = int;
-#define SOLVE_TRIANGLE(buffer, ...) cusparseSpSV_solve(__VA_ARGS__)
 // clang-format on
 
 /* Each 32 neighbouring threads must make a shuffle together. `width` is a power of two up to 32. */
@@ -230,13 +232,6 @@ hipError_t sort_pairs(void *scratch, size_t &bytes, Key *keys[2], int32_t *value
 #define ILU_MEASURE(letter) ILU_CALL(letter, _bufferSizeExt)
 using IluBytes = size_t;
 
-/* From version 3 on, and in 2.3.6, the solve finds its buffer through the analysis, as cuSPARSE's does. */
-#if hipsparseVersionMajor < 3 && (hipsparseVersionMinor != 3 || hipsparseVersionPatch != 6)
-#define SOLVE_TRIANGLE(buffer, ...) hipsparseSpSV_solve(__VA_ARGS__, buffer)
-#else
-#define SOLVE_TRIANGLE(buffer, ...) hipsparseSpSV_solve(__VA_ARGS__)
-#endif
-
 template <class T> __device__ inline T shuffle(T value, int lane, int width)
 {
     return __shfl(value, lane, width);
@@ -302,7 +297,7 @@ template <class... Parameters, class... Arguments>
 void start_kernel(void (*kernel)(Parameters...), dim3 grid, int threads, size_t shared_bytes, hipStream_t stream, bool,
                   const Arguments &...arguments)
 {
-    kernel<<<grid, threads, shared_bytes, stream>>>(arguments...);
+    hipLaunchKernelGGL(kernel, grid, dim3(threads), shared_bytes, stream, arguments...);
 }
 
 #ifdef WITH_PRIMITIVES
@@ -328,5 +323,13 @@ hipError_t sort_pairs(void *scratch, size_t &bytes, Key *keys[2], int32_t *value
 #endif
 
 #endif
+
+/* The shared memory whose size the launch gave. */
+template <class T> __device__ inline T *dynamic_shared()
+{
+    HIP_DYNAMIC_SHARED(double2, dynamic_memory)
+
+    return reinterpret_cast<T *>(dynamic_memory);
+}
 
 #endif

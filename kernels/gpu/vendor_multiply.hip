@@ -52,7 +52,8 @@ void destroy(void *data)
     delete plan;
 }
 
-/* Asking for the buffer's size reads no values, so any device address stands in for them. */
+/* Without the analysis, hipSPARSE takes a slow kernel or allocates during the multiply. It reads only the pattern, so
+ * any device address stands in for the values and the vectors. */
 void describe(Work *work, Holdings *holdings, Plan *plan, const Csr *pattern, ScalarType type)
 {
     DenseVector x(pattern->columns, pattern->column, type), y(pattern->rows, pattern->start, type);
@@ -65,7 +66,10 @@ void describe(Work *work, Holdings *holdings, Plan *plan, const Csr *pattern, Sc
     GPU_CHECK(hipsparseSpMV_bufferSize(gpu_of(work->device)->sparse, HIPSPARSE_OPERATION_NON_TRANSPOSE, &one,
                                        plan->matrix[type], x.description, &one, y.description, gpu_data_type(type),
                                        HIPSPARSE_SPMV_ALG_DEFAULT, &bytes));
-    plan->buffer[type] = work_keep(work, holdings, work_alloc(work, (int64_t)bytes, 1));
+    plan->buffer[type] = keep_bytes(work, holdings, bytes);
+    (void)TRY(work, hipsparseSpMV_preprocess(gpu_of(work->device)->sparse, HIPSPARSE_OPERATION_NON_TRANSPOSE, &one,
+                                             plan->matrix[type], x.description, &one, y.description,
+                                             gpu_data_type(type), HIPSPARSE_SPMV_ALG_DEFAULT, plan->buffer[type]));
 }
 
 void *create(Work *work, Holdings *holdings, const Csr *pattern)
@@ -74,7 +78,7 @@ void *create(Work *work, Holdings *holdings, const Csr *pattern)
 
     if (!plan)
         work_fail(work, STATUS_NO_MEMORY, "the host has no memory for the vendor's multiply");
-    for (int type = 0; plan && type < SCALAR_TYPE_COUNT; type++)
+    for (int type = 0; plan && work_ok(work) && type < SCALAR_TYPE_COUNT; type++)
         describe(work, holdings, plan, pattern, (ScalarType)type);
     return plan;
 }

@@ -32,15 +32,15 @@ __device__ __forceinline__ void sum_products(const Csr &a, const Csr &b, int beg
 /* A row of up to `capacity` entries is summed in shared memory, and a longer one in place. */
 __global__ __launch_bounds__(BLOCK) void multiply_rows(Csr a, Csr b, Csr c, int capacity, int width)
 {
-    extern __shared__ double2 memory[];
+    Scalar *memory = dynamic_shared<Scalar>();
     int lane = threadIdx.x & (width - 1), group = threadIdx.x / width, groups = BLOCK / width;
     int64_t row = block_number() * groups + group;
     bool active = row < a.rows;
     int first = active ? c.start[row] : 0, length = active ? c.start[row + 1] - first : 0;
     int begin = active ? a.start[row] : 0, end = active ? a.start[row + 1] : 0;
     bool fits = length <= capacity;
-    Scalar *sums = (Scalar *)memory + group * capacity, *result = (Scalar *)c.values + first;
-    int32_t *columns = (int32_t *)((Scalar *)memory + groups * capacity) + group * capacity;
+    Scalar *sums = memory + group * capacity, *result = (Scalar *)c.values + first;
+    int32_t *columns = (int32_t *)(memory + groups * capacity) + group * capacity;
 
     for (int j = lane; j < length; j += width) {
         if (fits) {

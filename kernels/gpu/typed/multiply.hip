@@ -57,18 +57,17 @@ __device__ __forceinline__ void prefetch_operands(const Multiply &m, int row)
         prefetch(column_of(m.v, 0) + row);
 }
 
-/* Applies the rest of the Multiply, and returns the row's term of the dot product. */
+/* Applies the rest of the Multiply, and returns the row's term of the dot product. A named zero would be chosen by its
+ * address, which puts it in scratch memory on AMD. */
 __device__ __forceinline__ Wide finish_row(const Multiply &m, int row, int c, Scalar sum)
 {
-    Scalar *y = column_of(m.y, c) + row, zero = from_real(0);
+    Scalar *y = column_of(m.y, c) + row;
     bool whole = !m.accumulate;
-    Scalar z = whole && m.z.data ? column_of(m.z, c)[row] : zero,
-           scale = m.scale ? ((const Scalar *)m.scale)[row] : zero;
-    Scalar u = !whole     ? *y
-               : m.u.data ? column_of(m.u, c)[row]
-                          : zero,
-           v = whole && m.v.data ? column_of(m.v, c)[row] : zero;
-    Scalar dot = m.dot.data ? column_of(m.dot, c)[row] : zero;
+    Scalar z = whole && m.z.data ? column_of(m.z, c)[row] : from_real(0);
+    Scalar scale = m.scale ? ((const Scalar *)m.scale)[row] : from_real(0);
+    Scalar u = !whole ? *y : m.u.data ? column_of(m.u, c)[row] : from_real(0);
+    Scalar v = whole && m.v.data ? column_of(m.v, c)[row] : from_real(0);
+    Scalar dot = m.dot.data ? column_of(m.dot, c)[row] : from_real(0);
     Scalar t = multiply_add(from_number(m.beta), z, from_number(m.alpha) * sum);
 
     if (m.scale)

@@ -62,8 +62,7 @@ __device__ __forceinline__ void load_codes(int32_t (&code)[UNROLL], const Runs &
 __global__ __launch_bounds__(THREADS) void sum_spans(Runs runs, const Scalar *values, const Scalar *__restrict__ x,
                                                      int held_count)
 {
-    extern __shared__ double2 memory[];
-    Scalar *held = (Scalar *)memory;
+    Scalar *held = dynamic_shared<Scalar>();
     const Scalar *__restrict__ hubs = (const Scalar *)runs.spans.hub_values;
     int lane = threadIdx.x % LANES;
 
