@@ -22,6 +22,7 @@ BUILD = (ROOT / os.environ.get("SPARSED_BUILD", "build")).resolve()
 DATA = (ROOT / os.environ.get("SPARSED_TEST_DATA", "../shared/data")).resolve()
 BACKEND = os.environ.get("SPARSED_BACKEND") or "cpu"
 ON_GPU = BACKEND in ("cuda", "hip")
+EMULATED = BACKEND == "hip" and Path(os.environ.get("SPARSED_MODULE_DIR", "")).name == "wave64"
 SPARSED = BUILD / "bin" / "sparsed"
 SPARSECTL = BUILD / "bin" / "sparsectl"
 MPIEXEC = os.environ.get("SPARSED_MPIEXEC") or shutil.which("mpiexec.mpich") or "mpiexec"

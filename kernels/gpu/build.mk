@@ -34,18 +34,25 @@ $(BUILD)/obj/$(1)/%.$(2).o: %.hip
 	$$($(1)_COMPILE) -DSCALAR_ID=$(2) -MMD -MP -MF $$(@:.o=.d) -c $$< -o $$@
 endef
 
-# A module has its own copy of the allocator's code, which keeps all its state in the Device.
-define gpu_module_rule
+# $(call gpu_objects,TOOLCHAIN) names the objects of every GPU source, and these rules make them with TOOLCHAIN_COMPILE.
+gpu_objects = $(GPU_SOURCES:%.hip=$(BUILD)/obj/$(1)/%.o) \
+	$(foreach id,$(SCALAR_IDS),$(GPU_TYPED_SOURCES:%.hip=$(BUILD)/obj/$(1)/%.$(id).o))
+
+define gpu_object_rules
 $(BUILD)/obj/$(1)/%.o: %.hip
 	@mkdir -p $$(@D)
 	$$($(1)_COMPILE) -MMD -MP -MF $$(@:.o=.d) -c $$< -o $$@
 
-$(BUILD)/lib/sparsed/$(1).so: $(GPU_SOURCES:%.hip=$(BUILD)/obj/$(1)/%.o) $(SHARED_KERNEL_OBJECTS) \
-		$(foreach id,$(SCALAR_IDS),$(GPU_TYPED_SOURCES:%.hip=$(BUILD)/obj/$(1)/%.$(id).o))
+$$(foreach id,$(SCALAR_IDS),$$(eval $$(call gpu_typed_rule,$(1),$$(id))))
+endef
+
+# A module has its own copy of the allocator's code, which keeps all its state in the Device.
+define gpu_module_rule
+$(call gpu_object_rules,$(1))
+
+$(BUILD)/lib/sparsed/$(1).so: $(call gpu_objects,$(1)) $(SHARED_KERNEL_OBJECTS)
 	@mkdir -p $$(@D)
 	$$($(1)_LINK) $$^ $$($(1)_LIBS) -o $$@
-
-$$(foreach id,$(SCALAR_IDS),$$(eval $$(call gpu_typed_rule,$(1),$$(id))))
 endef
 $(foreach toolchain,hip cuda,$(eval $(call gpu_module_rule,$(toolchain))))
 
