@@ -8,6 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "daemon/base/caller.h"
 #include "daemon/base/text_file.h"
 
 enum {
@@ -147,6 +148,17 @@ static const char *quota_size(const char *quota)
     return equals ? equals + 1 : quota;
 }
 
+/* A quota for a name that no tenant can have would silently bind nobody. */
+static bool is_quota(const char *quota)
+{
+    const char *size = quota_size(quota);
+    char tenant[TENANT_SIZE + 1];
+    Error ignored;
+
+    snprintf(tenant, sizeof tenant, "%.*s", size == quota ? 0 : (int)(size - quota - 1), quota);
+    return parse_size(size) >= 0 && (size == quota || tenant_check_name(tenant, &ignored) == STATUS_OK);
+}
+
 static bool accepts(const Setting *setting, const char *value)
 {
     switch (setting->kind) {
@@ -158,7 +170,7 @@ static bool accepts(const Setting *setting, const char *value)
     case SETTING_LIST:
         return value[0];
     case SETTING_QUOTA:
-        return parse_size(quota_size(value)) >= 0;
+        return is_quota(value);
     default:
         return parse_number(setting->kind, value) >= setting->minimum;
     }
@@ -223,24 +235,29 @@ static const char *unquoted(Config *config, const char *value)
     return copy ? copy : value;
 }
 
+static Status apply_line(Config *config, const char *section, const char *name, const char *value, Error *err)
+{
+    const Setting *setting = setting_find(name);
+
+    if (section[0])
+        return fail(err, STATUS_INVALID, "settings belong to no section, but this one is under [%s]", section);
+    if (!setting)
+        return fail(err, STATUS_INVALID,
+                    "there is no setting \"%.100s\"; write NAME = VALUE, with the names in sparsed --help", name);
+    if (value[0] == '"' && !strchr(value + 1, '"'))
+        return fail(err, STATUS_INVALID, "the value's quote is not closed; note that \" #\" begins a comment");
+    if (strstr(value, "\u00A0"))
+        return fail(err, STATUS_INVALID, "the value holds a no-break space; type a plain one");
+    return apply(config, setting, setting->kind == SETTING_SWITCH && !value[0] ? "true" : unquoted(config, value), "",
+                 err);
+}
+
 /* inih's handler for one line, which gives zero for an error. `value` is NULL for a name alone. */
 static int take_line(void *user_data, const char *section, const char *name, const char *value)
 {
     FileReading *reading = user_data;
-    const Setting *setting = setting_find(name);
 
-    if (section[0])
-        error_set(&reading->cause, STATUS_INVALID, "settings belong to no section, but this one is under [%s]",
-                  section);
-    else if (!setting)
-        error_set(&reading->cause, STATUS_INVALID,
-                  "there is no setting \"%.100s\"; write NAME = VALUE, with the names in sparsed --help", name);
-    if (!setting || section[0])
-        return 0;
-    value = value ? unquoted(reading->config, value) : "";
-    if (setting->kind == SETTING_SWITCH && !value[0])
-        value = "true";
-    return apply(reading->config, setting, value, "", &reading->cause) == STATUS_OK;
+    return apply_line(reading->config, section, name, value ? value : "", &reading->cause) == STATUS_OK;
 }
 
 static void choose_ini_dialect(void)
@@ -260,6 +277,9 @@ Status config_parse_text(Config *config, const char *source, const char *text, s
 
     if (strlen(text) != size)
         return fail(err, STATUS_INVALID, "%.200s holds zero bytes; save it as UTF-8 text", source);
+    for (const char *at = text; (at = strchr(at, '\r')); at++)
+        if (at[1] && at[1] != '\n' && at[1] != '\r')
+            return fail(err, STATUS_INVALID, "%.200s has lines that end in CR alone; save it with LF or CR LF", source);
     choose_ini_dialect();
 
     int line = ini_parse_string(text, take_line, &reading);

@@ -114,8 +114,7 @@ static Matrix *preview(Request *request, const MatrixObject *a, int32_t number, 
     return matrix;
 }
 
-/* The version of `a` that a solve's own values make, for the caller to release. *number is the part that they are for.
- */
+/* The version of `a` that a solve's own values make, for the caller to release. *number is their part. */
 static Matrix *matrix_for_solve(Request *request, const MatrixObject *a, const Sparsed__SolveValues *given,
                                 int32_t *number)
 {

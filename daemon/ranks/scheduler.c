@@ -243,8 +243,7 @@ static void give_turn(Scheduler *scheduler)
         order_turn(scheduler, next, seconds);
 }
 
-/* After a save has ended. Its failure goes to those who waited for it; those who wait for a later change need another.
- */
+/* A failed save fails those who waited for it. Those who wait for a later change need another save. */
 static void settle_save(Scheduler *scheduler)
 {
     const StateDirectory *directory = scheduler->replica->directory;

@@ -25,8 +25,7 @@ bool flag_at(const json_t *json, const char *key);
 /* The failure for a member that makes no sense. */
 Status manifest_lacks(Error *err, const char *what);
 
-/* Takes the item. If either is NULL, or memory runs out, the list becomes NULL, and so does all that is packed of it.
- */
+/* Takes the item. If either is NULL, or memory runs out, the list becomes NULL, and packing it then fails. */
 void json_append(json_t **list, json_t *item);
 
 #endif
