@@ -3,9 +3,7 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -27,20 +25,6 @@ static Status make_folders(const char *path, Error *err)
         if (mkdir(partial, 0700) && errno != EEXIST)
             return fail(err, STATUS_IO, "cannot make the state directory %.400s: %s", partial, strerror(errno));
     }
-    return STATUS_OK;
-}
-
-/* A file system without locks is used without one. */
-static Status take_lock(StateDirectory *directory, Error *err)
-{
-    char path[PATH_MAX];
-
-    snprintf(path, sizeof path, "%s/lock", directory->path);
-    directory->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (directory->lock < 0)
-        return fail(err, STATUS_IO, "cannot write to the state directory %.400s: %s", directory->path, strerror(errno));
-    if (flock(directory->lock, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
-        return fail(err, STATUS_INVALID, "another daemon is using the state directory %.400s", directory->path);
     return STATUS_OK;
 }
 
@@ -95,7 +79,7 @@ static Status take_possession(StateDirectory *directory, Error *err)
     Status status = make_folders(directory->data, err);
 
     if (status == STATUS_OK)
-        status = take_lock(directory, err);
+        status = state_lock_take(&directory->lock, directory->path, err);
     return status == STATUS_OK ? ensure_manifest(directory, err) : status;
 }
 
@@ -111,8 +95,7 @@ Status directory_open(const char *path, Registry *registry, const Log *log, uint
     StateDirectory *directory = *out = host_alloc(1, sizeof *directory);
     if (!directory)
         return comm_agree(registry->context, fail(err, STATUS_NO_MEMORY, "no memory for the saved state"), err);
-    *directory =
-        (StateDirectory){.registry = registry, .log = log, .path = path, .lock = -1, .last_series = instance >> 1};
+    *directory = (StateDirectory){.registry = registry, .log = log, .path = path, .last_series = instance >> 1};
     snprintf(directory->manifest, sizeof directory->manifest, "%s/manifest", path);
     snprintf(directory->data, sizeof directory->data, "%s/data", path);
     return comm_agree(registry->context, registry->context->rank ? STATUS_OK : take_possession(directory, err), err);
@@ -120,7 +103,7 @@ Status directory_open(const char *path, Registry *registry, const Log *log, uint
 
 void directory_close(StateDirectory *directory)
 {
-    if (directory && directory->lock >= 0)
-        close(directory->lock);
+    if (directory)
+        state_lock_release(&directory->lock);
     host_free(directory);
 }

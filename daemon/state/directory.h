@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "daemon/objects/registry.h"
+#include "daemon/state/lock.h"
 
 typedef struct Save Save;
 
@@ -13,7 +14,7 @@ typedef struct {
     const Log *log;
     const char *path;
     char manifest[PATH_MAX], data[PATH_MAX];
-    int lock;
+    StateLock lock;
     uint64_t last_series;
 
     Save *save; /* the one under way */
