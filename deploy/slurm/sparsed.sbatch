@@ -19,7 +19,6 @@ set -u
 folder=${1:-$HOME/sparsed}
 shift $(($# > 0))
 mkdir -p "$folder" || exit 1
-rm -f "$folder/connection"
 
 time_is_up=false
 # shellcheck disable=SC2317 # called by the trap
@@ -31,8 +30,9 @@ trap save_and_stop USR1
 # When a job is cancelled or preempted the ranks get SIGTERM too, and this script must outlast their save.
 trap : TERM
 
-# Debian's MPICH speaks pmi2 and Open MPI speaks pmix; `srun --mpi=list` shows what a cluster offers.
-srun --mpi="${SPARSED_PMI:-pmi2}" --kill-on-bad-exit sparsed \
+# The site's own PMI suits the site's MPI. Where it has set none, ranks would not find each other, so pmi2 stands in.
+pmi=${SPARSED_PMI:-${SLURM_MPI_TYPE:-$(scontrol show config | awk '$1 == "MpiDefault" && $3 !~ /none|null/ { print $3 }')}}
+srun --mpi="${pmi:-pmi2}" --kill-on-bad-exit sparsed \
     --listen "tcp://*:${SPARSED_PORT:-*}" --connection-file "$folder/connection" --keys "$folder/keys" \
     --state-dir "$folder/state" "$@" &
 daemon=$!

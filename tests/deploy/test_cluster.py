@@ -30,7 +30,7 @@ StateSaveLocation={folder}/controller
 SlurmdSpoolDir={folder}/node
 SlurmctldPidFile={folder}/controller.pid
 SlurmdPidFile={folder}/node.pid
-NodeName={host} NodeAddr=127.0.0.1 CPUs=2
+NodeName={host} NodeAddr=127.0.0.1 CPUs=3
 PartitionName=all Nodes=ALL Default=YES
 """
 
@@ -125,6 +125,10 @@ def test_the_batch_script_saves_before_the_limit_and_restores_on_requeue(cluster
     job = cluster.run("sbatch", "--parsable", *overrides, script, tmp_path / "job", "--min-rows-per-rank", 0)
     assert ctl("put", "first", "gen:jump7:12")["ranks_used"] == 2
     before = ctl("solve", "@first")
+
+    address = connection.read_bytes()
+    cluster.run("sbatch", "--wait", *overrides, "--ntasks-per-node=1", script, tmp_path / "job", status=2)
+    assert connection.read_bytes() == address
 
     cluster.until(lambda: job_field("RestartCnt") == "1" and job_field("State") == "RUNNING")
     assert ctl("solve", "@first")["relative_residual"] == before["relative_residual"] <= 1e-8
