@@ -226,6 +226,8 @@ SPARSED_API sparsed_status sparsed_start(sparsed_client *client, const sparsed_s
 /* The endpoint in use and the daemon's back end ("cpu", "cuda", "hip"); empty before connecting. */
 SPARSED_API const char *sparsed_endpoint(const sparsed_client *client);
 SPARSED_API const char *sparsed_backend(const sparsed_client *client);
+/* Why the daemon runs on the CPU although it has a GPU, and the way out; otherwise empty. Show it to the user. */
+SPARSED_API const char *sparsed_backend_warning(const sparsed_client *client);
 
 SPARSED_API sparsed_status sparsed_ping(sparsed_client *client);
 

@@ -94,6 +94,8 @@ static Status lead(Replica *replica, Orders *orders, Error *err)
     log_event(replica->log, LOG_INFO, "sparsed %s is ready on %d rank%s, with the %s back end on %s: %s",
               SPARSED_VERSION, replica->context->size, replica->context->size > 1 ? "s" : "",
               device_backend_name(device), device->description, device->reason);
+    if (device->is_fallback)
+        log_event(replica->log, LOG_ERROR, "running on the CPU, because %s", device->reason);
     notify_systemd("READY=1");
     while (!scheduler.stopping)
         scheduler_step(&scheduler, LONGEST_REST_SECONDS);

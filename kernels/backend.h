@@ -37,10 +37,12 @@ typedef struct {
 struct Backend {
     const char *version; /* a module must come from the daemon's own release */
     const char *name;
+    const char *targets; /* the architectures that it holds code for; NULL where only trying tells */
     bool is_host, is_gpu;
     bool has_teams; /* see kernels/steps/team.h */
     bool poisons;   /* for tests: fresh device memory holds NaN */
 
+    /* A GPU's fails with STATUS_NOT_FOUND if it sees none, and with STATUS_UNSUPPORTED if it has no code for it. */
     Status (*open)(Device *device, int local_rank, Error *err);
     void (*close)(Device *device);
 

@@ -9,8 +9,9 @@ KERNEL_FLAGS := -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict
 CPU_TYPED_SOURCES := $(wildcard kernels/cpu/typed/*.c)
 CPU_OBJECTS := $(call objects,$(wildcard kernels/cpu/*.c)) \
 	$(foreach id,$(SCALAR_IDS),$(CPU_TYPED_SOURCES:%.c=$(BUILD)/obj/%.$(id).o))
-SHARED_KERNEL_OBJECTS := $(call objects,$(filter-out kernels/backends.c,$(wildcard kernels/*.c kernels/formats/*.c)))
-KERNEL_OBJECTS := $(call objects,kernels/backends.c) $(SHARED_KERNEL_OBJECTS) $(CPU_OBJECTS)
+LOADER_SOURCES := kernels/backends.c kernels/gpu_presence.c
+SHARED_KERNEL_OBJECTS := $(call objects,$(filter-out $(LOADER_SOURCES),$(wildcard kernels/*.c kernels/formats/*.c)))
+KERNEL_OBJECTS := $(call objects,$(LOADER_SOURCES)) $(SHARED_KERNEL_OBJECTS) $(CPU_OBJECTS)
 
 $(CPU_OBJECTS): ALL_CFLAGS += $(KERNEL_FLAGS)
 

@@ -24,16 +24,25 @@ typedef enum {
     MEMORY_PINNED, /* host memory that the device can copy without waiting */
 } MemoryKind;
 
+enum {
+    REASON_SIZE = 800
+};
+
 typedef struct Device {
     const Backend *backend;
     void *state; /* the back end's own */
     Pool *pool;
-    char description[128]; /* "NVIDIA H100 80GB HBM3", "AVX-512" */
-    char reason[384];      /* why this back end was chosen */
-    size_t memory_size;    /* what was free at the start */
-    int devices_on_node;   /* which the node's ranks share out */
-    Account budget;        /* every allocation is charged here */
-    Account *account;      /* and here too, if set */
+    char description[128];    /* "NVIDIA H100 80GB HBM3 (sm_90) at 0000:04:00.0", "AVX-512" */
+    char architecture[24];    /* "gfx90a", "sm_90"; empty for the CPU */
+    char identity[24];        /* a GPU's PCI address, by which a node's ranks know that they share it */
+    char reason[REASON_SIZE]; /* why this back end was chosen */
+    bool is_fallback;         /* it is the CPU although there is a GPU, and `reason` says how to mend that */
+    bool shares_host_memory;  /* as the CPU and MI300A do */
+    size_t memory_size;       /* what was free at the start */
+    int devices_on_node;      /* which the node's ranks share out */
+    Account host_budget;      /* see device_host_account() */
+    Account budget;           /* every allocation of device memory is charged here */
+    Account *account;         /* and here too, if set */
     bool (*fault_due)(void);
 } Device;
 
@@ -43,6 +52,12 @@ void device_close(Device *device);
 const char *device_backend_name(const Device *device);
 bool device_is_host(const Device *device); /* may the host touch device memory? */
 bool device_is_gpu(const Device *device);  /* does it want many threads and few launches? */
+
+/* Where host memory is charged. A device that shares the host's memory has one budget for both. */
+static inline Account *device_host_account(Device *device)
+{
+    return device->shares_host_memory ? &device->budget : &device->host_budget;
+}
 
 /* Pooled and reference-counted. A refusal comes before any allocation, and gives the size needed and
  * the size free. Zero bytes is fine. device_free() takes NULL, and memory of any kind. */

@@ -20,13 +20,25 @@ void factorization_release(Device *device, Factorization *f)
     *f = (Factorization){0};
 }
 
+/* Whether the vendor's library is to be called. `sweeps` names the parameter that does without it. */
+static bool vendor_takes(Work *work, const Factorization *f, const char *job, const char *sweeps)
+{
+    int32_t rows = f->lu.csr.rows, most = work->device->backend->factorization->most_rows;
+
+    if (rows > most)
+        work_fail(work, STATUS_LIMIT,
+                  "%s on this GPU takes at most %d rows on one rank, not %d; use more ranks, or set %s", job, most,
+                  rows, sweeps);
+    return work_ok(work) && rows > 0;
+}
+
 void factorization_factor(Work *work, Factorization *f)
 {
     const VendorFactorization *vendor = work->device->backend->factorization;
 
     if (!vendor)
         RUN_TYPED(work, f->type, factor_in_order, 1, f->lu);
-    else if (work_ok(work) && f->lu.csr.rows > 0)
+    else if (vendor_takes(work, f, "an exact ILU(0)", "factor_sweeps and triangular_sweeps"))
         vendor->factor(work, &f->holdings, &f->plan, &f->lu, f->type);
 }
 
@@ -34,7 +46,7 @@ void factorization_analyse(Work *work, Factorization *f)
 {
     const VendorFactorization *vendor = work->device->backend->factorization;
 
-    if (vendor && work_ok(work) && f->lu.csr.rows > 0)
+    if (vendor && vendor_takes(work, f, "an exact triangular solve", "triangular_sweeps"))
         vendor->analyse(work, &f->holdings, &f->plan, &f->lu, f->type);
 }
 

@@ -7,6 +7,7 @@
 /* A plan serves one Lu that has rows, whose arrays stay where they are. It starts as NULL, is made on first use, and
  * keeps its device memory in `holdings`. */
 typedef struct VendorFactorization {
+    int32_t most_rows;
     /* The pattern is analysed only once. */
     void (*factor)(Work *work, Holdings *holdings, void **plan, const Lu *lu, ScalarType type);
     /* Must follow every change of the values. */

@@ -248,6 +248,12 @@ static void charge(Account *account, size_t size)
         account->peak = account->used;
 }
 
+static void refund(Account *account, size_t size)
+{
+    if (account)
+        account->used -= size;
+}
+
 static BlockClass class_of(MemoryKind kind, size_t size)
 {
     if (kind == MEMORY_DEVICE)
@@ -255,15 +261,22 @@ static BlockClass class_of(MemoryKind kind, size_t size)
     return kind == MEMORY_PINNED ? CLASS_PINNED : CLASS_HOST;
 }
 
+/* NULL for the host memory of the CPU back end, which lives within the margin of its budget. */
+static Account *budget_of(Device *device, bool is_device_memory)
+{
+    return is_device_memory ? &device->budget : device->backend->is_host ? NULL : device_host_account(device);
+}
+
 Status device_alloc(Device *device, MemoryKind kind, size_t bytes, void **out, Error *err)
 {
     Pool *pool = device->pool;
+    Account *budget = budget_of(device, kind == MEMORY_DEVICE);
     size_t size = bytes == 0 ? 1 : bytes < PTRDIFF_MAX / 2 ? bytes : PTRDIFF_MAX / 2;
 
     *out = NULL;
     if (pool->pooling)
         size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    if (kind == MEMORY_DEVICE && (admit(device->account, size, err) || admit(&device->budget, size, err)))
+    if ((kind == MEMORY_DEVICE && admit(device->account, size, err)) || admit(budget, size, err))
         return STATUS_NO_MEMORY;
 
     Block *block = device->fault_due() ? NULL : obtain(device, class_of(kind, size), size);
@@ -273,8 +286,8 @@ Status device_alloc(Device *device, MemoryKind kind, size_t bytes, void **out, E
                     kind == MEMORY_DEVICE && !device->backend->is_host ? "device" : "host", size_text(size).text);
     block->references = 1;
     block->account = device->account;
+    charge(budget, block->size);
     if (kind == MEMORY_DEVICE) {
-        charge(&device->budget, block->size);
         charge(block->account, block->size);
         device_set(device, block->memory, -1, device->backend->poisons ? block->size : 0);
     }
@@ -323,11 +336,9 @@ void device_free(Device *device, const void *memory)
         return;
     list_remove(bucket_of(device->pool, memory), block);
     device->pool->live--;
-    if (on_device(block->block_class)) {
-        device->budget.used -= block->size;
-        if (block->account)
-            block->account->used -= block->size;
-    }
+    refund(budget_of(device, on_device(block->block_class)), block->size);
+    if (on_device(block->block_class))
+        refund(block->account, block->size);
     if (block->block_class == CLASS_HOST || !device->pool->pooling)
         slab_destroy(device, block);
     else

@@ -231,6 +231,11 @@ const char *sparsed_backend(const sparsed_client *client)
     return client && client->welcome ? client->welcome->backend : "";
 }
 
+const char *sparsed_backend_warning(const sparsed_client *client)
+{
+    return client && client->welcome ? client->welcome->warning : "";
+}
+
 sparsed_status sparsed_ping(sparsed_client *client)
 {
     return call_empty(client, KIND(PING), NO_SINK);

@@ -47,6 +47,8 @@ Status invocation_connect(Invocation *invocation)
     if (invocation->is_connected && endpoint && (backend || start.ranks))
         remark("--backend and --ranks shape only a private daemon; the one at %s runs on %s", endpoint,
                sparsed_backend(invocation->client));
+    if (invocation->is_connected && !endpoint && sparsed_backend_warning(invocation->client)[0])
+        remark("running on the CPU, because %s", sparsed_backend_warning(invocation->client));
     return status;
 }
 

@@ -3,6 +3,7 @@
 #define DAEMON_CHANNEL_CENSUS_H
 
 #include "daemon/base/caller.h"
+#include "kernels/device.h"
 
 enum {
     UNLOADED_SHOWN = 16
@@ -29,7 +30,8 @@ typedef struct {
     int rank_count, tenant_count;
     RankCensus *ranks;
     TenantCensus tenants[TENANT_LIMIT];
-    char backend[16], reason[384];
+    char backend[16], reason[REASON_SIZE];
+    bool is_fallback; /* to the CPU, from a GPU that cannot be used */
     int64_t matrices, vectors, solvers, cached_bytes, unloaded;
     Counters counters;
     bool unsaved;

@@ -28,6 +28,7 @@ static Status hello_answer(Desk *desk, Envelope *envelope, Sparsed__Result *resu
         return no_memory(envelope);
     welcome->version = SPARSED_VERSION;
     welcome->backend = desk->channel->census.backend;
+    welcome->warning = desk->channel->census.is_fallback ? desk->channel->census.reason : "";
     welcome->ranks = desk->channel->census.rank_count;
     welcome->tenant = envelope->caller.tenant;
     welcome->administrator = envelope->caller.administrator;

@@ -46,6 +46,7 @@ Status replica_create(Context *context, const Config *config, const Log *log, Re
     snprintf(census->backend, sizeof census->backend, "%s", device_backend_name(context->device));
     snprintf(census->reason, sizeof census->reason, "%s", context->device->reason);
     text_clean(census->reason);
+    census->is_fallback = context->device->is_fallback;
     replica_census(replica);
     return STATUS_OK;
 }

@@ -15,14 +15,17 @@ __global__ void do_nothing()
 {
 }
 
-hipError_t start(Gpu *gpu, Device *device, int local_rank)
+hipError_t start(Gpu *gpu, Device *device, int number)
 {
     hipDeviceProp_t properties;
     size_t total;
-    int number = local_rank % device->devices_on_node;
     hipError_t status;
 
-    if ((status = hipSetDevice(number)) || (status = hipGetDeviceProperties(&properties, number))
+    if ((status = hipGetDeviceProperties(&properties, number)))
+        return status;
+    name_architecture(device->architecture, sizeof device->architecture, properties);
+    if ((status = hipSetDevice(number))
+        || (status = hipDeviceGetPCIBusId(device->identity, sizeof device->identity, number))
         || (status = hipStreamCreateWithFlags(&gpu->stream, hipStreamNonBlocking)))
         return status;
 
@@ -39,7 +42,9 @@ hipError_t start(Gpu *gpu, Device *device, int local_rank)
         if ((status = hipHostMalloc((void **)&gpu->staging[i], STAGING_BYTES))
             || (status = hipEventCreateWithFlags(&gpu->staging_free[i], EVENT_FLAGS)))
             return status;
-    snprintf(device->description, sizeof device->description, "%.100s, number %d", properties.name, number);
+    snprintf(device->description, sizeof device->description, "%.64s (%s) at %s", properties.name, device->architecture,
+             device->identity);
+    device->shares_host_memory = properties.integrated;
     return hipMemGetInfo(&device->memory_size, &total);
 }
 
@@ -67,19 +72,23 @@ void close_gpu(Device *device)
 
 Status open_gpu(Device *device, int local_rank, Error *err)
 {
-    hipError_t status = hipGetDeviceCount(&device->devices_on_node);
+    int count = 0;
+    hipError_t status = hipGetDeviceCount(&count);
 
-    if (status || device->devices_on_node < 1)
-        return fail(err, STATUS_UNSUPPORTED, "no GPU was found (%s)",
+    if (status || count < 1)
+        return fail(err, STATUS_NOT_FOUND, "the runtime sees no GPU (%s)",
                     status ? hipGetErrorString(status) : "the driver lists none");
+    device->devices_on_node = count;
     device->state = new (std::nothrow) Gpu();
     if (!device->state)
         return fail(err, STATUS_NO_MEMORY, "no memory to open the GPU");
-    status = start(gpu_of(device), device, local_rank);
+    status = start(gpu_of(device), device, local_rank % count);
     if (status == hipSuccess)
         return STATUS_OK;
     close_gpu(device);
-    return fail(err, STATUS_UNSUPPORTED, "the GPU does not start (%s)", hipGetErrorString(status));
+    if (means_no_code(status))
+        return fail(err, STATUS_UNSUPPORTED, "the module holds no code for it (%s)", hipGetErrorString(status));
+    return fail(err, STATUS_IO, "it does not start (%s)", hipGetErrorString(status));
 }
 
 void wait(Device *device)
@@ -220,6 +229,7 @@ extern "C" __attribute__((visibility("default"))) const Backend *sparsed_backend
 
     backend.version = SPARSED_VERSION;
     backend.name = BACKEND_NAME;
+    backend.targets = GPU_TARGETS;
     backend.is_gpu = true;
     backend.has_teams = true;
     backend.open = open_gpu;

@@ -1,20 +1,42 @@
 # One loadable module for each GPU toolchain, from the same source. Files in typed/ are compiled once for each scalar type.
 #
-#   HIP_TARGETS="gfx90a gfx1030"   the AMD architectures
+#   HIP_TARGETS="gfx90a gfx1030"   the AMD architectures; by default what hip-targets finds
 #   CUDA_TARGETS="80 90"           the NVIDIA ones; newer GPUs compile the last one's PTX when they start
+#
+# A build folder remembers both, so that a later `make install` keeps them. Giving others rebuilds the module.
 
 HIPCC ?= hipcc
 NVCC ?= nvcc
-HIP_TARGETS ?= gfx90a
-CUDA_TARGETS ?= 80 90
 FOUND_GPUS := $(if $(shell command -v $(HIPCC)),hip) $(if $(shell command -v $(NVCC)),cuda)
 GPU ?= $(FOUND_GPUS)
 GPU_MODULES := $(filter-out none,$(GPU))
 
+hip_RECORD := $(BUILD)/obj/hip/targets
+cuda_RECORD := $(BUILD)/obj/cuda/targets
+ifndef HIP_TARGETS
+HIP_TARGETS := $(or $(file <$(hip_RECORD)),$(if $(filter hip,$(GPU)),$(shell kernels/gpu/hip-targets $(HIPCC))))
+endif
+CUDA_TARGETS ?= $(or $(file <$(cuda_RECORD)),80 90)
+hip_TARGETS := $(strip $(HIP_TARGETS))
+cuda_TARGETS := $(strip $(CUDA_TARGETS))
+
+.PHONY: other-targets
+$(hip_RECORD) $(cuda_RECORD): $(BUILD)/obj/%/targets:
+	$(if $($*_TARGETS),,$(error The $* compiler builds for no GPU. Is its toolchain whole? GPU=none builds without it))
+	@mkdir -p $(@D)
+	echo '$($*_TARGETS)' >$@
+ifneq ($(hip_TARGETS),$(file <$(hip_RECORD)))
+$(hip_RECORD): other-targets
+endif
+ifneq ($(cuda_TARGETS),$(file <$(cuda_RECORD)))
+$(cuda_RECORD): other-targets
+endif
+
 GPU_FLAGS = -std=c++17 -O3 -I. -DSPARSED_VERSION='"$(VERSION)"' $(GPU_EXTRA_FLAGS)
 
 hip_DRIVER = HIP_PLATFORM=amd $(HIPCC) $(HIP_TARGETS:%=--offload-arch=%)
-hip_COMPILE = $(hip_DRIVER) $(GPU_FLAGS) -ffp-contract=off -fPIC -fvisibility=hidden -Wall -Wextra -Wno-sign-compare $(if $(WERROR),-Werror) -x hip
+hip_COMPILE = $(hip_DRIVER) $(GPU_FLAGS) -DGPU_TARGETS='"$(hip_TARGETS)"' \
+	-ffp-contract=off -fPIC -fvisibility=hidden -Wall -Wextra -Wno-sign-compare $(if $(WERROR),-Werror) -x hip
 hip_LINK = $(hip_DRIVER) -shared -Wl,--no-undefined
 hip_LIBS = -lhipsparse
 
@@ -29,7 +51,7 @@ GPU_SOURCES := $(wildcard kernels/gpu/*.hip)
 GPU_TYPED_SOURCES := $(wildcard kernels/gpu/typed/*.hip)
 
 define gpu_typed_rule
-$(BUILD)/obj/$(1)/%.$(2).o: %.hip
+$(BUILD)/obj/$(1)/%.$(2).o: %.hip $($(1)_RECORD)
 	@mkdir -p $$(@D)
 	$$($(1)_COMPILE) -DSCALAR_ID=$(2) -MMD -MP -MF $$(@:.o=.d) -c $$< -o $$@
 endef
@@ -39,7 +61,7 @@ gpu_objects = $(GPU_SOURCES:%.hip=$(BUILD)/obj/$(1)/%.o) \
 	$(foreach id,$(SCALAR_IDS),$(GPU_TYPED_SOURCES:%.hip=$(BUILD)/obj/$(1)/%.$(id).o))
 
 define gpu_object_rules
-$(BUILD)/obj/$(1)/%.o: %.hip
+$(BUILD)/obj/$(1)/%.o: %.hip $($(1)_RECORD)
 	@mkdir -p $$(@D)
 	$$($(1)_COMPILE) -MMD -MP -MF $$(@:.o=.d) -c $$< -o $$@
 

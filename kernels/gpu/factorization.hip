@@ -185,7 +185,7 @@ void destroy(Device *device, void *data)
 
 const VendorFactorization *gpu_vendor_factorization()
 {
-    static const VendorFactorization table = {factor, analyse, solve, destroy};
+    static const VendorFactorization table = {MOST_FACTOR_ROWS, factor, analyse, solve, destroy};
 
     return &table;
 }

@@ -3,6 +3,9 @@
 #ifndef KERNELS_GPU_VENDOR_HPP
 #define KERNELS_GPU_VENDOR_HPP
 
+#include <cstdio>
+#include <cstring>
+
 #ifdef __NVCC__
 
 #include <cuda_runtime.h>
@@ -10,6 +13,8 @@
 #include <cusparse.h>
 
 #define BACKEND_NAME "cuda"
+#define GPU_TARGETS nullptr /* newer GPUs compile the PTX, so no list is whole */
+#define MOST_FACTOR_ROWS INT32_MAX
 #define GRID_CONSTANT __grid_constant__
 #define RESIDENT_BLOCKS(threads, blocks) __launch_bounds__(threads, blocks)
 #define EVENT_FLAGS cudaEventDisableTiming
@@ -32,6 +37,7 @@
 #define HIP_R_64F CUDA_R_64F
 #define HIP_C_32F CUDA_C_32F
 #define HIP_C_64F CUDA_C_64F
+#define hipDeviceGetPCIBusId cudaDeviceGetPCIBusId
 #define hipEventCreateWithFlags cudaEventCreateWithFlags
 #define hipEventDestroy cudaEventDestroy
 #define hipEventRecord cudaEventRecord
@@ -171,6 +177,17 @@ template <class Kernel> bool can_chain(Kernel kernel)
     return cudaFuncGetAttributes(&attributes, kernel) == cudaSuccess && attributes.ptxVersion >= 90;
 }
 
+inline void name_architecture(char *name, size_t size, const hipDeviceProp_t &properties)
+{
+    snprintf(name, size, "sm_%d%d", properties.major, properties.minor);
+}
+
+inline bool means_no_code(hipError_t status)
+{
+    return status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction
+           || status == cudaErrorUnsupportedPtxVersion;
+}
+
 /* Shared memory is carved out of the first cache, which needs the rest for its reads in flight. */
 inline size_t spare_shared_bytes(const hipDeviceProp_t &properties)
 {
@@ -222,6 +239,8 @@ hipError_t sort_pairs(void *scratch, size_t &bytes, Key *keys[2], int32_t *value
 #include <hipsparse/hipsparse.h>
 
 #define BACKEND_NAME "hip"
+/* rocSPARSE counts 64 threads for each row of a factor in 32 bits, and ignores the launch that then fails. */
+#define MOST_FACTOR_ROWS (1 << 25)
 #define GRID_CONSTANT
 /* HIP reads a second bound as wavefronts for each execution unit, not as blocks. */
 #define RESIDENT_BLOCKS(threads, blocks) __launch_bounds__(threads)
@@ -281,6 +300,17 @@ __device__ inline void await_previous_kernel()
 template <class Kernel> bool can_chain(Kernel)
 {
     return false;
+}
+
+inline void name_architecture(char *name, size_t size, const hipDeviceProp_t &properties)
+{
+    snprintf(name, size, "%.*s", (int)strcspn(properties.gcnArchName, ":"), properties.gcnArchName);
+}
+
+inline bool means_no_code(hipError_t status)
+{
+    return status == hipErrorNoBinaryForGpu || status == hipErrorInvalidDeviceFunction
+           || status == hipErrorSharedObjectInitFailed;
 }
 
 inline size_t spare_shared_bytes(const hipDeviceProp_t &properties)

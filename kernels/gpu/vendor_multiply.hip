@@ -18,7 +18,11 @@ hipsparseHandle_t gpu_sparse(Work *work)
     Gpu *gpu = gpu_of(work->device);
 
     if (!gpu->sparse && hipsparseCreate(&gpu->sparse) != HIPSPARSE_STATUS_SUCCESS) {
-        work_fail(work, STATUS_NO_MEMORY, "the GPU's sparse library does not start; the device may be out of memory");
+        (void)hipGetLastError();
+        work_fail(
+            work, STATUS_NO_MEMORY,
+            "the GPU's sparse library does not start: the device is out of memory, or the library holds no code for %s",
+            work->device->architecture);
         return gpu->sparse = nullptr;
     }
     GPU_CHECK(hipsparseSetStream(gpu->sparse, gpu->stream));

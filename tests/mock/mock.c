@@ -68,6 +68,7 @@ static Status mock_open(Device *device, int local_rank, Error *err)
 
     Status status = cpu_backend.open(device, local_rank, err);
 
+    device->shares_host_memory = false;
     device->memory_size = arena_size / 2;
     snprintf(device->description, sizeof device->description, "a test device");
     return status;

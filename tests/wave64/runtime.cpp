@@ -5,6 +5,7 @@
  *   WAVE64_MEMORY_MIB   what each reports as free
  *   WAVE64_INTEGRATED   1 if that memory is the host's
  *   WAVE64_ARCHITECTURE any but gfx90a is one that the module holds no code for
+ *   WAVE64_FACTOR_ROWS  a lower limit on the rows of the library's factors, which a test can reach
  */
 #include <cstdio>
 #include <cstdlib>
@@ -14,6 +15,7 @@
 
 extern "C" {
 #include "kernels/backend.h"
+#include "kernels/factorization.h"
 }
 
 namespace
@@ -128,7 +130,11 @@ extern "C" BackendEntry emulated_backend;
 extern "C" __attribute__((visibility("default"))) const Backend *sparsed_backend()
 {
     static Backend backend = *emulated_backend();
+    static VendorFactorization factorization = *backend.factorization;
 
+    if (const char *rows = getenv("WAVE64_FACTOR_ROWS"))
+        factorization.most_rows = atoi(rows);
+    backend.factorization = &factorization;
     backend.poisons = true;
     return &backend;
 }

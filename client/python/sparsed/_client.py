@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, Union, overload
 
@@ -259,10 +260,14 @@ def start(
     """
     daemon = PrivateDaemon(ranks, backend, program, arguments)
     try:
-        return Client(Session(Link(resolve(daemon.endpoint, None, None), timeout, False), daemon))
+        link = Link(resolve(daemon.endpoint, None, None), timeout, False)
+        client = Client(Session(link, daemon))
     except BaseException:
         daemon.stop()
         raise
+    if link.welcome.warning:
+        warnings.warn(f"running on the CPU, because {link.welcome.warning}", RuntimeWarning, stacklevel=2)
+    return client
 
 
 @overload
