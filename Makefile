@@ -7,7 +7,7 @@
 
 VERSION := 0.1.0
 BUILD ?= build
-MPICC ?= $(firstword $(shell command -v mpicc.mpich mpicc.openmpi) mpicc)
+MPICC ?= $(if $(CRAYPE_VERSION),cc,$(firstword $(shell command -v mpicc.mpich || command -v mpicc.openmpi) mpicc))
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 $(if $(WERROR),-Werror)
@@ -16,9 +16,11 @@ ALL_CPPFLAGS = -I. -I$(BUILD)/gen -D_GNU_SOURCE -DSPARSED_VERSION='"$(VERSION)"'
 ALL_CFLAGS = -std=c11 -fPIC -fvisibility=hidden -pthread $(WARNINGS) $(SANITIZE_FLAGS) $(CFLAGS)
 ALL_LDFLAGS = -pthread $(SANITIZE_FLAGS) $(LDFLAGS)
 
-MPI_FLAGS := $(shell $(MPICC) -show 2>/dev/null)
+# Cray's wrapper has its own way to tell its flags. Those for the linker are kept, since they hold MPI's run path.
+MPI_FLAGS := $(shell $(MPICC) -show 2>/dev/null || for part in cflags libs; do $(MPICC) --cray-print-opts=$$part; done 2>/dev/null)
+TO_LINKER := -Wl,
 MPI_CPPFLAGS := $(patsubst -I%,-isystem %,$(filter -I%,$(MPI_FLAGS)))
-MPI_LIBS := $(filter -L% -l%,$(MPI_FLAGS))
+MPI_LIBS := $(filter -L% -l% $(TO_LINKER)% /%.so /%.a,$(subst -Xlinker ,$(TO_LINKER),$(MPI_FLAGS)))
 
 # $(call objects,SOURCES) names the objects of C sources.
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))

@@ -2,7 +2,7 @@
 
 DAEMON_OBJECTS := $(call objects,$(wildcard daemon/*/*.c)) $(RPC_OBJECTS)
 DAEMON_LIBS = $(CORE_LIBRARY) $(CORE_LIBS) $(RPC_LIBS) -lxxhash -linih
-MPI_LAUNCHER ?= $(subst mpicc,mpiexec,$(notdir $(MPICC)))
+MPI_LAUNCHER ?= $(if $(findstring mpicc,$(notdir $(MPICC))),$(subst mpicc,mpiexec,$(notdir $(MPICC))),mpiexec)
 
 all: $(BUILD)/bin/sparsed
 
