@@ -44,7 +44,7 @@ install-daemon: all
 	$(call put,755,$(PREFIX)/bin,$(BUILD)/bin/sparsed)
 	$(call put,755,$(PREFIX)/libexec/sparsed,$(BUILD)/bin/sparsed-*)
 	$(call put,644,$(PREFIX)/lib/sparsed,$(GPU_MODULES:%=$(BUILD)/lib/sparsed/%.so))
-	$(BUILD)/bin/sparsed --help | sed -nE 's/-/\\-/g; s/^  (\\[^ ]+( [^ ]+)?)  +/.TP\n.B \1\n/p' >$(BUILD)/options.man
+	$(BUILD)/bin/sparsed --help | sed -nE 's/-/\\-/g; s/^  (\\[^ ]+( [^ ]+)*)  +/.TP\n.B \1\n/p' >$(BUILD)/options.man
 	$(call fill,-e '/@OPTIONS@/{r $(BUILD)/options.man' -e 'd}' deploy/install/sparsed.1.in,$(PREFIX)/share/man/man1/sparsed.1)
 	$(call fill,deploy/systemd/sparsed.service.in,$(UNITDIR)/sparsed.service)
 	$(call put,644,$(PREFIX)/share/sparsed/examples,deploy/slurm/sparsed.sbatch)
