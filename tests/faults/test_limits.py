@@ -16,6 +16,7 @@ TESTED_ELSEWHERE = {
     "Memory of each rank": "service/test_memory.py",
     "Memory of one tenant": "service/test_access.py",
     "Direct solves": "dist/solve_cases_test.c",
+    "Exact ILU(0)": "wave64/test_unusable_gpus.py",
     "A rank's wait": "faults/test_crashes.py",
     "A decompressed file": "cli/test_matrix_market.py",
 }
