@@ -1,7 +1,7 @@
 # The daemon. $(DAEMON_OBJECTS) is all of it but main(), for tests and fuzzers to link with $(DAEMON_LIBS).
 
 DAEMON_OBJECTS := $(call objects,$(wildcard daemon/*/*.c)) $(RPC_OBJECTS)
-DAEMON_LIBS = $(CORE_LIBRARY) $(CORE_LIBS) $(RPC_LIBS) -lxxhash -linih
+DAEMON_LIBS = $(CORE_LIBRARY) $(CORE_LIBS) $(RPC_LIBS) -lxxhash
 MPI_LAUNCHER ?= $(if $(findstring mpicc,$(notdir $(MPICC))),$(subst mpicc,mpiexec,$(notdir $(MPICC))),mpiexec)
 
 all: $(BUILD)/bin/sparsed

@@ -1,8 +1,8 @@
 /* One table of settings serves the flags, the configuration file and the help. */
 #include "daemon/base/config.h"
 
+#include <ctype.h>
 #include <getopt.h>
-#include <ini.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -219,11 +219,6 @@ static const Setting *setting_find(const char *name)
     return NULL;
 }
 
-typedef struct {
-    Config *config;
-    Error cause;
-} FileReading;
-
 static const char *unquoted(Config *config, const char *value)
 {
     size_t length = strlen(value);
@@ -235,12 +230,10 @@ static const char *unquoted(Config *config, const char *value)
     return copy ? copy : value;
 }
 
-static Status apply_line(Config *config, const char *section, const char *name, const char *value, Error *err)
+static Status apply_pair(Config *config, const char *name, const char *value, Error *err)
 {
     const Setting *setting = setting_find(name);
 
-    if (section[0])
-        return fail(err, STATUS_INVALID, "settings belong to no section, but this one is under [%s]", section);
     if (!setting)
         return fail(err, STATUS_INVALID,
                     "there is no setting \"%.100s\"; write NAME = VALUE, with the names in sparsed --help", name);
@@ -252,41 +245,51 @@ static Status apply_line(Config *config, const char *section, const char *name, 
                  err);
 }
 
-/* inih's handler for one line, which gives zero for an error. `value` is NULL for a name alone. */
-static int take_line(void *user_data, const char *section, const char *name, const char *value)
+static char *trimmed(char *text)
 {
-    FileReading *reading = user_data;
-
-    return apply_line(reading->config, section, name, value ? value : "", &reading->cause) == STATUS_OK;
+    for (size_t length = strlen(text); length && isspace((unsigned char)text[length - 1]);)
+        text[--length] = '\0';
+    return text + strspn(text, " \t");
 }
 
-static void choose_ini_dialect(void)
+/* A line is NAME = VALUE, or a switch's name alone. A # after a space begins a comment. */
+static Status apply_line(Config *config, char *line, Error *err)
 {
-    ini_inline_comment_prefixes = "#";
-    ini_allow_multiline = false;
-    ini_allow_no_value = true;
-    ini_stop_on_first_error = true;
-    ini_use_stack = false;
-    ini_allow_realloc = true;
-    ini_max_line = 2 * CONFIG_BYTES;
+    line = trimmed(line);
+    if (!line[0] || line[0] == '#' || line[0] == ';')
+        return STATUS_OK;
+    if (line[0] == '[')
+        return fail(err, STATUS_INVALID, "settings belong to no section; remove %.100s", line);
+
+    char *end = line + 1;
+
+    while (*end && !(*end == '#' && isspace((unsigned char)end[-1])))
+        end++;
+    *end = '\0';
+
+    char *value = line, *name = trimmed(strsep(&value, "=:"));
+
+    return apply_pair(config, name, value ? trimmed(value) : "", err);
 }
 
 Status config_parse_text(Config *config, const char *source, const char *text, size_t size, Error *err)
 {
-    FileReading reading = {config, {STATUS_INVALID, "expected NAME = VALUE"}};
-
     if (strlen(text) != size)
         return fail(err, STATUS_INVALID, "%.200s holds zero bytes; save it as UTF-8 text", source);
     for (const char *at = text; (at = strchr(at, '\r')); at++)
         if (at[1] && at[1] != '\n' && at[1] != '\r')
             return fail(err, STATUS_INVALID, "%.200s has lines that end in CR alone; save it with LF or CR LF", source);
-    choose_ini_dialect();
 
-    int line = ini_parse_string(text, take_line, &reading);
-    if (line < 0)
+    static const char mark[] = "\uFEFF";
+    char *rest = arena_text(&config->arena, text + (strncmp(text, mark, strlen(mark)) == 0 ? strlen(mark) : 0));
+    Error cause;
+
+    if (!rest)
         return fail(err, STATUS_NO_MEMORY, "no memory to read %.200s", source);
-    return line ? fail(err, reading.cause.status, "%.200s, line %d: %.280s", source, line, reading.cause.message)
-                : STATUS_OK;
+    for (int line = 1; rest; line++)
+        if (apply_line(config, strsep(&rest, "\n"), &cause) != STATUS_OK)
+            return fail(err, cause.status, "%.200s, line %d: %.280s", source, line, cause.message);
+    return STATUS_OK;
 }
 
 static Status parse_file(Config *config, const char *path, Error *err)

@@ -83,7 +83,7 @@ def test_the_configuration_file_the_json_log_and_readiness(tmp_path):
         (b'quota = "ada=4G # why"\n', "quote is not closed"),
         ("state-dir =\u00a0here\n".encode(), "no-break space"),
         (b"# why\rlease = 5\r", "CR alone"),
-        (b"[daemon]\nlease = 5\n", "line 2: settings belong to no section"),
+        (b"[daemon]\nlease = 5\n", "line 1: settings belong to no section"),
         ("lease = 5\n".encode("utf-16"), "UTF-8"),
     ],
 )
