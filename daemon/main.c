@@ -12,6 +12,7 @@
 #include "daemon/front/private.h"
 #include "daemon/ranks/scheduler.h"
 #include "daemon/state/restore.h"
+#include "dist/comm/world.h"
 
 enum {
     EXIT_BAD_USAGE = 2,
@@ -88,12 +89,12 @@ static void notify_systemd(const char *text)
 
 static Status lead(Replica *replica, Orders *orders, Error *err)
 {
-    const Device *device = replica->context->device;
+    const Device *device = replica->group->device;
     Scheduler scheduler = {.replica = replica, .orders = orders};
 
     log_event(replica->log, LOG_INFO, "sparsed %s is ready on %d rank%s, with the %s back end on %s: %s",
-              SPARSED_VERSION, replica->context->size, replica->context->size > 1 ? "s" : "",
-              device_backend_name(device), device->description, device->reason);
+              SPARSED_VERSION, replica->group->size, replica->group->size > 1 ? "s" : "", device_backend_name(device),
+              device->description, device->reason);
     if (device->is_fallback)
         log_event(replica->log, LOG_ERROR, "running on the CPU, because %s", device->reason);
     notify_systemd("READY=1");
@@ -107,7 +108,7 @@ static Status lead(Replica *replica, Orders *orders, Error *err)
 /* Collective. Clients can connect while the state is restored; their requests wait. */
 static Status serve(Replica *replica, const PrivateFolder *folder, Error *err)
 {
-    bool is_root = replica->context->rank == 0;
+    bool is_root = replica->group->rank == 0;
     Front *front = NULL;
     Orders *orders = NULL;
     Status status = orders_open(replica, &orders, err);
@@ -116,7 +117,7 @@ static Status serve(Replica *replica, const PrivateFolder *folder, Error *err)
         status = replica_open_directory(replica, err);
     if (status == STATUS_OK && is_root)
         status = front_open(replica->config, replica->log, replica->channel, replica->instance, &front, err);
-    status = comm_agree(replica->context, status, err);
+    status = comm_agree(replica->group, status, err);
     catch_signals(status == STATUS_OK ? front : NULL);
     if (status == STATUS_OK)
         private_announce(folder);
@@ -144,25 +145,25 @@ static int exit_status(Status status, const Error *err, bool speaks)
 
 static int run(Config *config)
 {
-    ContextOptions options = {config->backend, (size_t)config->memory_limit, config->min_rows_per_rank};
-    Context *context;
+    WorldOptions options = {config->backend, (size_t)config->memory_limit, config->min_rows_per_rank};
+    Group *group;
     Replica *replica = NULL;
     Log log = {0};
     PrivateFolder folder = {0};
     Error err;
     bool is_root;
-    Status status = context_start(&options, &context, &is_root, &err);
+    Status status = world_start(&options, &group, &is_root, &err);
 
     if (status != STATUS_OK)
         return exit_status(status, &err, is_root);
     catch_signals(NULL);
     raise_file_limit();
     keep_frame_memory();
-    status = comm_agree(context, is_root ? log_open(&log, config, &err) : STATUS_OK, &err);
+    status = comm_agree(group, is_root ? log_open(&log, config, &err) : STATUS_OK, &err);
     if (status == STATUS_OK)
-        status = comm_agree(context, is_root ? private_open(&folder, config, &err) : STATUS_OK, &err);
+        status = comm_agree(group, is_root ? private_open(&folder, config, &err) : STATUS_OK, &err);
     if (status == STATUS_OK)
-        status = replica_create(context, config, &log, &replica, &err);
+        status = replica_create(group, config, &log, &replica, &err);
     if (status == STATUS_OK)
         status = serve(replica, &folder, &err);
 
@@ -170,7 +171,7 @@ static int run(Config *config)
     replica_destroy(replica);
     private_close(&folder);
     log_close(&log);
-    context_stop(context, code);
+    world_stop(group, code);
     return code;
 }
 

@@ -4,7 +4,7 @@ DIST_SOURCES := $(shell find dist -name '*.c' -not -path '*/helper/*' | sort)
 CORE_LIBRARY := $(BUILD)/obj/libcore.a
 CORE_LIBS := $(MPI_LIBS) -ldl -lm
 
-$(call objects,dist/comm.c dist/context.c dist/exchange.c): ALL_CPPFLAGS += $(MPI_CPPFLAGS)
+$(call objects,$(wildcard dist/comm/*.c)): ALL_CPPFLAGS += $(MPI_CPPFLAGS)
 
 $(CORE_LIBRARY): $(call objects,$(DIST_SOURCES)) $(KERNEL_OBJECTS)
 	rm -f $@

@@ -35,7 +35,7 @@ int32_t *array_sequence(Work *work, int64_t count)
 {
     int32_t *sequence = work_alloc(work, count, sizeof *sequence);
 
-    RUN(work, fill_sequence, count, sequence, 0, 1);
+    RUN(work, fill_sequence, count, .to = sequence, .first = 0, .increment = 1);
     return sequence;
 }
 
@@ -45,7 +45,7 @@ int32_t *array_select(Work *work, int32_t *flags, int64_t count, int32_t *select
 
     int32_t *places = work_alloc(work, *selected, sizeof *places);
 
-    RUN(work, select_flagged, *selected ? count : 0, places, flags);
+    RUN(work, select_flagged, *selected ? count : 0, .selected = places, .offsets = flags);
     return places;
 }
 
@@ -53,7 +53,7 @@ void *array_gather(Work *work, const void *from, const int32_t *index, int64_t c
 {
     void *to = work_alloc(work, count, size);
 
-    RUN(work, gather, count, to, from, index, (int32_t)size);
+    RUN(work, gather, count, .to = to, .from = from, .index = index, .size = (int32_t)size);
     return to;
 }
 
@@ -61,7 +61,7 @@ int32_t *array_offsets(Work *work, const uint32_t *keys, int64_t count, int32_t 
 {
     int32_t *offsets = work_alloc(work, groups + 1, sizeof *offsets);
 
-    RUN(work, find_offsets, groups + 1, offsets, keys, (int32_t)count);
+    RUN(work, find_offsets, groups + 1, .offsets = offsets, .keys = keys, .count = (int32_t)count);
     return offsets;
 }
 
@@ -69,7 +69,7 @@ int32_t *array_groups(Work *work, const int32_t *offsets, int32_t groups, int64_
 {
     int32_t *group = work_alloc(work, count, sizeof *group);
 
-    RUN(work, find_groups, (count + GROUP_RUN - 1) / GROUP_RUN, group, offsets, groups);
+    RUN(work, find_groups, (count + GROUP_RUN - 1) / GROUP_RUN, .group = group, .offsets = offsets, .groups = groups);
     return group;
 }
 
@@ -77,7 +77,7 @@ int32_t array_largest(Work *work, const int32_t *values, int64_t count)
 {
     int32_t *slot = work_zeros(work, 1, sizeof *slot);
 
-    RUN(work, find_largest, count, slot, values);
+    RUN(work, find_largest, count, .largest = slot, .values = values);
 
     int32_t largest = work_read(work, slot, 0);
 
@@ -90,7 +90,8 @@ void *array_convert(Work *work, const void *from, ScalarType from_type, ScalarTy
     void *to = work_alloc(work, count, scalar_size(to_type));
 
     if (to)
-        RUN_COLUMNS(work->device, to_type, convert, count, 1, NULL, {to, 0}, {(void *)from, 0}, from_type);
+        RUN_COLUMNS(work->device, to_type, convert, count, 1, NULL, .y = {to, 0}, .x = {(void *)from, 0},
+                    .x_type = from_type);
     return to;
 }
 

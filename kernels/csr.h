@@ -29,6 +29,10 @@ Csr csr_from_entries(Work *work, int32_t rows, int32_t columns, int32_t count, c
 /* The pattern of the transpose. Its entry i is entry (*source)[i] of `a`. */
 Csr csr_transpose(Work *work, const Csr *a, int32_t **source);
 
+/* Some rows and columns of a pattern, as the step select_entries says. Its entry i is entry (*source)[i] of `whole`. */
+Csr csr_select(Work *work, const Csr *whole, const int32_t *rows, int32_t row_count, const int32_t *map,
+               int32_t column_count, int32_t **source);
+
 /* The pattern of A B, whose size is counted in 64 bits before it is allocated. The workspace is bounded
  * whatever the number of products. The columns of A and B need not ascend. */
 Csr csr_product_pattern(Work *work, const Csr *a, const Csr *b);

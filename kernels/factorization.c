@@ -9,7 +9,7 @@ void factorization_create(Work *work, Factorization *f, const Csr *pattern, Scal
     f->lu.csr.values = work_alloc(work, pattern->entries, scalar_size(type));
     f->lu.diagonal = work_keep(work, &f->holdings, work_alloc(work, pattern->rows, sizeof(int32_t)));
     csr_keep(work, &f->holdings, &f->lu.csr);
-    RUN(work, find_diagonals, pattern->rows, f->lu);
+    RUN(work, find_diagonals, pattern->rows, .lu = f->lu);
 }
 
 void factorization_release(Device *device, Factorization *f)
@@ -37,7 +37,7 @@ void factorization_factor(Work *work, Factorization *f)
     const VendorFactorization *vendor = work->device->backend->factorization;
 
     if (!vendor)
-        RUN_TYPED(work, f->type, factor_in_order, 1, f->lu);
+        RUN_TYPED(work, f->type, factor_in_order, 1, .lu = f->lu);
     else if (vendor_takes(work, f, "an exact ILU(0)", "factor_sweeps and triangular_sweeps"))
         vendor->factor(work, &f->holdings, &f->plan, &f->lu, f->type);
 }
@@ -53,7 +53,7 @@ void factorization_analyse(Work *work, Factorization *f)
 void factorization_solve(Device *device, const Factorization *f, Dense r, Dense z, int32_t columns)
 {
     if (!f->plan)
-        RUN_COLUMNS(device, f->type, substitute, 1, columns, NULL, f->lu, z, r);
+        RUN_COLUMNS(device, f->type, substitute, 1, columns, NULL, .lu = f->lu, .z = z, .r = r);
     for (int32_t column = 0; f->plan && column < columns; column++)
         device->backend->factorization->solve(device, f->plan, dense_from_column(r, f->type, column).data,
                                               dense_from_column(z, f->type, column).data);

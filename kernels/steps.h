@@ -8,7 +8,7 @@
  *   INDEX(name)      name_step(const struct name *a, int64_t i)               RUN
  *   TYPED(name)      the same, using Scalar                                   RUN_TYPED
  *   COLUMNS(name)    name_step(a, int64_t i, int column)                      RUN_COLUMNS
- *   SUMS(name, n)    name_step(a, int64_t i, int column, Wide *sums)          REDUCE, in dist/reduce.h
+ *   SUMS(name, n)    name_step(a, int64_t i, int column, Wide *sums)          REDUCE, in dist/comm/reduce.h
  *   MAXIMA(name, n)  name_step(a, int64_t i, int column, double *maxima)      REDUCE
  *
  * Elements run in any order and at once. A reducing body adds to, or raises, its n results, which start

@@ -2,7 +2,7 @@
  *
  * After a failure every call on the Work does nothing: allocations give NULL, reads give 0 and steps
  * do not run. So an algorithm reads as straight-line code, and tests work_ok() only before the host
- * itself follows a pointer. dist/comm.h says how a failure reaches the other ranks. */
+ * itself follows a pointer. dist/comm/comm.h says how a failure reaches the other ranks. */
 #ifndef KERNELS_WORK_H
 #define KERNELS_WORK_H
 
@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     Device *device;
-    struct Context *context;
+    struct Group *group;
     Error *err;
     Status status;
     bool all_failed; /* every rank knows of the failure */
@@ -38,7 +38,7 @@ Status work_end(Work *work);
  * Results move out with work_keep(inner, &work->temporaries, ...). */
 static inline Work work_nested(const Work *work)
 {
-    Work inner = {work->device, work->context, work->err, work->status, work->all_failed, {NULL, 0, 0}};
+    Work inner = {work->device, work->group, work->err, work->status, work->all_failed, {NULL, 0, 0}};
 
     return inner;
 }

@@ -7,7 +7,7 @@
 typedef struct {
     sparsed_handle handle;
     const sparsed_values *values;
-} Coefficients;
+} SystemMatrix;
 
 typedef struct {
     Sparsed__Solve command;
@@ -46,7 +46,7 @@ static Sparsed__Tolerances tolerances_of(const sparsed_solve_options *given)
 }
 
 /* The values come first, as their upload has to be over before the command takes any array. */
-static void solve_command(Call *call, SolveCommand *solve, Coefficients system, sparsed_array b, sparsed_output x,
+static void solve_command(Call *call, SolveCommand *solve, SystemMatrix system, sparsed_array b, sparsed_output x,
                           const sparsed_solve_options *options)
 {
     bool transposed = options->operation != SPARSED_OP_NONE;
@@ -69,7 +69,7 @@ static void solve_command(Call *call, SolveCommand *solve, Coefficients system, 
 }
 
 /* `x` is where the solution will go. An array tells the daemon what the caller has room for. */
-static sparsed_status submit(Call *call, Coefficients system, sparsed_array b, sparsed_output x,
+static sparsed_status submit(Call *call, SystemMatrix system, sparsed_array b, sparsed_output x,
                              const sparsed_solve_options *options, sparsed_job *job)
 {
     SolveCommand solve;
@@ -84,7 +84,7 @@ static sparsed_status submit(Call *call, Coefficients system, sparsed_array b, s
     return call_finish(call, KIND(SOLVE), &solve.command, sink_job(job));
 }
 
-static sparsed_status solve_as_job(Call *call, Coefficients system, sparsed_array b, sparsed_output x,
+static sparsed_status solve_as_job(Call *call, SystemMatrix system, sparsed_array b, sparsed_output x,
                                    const sparsed_solve_options *options, sparsed_report *report)
 {
     Sparsed__JobId forget = SPARSED__JOB_ID__INIT;
@@ -103,7 +103,7 @@ static sparsed_status solve_as_job(Call *call, Coefficients system, sparsed_arra
 }
 
 /* A plain solve whose answer fits in a reply is a single round trip. */
-static sparsed_status solve(sparsed_client *client, Coefficients system, sparsed_array b, sparsed_output x,
+static sparsed_status solve(sparsed_client *client, SystemMatrix system, sparsed_array b, sparsed_output x,
                             const sparsed_solve_options *theirs, sparsed_report *report)
 {
     sparsed_solve_options options;
@@ -125,20 +125,20 @@ static sparsed_status solve(sparsed_client *client, Coefficients system, sparsed
 sparsed_status sparsed_solve(sparsed_client *client, sparsed_matrix a, sparsed_array b, sparsed_output x,
                              const sparsed_solve_options *options, sparsed_report *report)
 {
-    return solve(client, (Coefficients){.handle = a.handle}, b, x, options, report);
+    return solve(client, (SystemMatrix){.handle = a.handle}, b, x, options, report);
 }
 
 sparsed_status sparsed_solver_solve(sparsed_client *client, sparsed_solver solver, sparsed_array b, sparsed_output x,
                                     const sparsed_solve_options *options, sparsed_report *report)
 {
-    return solve(client, (Coefficients){.handle = solver.handle}, b, x, options, report);
+    return solve(client, (SystemMatrix){.handle = solver.handle}, b, x, options, report);
 }
 
 sparsed_status sparsed_solve_with_values(sparsed_client *client, sparsed_handle system, const sparsed_values *values,
                                          sparsed_array b, sparsed_output x, const sparsed_solve_options *options,
                                          sparsed_report *report)
 {
-    return solve(client, (Coefficients){system, values}, b, x, options, report);
+    return solve(client, (SystemMatrix){system, values}, b, x, options, report);
 }
 
 sparsed_status sparsed_solver_new(sparsed_client *client, sparsed_matrix a, const sparsed_solve_options *theirs,
@@ -165,7 +165,7 @@ sparsed_status sparsed_diagnose(sparsed_client *client, sparsed_matrix a, const 
     return call_target(client, KIND(DIAGNOSE), a.handle, sink_text(json));
 }
 
-static sparsed_status submit_for_caller(sparsed_client *client, Coefficients system, sparsed_array b, sparsed_output x,
+static sparsed_status submit_for_caller(sparsed_client *client, SystemMatrix system, sparsed_array b, sparsed_output x,
                                         const sparsed_solve_options *theirs, sparsed_job *job)
 {
     sparsed_solve_options options;
@@ -183,18 +183,18 @@ static sparsed_status submit_for_caller(sparsed_client *client, Coefficients sys
 sparsed_status sparsed_submit(sparsed_client *client, sparsed_matrix a, sparsed_array b, sparsed_output x,
                               const sparsed_solve_options *options, sparsed_job *job)
 {
-    return submit_for_caller(client, (Coefficients){.handle = a.handle}, b, x, options, job);
+    return submit_for_caller(client, (SystemMatrix){.handle = a.handle}, b, x, options, job);
 }
 
 sparsed_status sparsed_solver_submit(sparsed_client *client, sparsed_solver solver, sparsed_array b, sparsed_output x,
                                      const sparsed_solve_options *options, sparsed_job *job)
 {
-    return submit_for_caller(client, (Coefficients){.handle = solver.handle}, b, x, options, job);
+    return submit_for_caller(client, (SystemMatrix){.handle = solver.handle}, b, x, options, job);
 }
 
 sparsed_status sparsed_submit_with_values(sparsed_client *client, sparsed_handle system, const sparsed_values *values,
                                           sparsed_array b, sparsed_output x, const sparsed_solve_options *options,
                                           sparsed_job *job)
 {
-    return submit_for_caller(client, (Coefficients){system, values}, b, x, options, job);
+    return submit_for_caller(client, (SystemMatrix){system, values}, b, x, options, job);
 }

@@ -13,7 +13,7 @@ void assembly_create_run(Request *request)
         return;
     object->storage = storage;
     request_adopt(request,
-                  assembly_create(request->context, type, shape->rows, shape->cols, &object->assembly, request->err));
+                  assembly_create(request->group, type, shape->rows, shape->cols, &object->assembly, request->err));
 }
 
 /* Fills `result`, which takes over the parts and their plan. */

@@ -57,7 +57,7 @@ void request_begin(Request *request, Replica *replica, const Caller *caller, con
 {
     *request = (Request){.replica = replica,
                          .registry = &replica->registry,
-                         .context = replica->context,
+                         .group = replica->group,
                          .caller = caller,
                          .tenant = tenant_named(&replica->tenants, caller->tenant, err),
                          .command = command,
@@ -93,14 +93,14 @@ static void attempt(Request *request, Handler *handler)
 
     request->status = STATUS_OK;
     request->starved = false;
-    request->context->device->account = &request->tenant->account;
+    request->group->device->account = &request->tenant->account;
     handler(request);
     release_temporaries(request);
     if (request->starved)
         request->status = fail(request->err, STATUS_NO_MEMORY, "no memory for the reply");
     else if (request->envelope)
         request->envelope->failure_has_result = !request_ok(request) && request->result->n_jobs;
-    request->status = comm_agree(request->context, request->status, request->err);
+    request->status = comm_agree(request->group, request->status, request->err);
     if (!request_ok(request))
         roll_back(request, frames);
 }

@@ -3,9 +3,10 @@
 #include "daemon/handlers/operands.h"
 #include "daemon/handlers/storage.h"
 #include "daemon/objects/reader.h"
+#include "dist/linear/convert.h"
+#include "dist/linear/transpose.h"
 #include "dist/ops/measure.h"
 #include "dist/ops/modify.h"
-#include "dist/transpose.h"
 
 #define FORMULA(name) SPARSED__COMBINE__FORMULA__FORMULA_##name
 

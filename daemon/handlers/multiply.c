@@ -3,7 +3,7 @@
 
 #include "daemon/handlers/handlers.h"
 #include "daemon/handlers/operands.h"
-#include "dist/multiply.h"
+#include "dist/linear/multiply.h"
 
 static const Number ONE = {1, 0}, ZERO = {0, 0};
 
@@ -98,7 +98,7 @@ static int32_t gather_all(Request *requests, size_t count, MultiplyOperands *ope
     for (size_t i = 0; i < count; i++) {
         if (!request_ok(&requests[i]))
             return 0;
-        requests[i].context->device->account = &requests[i].tenant->account;
+        requests[i].group->device->account = &requests[i].tenant->account;
         operands[i] = gather(&requests[i]);
         if (!operands[i].y)
             return 0;

@@ -221,7 +221,7 @@ Vector *vector_scratch(Request *request, Extent extent)
     Vector *vector = NULL;
 
     if (request_ok(request))
-        request_adopt(request, vector_create(request->context, extent.rows, extent.columns, (ScalarType)extent.type,
+        request_adopt(request, vector_create(request->group, extent.rows, extent.columns, (ScalarType)extent.type,
                                              &vector, request->err));
     return request_hold(request, vector);
 }
@@ -326,7 +326,7 @@ void operand_deliver(Request *request, const Sparsed__Operand *operand, Vector *
 
 void dimension_check(Request *request, int64_t size, const char *what)
 {
-    int64_t limit = (int64_t)INT32_MAX * request->context->size;
+    int64_t limit = (int64_t)INT32_MAX * request->group->size;
 
     if (size < 0)
         request_fail(request, STATUS_INVALID, "the number of %s is %" PRId64, what, size);

@@ -25,7 +25,7 @@ bool request_adopt(Request *request, Status status)
 
 bool request_agree(Request *request, Status status)
 {
-    return request_adopt(request, comm_agree(request->context, status, request->err));
+    return request_adopt(request, comm_agree(request->group, status, request->err));
 }
 
 static const char *first_kind_name(unsigned kinds)

@@ -16,7 +16,7 @@ enum {
 typedef struct {
     Replica *replica;
     Registry *registry;
-    Context *context;
+    Group *group;
     const Caller *caller;
     Tenant *tenant;
     const Sparsed__Command *command;

@@ -32,7 +32,7 @@ void shutdown_run(Request *request)
 /* On the CPU a buffer is the same memory as everything else, and comes out of the same budget. */
 static Account *buffer_account(Replica *replica)
 {
-    Device *device = replica->context->device;
+    Device *device = replica->group->device;
 
     return device_is_host(device) ? &device->budget : &replica->buffers;
 }

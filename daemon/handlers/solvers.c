@@ -40,7 +40,7 @@ Solver *make_solver(Request *request, const Matrix *a, const Sparsed__SolverOpti
     options.coordinates =
         operand_optional(request, given->coordinates, (Extent){ANY_TYPE, unknowns.rows, 0}, "the coordinates");
     if (request_ok(request) && request_adopt(request, solver_check_options(&options, request->err)))
-        request_adopt(request, solver_create(request->context, &options, &solver, request->err));
+        request_adopt(request, solver_create(request->group, &options, &solver, request->err));
     return solver;
 }
 

@@ -5,6 +5,8 @@
 
 #include "daemon/handlers/handlers.h"
 #include "daemon/handlers/operands.h"
+#include "dist/linear/convert.h"
+#include "dist/ops/metis/divide.h"
 
 StorageChoice storage_read(const Sparsed__Storage *storage)
 {

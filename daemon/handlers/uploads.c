@@ -22,7 +22,7 @@ static void begin_part(Request *request, UploadObject *upload, int64_t rows, int
     if (command->csr && (command->first_column || command->purpose == PURPOSE(PART)))
         request_fail(request, STATUS_INVALID, "CSR input makes a whole matrix, and needs column indices");
     if (request_ok(request))
-        request_adopt(request, part_create(request->context, &shape, &upload->part, request->err));
+        request_adopt(request, part_create(request->group, &shape, &upload->part, request->err));
 }
 
 static void begin_matrix(Request *request, UploadObject *upload)
@@ -112,7 +112,7 @@ static void begin_vector(Request *request, UploadObject *upload)
     if (request_ok(request) && (!extent.columns || command->entries != extent.rows * extent.columns))
         request_fail(request, STATUS_INVALID, "the upload of a vector needs a target or a shape, and all its elements");
     if (request_ok(request))
-        request_adopt(request, vector_allocate(request->context, extent.rows, extent.columns, (ScalarType)extent.type,
+        request_adopt(request, vector_allocate(request->group, extent.rows, extent.columns, (ScalarType)extent.type,
                                                &upload->vector, request->err));
 }
 
@@ -122,8 +122,8 @@ static Status check_room(const Request *request, const UploadObject *upload, Err
     const PartShape *shape = part_shape(upload->part);
     size_t entry = scalar_size(upload->type)
                    + (upload->indexed ? 0 : (size_t)(shape->column_size + (shape->csr ? 0 : shape->row_size)));
-    size_t needed = (size_t)shape->entries / (size_t)request->context->size * entry;
-    Status status = account_check(&request->context->device->budget, "the upload", needed, err);
+    size_t needed = (size_t)shape->entries / (size_t)request->group->size * entry;
+    Status status = account_check(&request->group->device->budget, "the upload", needed, err);
 
     return status == STATUS_OK ? account_check(&request->tenant->account, "the upload", needed, err) : status;
 }
@@ -290,7 +290,7 @@ static void finish_matrix(Request *request, const UploadObject *upload)
     if (a)
         a->fingerprint = upload->fingerprint;
     if (a
-        && request_adopt(request, assembly_create(request->context, upload->type, shape->rows, shape->columns,
+        && request_adopt(request, assembly_create(request->group, upload->type, shape->rows, shape->columns,
                                                   &a->assembly, request->err))
         && request_adopt(request, assembly_add(a->assembly, 0, upload->values, request->err))
         && request_adopt(request, assembly_commit(a->assembly, &upload->storage.format, &a->matrix, request->err))

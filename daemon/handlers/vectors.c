@@ -13,7 +13,7 @@ void vector_create_run(Request *request)
     VectorObject *object = as_vector(request_create(request, &VECTOR_OBJECT));
     if (object)
         request_adopt(request,
-                      vector_create(request->context, command->rows, columns, type, &object->vector, request->err));
+                      vector_create(request->group, command->rows, columns, type, &object->vector, request->err));
 }
 
 void vector_write_run(Request *request)

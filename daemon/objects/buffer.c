@@ -18,7 +18,7 @@ Status buffer_object_open(BufferObject *buffer, size_t bytes, Account *account, 
     buffer->account = account;
     account->used += bytes;
     owner->account.used += bytes;
-    device_pin(buffer->base.registry->context->device, buffer->memory, bytes);
+    device_pin(buffer->base.registry->group->device, buffer->memory, bytes);
     channel_offer(channel, &buffer->offer);
     return STATUS_OK;
 }
@@ -31,7 +31,7 @@ static void release(Object *object)
     if (!buffer->channel)
         return;
     channel_withdraw(buffer->channel, &buffer->offer);
-    device_unpin(object->registry->context->device, buffer->memory);
+    device_unpin(object->registry->group->device, buffer->memory);
     buffer_unmap(buffer->memory, buffer->bytes);
     buffer->account->used -= buffer->bytes;
     object->owner->account.used -= buffer->bytes;

@@ -35,13 +35,13 @@ static const CachedSolver *next_oldest(const Registry *registry, const Tenant *p
 }
 
 /* Collective. Whether any rank has gained memory, which may be workspace or an old version of the matrix. */
-static bool evict(Context *context, Solver *solver)
+static bool evict(Group *group, Solver *solver)
 {
-    int64_t freed = (int64_t)context->device->budget.used;
+    int64_t freed = (int64_t)group->device->budget.used;
 
     freed += (int64_t)solver_evict(solver);
-    freed -= (int64_t)context->device->budget.used;
-    comm_sum(context, &freed, 1);
+    freed -= (int64_t)group->device->budget.used;
+    comm_sum(group, &freed, 1);
     return freed > 0;
 }
 
@@ -52,7 +52,7 @@ bool evict_setups(Registry *registry, const Tenant *tenant, const Error *refusal
 
     for (const CachedSolver *cached = NULL;
          evicted < wanted && (cached = next_oldest(registry, payer, cached ? cached->last_use : 0));)
-        evicted += cached->solver != spared && evict(registry->context, cached->solver);
+        evicted += cached->solver != spared && evict(registry->group, cached->solver);
     registry->evictions += evicted;
     return evicted > 0;
 }

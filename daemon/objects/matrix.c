@@ -2,6 +2,7 @@
 #include "daemon/objects/matrix.h"
 
 #include "daemon/objects/assembly.h"
+#include "dist/linear/info.h"
 
 void matrix_object_set(MatrixObject *object, Matrix *matrix)
 {

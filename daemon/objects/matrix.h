@@ -4,8 +4,8 @@
 
 #include "daemon/objects/claims.h"
 #include "daemon/objects/registry.h"
+#include "dist/linear/product.h"
 #include "dist/ops/sum.h"
-#include "dist/product.h"
 
 enum {
     CACHED_SOLVERS = 4

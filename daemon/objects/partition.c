@@ -1,6 +1,8 @@
 /* The operations of a partition. */
 #include "daemon/objects/partition.h"
 
+#include "dist/ops/metis/divide.h"
+
 static void release(Object *object)
 {
     partition_destroy(as_partition(object)->partitioning);

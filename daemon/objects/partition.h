@@ -3,7 +3,7 @@
 #define DAEMON_OBJECTS_PARTITION_H
 
 #include "daemon/objects/registry.h"
-#include "dist/partition.h"
+#include "dist/ops/metis/divide.h"
 
 typedef struct {
     Object base;

@@ -26,7 +26,7 @@ static Object *allocate(Registry *registry, const ObjectType *type, Status statu
 
     if (status == STATUS_OK && !object)
         status = fail(err, STATUS_NO_MEMORY, "no memory for an object");
-    if (comm_agree(registry->context, status, err) != STATUS_OK || !object) {
+    if (comm_agree(registry->group, status, err) != STATUS_OK || !object) {
         host_free(object);
         return NULL;
     }

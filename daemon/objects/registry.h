@@ -10,7 +10,7 @@ enum {
 };
 
 struct Registry {
-    Context *context;
+    Group *group;
     Object **objects; /* by ascending handle */
     size_t count, capacity;
     uint64_t last_handle;

@@ -92,7 +92,7 @@ static Status load_solver(const StoreReader *reader, const json_t *content, Solv
     if (status == STATUS_OK)
         status = solver_check_options(&options, err);
     if (status == STATUS_OK)
-        status = solver_create(reader->context, &options, solver, err);
+        status = solver_create(reader->group, &options, solver, err);
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         vector_release(vectors[i]);
     return status;

@@ -14,8 +14,7 @@ Status orders_open(Replica *replica, Orders **out, Error *err)
     }
 
     bool ready = orders && arena_reserve(&orders->arena, orders->arena.limit);
-    return comm_agree(replica->context, ready ? STATUS_OK : fail(err, STATUS_NO_MEMORY, "no memory for the daemon"),
-                      err);
+    return comm_agree(replica->group, ready ? STATUS_OK : fail(err, STATUS_NO_MEMORY, "no memory for the daemon"), err);
 }
 
 void orders_close(Orders *orders)
@@ -78,11 +77,11 @@ static void broadcast(Orders *orders, Order *order, Sparsed__Command **commands)
     request.n_commands = order->envelope_count;
     request.commands = commands;
     if (sparsed__request__get_packed_size(&request) > sizeof orders->payload)
-        context_abort(orders->replica->context, "a command is too large to broadcast");
+        group_abort(orders->replica->group, "a command is too large to broadcast");
     order->payload_size = sparsed__request__pack(&request, orders->payload);
-    comm_broadcast_idle(orders->replica->context, order, sizeof *order);
+    comm_broadcast_idle(orders->replica->group, order, sizeof *order);
     if (order->payload_size)
-        comm_broadcast(orders->replica->context, orders->payload, order->payload_size);
+        comm_broadcast(orders->replica->group, orders->payload, order->payload_size);
 }
 
 Status orders_give(Orders *orders, Order *order, Envelope **envelopes)
@@ -93,7 +92,7 @@ Status orders_give(Orders *orders, Order *order, Envelope **envelopes)
         commands[i] = (Sparsed__Command *)envelope_command(envelopes[i]);
         order->callers[i] = envelopes[i]->caller;
     }
-    if (orders->replica->context->size > 1)
+    if (orders->replica->group->size > 1)
         broadcast(orders, order, commands);
     return carry_out(orders->replica, order, commands, envelopes);
 }
@@ -103,14 +102,14 @@ void orders_follow(Orders *orders)
     Order order;
 
     do {
-        comm_broadcast_idle(orders->replica->context, &order, sizeof order);
+        comm_broadcast_idle(orders->replica->group, &order, sizeof order);
         if (order.payload_size)
-            comm_broadcast(orders->replica->context, orders->payload, order.payload_size);
+            comm_broadcast(orders->replica->group, orders->payload, order.payload_size);
 
         const Sparsed__Request *request =
             arena_unpack(&orders->arena, &sparsed__request__descriptor, orders->payload, order.payload_size);
         if (!request)
-            context_abort(orders->replica->context, "an order from rank 0 cannot be decoded");
+            group_abort(orders->replica->group, "an order from rank 0 cannot be decoded");
         carry_out(orders->replica, &order, request->commands, NULL);
         arena_rewind(&orders->arena);
     } while (order.kind != ORDER_EXIT);

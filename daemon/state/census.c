@@ -80,15 +80,15 @@ static void report_directory(const StateDirectory *directory, Census *census)
 
 void replica_census(Replica *replica)
 {
-    RankCensus own = own_census(replica->context->device);
+    RankCensus own = own_census(replica->group->device);
     Census *census = &replica->channel->census;
     int64_t bytes[TENANT_LIMIT];
 
     for (int i = 0; i < replica->tenants.count; i++)
         bytes[i] = (int64_t)replica->tenants.items[i].account.used;
     if (replica->tenants.count)
-        comm_sum(replica->context, bytes, replica->tenants.count);
-    comm_allgather(replica->context, &own, replica->ranks, sizeof own);
+        comm_sum(replica->group, bytes, replica->tenants.count);
+    comm_allgather(replica->group, &own, replica->ranks, sizeof own);
 
     channel_lock(replica->channel);
     census->number++;

@@ -94,11 +94,11 @@ Status directory_open(const char *path, Registry *registry, const Log *log, uint
 
     StateDirectory *directory = *out = host_alloc(1, sizeof *directory);
     if (!directory)
-        return comm_agree(registry->context, fail(err, STATUS_NO_MEMORY, "no memory for the saved state"), err);
+        return comm_agree(registry->group, fail(err, STATUS_NO_MEMORY, "no memory for the saved state"), err);
     *directory = (StateDirectory){.registry = registry, .log = log, .path = path, .last_series = instance >> 1};
     snprintf(directory->manifest, sizeof directory->manifest, "%s/manifest", path);
     snprintf(directory->data, sizeof directory->data, "%s/data", path);
-    return comm_agree(registry->context, registry->context->rank ? STATUS_OK : take_possession(directory, err), err);
+    return comm_agree(registry->group, registry->group->rank ? STATUS_OK : take_possession(directory, err), err);
 }
 
 void directory_close(StateDirectory *directory)

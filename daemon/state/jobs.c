@@ -83,13 +83,13 @@ static void enlist(JobTable *jobs, Job *job)
 
 Status job_accept(JobTable *jobs, const Job *draft, Job **out, Error *err)
 {
-    Context *context = jobs->registry->context;
+    Group *group = jobs->registry->group;
 
     if (check_room(jobs, draft->owner, err) != STATUS_OK)
         return err->status;
 
     Job *job = host_alloc(1, sizeof *job);
-    if (comm_agree(context, job ? STATUS_OK : fail(err, STATUS_NO_MEMORY, "no memory for a job"), err) != STATUS_OK
+    if (comm_agree(group, job ? STATUS_OK : fail(err, STATUS_NO_MEMORY, "no memory for a job"), err) != STATUS_OK
         || !job) {
         host_free(job);
         return err->status;
@@ -99,7 +99,7 @@ Status job_accept(JobTable *jobs, const Job *draft, Job **out, Error *err)
     job->b = vector_share(draft->b);
     job->guess = draft->guess ? vector_share(draft->guess) : NULL;
     job->options.use_guess = job->guess != NULL;
-    if (vector_create(context, job->view.rows, job->view.columns, job->view.type, &job->x, err) != STATUS_OK
+    if (vector_create(group, job->view.rows, job->view.columns, job->view.type, &job->x, err) != STATUS_OK
         || begin_solve(job, err) != STATUS_OK) {
         job_free(job);
         return err->status;
@@ -174,7 +174,7 @@ static void end_with_report(JobTable *jobs, Job *job)
 
     const SolveReport *report = solve_report(job->solve);
     job->has_report = true;
-    if (jobs->registry->context->rank == 0)
+    if (jobs->registry->group->rank == 0)
         job->report = report_pack(report, jobs->channel->census.backend, &job->report_size);
     jobs->ended++;
     jobs->unsolved += !report->converged;
@@ -221,7 +221,7 @@ void job_take_turn(JobTable *jobs, Job *job, double seconds)
 {
     Error err;
 
-    jobs->registry->context->device->account = &job->owner->account;
+    jobs->registry->group->device->account = &job->owner->account;
     job->last_turn = job->owner->last_turn = jobs->last_turn += 2;
 
     Status status = solve_done(job->solve) ? STATUS_OK : solve_advance(job->solve, seconds, &err);
@@ -238,7 +238,7 @@ void job_take_turn(JobTable *jobs, Job *job, double seconds)
 
 void job_stop(JobTable *jobs, Job *job, StopReason reason)
 {
-    jobs->registry->context->device->account = &job->owner->account;
+    jobs->registry->group->device->account = &job->owner->account;
     if (!solve_done(job->solve))
         solve_stop(job->solve, reason);
     end_with_report(jobs, job);

@@ -5,48 +5,48 @@
 
 #include "rpc/text.h"
 
-static Status prepare(Context *context, const Config *config, const Log *log, Replica **out, Error *err)
+static Status prepare(Group *group, const Config *config, const Log *log, Replica **out, Error *err)
 {
     Replica *replica = *out = host_calloc(1, sizeof *replica);
 
     if (!replica)
         return fail(err, STATUS_NO_MEMORY, "no memory for the daemon");
-    replica->context = context;
+    replica->group = group;
     replica->config = config;
-    replica->log = context->rank == 0 ? log : NULL;
+    replica->log = group->rank == 0 ? log : NULL;
     replica->buffers = (Account){.name = "the room for shared buffers",
                                  .limit = (size_t)sysconf(_SC_PHYS_PAGES) / 2 * (size_t)sysconf(_SC_PAGESIZE)};
     replica->tenants.config = config;
-    replica->registry.context = context;
-    replica->ranks = host_calloc((size_t)context->size, sizeof *replica->ranks);
+    replica->registry.group = group;
+    replica->ranks = host_calloc((size_t)group->size, sizeof *replica->ranks);
     if (!replica->ranks)
         return fail(err, STATUS_NO_MEMORY, "no memory for the daemon");
 
     Status status = wire_random(&replica->instance, sizeof replica->instance, err);
-    return status == STATUS_OK ? channel_create(context->size, &replica->channel, err) : status;
+    return status == STATUS_OK ? channel_create(group->size, &replica->channel, err) : status;
 }
 
-Status replica_create(Context *context, const Config *config, const Log *log, Replica **out, Error *err)
+Status replica_create(Group *group, const Config *config, const Log *log, Replica **out, Error *err)
 {
-    Status status = comm_agree(context, prepare(context, config, log, out, err), err);
+    Status status = comm_agree(group, prepare(group, config, log, out, err), err);
     Replica *replica = *out;
 
     if (status != STATUS_OK || !replica)
         return status;
-    comm_broadcast(context, &replica->instance, sizeof replica->instance);
+    comm_broadcast(group, &replica->instance, sizeof replica->instance);
     replica->registry.last_handle = replica->instance >> SERIAL_BITS << SERIAL_BITS;
     /* Job numbers are short enough to type, and start where those of an earlier run are unlikely to lie. */
     replica->jobs = (JobTable){.registry = &replica->registry,
                                .channel = replica->channel,
                                .config = config,
                                .last_id = (100000 + replica->instance % 900000) * 1000};
-    context->stuck_seconds = config->stuck_seconds;
+    group->stuck_seconds = config->stuck_seconds;
 
     Census *census = &replica->channel->census;
-    snprintf(census->backend, sizeof census->backend, "%s", device_backend_name(context->device));
-    snprintf(census->reason, sizeof census->reason, "%s", context->device->reason);
+    snprintf(census->backend, sizeof census->backend, "%s", device_backend_name(group->device));
+    snprintf(census->reason, sizeof census->reason, "%s", group->device->reason);
     text_clean(census->reason);
-    census->is_fallback = context->device->is_fallback;
+    census->is_fallback = group->device->is_fallback;
     replica_census(replica);
     return STATUS_OK;
 }
@@ -70,7 +70,7 @@ void replica_destroy(Replica *replica)
     while (replica->jobs.channel && job_first(&replica->jobs))
         job_drop(&replica->jobs, job_first(&replica->jobs));
     registry_close(&replica->registry);
-    replica->context->device->account = NULL;
+    replica->group->device->account = NULL;
     replica_close_directory(replica);
     channel_destroy(replica->channel);
     host_free(replica->ranks);

@@ -13,7 +13,7 @@ enum {
 };
 
 typedef struct {
-    Context *context;
+    Group *group;
     const Config *config;
     const Log *log; /* NULL except on rank 0 */
     Channel *channel;
@@ -29,7 +29,7 @@ typedef struct {
 } Replica;
 
 /* Both are collective. After a failure, destroy *out all the same. */
-Status replica_create(Context *context, const Config *config, const Log *log, Replica **out, Error *err);
+Status replica_create(Group *group, const Config *config, const Log *log, Replica **out, Error *err);
 void replica_destroy(Replica *replica);
 
 /* Collective. Opens the state directory, if the settings name one. */

@@ -2,6 +2,7 @@
 #ifndef DAEMON_STATE_REPORT_H
 #define DAEMON_STATE_REPORT_H
 
+#include "dist/ops/diagnosis.h"
 #include "dist/solver/report.h"
 
 /* Local. The packed report, from malloc(), and the diagnosis as JSON, from malloc(); NULL without memory. */

@@ -23,14 +23,14 @@ static Status restore_readers(const json_t *readers, Object *object, Error *err)
         if ((status = object_make_reader_room(object, err)) == STATUS_OK)
             snprintf(object->readers[object->reader_count++], TENANT_SIZE, "%s", reader ? reader : "");
     }
-    return comm_agree(object->registry->context, status, err);
+    return comm_agree(object->registry->group, status, err);
 }
 
 static Status restore_content(const StateDirectory *directory, const json_t *entry, Object *object, Error *err)
 {
-    StoreReader reader = {.context = directory->registry->context, .folder = directory->data, .log = directory->log};
+    StoreReader reader = {.group = directory->registry->group, .folder = directory->data, .log = directory->log};
 
-    reader.context->device->account = &object->owner->account;
+    reader.group->device->account = &object->owner->account;
     if (object->type->kind == OBJECT_MATRIX
         && restore_readers(json_object_get(entry, "readers"), object, err) != STATUS_OK)
         return err->status;
@@ -110,17 +110,17 @@ static Status restore_entries(const StateDirectory *directory, Tenants *tenants,
 /* Rank 0 reads it for all. */
 static Status fetch_manifest(const StateDirectory *directory, char **text, size_t *size, Error *err)
 {
-    Context *context = directory->registry->context;
-    Status status = context->rank ? STATUS_OK : text_file_read(directory->manifest, MANIFEST_BYTES, text, size, err);
+    Group *group = directory->registry->group;
+    Status status = group->rank ? STATUS_OK : text_file_read(directory->manifest, MANIFEST_BYTES, text, size, err);
 
-    if ((status = comm_agree(context, status, err)) != STATUS_OK)
+    if ((status = comm_agree(group, status, err)) != STATUS_OK)
         return status;
-    comm_broadcast(context, size, sizeof *size);
-    if (context->rank)
+    comm_broadcast(group, size, sizeof *size);
+    if (group->rank)
         *text = malloc(*size + 1);
-    status = comm_agree(context, *text ? STATUS_OK : fail(err, STATUS_NO_MEMORY, "no memory for the manifest"), err);
+    status = comm_agree(group, *text ? STATUS_OK : fail(err, STATUS_NO_MEMORY, "no memory for the manifest"), err);
     if (status == STATUS_OK)
-        comm_broadcast(context, *text, *size + 1);
+        comm_broadcast(group, *text, *size + 1);
     return status;
 }
 
@@ -136,11 +136,11 @@ Status restore_objects(StateDirectory *directory, Tenants *tenants, Error *err)
 
     Status status = fetch_manifest(directory, &text, &size, err);
     if (status == STATUS_OK && text)
-        status = comm_agree(directory->registry->context,
-                            manifest_parse(directory->manifest, text, size, &manifest, err), err);
+        status = comm_agree(directory->registry->group, manifest_parse(directory->manifest, text, size, &manifest, err),
+                            err);
     if (status == STATUS_OK)
         status = restore_entries(directory, tenants, manifest, err);
-    if (status == STATUS_OK && directory->registry->context->rank == 0) {
+    if (status == STATUS_OK && directory->registry->group->rank == 0) {
         directory_sweep(directory, manifest);
         log_event(directory->log, LOG_INFO, "read %zu saved objects in %.3f s", directory->registry->count,
                   seconds_now() - started);

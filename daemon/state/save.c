@@ -160,7 +160,7 @@ static void conclude(Save *save)
     StateDirectory *directory = save->directory;
     int64_t replaced = save->replaced;
 
-    comm_sum(directory->registry->context, &replaced, 1);
+    comm_sum(directory->registry->group, &replaced, 1);
     record_outcome(directory, &save->writer.err, save->changes);
     if (store_ok(&save->writer)) {
         keep_promises(save);
@@ -176,12 +176,12 @@ static void conclude(Save *save)
  * owner everything. If the device itself is full, cached set-ups make way. */
 static Save *snapshot(StateDirectory *directory, Error *err)
 {
-    Device *device = directory->registry->context->device;
+    Device *device = directory->registry->group->device;
     size_t limit = device->budget.limit;
     Save *save = host_alloc(1, sizeof *save);
 
-    if (comm_agree(directory->registry->context,
-                   save ? STATUS_OK : fail(err, STATUS_NO_MEMORY, "no memory for the save"), err)
+    if (comm_agree(directory->registry->group, save ? STATUS_OK : fail(err, STATUS_NO_MEMORY, "no memory for the save"),
+                   err)
         || !save) {
         host_free(save);
         return NULL;
@@ -189,7 +189,7 @@ static Save *snapshot(StateDirectory *directory, Error *err)
     *save = (Save){.directory = directory,
                    .changes = directory->registry->changes,
                    .started = seconds_now(),
-                   .writer = {.context = directory->registry->context,
+                   .writer = {.group = directory->registry->group,
                               .folder = directory->data,
                               .last_series = &directory->last_series}};
     device->account = NULL;
@@ -228,7 +228,7 @@ void save_advance(StateDirectory *directory)
     }
 
     int64_t done = save->thread_done;
-    comm_minimum(directory->registry->context, &done, 1);
+    comm_minimum(directory->registry->group, &done, 1);
     if (!done)
         return;
     if (save->has_thread)
@@ -239,6 +239,6 @@ void save_advance(StateDirectory *directory)
         return;
     }
     save->committing = true;
-    if (directory->registry->context->rank == 0)
+    if (directory->registry->group->rank == 0)
         start_thread(save, write_manifest);
 }

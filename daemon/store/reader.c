@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "dist/partition.h"
+#include "dist/ops/metis/divide.h"
 
 static const int64_t SERIES_ELEMENTS = (int64_t)1 << 44;
 
@@ -36,8 +36,8 @@ static int64_t read_pieces(const json_t *list, int64_t *pieces)
 
 static Status read_range(const StoreReader *reader, const Series *series, int64_t total, Share *share, Error *err)
 {
-    const Context *context = reader->context;
-    int64_t first = total * context->rank / context->size, count = total * (context->rank + 1) / context->size - first;
+    const Group *group = reader->group;
+    int64_t first = total * group->rank / group->size, count = total * (group->rank + 1) / group->size - first;
 
     *share = (Share){first, count, total, series->index_size, series->value_size, NULL, NULL, NULL};
 
@@ -91,7 +91,7 @@ static Status read_shape(const json_t *content, SavedShape *shape, Error *err)
 static Status read_share(const StoreReader *reader, const json_t *holder, ElementKind kind, size_t value_size,
                          Share *share, Error *err)
 {
-    return comm_agree(reader->context,
+    return comm_agree(reader->group,
                       read_own_share(reader, json_object_get(holder, "data"), kind, value_size, share, err), err);
 }
 
@@ -103,7 +103,7 @@ static Status load_parts(const StoreReader *reader, const json_t *content, Saved
     if (!json_is_array(parts))
         return STATUS_OK;
 
-    Status status = assembly_create(reader->context, shape.type, shape.rows, shape.columns, assembly, err);
+    Status status = assembly_create(reader->group, shape.type, shape.rows, shape.columns, assembly, err);
     for (size_t i = 0; status == STATUS_OK && i < json_array_size(parts); i++) {
         const json_t *part = json_array_get(parts, i);
         Share share = {0};
@@ -127,7 +127,7 @@ Status load_vector(const StoreReader *reader, const json_t *content, Vector **ve
     Status status =
         read_share(reader, content, ELEMENT_ROW, scalar_size(shape.type) * (size_t)shape.columns, &share, err);
     if (status == STATUS_OK)
-        status = vector_import(reader->context, shape.type, shape.rows, (int32_t)shape.columns, &share, vector, err);
+        status = vector_import(reader->group, shape.type, shape.rows, (int32_t)shape.columns, &share, vector, err);
     share_free(&share);
     return status == STATUS_OK && assembly ? load_parts(reader, content, shape, assembly, err) : status;
 }
@@ -167,7 +167,7 @@ Status load_matrix(const StoreReader *reader, const json_t *content, Matrix **ma
     if (status == STATUS_OK)
         status = read_share(reader, content, ELEMENT_ENTRY, scalar_size(shape.type), &share, err);
     if (status == STATUS_OK)
-        status = matrix_import(reader->context, shape.type, shape.rows, shape.columns, &format, &share, matrix, err);
+        status = matrix_import(reader->group, shape.type, shape.rows, shape.columns, &format, &share, matrix, err);
     share_free(&share);
     if (status == STATUS_OK && flag_at(content, "partition"))
         partition_again(reader, matrix);

@@ -7,7 +7,7 @@
 #include "daemon/store/series.h"
 
 typedef struct {
-    Context *context;
+    Group *group;
     const char *folder;
     const Log *log;
 } StoreReader;

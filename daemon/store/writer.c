@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "dist/partition.h"
+#include "dist/linear/partition.h"
 
 struct PendingSeries {
     PendingSeries *next;
@@ -14,7 +14,7 @@ struct PendingSeries {
 
 bool store_agree(StoreWriter *writer, Status status)
 {
-    return (writer->err.status = comm_agree(writer->context, status, &writer->err)) == STATUS_OK;
+    return (writer->err.status = comm_agree(writer->group, status, &writer->err)) == STATUS_OK;
 }
 
 bool store_agree_on_memory(StoreWriter *writer, const void *memory)
@@ -27,7 +27,7 @@ bool store_agree_on_memory(StoreWriter *writer, const void *memory)
 static PendingSeries *pending_new(StoreWriter *writer)
 {
     PendingSeries *pending =
-        store_ok(writer) ? host_calloc(1, sizeof *pending + (size_t)writer->context->size * sizeof(int64_t)) : NULL;
+        store_ok(writer) ? host_calloc(1, sizeof *pending + (size_t)writer->group->size * sizeof(int64_t)) : NULL;
 
     if (!store_agree_on_memory(writer, pending) || !pending) {
         host_free(pending);
@@ -40,17 +40,17 @@ static PendingSeries *pending_new(StoreWriter *writer)
 /* Collective. Makes a series of a Share whose export has ended with `status`, and describes it. */
 static json_t *series_json(StoreWriter *writer, PendingSeries *pending, Status status)
 {
-    Context *context = writer->context;
+    Group *group = writer->group;
     char id[SERIES_ID_SIZE];
 
     if ((writer->err.status = status) != STATUS_OK)
         return NULL;
     pending->series = (Series){
         .id = ++*writer->last_series, .index_size = pending->share.index_size, .value_size = pending->share.value_size};
-    comm_allgather(context, &pending->share.count, pending->counts, sizeof *pending->counts);
+    comm_allgather(group, &pending->share.count, pending->counts, sizeof *pending->counts);
 
     json_t *pieces = json_array();
-    for (int rank = 0; rank < context->size; rank++)
+    for (int rank = 0; rank < group->size; rank++)
         json_append(&pieces, json_integer(pending->counts[rank]));
     snprintf(id, sizeof id, "%016" PRIx64, pending->series.id);
     return json_pack("{ss si si so}", "series", id, "index_bytes", pending->series.index_size, "value_bytes",
@@ -111,7 +111,7 @@ json_t *store_matrix(StoreWriter *writer, const Matrix *a, const Assembly *assem
 void store_write_pieces(StoreWriter *writer)
 {
     for (const PendingSeries *pending = writer->pending; store_ok(writer) && pending; pending = pending->next)
-        piece_write(writer->folder, &pending->series, (size_t)writer->context->rank, &pending->share, &writer->err);
+        piece_write(writer->folder, &pending->series, (size_t)writer->group->rank, &pending->share, &writer->err);
     if (store_ok(writer) && writer->pending)
         folder_sync(writer->folder, &writer->err);
 }
@@ -121,7 +121,7 @@ void store_writer_close(StoreWriter *writer, bool keep_pieces)
     for (PendingSeries *pending; (pending = writer->pending);) {
         writer->pending = pending->next;
         if (!keep_pieces && pending->series.id)
-            piece_remove(writer->folder, &pending->series, (size_t)writer->context->rank);
+            piece_remove(writer->folder, &pending->series, (size_t)writer->group->rank);
         share_free(&pending->share);
         host_free(pending);
     }

@@ -12,7 +12,7 @@ typedef struct PendingSeries PendingSeries;
 
 /* Set the first three, and leave the rest zero. */
 typedef struct {
-    Context *context;
+    Group *group;
     const char *folder;
     uint64_t *last_series; /* the last id given out */
     PendingSeries *pending;

@@ -31,7 +31,7 @@ Assembly *assembly_draft(Work *work, const Assembly *assembly)
         work_fail(work, STATUS_NO_MEMORY, "no host memory for the assembly");
         return NULL;
     }
-    *draft = (Assembly){assembly->context, assembly->info, members, assembly->count, plan_share(assembly->plan)};
+    *draft = (Assembly){assembly->group, assembly->info, members, assembly->count, coo_plan_share(assembly->plan)};
     for (int32_t i = 0; i < assembly->count; i++) {
         members[i] = (Member){assembly->members[i].number, part_share(assembly->members[i].part), NULL};
         member_set_values(work, &members[i], assembly->members[i].values);
@@ -90,9 +90,9 @@ Status assembly_finish(Work *work, Assembly *assembly, Assembly *draft)
     return status;
 }
 
-Status assembly_create(Context *context, ScalarType type, int64_t rows, int64_t columns, Assembly **out, Error *err)
+Status assembly_create(Group *group, ScalarType type, int64_t rows, int64_t columns, Assembly **out, Error *err)
 {
-    Work work = work_begin(context, err);
+    Work work = work_begin(group, err);
 
     if (rows < 0 || columns < 0) {
         work_fail(&work, STATUS_INVALID, "sizes cannot be negative: %" PRId64 " x %" PRId64, rows, columns);
@@ -102,8 +102,8 @@ Status assembly_create(Context *context, ScalarType type, int64_t rows, int64_t 
         layout_default(&work, columns);
     }
 
-    Assembly *assembly = assembly_draft(
-        &work, &(Assembly){.context = context, .info = {.type = type, .rows = rows, .columns = columns}});
+    Assembly *assembly =
+        assembly_draft(&work, &(Assembly){.group = group, .info = {.type = type, .rows = rows, .columns = columns}});
     Status status = work_finish(&work);
 
     if (status != STATUS_OK) {
@@ -119,10 +119,10 @@ void assembly_destroy(Assembly *assembly)
     if (!assembly)
         return;
     for (int32_t i = 0; i < assembly->count; i++) {
-        device_free(assembly->context->device, assembly->members[i].values);
+        device_free(assembly->group->device, assembly->members[i].values);
         part_release(assembly->members[i].part);
     }
-    plan_release(assembly->plan);
+    coo_plan_release(assembly->plan);
     host_free(assembly->members);
     host_free(assembly);
 }
@@ -173,7 +173,7 @@ Assembly *assembly_draft_unplanned(Work *work, const Assembly *assembly)
 
 Status assembly_add(Assembly *assembly, int32_t number, const PartValues *values, Error *err)
 {
-    Work work = work_begin(assembly->context, err);
+    Work work = work_begin(assembly->group, err);
     Assembly *draft = assembly_draft_unplanned(&work, assembly);
 
     if (draft)

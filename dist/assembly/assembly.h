@@ -9,7 +9,7 @@
 #define DIST_ASSEMBLY_ASSEMBLY_H
 
 #include "dist/assembly/part.h"
-#include "dist/matrix.h"
+#include "dist/linear/matrix.h"
 
 typedef struct Assembly Assembly;
 
@@ -18,7 +18,7 @@ typedef enum {
     ASSEMBLY_ADD,    /* the values are added to the part's, and to the current result */
 } AssemblyMode;
 
-Status assembly_create(Context *context, ScalarType type, int64_t rows, int64_t columns, Assembly **out, Error *err);
+Status assembly_create(Group *group, ScalarType type, int64_t rows, int64_t columns, Assembly **out, Error *err);
 void assembly_destroy(Assembly *assembly); /* takes NULL */
 
 /* Before the commit: adds a finished part with its first values, under an unused number that is not negative. */

@@ -18,11 +18,11 @@ typedef struct {
 } Member;
 
 struct Assembly {
-    Context *context;
+    Group *group;
     AssemblyInfo info;
     Member *members; /* by ascending number */
     int32_t count;
-    Plan *plan;
+    CooPlan *plan;
 };
 
 /* A change is made on a draft, which has room for two more members. NULL after a failure. */

@@ -9,7 +9,7 @@
 /* The inputs of other ranks' rows, grouped by owner, with the groups' offsets in host memory. */
 static int32_t *find_remote(Work *work, const Entries *inputs, const Layout *layout, int32_t **send_start)
 {
-    int ranks = work->context->size;
+    int ranks = work->group->size;
     int32_t *flags = work_alloc(work, (int64_t)inputs->count + 1, sizeof *flags), count = 0;
 
     RUN(work, flag_remote, inputs->count, .flags = flags, .row = inputs->row, .first = layout->first,

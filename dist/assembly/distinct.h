@@ -2,7 +2,7 @@
 #ifndef DIST_ASSEMBLY_DISTINCT_H
 #define DIST_ASSEMBLY_DISTINCT_H
 
-#include "dist/ops/entries.h"
+#include "dist/linear/entries.h"
 
 /* How a rank's inputs reach the owners of their rows. */
 typedef struct {

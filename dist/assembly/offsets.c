@@ -16,15 +16,15 @@ static void scatter_offsets(Work *work, Part *part, int64_t count, const void *d
         stream_adopt(work, offsets, work_alloc(work, (int64_t)layout->count + 1, size), layout->count);
     if (!work_agree(work))
         return;
-    for (int rank = 0; rank < work->context->size; rank++) {
+    for (int rank = 0; rank < work->group->size; rank++) {
         int64_t first = layout->starts[rank] > offsets->written ? layout->starts[rank] : offsets->written;
         int64_t end = layout->starts[rank + 1] < offsets->written + count ? layout->starts[rank + 1] + 1
                                                                           : offsets->written + count;
 
         if (first < end)
-            comm_to_device(work->context, rank,
-                           rank == work->context->rank ? element_at(offsets->data, first - layout->first, size) : NULL,
-                           work->context->rank == 0 ? element_at(data, first - offsets->written, size) : NULL,
+            comm_to_device(work->group, rank,
+                           rank == work->group->rank ? element_at(offsets->data, first - layout->first, size) : NULL,
+                           work->group->rank == 0 ? element_at(data, first - offsets->written, size) : NULL,
                            (size_t)(end - first) * size);
     }
     offsets->written += count;

@@ -18,7 +18,7 @@ static void check_shape(Work *work, const PartShape *shape)
     if (shape->rows < 0 || shape->columns < 0 || shape->entries < 0)
         work_fail(work, STATUS_INVALID, "sizes cannot be negative: %" PRId64 " x %" PRId64 " with %" PRId64 " entries",
                   shape->rows, shape->columns, shape->entries);
-    if (shape->entries > (int64_t)INT32_MAX * work->context->size)
+    if (shape->entries > (int64_t)INT32_MAX * work->group->size)
         work_fail(work, STATUS_LIMIT, "%" PRId64 " entries are too many: each rank takes %d; use more ranks",
                   shape->entries, INT32_MAX);
     if (shape->base != 0 && shape->base != 1)
@@ -39,7 +39,7 @@ static Part *part_new(Work *work, const PartShape *shape)
         work_fail(work, STATUS_NO_MEMORY, "no host memory for a part");
         return NULL;
     }
-    *part = (Part){.context = work->context, .references = 1, .shape = *shape, .layout = layout_share(layout)};
+    *part = (Part){.group = work->group, .references = 1, .shape = *shape, .layout = layout_share(layout)};
     part->offsets.size = part->rows.size = shape->row_size;
     part->columns.size = shape->column_size;
     return part;
@@ -49,7 +49,7 @@ static Part *part_new(Work *work, const PartShape *shape)
  * alone, so the order of summation does not depend on how the input was cut into chunks. */
 static int64_t block_length(const Part *part)
 {
-    int64_t length = part->shape.entries / ((int64_t)BLOCKS_PER_RANK * part->context->size);
+    int64_t length = part->shape.entries / ((int64_t)BLOCKS_PER_RANK * part->group->size);
 
     if (part->layout->ranks_used <= 1)
         return part->shape.entries + 1;
@@ -73,7 +73,7 @@ static void place_blocks(Work *work, Part *part, int64_t end, const void *rows, 
         if (row >= part->shape.base && row - part->shape.base < part->shape.rows)
             sample[block] = layout_owner(part->layout, row - part->shape.base) + 1;
     }
-    comm_sum(work->context, sample, (int)blocks);
+    comm_sum(work->group, sample, (int)blocks);
 
     int rank = placement->count > 0   ? placement->stretches[placement->count - 1].rank
                : part->shape.rows > 0 ? layout_owner(part->layout, 0)
@@ -89,12 +89,12 @@ static void place_blocks(Work *work, Part *part, int64_t end, const void *rows, 
 
 bool part_holds_first(Work *work, const Part *part, int32_t local, int64_t *entry)
 {
-    int64_t mine = local < 0 ? INT64_MAX : placement_global(&part->placement, work->context->rank, local);
+    int64_t mine = local < 0 ? INT64_MAX : placement_global(&part->placement, work->group->rank, local);
 
     *entry = mine;
     if (!work_agree(work))
         return false;
-    comm_minimum(work->context, entry, 1);
+    comm_minimum(work->group, entry, 1);
     return local >= 0 && *entry == mine;
 }
 
@@ -151,7 +151,7 @@ static void check_indices(Work *work, Part *part)
  * then be read in place. */
 static void align_with_vectors(Work *work, Part *part)
 {
-    if (!work_ok(work) || part->shape.csr || part->context->size == 1)
+    if (!work_ok(work) || part->shape.csr || part->group->size == 1)
         return;
 
     Layout *layout = layout_default(work, part->shape.entries);
@@ -171,16 +171,16 @@ static void align_with_vectors(Work *work, Part *part)
 
 static Work begin_writing(Part *part, Error *err)
 {
-    Work work = work_begin(part->context, err);
+    Work work = work_begin(part->group, err);
 
     if (part->finished)
         work_fail(&work, STATUS_INVALID, "the part already has all its indices");
     return work;
 }
 
-Status part_create(Context *context, const PartShape *shape, Part **out, Error *err)
+Status part_create(Group *group, const PartShape *shape, Part **out, Error *err)
 {
-    Work work = work_begin(context, err);
+    Work work = work_begin(group, err);
     Part *part = part_new(&work, shape);
     Status status = work_finish(&work);
 
@@ -200,7 +200,7 @@ Status part_write_rows(Part *part, int64_t count, const void *data, Error *err)
     if (part->shape.csr) {
         part_write_offsets(&work, part, count, data);
     } else if (stream_check_room(&work, &part->rows, count, part->shape.entries, "row indices")) {
-        place_blocks(&work, part, written + count, data, written, part->context->rank == 0 ? count : 0);
+        place_blocks(&work, part, written + count, data, written, part->group->rank == 0 ? count : 0);
         stream_write(&work, &part->rows, part, count, data, "row indices");
     }
     return work_finish(&work);
@@ -297,9 +297,9 @@ void part_release(Part *part)
 {
     if (!part || --part->references > 0)
         return;
-    device_free(part->context->device, part->offsets.data);
-    device_free(part->context->device, part->rows.data);
-    device_free(part->context->device, part->columns.data);
+    device_free(part->group->device, part->offsets.data);
+    device_free(part->group->device, part->rows.data);
+    device_free(part->group->device, part->columns.data);
     placement_release(&part->placement);
     layout_release(part->layout);
     host_free(part);

@@ -7,7 +7,7 @@
 #ifndef DIST_ASSEMBLY_PART_H
 #define DIST_ASSEMBLY_PART_H
 
-#include "dist/vector.h"
+#include "dist/linear/vector.h"
 
 typedef struct Part Part;
 typedef struct PartValues PartValues;
@@ -21,7 +21,7 @@ typedef struct {
     int32_t base;          /* 0 or 1; an entry with a negative index is skipped under both */
 } PartShape;
 
-Status part_create(Context *context, const PartShape *shape, Part **out, Error *err);
+Status part_create(Group *group, const PartShape *shape, Part **out, Error *err);
 Status part_write_rows(Part *part, int64_t count, const void *data, Error *err);
 Status part_write_columns(Part *part, int64_t count, const void *data, Error *err);
 

@@ -4,7 +4,7 @@
 
 #include "dist/assembly/part.h"
 #include "dist/assembly/placement.h"
-#include "dist/ops/entries.h"
+#include "dist/linear/entries.h"
 
 /* This rank's elements of an array that is being appended to. It has a reference to `data`. */
 typedef struct {
@@ -15,7 +15,7 @@ typedef struct {
 
 /* Once it is finished, both arrays have index_size_for() its shape and start at 0; a skipped entry has row -1. */
 struct Part {
-    Context *context;
+    Group *group;
     int references;
     PartShape shape;
     Layout *layout; /* of the rows */

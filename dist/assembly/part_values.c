@@ -38,14 +38,14 @@ static Status values_finish(Work *work, PartValues *values, PartValues **out)
 
 Status part_values_create(Part *part, ScalarType type, PartValues **out, Error *err)
 {
-    Work work = work_begin(part->context, err);
+    Work work = work_begin(part->group, err);
 
     return values_finish(&work, values_new(&work, part, type), out);
 }
 
 Status part_values_write(PartValues *values, int64_t count, const void *data, Error *err)
 {
-    Work work = work_begin(values->part->context, err);
+    Work work = work_begin(values->part->group, err);
 
     check_finished(&work, values->part);
     stream_write(&work, &values->stream, values->part, count, data, "values");
@@ -54,7 +54,7 @@ Status part_values_write(PartValues *values, int64_t count, const void *data, Er
 
 Status part_values_from_vector(Part *part, const Vector *vector, PartValues **out, Error *err)
 {
-    Work work = work_begin(part->context, err);
+    Work work = work_begin(part->group, err);
     PartValues *values = values_new(&work, part, vector->type);
     void *data = vector->dense.data;
 
@@ -82,7 +82,7 @@ void part_values_destroy(PartValues *values)
     if (!values)
         return;
     if (!values->borrowed)
-        device_free(values->part->context->device, values->stream.data);
+        device_free(values->part->group->device, values->stream.data);
     part_release(values->part);
     host_free(values);
 }

@@ -1,12 +1,12 @@
 /* Which rank holds which elements of a sequence, and moving them there. */
 #include "dist/assembly/placement.h"
 
-#include "dist/ops/indices.h"
+#include "dist/linear/indices.h"
 
 static bool make_room(Work *work, Placement *placement)
 {
     if (!placement->held)
-        placement->held = host_calloc((size_t)work->context->size, sizeof *placement->held);
+        placement->held = host_calloc((size_t)work->group->size, sizeof *placement->held);
     if (placement->held && placement->count == placement->capacity) {
         int64_t capacity = 2 * placement->capacity + 16;
         Stretch *stretches = host_realloc(placement->stretches, (size_t)capacity, sizeof *stretches);
@@ -37,18 +37,18 @@ void placement_append(Work *work, Placement *placement, int rank, int64_t count)
         placement->stretches[placement->count++] = (Stretch){placement->placed, held - local, local, rank};
     placement->held[rank] = held;
     placement->placed += count;
-    placement->mine = placement->held[work->context->rank];
+    placement->mine = placement->held[work->group->rank];
 }
 
 int64_t placement_in_rank_order(Work *work, Placement *placement, int64_t count)
 {
-    int64_t *counts = work_host(work, work->context->size, sizeof *counts), first = 0;
+    int64_t *counts = work_host(work, work->group->size, sizeof *counts), first = 0;
 
     if (!work_agree(work))
         return 0;
-    comm_allgather(work->context, &count, counts, sizeof count);
-    for (int rank = 0; rank < work->context->size; rank++) {
-        if (rank == work->context->rank)
+    comm_allgather(work->group, &count, counts, sizeof count);
+    for (int rank = 0; rank < work->group->size; rank++) {
+        if (rank == work->group->rank)
             first = placement->placed;
         placement_append(work, placement, rank, counts[rank]);
     }
@@ -91,18 +91,18 @@ static Stretch piece_at(const Placement *placement, int64_t first, int64_t end)
 }
 
 /* Moves a range between rank 0's `data` and the ranks' `array`, piece by piece. */
-static void move_range(Context *context, const Placement *placement, int64_t first, int64_t count, const void *data,
+static void move_range(Group *group, const Placement *placement, int64_t first, int64_t count, const void *data,
                        const void *array, size_t size, bool to_ranks)
 {
     for (int64_t done = 0; done < count;) {
         Stretch piece = piece_at(placement, first + done, first + count);
-        void *host = context->rank == 0 ? element_at(data, done, size) : NULL;
-        void *held = context->rank == piece.rank ? element_at(array, piece.local, size) : NULL;
+        void *host = group->rank == 0 ? element_at(data, done, size) : NULL;
+        void *held = group->rank == piece.rank ? element_at(array, piece.local, size) : NULL;
 
         if (to_ranks)
-            comm_to_device(context, piece.rank, held, host, (size_t)piece.count * size);
+            comm_to_device(group, piece.rank, held, host, (size_t)piece.count * size);
         else
-            comm_from_device(context, piece.rank, host, held, (size_t)piece.count * size);
+            comm_from_device(group, piece.rank, host, held, (size_t)piece.count * size);
         done += piece.count;
     }
 }
@@ -111,20 +111,20 @@ void placement_scatter(Work *work, const Placement *placement, int64_t first, in
                        void *array, size_t size)
 {
     if (work_agree(work))
-        move_range(work->context, placement, first, count, data, array, size, true);
+        move_range(work->group, placement, first, count, data, array, size, true);
 }
 
-void placement_gather(Context *context, const Placement *placement, int64_t first, int64_t count, void *data,
+void placement_gather(Group *group, const Placement *placement, int64_t first, int64_t count, void *data,
                       const void *array, size_t size)
 {
-    move_range(context, placement, first, count, data, array, size, false);
+    move_range(group, placement, first, count, data, array, size, false);
 }
 
 int64_t placement_misplaced(const Placement *placement, const Layout *layout)
 {
     int64_t misplaced = 0;
 
-    for (int rank = 0; rank < layout->context->size; rank++) {
+    for (int rank = 0; rank < layout->group->size; rank++) {
         for (int64_t first = layout->starts[rank]; first < layout->starts[rank + 1];) {
             Stretch piece = piece_at(placement, first, layout->starts[rank + 1]);
 
@@ -143,11 +143,11 @@ typedef struct {
     bool to_layout;
     int32_t *next;     /* host: each holder's place among the packed elements */
     Exchange exchange; /* from blocks to holders */
-} Transfer;
+} Shipment;
 
-static Transfer move_begin(Work *work, const Placement *placement, const Layout *layout, size_t size, bool to_layout)
+static Shipment move_begin(Work *work, const Placement *placement, const Layout *layout, size_t size, bool to_layout)
 {
-    Transfer move = {placement, layout, size, to_layout, work_host(work, work->context->size + 1, sizeof *move.next),
+    Shipment move = {placement, layout, size, to_layout, work_host(work, work->group->size + 1, sizeof *move.next),
                      {0}};
 
     if (!work_ok(work))
@@ -155,17 +155,17 @@ static Transfer move_begin(Work *work, const Placement *placement, const Layout 
     for (int32_t done = 0; done < layout->count;) {
         Stretch piece = piece_at(placement, layout->first + done, layout->first + layout->count);
 
-        move.next[piece.rank + 1] += piece.rank == work->context->rank ? 0 : piece.count;
+        move.next[piece.rank + 1] += piece.rank == work->group->rank ? 0 : piece.count;
         done += piece.count;
     }
-    for (int rank = 0; rank < work->context->size; rank++)
+    for (int rank = 0; rank < work->group->size; rank++)
         move.next[rank + 1] += move.next[rank];
     move.exchange = exchange_create(work, move.next);
     return move;
 }
 
 /* The two sides are named as for a move from the layout. */
-static void move_piece(Work *work, const Transfer *move, const void *from, int32_t first, const void *to, int32_t place,
+static void move_piece(Work *work, const Shipment *move, const void *from, int32_t first, const void *to, int32_t place,
                        int32_t count)
 {
     void *source = element_at(from, first, move->size), *target = element_at(to, place, move->size);
@@ -173,12 +173,12 @@ static void move_piece(Work *work, const Transfer *move, const void *from, int32
     work_copy(work, move->to_layout ? source : target, move->to_layout ? target : source, count, move->size);
 }
 
-static void move_block(Work *work, const Transfer *move, const void *block, const void *packed, const void *array)
+static void move_block(Work *work, const Shipment *move, const void *block, const void *packed, const void *array)
 {
     for (int32_t done = 0; work_ok(work) && done < move->layout->count;) {
         Stretch piece =
             piece_at(move->placement, move->layout->first + done, move->layout->first + move->layout->count);
-        bool stays = piece.rank == work->context->rank;
+        bool stays = piece.rank == work->group->rank;
 
         move_piece(work, move, block, done, stays ? array : packed, stays ? piece.local : move->next[piece.rank],
                    piece.count);
@@ -188,12 +188,12 @@ static void move_block(Work *work, const Transfer *move, const void *block, cons
 }
 
 /* What lower ranks' blocks have for this rank leads its array, and what higher ones have ends it. */
-static void move_ends(Work *work, const Transfer *move, const void *received, const void *array)
+static void move_ends(Work *work, const Shipment *move, const void *received, const void *array)
 {
     const ExchangeSide *side = &move->exchange.receive;
     int32_t lower = 0;
 
-    for (int peer = 0; work_ok(work) && peer < side->peers && side->rank[peer] < work->context->rank; peer++)
+    for (int peer = 0; work_ok(work) && peer < side->peers && side->rank[peer] < work->group->rank; peer++)
         lower = side->start[peer + 1];
     move_piece(work, move, received, 0, array, 0, lower);
     move_piece(work, move, received, lower, array, move->placement->mine - (side->total - lower), side->total - lower);
@@ -202,7 +202,7 @@ static void move_ends(Work *work, const Transfer *move, const void *received, co
 void *placement_from_layout(Work *work, const Placement *placement, const Layout *layout, const void *block,
                             size_t size)
 {
-    Transfer move = move_begin(work, placement, layout, size, false);
+    Shipment move = move_begin(work, placement, layout, size, false);
     void *array = work_alloc(work, placement->mine, size), *packed = work_alloc(work, move.exchange.send.total, size);
 
     move_block(work, &move, block, packed, array);
@@ -217,7 +217,7 @@ void *placement_from_layout(Work *work, const Placement *placement, const Layout
 
 void *placement_to_layout(Work *work, const Placement *placement, const Layout *layout, const void *array, size_t size)
 {
-    Transfer move = move_begin(work, placement, layout, size, true);
+    Shipment move = move_begin(work, placement, layout, size, true);
     Exchange back = exchange_reversed(&move.exchange);
     void *ends = work_alloc(work, back.send.total, size);
 

@@ -2,8 +2,8 @@
 #ifndef DIST_ASSEMBLY_PLACEMENT_H
 #define DIST_ASSEMBLY_PLACEMENT_H
 
-#include "dist/exchange.h"
-#include "dist/layout.h"
+#include "dist/comm/exchange.h"
+#include "dist/linear/layout.h"
 
 /* Consecutive elements on one rank, where the first has the index `local`. */
 typedef struct {
@@ -36,7 +36,7 @@ void placement_scatter(Work *work, const Placement *placement, int64_t first, in
                        void *array, size_t size);
 
 /* Collective. The reverse. */
-void placement_gather(Context *context, const Placement *placement, int64_t first, int64_t count, void *data,
+void placement_gather(Group *group, const Placement *placement, int64_t first, int64_t count, void *data,
                       const void *array, size_t size);
 
 /* Local. How many elements lie on another rank than `layout` would put them. */

@@ -5,25 +5,25 @@
 #include "dist/assembly/plan.h"
 
 #include "dist/assembly/distinct.h"
-#include "dist/partition.h"
+#include "dist/linear/partition.h"
 #include "kernels/arrays.h"
 #include "kernels/gather_sum.h"
 #include "kernels/search.h"
 
-static Plan *plan_new(Work *work, ScalarType type)
+static CooPlan *plan_new(Work *work, ScalarType type)
 {
-    Plan *plan = work_ok(work) ? host_alloc(1, sizeof *plan) : NULL;
+    CooPlan *plan = work_ok(work) ? host_alloc(1, sizeof *plan) : NULL;
 
     if (plan)
-        *plan = (Plan){.context = work->context, .references = 1, .type = type};
+        *plan = (CooPlan){.group = work->group, .references = 1, .type = type};
     else
         work_fail(work, STATUS_NO_MEMORY, "no host memory for the assembly plan");
     return plan;
 }
 
 /* Collective. Sets up the plan's exchange, and finds the distinct entries of this rank's rows. */
-static Distinct route_and_sort(Work *work, Plan *plan, const Entries *inputs, const Entries *kept, const Layout *layout,
-                               int64_t columns, int32_t column_size)
+static Distinct route_and_sort(Work *work, CooPlan *plan, const Entries *inputs, const Entries *kept,
+                               const Layout *layout, int64_t columns, int32_t column_size)
 {
     Route route = route_to_owners(work, inputs, layout);
 
@@ -38,7 +38,7 @@ static Distinct route_and_sort(Work *work, Plan *plan, const Entries *inputs, co
 }
 
 /* Orders the plan by stored position. Returns the position of each kept entry. */
-static int32_t *bind_to_positions(Work *work, Plan *plan, const Distinct *distinct, const int32_t *position,
+static int32_t *bind_to_positions(Work *work, CooPlan *plan, const Distinct *distinct, const int32_t *position,
                                   int32_t stored)
 {
     InputGroups groups = {distinct->start, distinct->input, position, distinct->own};
@@ -92,7 +92,7 @@ static Rows merged_rows(Work *work, const Distinct *distinct, Layout *row_layout
     return rows;
 }
 
-static int32_t *bind_to_pattern(Work *work, Plan *plan, const Distinct *distinct, const Pattern *pattern,
+static int32_t *bind_to_pattern(Work *work, CooPlan *plan, const Distinct *distinct, const Pattern *pattern,
                                 const int32_t *place)
 {
     if (!work_ok(work))
@@ -106,10 +106,10 @@ static int32_t *bind_to_pattern(Work *work, Plan *plan, const Distinct *distinct
     return bind_to_positions(work, plan, distinct, position, pattern->stored);
 }
 
-Plan *plan_for_new_matrix(Work *work, const Entries *inputs, Layout *row_layout, Layout *column_layout, ScalarType type,
-                          const FormatOptions *options, Pattern **pattern)
+CooPlan *coo_plan_for_new_matrix(Work *work, const Entries *inputs, Layout *row_layout, Layout *column_layout,
+                                 ScalarType type, const FormatOptions *options, Pattern **pattern)
 {
-    Plan *plan = plan_new(work, type);
+    CooPlan *plan = plan_new(work, type);
     int32_t *place;
 
     *pattern = NULL;
@@ -139,10 +139,10 @@ static Matrix *carry_over(Work *work, Pattern *pattern, const Entries *kept, con
     return matrix;
 }
 
-Plan *plan_for_matrix(Work *work, const Entries *inputs, const Matrix *current, Matrix **fitted)
+CooPlan *coo_plan_for_matrix(Work *work, const Entries *inputs, const Matrix *current, Matrix **fitted)
 {
     const Pattern *old = current->pattern;
-    Plan *plan = plan_new(work, current->type);
+    CooPlan *plan = plan_new(work, current->type);
     int32_t *place;
 
     *fitted = NULL;
@@ -171,9 +171,9 @@ Plan *plan_for_matrix(Work *work, const Entries *inputs, const Matrix *current, 
     return plan;
 }
 
-Plan *plan_for_vector(Work *work, const Entries *inputs, const Vector *vector)
+CooPlan *coo_plan_for_vector(Work *work, const Entries *inputs, const Vector *vector)
 {
-    Plan *plan = plan_new(work, vector->type);
+    CooPlan *plan = plan_new(work, vector->type);
 
     if (!plan)
         return NULL;
@@ -188,22 +188,22 @@ Plan *plan_for_vector(Work *work, const Entries *inputs, const Vector *vector)
     return plan;
 }
 
-Plan *plan_share(Plan *plan)
+CooPlan *coo_plan_share(CooPlan *plan)
 {
     if (plan)
         plan->references++;
     return plan;
 }
 
-void plan_release(Plan *plan)
+void coo_plan_release(CooPlan *plan)
 {
     if (!plan || --plan->references > 0)
         return;
-    holdings_release(plan->context->device, &plan->holdings);
+    holdings_release(plan->group->device, &plan->holdings);
     host_free(plan);
 }
 
-bool plan_apply(Work *work, Plan *plan, const void *inputs, const void *add_to, void *to)
+bool coo_plan_apply(Work *work, CooPlan *plan, const void *inputs, const void *add_to, void *to)
 {
     int32_t *cell = search_begin(work);
 

@@ -2,10 +2,10 @@
 #ifndef DIST_ASSEMBLY_PLAN_H
 #define DIST_ASSEMBLY_PLAN_H
 
-#include "dist/ops/entries.h"
+#include "dist/linear/entries.h"
 
 typedef struct {
-    Context *context;
+    Group *group;
     int references;
     ScalarType type;
     uint64_t pattern_version; /* 0 for a vector */
@@ -21,22 +21,22 @@ typedef struct {
     int32_t *send_index, *merge_source;
     uint32_t *merge_target;
     Holdings holdings;
-} Plan;
+} CooPlan;
 
 /* All three are collective, and take this rank's inputs, whose rows may be any rank's, or -1. The caller releases the
  * results, failure or not. The first makes a Pattern of the inputs. */
-Plan *plan_for_new_matrix(Work *work, const Entries *inputs, Layout *row_layout, Layout *column_layout, ScalarType type,
-                          const FormatOptions *options, Pattern **pattern);
+CooPlan *coo_plan_for_new_matrix(Work *work, const Entries *inputs, Layout *row_layout, Layout *column_layout,
+                                 ScalarType type, const FormatOptions *options, Pattern **pattern);
 
 /* *fitted has the values of `current` on a Pattern that holds the inputs too; if its own does, it is `current`. */
-Plan *plan_for_matrix(Work *work, const Entries *inputs, const Matrix *current, Matrix **fitted);
-Plan *plan_for_vector(Work *work, const Entries *inputs, const Vector *vector);
+CooPlan *coo_plan_for_matrix(Work *work, const Entries *inputs, const Matrix *current, Matrix **fitted);
+CooPlan *coo_plan_for_vector(Work *work, const Entries *inputs, const Vector *vector);
 
-Plan *plan_share(Plan *plan); /* both take NULL */
-void plan_release(Plan *plan);
+CooPlan *coo_plan_share(CooPlan *plan); /* both take NULL */
+void coo_plan_release(CooPlan *plan);
 
 /* Collective. to = add_to + the sums of `inputs`, where add_to may be NULL. Whether all results are finite, on every
  * rank; true after a failure. */
-bool plan_apply(Work *work, Plan *plan, const void *inputs, const void *add_to, void *to);
+bool coo_plan_apply(Work *work, CooPlan *plan, const void *inputs, const void *add_to, void *to);
 
 #endif

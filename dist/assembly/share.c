@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "dist/assembly/assembly_contents.h"
-#include "dist/ops/redistribute.h"
+#include "dist/linear/redistribute.h"
 #include "kernels/arrays.h"
 
 void share_free(Share *share)
@@ -64,7 +64,7 @@ static Layout *import_layout(Work *work, const Share *share, size_t value_size)
 Status matrix_export(const Matrix *matrix, Share *out, Error *err)
 {
     const Pattern *pattern = matrix->pattern;
-    Work work = work_begin(pattern->context, err);
+    Work work = work_begin(pattern->group, err);
     Rows rows = matrix_rows(&work, matrix);
     Entries entries = entries_sorted(&work, &rows, 0, pattern->row_layout->count,
                                      index_size_for(pattern->row_layout->size, pattern->column_layout->size));
@@ -72,7 +72,7 @@ Status matrix_export(const Matrix *matrix, Share *out, Error *err)
     return export_block(&work, layout_from_counts(&work, entries.count), &entries, scalar_size(matrix->type), out);
 }
 
-Status matrix_import(Context *context, ScalarType type, int64_t rows, int64_t columns, const FormatOptions *options,
+Status matrix_import(Group *group, ScalarType type, int64_t rows, int64_t columns, const FormatOptions *options,
                      const Share *share, Matrix **out, Error *err)
 {
     Assembly *assembly = NULL;
@@ -80,9 +80,9 @@ Status matrix_import(Context *context, ScalarType type, int64_t rows, int64_t co
 
     if (share->value_size == 0)
         status = fail(err, STATUS_INVALID, "the saved matrix has no values");
-    status = comm_agree(context, status, err);
+    status = comm_agree(group, status, err);
     if (status == STATUS_OK)
-        status = assembly_create(context, type, rows, columns, &assembly, err);
+        status = assembly_create(group, type, rows, columns, &assembly, err);
     if (status == STATUS_OK)
         status = assembly_import(assembly, 0, share, err);
     if (status == STATUS_OK)
@@ -94,7 +94,7 @@ Status matrix_import(Context *context, ScalarType type, int64_t rows, int64_t co
 Status vector_export(const Vector *vector, Share *out, Error *err)
 {
     const Layout *layout = vector->layout;
-    Work work = work_begin(layout->context, err);
+    Work work = work_begin(layout->group, err);
     size_t size = scalar_size(vector->type) * (size_t)vector->columns;
     Entries entries = {.values = work_alloc(&work, layout->count, size)};
     int32_t *index = array_sequence(&work, layout->count);
@@ -123,16 +123,16 @@ static void fill_vector(Work *work, Vector *vector, const Share *share)
                 .y = vector->dense, .packed = packed, .columns = vector->columns);
 }
 
-Status vector_import(Context *context, ScalarType type, int64_t rows, int32_t columns, const Share *share, Vector **out,
+Status vector_import(Group *group, ScalarType type, int64_t rows, int32_t columns, const Share *share, Vector **out,
                      Error *err)
 {
     Vector *vector = NULL;
-    Status status = vector_create(context, rows, columns, type, &vector, err);
+    Status status = vector_create(group, rows, columns, type, &vector, err);
 
     if (status != STATUS_OK)
         return status;
 
-    Work work = work_begin(context, err);
+    Work work = work_begin(group, err);
 
     fill_vector(&work, vector, share);
     status = work_finish(&work);
@@ -152,8 +152,8 @@ Status assembly_export(const Assembly *assembly, int32_t index, int32_t *number,
 {
     const Member *member = &assembly->members[index];
     const Placement *placement = &member->part->placement;
-    Work work = work_begin(assembly->context, err);
-    Layout *layout = layout_even(&work, member->part->shape.entries, assembly->context->size, 1);
+    Work work = work_begin(assembly->group, err);
+    Layout *layout = layout_even(&work, member->part->shape.entries, assembly->group->size, 1);
     Entries entries = part_entries(member->part);
     size_t index_size = (size_t)entries.row.size, value_size = member->values ? scalar_size(assembly->info.type) : 0;
 
@@ -190,7 +190,7 @@ static void import_part(Work *work, Assembly *draft, int32_t number, const Share
 
 Status assembly_import(Assembly *assembly, int32_t number, const Share *share, Error *err)
 {
-    Work work = work_begin(assembly->context, err);
+    Work work = work_begin(assembly->group, err);
     Assembly *draft = assembly_draft_unplanned(&work, assembly);
 
     if (draft)

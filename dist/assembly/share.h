@@ -21,12 +21,12 @@ void share_free(Share *share);
 
 /* An element is one entry, by row and then by column. */
 Status matrix_export(const Matrix *matrix, Share *out, Error *err);
-Status matrix_import(Context *context, ScalarType type, int64_t rows, int64_t columns, const FormatOptions *options,
+Status matrix_import(Group *group, ScalarType type, int64_t rows, int64_t columns, const FormatOptions *options,
                      const Share *share, Matrix **out, Error *err);
 
 /* An element is one row, with the values of all columns together. There are no indices. */
 Status vector_export(const Vector *vector, Share *out, Error *err);
-Status vector_import(Context *context, ScalarType type, int64_t rows, int32_t columns, const Share *share, Vector **out,
+Status vector_import(Group *group, ScalarType type, int64_t rows, int32_t columns, const Share *share, Vector **out,
                      Error *err);
 
 /* Local. How many parts there are to save. It counts the assembly's own, which have negative numbers. */

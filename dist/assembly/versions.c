@@ -3,6 +3,7 @@
 
 #include "dist/assembly/assembly_contents.h"
 #include "dist/assembly/match.h"
+#include "dist/linear/entries.h"
 #include "kernels/arrays.h"
 
 static int32_t stand_in_number(int32_t number)
@@ -84,7 +85,8 @@ static const void *input_values(Work *work, const Assembly *assembly, const Chan
 /* Collective. Fills `to`. False if it is not finite although the inputs are, which leaves the caller to say where. */
 static bool sum_parts(Work *work, Assembly *draft, const Change *change, const void *current, void *to)
 {
-    bool finite = plan_apply(work, draft->plan, input_values(work, draft, change), change->only ? current : NULL, to);
+    bool finite =
+        coo_plan_apply(work, draft->plan, input_values(work, draft, change), change->only ? current : NULL, to);
 
     if (!finite && change->changed)
         part_check_finite(work, change->changed, change->values, draft->info.type);
@@ -102,9 +104,9 @@ static Matrix *sum_to_matrix(Work *work, Assembly *draft, const Change *change, 
     return matrix;
 }
 
-static void replace_plan(Assembly *draft, Plan *plan)
+static void replace_plan(Assembly *draft, CooPlan *plan)
 {
-    plan_release(draft->plan);
+    coo_plan_release(draft->plan);
     draft->plan = plan;
 }
 
@@ -122,7 +124,7 @@ static Matrix *next_matrix(Work *work, Assembly *draft, const Change *change, co
 
     Entries inputs = input_entries(work, draft);
 
-    replace_plan(draft, plan_for_matrix(work, &inputs, current, &fitted));
+    replace_plan(draft, coo_plan_for_matrix(work, &inputs, current, &fitted));
 
     Matrix *matrix = fitted ? sum_to_matrix(work, draft, change, fitted->pattern, fitted->values) : NULL;
 
@@ -140,13 +142,13 @@ static Vector *next_vector(Work *work, Assembly *draft, const Change *change, co
         work_fail(work, info->columns < 1 ? STATUS_INVALID : STATUS_LIMIT,
                   "a vector has 1 to %d columns, but the assembly has %" PRId64, MAX_COLUMNS, info->columns);
     if (!work_agree(work)
-        || !work_adopt(
-            work, vector_create(work->context, info->rows, (int32_t)info->columns, info->type, &vector, work->err)))
+        || !work_adopt(work,
+                       vector_create(work->group, info->rows, (int32_t)info->columns, info->type, &vector, work->err)))
         return NULL;
     if (!draft->plan || draft->plan->pattern_version != 0) {
         Entries inputs = input_entries(work, draft);
 
-        replace_plan(draft, plan_for_vector(work, &inputs, vector));
+        replace_plan(draft, coo_plan_for_vector(work, &inputs, vector));
     }
     if (current && change->only)
         vector_copy(vector, current);
@@ -181,7 +183,7 @@ static Status finish_vector(Work *work, Assembly *assembly, Assembly *draft, Vec
 
 Status assembly_commit(Assembly *assembly, const FormatOptions *options, Matrix **out, Error *err)
 {
-    Work work = work_begin(assembly->context, err);
+    Work work = work_begin(assembly->group, err);
     Assembly *draft = assembly_draft_unplanned(&work, assembly);
     Layout *rows = layout_default(&work, assembly->info.rows), *columns = layout_default(&work, assembly->info.columns);
     Matrix *matrix = NULL;
@@ -190,7 +192,7 @@ Status assembly_commit(Assembly *assembly, const FormatOptions *options, Matrix 
         Entries inputs = input_entries(&work, draft);
         Pattern *pattern;
 
-        draft->plan = plan_for_new_matrix(&work, &inputs, rows, columns, draft->info.type, options, &pattern);
+        draft->plan = coo_plan_for_new_matrix(&work, &inputs, rows, columns, draft->info.type, options, &pattern);
         matrix = sum_to_matrix(&work, draft, &(Change){0}, pattern, NULL);
         pattern_release(pattern);
     }
@@ -199,7 +201,7 @@ Status assembly_commit(Assembly *assembly, const FormatOptions *options, Matrix 
 
 Status assembly_commit_vector(Assembly *assembly, Vector **out, Error *err)
 {
-    Work work = work_begin(assembly->context, err);
+    Work work = work_begin(assembly->group, err);
     Assembly *draft = assembly_draft_unplanned(&work, assembly);
     Vector *vector = draft ? next_vector(&work, draft, &(Change){0}, NULL) : NULL;
 
@@ -296,7 +298,7 @@ static Status match_whole_matrix(const Matrix *current, const PartValues *entrie
                                  Error *err)
 {
     Pattern *pattern = current->pattern;
-    Work work = work_begin(pattern->context, err);
+    Work work = work_begin(pattern->group, err);
     Rows rows = mode == ASSEMBLY_ADD ? matrix_rows(&work, current) : pattern_rows(&work, pattern);
     Entries wanted =
         entries_merged(&work, &rows, index_size_for(pattern->row_layout->size, pattern->column_layout->size));
@@ -311,7 +313,7 @@ static Status match_whole_matrix(const Matrix *current, const PartValues *entrie
 Status assembly_update(Assembly *assembly, const Matrix *current, int32_t number, const PartValues *values,
                        AssemblyMode mode, Matrix **out, Error *err)
 {
-    Work work = work_begin(assembly->context, err);
+    Work work = work_begin(assembly->group, err);
     Assembly *draft = assembly_draft(&work, assembly);
 
     return finish_matrix(&work, assembly, draft, updated_matrix(&work, draft, current, number, values, mode), out);
@@ -325,7 +327,7 @@ Status assembly_update_by_position(Assembly *assembly, const Matrix *current, in
     if (!has_several_parts(assembly))
         return match_whole_matrix(current, entries, mode, out, err);
 
-    Work work = work_begin(assembly->context, err);
+    Work work = work_begin(assembly->group, err);
     Assembly *draft = assembly_draft(&work, assembly);
     Matrix *matrix = updated_by_position(&work, draft, current, number, entries, mode);
 
@@ -341,13 +343,13 @@ Status assembly_preview(Assembly *assembly, const Matrix *current, int32_t numbe
     if (by_position && !has_several_parts(assembly))
         return match_whole_matrix(current, values, ASSEMBLY_INSERT, out, err);
 
-    Work work = work_begin(assembly->context, err);
+    Work work = work_begin(assembly->group, err);
     Assembly *kept = assembly_draft(&work, assembly), *trial = assembly_draft(&work, assembly);
     Matrix *matrix = by_position ? updated_by_position(&work, trial, current, number, values, ASSEMBLY_INSERT)
                                  : updated_matrix(&work, trial, current, number, values, ASSEMBLY_INSERT);
 
     if (kept && trial)
-        replace_plan(kept, plan_share(trial->plan));
+        replace_plan(kept, coo_plan_share(trial->plan));
     assembly_destroy(trial);
     return finish_matrix(&work, assembly, kept, matrix, out);
 }
@@ -355,7 +357,7 @@ Status assembly_preview(Assembly *assembly, const Matrix *current, int32_t numbe
 Status assembly_update_vector(Assembly *assembly, const Vector *current, int32_t number, const PartValues *values,
                               AssemblyMode mode, Vector **out, Error *err)
 {
-    Work work = work_begin(assembly->context, err);
+    Work work = work_begin(assembly->group, err);
     Assembly *draft = assembly_draft(&work, assembly);
     Vector *vector = NULL;
 
@@ -386,7 +388,7 @@ static Status extend(Assembly *assembly, const Matrix *current, int32_t number, 
                      Error *err)
 {
     const Pattern *pattern = current->pattern;
-    Work work = work_begin(assembly->context, err);
+    Work work = work_begin(assembly->group, err);
     Assembly *draft = assembly_draft(&work, assembly);
     Matrix *matrix = NULL;
 
@@ -413,7 +415,7 @@ Status assembly_extend(Assembly **assembly, const Matrix *current, int32_t numbe
     if (*assembly)
         return extend(*assembly, current, number, values, out, err);
 
-    Status status = assembly_create(pattern->context, current->type, pattern->row_layout->size,
+    Status status = assembly_create(pattern->group, current->type, pattern->row_layout->size,
                                     pattern->column_layout->size, &fresh, err);
 
     if (status == STATUS_OK)

@@ -49,10 +49,10 @@ static void bicg_iterate(const Krylov *k)
     Vector shadow_r = krylov_domain(k, SHADOW_R), shadow_p = krylov_domain(k, SHADOW_P);
 
     /* The null space is not projected out of z: M^-H would need the same, and A p does not see it. */
-    k->precond->apply(k->precond_state, &r, &q);
+    k->precond.apply(k->precond.state, &r, &q);
     krylov_dot(k, &shadow_r, &q, DOT, &DIRECTION);
     krylov_combine(k, &p, TERMS({REGISTER_ONE, q.dense}, {BETA, p.dense}));
-    k->precond->apply_adjoint(k->precond_state, &shadow_r, &q);
+    k->precond.apply_adjoint(k->precond.state, &shadow_r, &q);
     krylov_combine(k, &shadow_p, TERMS({REGISTER_ONE, q.dense}, {SHADOW_BETA, shadow_p.dense}));
     krylov_multiply_dot(k, &p, &q, &shadow_p, DOT, &STEP_LENGTH);
     krylov_combine(k, &d, TERMS({REGISTER_ONE, d.dense}, {ALPHA, p.dense}));

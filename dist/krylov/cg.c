@@ -35,20 +35,21 @@ static const Program TEST_AND_DIRECTION = {{END_ITERATION_WITH_SQUARE(SQUARE), F
 
 static bool is_fused(const Krylov *k)
 {
-    return k->precond->diagonal && !k->null_space;
+    return k->precond.diagonal && !k->null_space;
 }
 
 static const void *fused_diagonal(const Krylov *k)
 {
-    return is_fused(k) ? k->precond->diagonal(k->precond_state) : NULL;
+    return is_fused(k) ? k->precond.diagonal(k->precond.state) : NULL;
 }
 
 static void update_residual(const Krylov *k, int vector, const Program *program)
 {
     Vector r = krylov_range(k, RANGE_RESIDUAL);
 
-    REDUCE(k->context, r.type, cg_residual, r.layout->count, k->columns, reduction_into(k->state, SQUARE, program),
-           k->state, ALPHA, r.dense, krylov_domain(k, vector).dense, fused_diagonal(k), k->weights);
+    REDUCE(k->group, r.type, cg_residual, r.layout->count, k->columns, reduction_into(k->state, SQUARE, program),
+           .state = k->state, .alpha = ALPHA, .r = r.dense, .q = krylov_domain(k, vector).dense,
+           .diagonal = fused_diagonal(k), .weights = k->weights);
 }
 
 static void cg_start(const Krylov *k)
@@ -68,8 +69,9 @@ static void cg_iterate(const Krylov *k)
         krylov_precondition(k, &r, &q);
         krylov_dot(k, &r, &q, NEW_RHO, &DIRECTION);
     }
-    RUN_COLUMNS(k->context->device, p.type, cg_direction, p.layout->count, k->columns, k->gate, k->state, ALPHA, BETA,
-                krylov_domain(k, DOMAIN_CORRECTION).dense, p.dense, is_fused(k) ? r.dense : q.dense, fused_diagonal(k));
+    RUN_COLUMNS(k->group->device, p.type, cg_direction, p.layout->count, k->columns, k->gate, .state = k->state,
+                .alpha = ALPHA, .beta = BETA, .x = krylov_domain(k, DOMAIN_CORRECTION).dense, .p = p.dense,
+                .z = is_fused(k) ? r.dense : q.dense, .diagonal = fused_diagonal(k));
     krylov_multiply_dot(k, &p, &q, &p, CURVATURE, &STEP_LENGTH);
     update_residual(k, Q, is_fused(k) ? &TEST_AND_DIRECTION : &TEST);
 }

@@ -24,19 +24,20 @@ static int32_t array_length(int32_t restart)
     return (restart / ARNOLDI_DOTS + 1) * ARNOLDI_DOTS;
 }
 
-static Shape shape_with_bases(const char *parameters, int32_t bases)
+static MethodShape shape_with_bases(const char *parameters, int32_t bases)
 {
     int32_t restart = (int32_t)parameter_number(parameters, "restart", 30);
 
-    return (Shape){RANGE_FREE, BASIS + bases * restart, (ARNOLDI_TRIANGLE + restart) * array_length(restart), restart};
+    return (MethodShape){RANGE_FREE, BASIS + bases * restart, (ARNOLDI_TRIANGLE + restart) * array_length(restart),
+                         restart};
 }
 
-static Shape gmres_shape(const char *parameters)
+static MethodShape gmres_shape(const char *parameters)
 {
     return shape_with_bases(parameters, 1);
 }
 
-static Shape fgmres_shape(const char *parameters)
+static MethodShape fgmres_shape(const char *parameters)
 {
     return shape_with_bases(parameters, 2);
 }
@@ -52,7 +53,7 @@ static Arnoldi arnoldi_of(const Krylov *k, bool images)
 
 static void gmres_start(const Krylov *k)
 {
-    reduce_run_program(k->context, k->state, k->columns, &NORMALIZE);
+    reduce_run_program(k->group, k->state, k->columns, &NORMALIZE);
 }
 
 static void orthogonalize(const Krylov *k, const Vector *w, ArnoldiArray array)
@@ -62,16 +63,17 @@ static void orthogonalize(const Krylov *k, const Vector *w, ArnoldiArray array)
     for (int32_t first = 0; first <= k->deepest && first < k->shape.cycle; first += ARNOLDI_DOTS) {
         Reduction dots = {k->scalars + array * arnoldi.length + first, k->shape.scalars, k->state, NULL};
 
-        REDUCE(k->context, w->type, arnoldi_dots, w->layout->count, k->columns, dots, arnoldi, w->dense, first);
+        REDUCE(k->group, w->type, arnoldi_dots, w->layout->count, k->columns, dots, .arnoldi = arnoldi, .w = w->dense,
+               .first = first);
     }
-    REDUCE(k->context, w->type, arnoldi_subtract, w->layout->count, k->columns, reduction_into(k->state, SQUARE, NULL),
-           arnoldi, w->dense, array);
+    REDUCE(k->group, w->type, arnoldi_subtract, w->layout->count, k->columns, reduction_into(k->state, SQUARE, NULL),
+           .arnoldi = arnoldi, .w = w->dense, .array = array);
 }
 
 static void extend(const Krylov *k, bool images, const Vector *from, int factor, Dense copy)
 {
-    RUN_COLUMNS(k->context->device, from->type, arnoldi_extend, from->layout->count, k->columns, k->gate,
-                arnoldi_of(k, images), from->dense, copy, factor);
+    RUN_COLUMNS(k->group->device, from->type, arnoldi_extend, from->layout->count, k->columns, k->gate,
+                .arnoldi = arnoldi_of(k, images), .w = from->dense, .copy = copy, .factor = factor);
 }
 
 static void iterate(const Krylov *k, bool flexible)
@@ -86,8 +88,8 @@ static void iterate(const Krylov *k, bool flexible)
     orthogonalize(k, &w, ARNOLDI_PROJECTIONS);
     if (k->reorthogonalize)
         orthogonalize(k, &w, ARNOLDI_CORRECTIONS);
-    RUN_COLUMNS(k->context->device, w.type, arnoldi_rotate, 1, k->columns, k->gate, arnoldi_of(k, false), SQUARE,
-                REGISTER_NORM, INVERSE, k->reorthogonalize);
+    RUN_COLUMNS(k->group->device, w.type, arnoldi_rotate, 1, k->columns, k->gate, .arnoldi = arnoldi_of(k, false),
+                .square = SQUARE, .norm = REGISTER_NORM, .inverse = INVERSE, .corrected = k->reorthogonalize);
 }
 
 static void gmres_iterate(const Krylov *k)
@@ -102,10 +104,11 @@ static void fgmres_iterate(const Krylov *k)
 
 static void assemble(const Krylov *k, bool images, const Vector *y)
 {
-    Device *device = k->context->device;
+    Device *device = k->group->device;
 
-    RUN_COLUMNS(device, y->type, arnoldi_solve, 1, k->columns, NULL, arnoldi_of(k, images));
-    RUN_COLUMNS(device, y->type, arnoldi_assemble, y->layout->count, k->columns, NULL, arnoldi_of(k, images), y->dense);
+    RUN_COLUMNS(device, y->type, arnoldi_solve, 1, k->columns, NULL, .arnoldi = arnoldi_of(k, images));
+    RUN_COLUMNS(device, y->type, arnoldi_assemble, y->layout->count, k->columns, NULL, .arnoldi = arnoldi_of(k, images),
+                .y = y->dense);
 }
 
 static void gmres_finish(const Krylov *k)

@@ -53,8 +53,8 @@ static Reduction into_registers(const Krylov *k, int first, const Program *progr
 
 void krylov_dot(const Krylov *k, const Vector *x, const Vector *y, int first, const Program *program)
 {
-    REDUCE(k->context, y->type, dot, y->layout->count, k->columns, into_registers(k, first, program), x->dense,
-           y->dense);
+    REDUCE(k->group, y->type, dot, y->layout->count, k->columns, into_registers(k, first, program), .x = x->dense,
+           .y = y->dense);
 }
 
 void krylov_multiply_dot(const Krylov *k, const Vector *x, const Vector *y, const Vector *other, int first,
@@ -68,15 +68,16 @@ void krylov_multiply_dot(const Krylov *k, const Vector *x, const Vector *y, cons
 
 void krylov_combine(const Krylov *k, const Vector *y, const Term terms[3])
 {
-    RUN_COLUMNS(k->context->device, y->type, sum_terms, y->layout->count, k->columns, k->gate, k->state, y->dense,
-                {terms[0], terms[1], terms[2]});
+    RUN_COLUMNS(k->group->device, y->type, sum_terms, y->layout->count, k->columns, k->gate, .state = k->state,
+                .y = y->dense, .terms = {terms[0], terms[1], terms[2]});
 }
 
 void krylov_combine_measure(const Krylov *k, const Vector *y, const Term terms[3], const Vector *other, int first,
                             const Program *program)
 {
-    REDUCE(k->context, y->type, sum_and_measure, y->layout->count, k->columns, into_registers(k, first, program),
-           {k->state, y->dense, {terms[0], terms[1], terms[2]}}, other ? other->dense : (Dense){0}, k->weights);
+    REDUCE(k->group, y->type, sum_and_measure, y->layout->count, k->columns, into_registers(k, first, program),
+           .combination = {k->state, y->dense, {terms[0], terms[1], terms[2]}},
+           .other = other ? other->dense : (Dense){0}, .weights = k->weights);
 }
 
 void krylov_project(const Krylov *k, const Vector *x)
@@ -92,6 +93,6 @@ void krylov_project(const Krylov *k, const Vector *x)
 
 void krylov_precondition(const Krylov *k, const Vector *r, Vector *z)
 {
-    k->precond->apply(k->precond_state, r, z);
+    k->precond.apply(k->precond.state, r, z);
     krylov_project(k, z);
 }

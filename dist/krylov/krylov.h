@@ -7,9 +7,9 @@
 #ifndef DIST_KRYLOV_KRYLOV_H
 #define DIST_KRYLOV_KRYLOV_H
 
-#include "dist/multiply.h"
-#include "dist/precond/precond.h"
-#include "dist/reduce.h"
+#include "dist/comm/reduce.h"
+#include "dist/linear/multiply.h"
+#include "dist/options/parameters.h"
 
 /* Vectors of b's length, and of x's. A method numbers its own from the FREE ones on, and has at least one of x's. */
 enum {
@@ -36,18 +36,25 @@ typedef struct {
     int32_t range_vectors, domain_vectors;
     int32_t scalars; /* Numbers in device memory for each column, beyond its registers */
     int32_t cycle;   /* the most iterations of one pass, or 0 */
-} Shape;
+} MethodShape;
+
+/* The preconditioner M, as a method sees it. dist/precond/precond.h gives each function's contract. */
+typedef struct {
+    void *state;
+    void (*apply)(void *state, const Vector *r, Vector *z);
+    void (*apply_adjoint)(void *state, const Vector *r, Vector *z);
+    const void *(*diagonal)(const void *state);
+} PrecondCalls;
 
 /* A view of some columns of a batch. */
 typedef struct {
-    Context *context;
+    Group *group;
     const Matrix *a, *adjoint;
-    const PrecondType *precond;
-    void *precond_state;
+    PrecondCalls precond;
     const Vector *null_space; /* orthonormal, or NULL */
     const void *weights;      /* of the rows, in every norm of the residual; or NULL */
     bool reorthogonalize;
-    Shape shape;
+    MethodShape shape;
 
     int32_t columns, capacity;
     int32_t deepest;      /* no column has had more iterations in its present pass */
@@ -64,9 +71,9 @@ typedef struct {
     bool needs_hermitian, needs_adjoint;
     bool least_squares;
     bool exact; /* a pass is one application of an LU factorisation */
-    Shape shape;
-    Shape (*shape_for)(const char *parameters); /* instead, where it depends on them */
-    void (*start)(const Krylov *k);             /* may be NULL */
+    MethodShape shape;
+    MethodShape (*shape_for)(const char *parameters); /* instead, where it depends on them */
+    void (*start)(const Krylov *k);                   /* may be NULL */
     void (*iterate)(const Krylov *k);
     void (*finish)(const Krylov *k); /* completes d, whether or not the pass has stopped; may be NULL */
 } Method;

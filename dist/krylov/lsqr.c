@@ -82,13 +82,13 @@ static void find_v(const Krylov *k, const Program *program)
     Vector u = krylov_range(k, U), v = krylov_domain(k, V), z = krylov_domain(k, Z), t = krylov_domain(k, T);
 
     matrix_apply(k->adjoint, &u, &z);
-    k->precond->apply_adjoint(k->precond_state, &z, &t);
+    k->precond.apply_adjoint(k->precond.state, &z, &t);
     krylov_combine_measure(k, &v, TERMS({INVERSE_BETA, t.dense}, {-V_FACTOR, v.dense}), NULL, SQUARE, program);
 }
 
 static void lsqr_start(const Krylov *k)
 {
-    reduce_run_program(k->context, k->state, k->columns, &FIRST_U);
+    reduce_run_program(k->group, k->state, k->columns, &FIRST_U);
     find_v(k, &FIRST_V);
 }
 

@@ -98,9 +98,9 @@ static void shift(const Krylov *k, int vector, int older, const Term terms[3], i
 {
     Vector y = krylov_domain(k, vector);
 
-    RUN_COLUMNS(k->context->device, y.type, shift_and_step, y.layout->count, k->columns, k->gate,
-                {k->state, y.dense, {terms[0], terms[1], terms[2]}}, phi, krylov_domain(k, older).dense,
-                krylov_domain(k, DOMAIN_CORRECTION).dense);
+    RUN_COLUMNS(k->group->device, y.type, shift_and_step, y.layout->count, k->columns, k->gate,
+                .combination = {k->state, y.dense, {terms[0], terms[1], terms[2]}}, .phi = phi,
+                .older = krylov_domain(k, older).dense, .x = krylov_domain(k, DOMAIN_CORRECTION).dense);
 }
 
 static void minres_iterate(const Krylov *k)

@@ -22,7 +22,7 @@ static Status add_rows(Work *work, const uint64_t *row_digests, int32_t rows, ui
 Status matrix_digest(const Matrix *matrix, uint64_t *digest, Error *err)
 {
     const Layout *layout = matrix->pattern->row_layout, *columns = matrix->pattern->column_layout;
-    Work work = work_begin(layout->context, err);
+    Work work = work_begin(layout->group, err);
     Rows rows = matrix_rows(&work, matrix);
     uint64_t *digests = work_alloc(&work, layout->count, sizeof *digests);
 
@@ -35,7 +35,7 @@ Status matrix_digest(const Matrix *matrix, uint64_t *digest, Error *err)
 Status vector_digest(const Vector *vector, uint64_t *digest, Error *err)
 {
     const Layout *layout = vector->layout;
-    Work work = work_begin(layout->context, err);
+    Work work = work_begin(layout->group, err);
     uint64_t *digests = work_alloc(&work, layout->count, sizeof *digests);
 
     RUN_TYPED(&work, vector->type, digest_dense_rows, layout->count, .digests = digests, .x = vector->dense,

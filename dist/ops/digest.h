@@ -3,7 +3,7 @@
 #ifndef DIST_OPS_DIGEST_H
 #define DIST_OPS_DIGEST_H
 
-#include "dist/matrix.h"
+#include "dist/linear/matrix.h"
 
 /* Collective. */
 Status matrix_digest(const Matrix *matrix, uint64_t *digest, Error *err);

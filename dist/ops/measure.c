@@ -4,9 +4,9 @@
 #include <float.h>
 #include <math.h>
 
-#include "dist/ops/entries.h"
-#include "dist/ops/redistribute.h"
-#include "dist/reduce.h"
+#include "dist/comm/reduce.h"
+#include "dist/linear/entries.h"
+#include "dist/linear/redistribute.h"
 
 /* Collective. Rows and columns are divided differently, so a diagonal entry may lie in either block. */
 static void *rectangular_diagonal(Work *work, const Matrix *a, const Layout *layout)
@@ -26,12 +26,12 @@ Status matrix_diagonal(const Matrix *a, Vector **out, Error *err)
     const Pattern *pattern = a->pattern;
     int64_t rows = pattern->row_layout->size, columns = pattern->column_layout->size;
     Vector *diagonal = NULL;
-    Status status = vector_create(pattern->context, rows < columns ? rows : columns, 1, a->type, &diagonal, err);
+    Status status = vector_create(pattern->group, rows < columns ? rows : columns, 1, a->type, &diagonal, err);
 
     if (status != STATUS_OK)
         return status;
 
-    Work work = work_begin(pattern->context, err);
+    Work work = work_begin(pattern->group, err);
     void *values =
         rows == columns ? matrix_diagonal_values(&work, a) : rectangular_diagonal(&work, a, diagonal->layout);
 
@@ -47,17 +47,17 @@ Status matrix_diagonal(const Matrix *a, Vector **out, Error *err)
 /* Padding is zero, so the stored values serve as they are. Scaling by the largest keeps the squares in range. */
 static double frobenius_norm(const Matrix *a)
 {
-    Context *context = a->pattern->context;
+    Group *group = a->pattern->group;
     int32_t count = a->pattern->stored;
     Number largest, squares;
 
-    REDUCE_TO_HOST(context, a->type, largest_magnitude, count, 1, &largest, .x = {a->values, count});
+    REDUCE_TO_HOST(group, a->type, largest_magnitude, count, 1, &largest, .x = {a->values, count});
     if (largest.re == 0 || isinf(largest.re))
         return largest.re;
 
     double scale = ldexp(1, -ilogb(fmax(largest.re, DBL_MIN)));
 
-    REDUCE_TO_HOST(context, a->type, scaled_squares, count, 1, &squares, .x = {a->values, count}, .scale = scale);
+    REDUCE_TO_HOST(group, a->type, scaled_squares, count, 1, &squares, .x = {a->values, count}, .scale = scale);
     return sqrt(squares.re) / scale;
 }
 
@@ -74,13 +74,13 @@ static double largest_sum(Work *work, const Matrix *a, bool of_columns)
         csr.values = remap_values(work, &remap, rows.csr.values, a->type);
     }
     if (work_agree(work))
-        REDUCE_TO_HOST(work->context, a->type, largest_row_sum, csr.rows, 1, &largest, .csr = csr);
+        REDUCE_TO_HOST(work->group, a->type, largest_row_sum, csr.rows, 1, &largest, .csr = csr);
     return largest.re;
 }
 
 Status matrix_norm(const Matrix *a, MatrixNorm norm, double *result, Error *err)
 {
-    Work work = work_begin(a->pattern->context, err);
+    Work work = work_begin(a->pattern->group, err);
 
     if (norm == MATRIX_NORM_FROBENIUS)
         *result = frobenius_norm(a);

@@ -2,7 +2,7 @@
 #ifndef DIST_OPS_MEASURE_H
 #define DIST_OPS_MEASURE_H
 
-#include "dist/matrix.h"
+#include "dist/linear/matrix.h"
 
 typedef enum {
     MATRIX_NORM_FROBENIUS,

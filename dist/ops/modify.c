@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "dist/ops/entries.h"
+#include "dist/linear/entries.h"
+#include "dist/linear/partition.h"
 #include "dist/ops/union.h"
-#include "dist/partition.h"
 #include "kernels/arrays.h"
 #include "kernels/search.h"
 
@@ -43,7 +43,7 @@ static void *scaling_factors(Work *work, const Vector *vector, const Layout *lay
 Status matrix_scale(const Matrix *a, Number alpha, const Vector *left, const Vector *right, Matrix **out, Error *err)
 {
     Pattern *pattern = a->pattern;
-    Work work = work_begin(pattern->context, err);
+    Work work = work_begin(pattern->group, err);
 
     factor_check(&work, alpha, a->type, "alpha");
 
@@ -131,7 +131,7 @@ static void check_square(Work *work, const Pattern *pattern, const char *what)
 
 Status matrix_shift(const Matrix *a, Number alpha, Matrix **out, Error *err)
 {
-    Work work = work_begin(a->pattern->context, err);
+    Work work = work_begin(a->pattern->group, err);
 
     check_square(&work, a->pattern, "a shift");
     factor_check(&work, alpha, a->type, "the shift");
@@ -147,7 +147,7 @@ static void flag_chunk(Work *work, const Layout *layout, const void *rows, int64
         return;
     if (rows)
         memcpy(host, rows, (size_t)(count * size));
-    comm_broadcast(work->context, host, (size_t)(count * size));
+    comm_broadcast(work->group, host, (size_t)(count * size));
 
     Indices listed = {work_upload(work, host, count, (size_t)size), size};
     int32_t *cell = search_begin(work);
@@ -168,7 +168,7 @@ Status matrix_zero_rows(const Matrix *a, int64_t count, const void *rows, int32_
                         Matrix **out, Error *err)
 {
     const Layout *layout = a->pattern->row_layout;
-    Work work = work_begin(layout->context, err);
+    Work work = work_begin(layout->group, err);
 
     if (count < 0 || (index_size != 4 && index_size != 8))
         work_fail(&work, STATUS_INVALID, "the rows to zero must be a list of 32-bit or 64-bit integers");
@@ -179,7 +179,7 @@ Status matrix_zero_rows(const Matrix *a, int64_t count, const void *rows, int32_
     int32_t *flags = work_zeros(&work, (int64_t)layout->count + 1, sizeof *flags);
 
     for (int64_t done = 0; work_ok(&work) && done < count; done += LIST_CHUNK)
-        flag_chunk(&work, layout, layout->context->rank == 0 ? element_at(rows, done, (size_t)index_size) : NULL,
+        flag_chunk(&work, layout, layout->group->rank == 0 ? element_at(rows, done, (size_t)index_size) : NULL,
                    count - done < LIST_CHUNK ? count - done : LIST_CHUNK, index_size, flags);
     return change_diagonal(&work, a, flags, diagonal, out);
 }

@@ -3,7 +3,7 @@
 #ifndef DIST_OPS_MODIFY_H
 #define DIST_OPS_MODIFY_H
 
-#include "dist/matrix.h"
+#include "dist/linear/matrix.h"
 
 /* alpha diag(left) A diag(right). Either vector may be NULL. */
 Status matrix_scale(const Matrix *a, Number alpha, const Vector *left, const Vector *right, Matrix **out, Error *err);

@@ -5,10 +5,10 @@
 #include <inttypes.h>
 
 #include "dist/assembly/placement.h"
-#include "dist/ops/entries.h"
+#include "dist/linear/entries.h"
 
 struct MatrixReader {
-    Context *context;
+    Group *group;
     ScalarType type;
     Placement offsets, entries;
     void *arrays[READ_VALUES + 1];
@@ -25,10 +25,10 @@ static int32_t local_row(const Layout *layout, int64_t row)
 /* Collective. The last rank has the offset that ends the range as well. */
 static void fill_reader(Work *work, MatrixReader *reader, const Matrix *a, int32_t begin, int32_t end)
 {
-    Context *context = work->context;
+    Group *group = work->group;
     Rows rows = matrix_rows(work, a);
     Entries entries = entries_sorted(work, &rows, begin, end, sizeof(int64_t));
-    int32_t count = end - begin + (context->rank == context->size - 1);
+    int32_t count = end - begin + (group->rank == group->size - 1);
     Indices offsets = indices_temporary(work, count, sizeof(int64_t));
     Indices start = {element_at(rows.csr.start, begin, sizeof(int32_t)), sizeof(int32_t)};
 
@@ -52,11 +52,11 @@ Status matrix_reader_create(const Matrix *a, int64_t first_row, int64_t rows, Ma
         return fail(err, STATUS_INVALID, "cannot read %" PRId64 " rows from row %" PRId64 ": the matrix has %" PRId64,
                     rows < 0 ? 0 : rows, first_row, layout->size);
 
-    Work work = work_begin(layout->context, err);
+    Work work = work_begin(layout->group, err);
     MatrixReader *reader = host_alloc(1, sizeof *reader);
 
     if (reader) {
-        *reader = (MatrixReader){.context = layout->context, .type = a->type};
+        *reader = (MatrixReader){.group = layout->group, .type = a->type};
         fill_reader(&work, reader, a, local_row(layout, first_row),
                     local_row(layout, rows < 0 ? layout->size : first_row + rows));
     } else {
@@ -78,7 +78,7 @@ void matrix_reader_destroy(MatrixReader *reader)
         return;
     placement_release(&reader->offsets);
     placement_release(&reader->entries);
-    holdings_release(reader->context->device, &reader->holdings);
+    holdings_release(reader->group->device, &reader->holdings);
     host_free(reader);
 }
 
@@ -100,7 +100,7 @@ Status matrix_reader_read(const MatrixReader *reader, ReadArray array, int64_t f
     if (first < 0 || count < 0 || count > placement->placed - first)
         return fail(err, STATUS_INVALID, "cannot read %" PRId64 " elements from %" PRId64 " on: there are %" PRId64,
                     count, first, placement->placed);
-    placement_gather(reader->context, placement, first, count, data, reader->arrays[array],
+    placement_gather(reader->group, placement, first, count, data, reader->arrays[array],
                      array == READ_VALUES ? scalar_size(reader->type) : sizeof(int64_t));
     return STATUS_OK;
 }

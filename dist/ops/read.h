@@ -2,7 +2,7 @@
 #ifndef DIST_OPS_READ_H
 #define DIST_OPS_READ_H
 
-#include "dist/matrix.h"
+#include "dist/linear/matrix.h"
 
 /* Holds its own copy of the rows in device memory, so the matrix may change or go. */
 typedef struct MatrixReader MatrixReader;

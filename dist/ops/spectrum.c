@@ -1,7 +1,7 @@
 /* The power method. */
 #include "dist/ops/spectrum.h"
 
-#include "dist/multiply.h"
+#include "dist/linear/multiply.h"
 #include "kernels/steps.h"
 
 double estimate_radius(Work *work, const Matrix *a, const void *scale, int iterations)
@@ -12,7 +12,7 @@ double estimate_radius(Work *work, const Matrix *a, const void *scale, int itera
 
     if (!work_agree(work))
         return 0;
-    RUN_COLUMNS(work->device, x.type, random_vector, layout->count, 1, NULL, x.dense, layout->first);
+    RUN_COLUMNS(work->device, x.type, random_vector, layout->count, 1, NULL, .y = x.dense, .first = layout->first);
     for (int i = 0; i < iterations && growth > 0; i++) {
         Vector next = y;
 

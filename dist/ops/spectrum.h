@@ -2,7 +2,7 @@
 #ifndef DIST_OPS_SPECTRUM_H
 #define DIST_OPS_SPECTRUM_H
 
-#include "dist/matrix.h"
+#include "dist/linear/matrix.h"
 
 /* Collective. The spectral radius of A with its rows times `scale`, or 0 after a failure. The iterations approach it
  * from below, so the result is raised by a tenth. */

@@ -3,9 +3,9 @@
 
 #include <inttypes.h>
 
-#include "dist/ops/entries.h"
+#include "dist/linear/entries.h"
+#include "dist/linear/partition.h"
 #include "dist/ops/union.h"
-#include "dist/partition.h"
 #include "kernels/arrays.h"
 #include "kernels/search.h"
 
@@ -95,7 +95,7 @@ void sum_plan_destroy(SumPlan *plan)
     if (!plan)
         return;
     if (plan->result)
-        holdings_release(plan->result->context->device, &plan->holdings);
+        holdings_release(plan->result->group->device, &plan->holdings);
     pattern_release(plan->result);
     host_free(plan);
 }
@@ -127,7 +127,7 @@ static void check_sizes(Work *work, const Pattern *a, const Pattern *b)
 Status matrix_sum(Number alpha, const Matrix *a, Number beta, const Matrix *b, const FormatOptions *options,
                   SumPlan **plan, Matrix **out, bool *reused, Error *err)
 {
-    Work work = work_begin(a->pattern->context, err);
+    Work work = work_begin(a->pattern->group, err);
     FormatOptions format = options ? *options : (FormatOptions){0};
     ScalarType type = scalar_type_of(scalar_is_complex(a->type) || scalar_is_complex(b->type),
                                      scalar_is_single(a->type) && scalar_is_single(b->type));

@@ -2,7 +2,7 @@
 #ifndef DIST_OPS_SUM_H
 #define DIST_OPS_SUM_H
 
-#include "dist/matrix.h"
+#include "dist/linear/matrix.h"
 
 typedef struct SumPlan SumPlan;
 

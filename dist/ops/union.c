@@ -2,7 +2,7 @@
  * before it. */
 #include "dist/ops/union.h"
 
-#include "dist/ops/indices.h"
+#include "dist/linear/indices.h"
 #include "kernels/arrays.h"
 
 static Csr renumbered(Work *work, const Rows *rows, const int32_t *ghost_column)

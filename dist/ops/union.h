@@ -2,7 +2,7 @@
 #ifndef DIST_OPS_UNION_H
 #define DIST_OPS_UNION_H
 
-#include "dist/rows.h"
+#include "dist/linear/rows.h"
 
 /* A view, like Csr. */
 typedef struct {

@@ -2,13 +2,14 @@
 #ifndef DIST_PRECOND_PRECOND_H
 #define DIST_PRECOND_PRECOND_H
 
-#include "dist/matrix.h"
-#include "dist/solver/parameters.h"
-#include "dist/solver/report.h"
+#include "dist/linear/matrix.h"
+#include "dist/ops/diagnosis.h"
+#include "dist/options/notes.h"
+#include "dist/options/parameters.h"
 
 /* Everything in it outlives the state that create() makes, and stays at the same address. */
 typedef struct {
-    Context *context;
+    Group *group;
     Matrix *matrix;            /* replaced by its new version before refresh() */
     const Matrix *partitioned; /* the client's matrix if `matrix` is its renumbered twin, or else NULL */
     const Diagnosis *diagnosis;

@@ -1,7 +1,7 @@
 /* What the set-ups of several preconditioners share. */
 #include "dist/precond/support.h"
 
-#include "dist/partition.h"
+#include "dist/linear/partition.h"
 
 void *precond_allocate(Work *work, const PrecondInput *input, size_t size, void **state)
 {
@@ -18,7 +18,7 @@ void *precond_allocate(Work *work, const PrecondInput *input, size_t size, void 
 size_t precond_base_memory(const void *state)
 {
     const PrecondBase *base = state;
-    const Device *device = base->input->context->device;
+    const Device *device = base->input->group->device;
 
     return holdings_size(device, &base->holdings) + holdings_size(device, &base->workspace);
 }
@@ -29,8 +29,8 @@ void precond_base_destroy(void *state)
 
     if (!base)
         return;
-    holdings_release(base->input->context->device, &base->holdings);
-    holdings_release(base->input->context->device, &base->workspace);
+    holdings_release(base->input->group->device, &base->holdings);
+    holdings_release(base->input->group->device, &base->workspace);
     host_free(base);
 }
 
@@ -59,7 +59,7 @@ int64_t first_faulty_row(Work *work, const PrecondInput *input, int64_t row)
 
     if (!work_agree(work))
         return -1;
-    comm_minimum(input->context, &first, 1);
+    comm_minimum(input->group, &first, 1);
     if (first == INT64_MAX)
         return -1;
     return input->partitioned ? partition_client_row(input->partitioned, first) : first;
@@ -73,17 +73,4 @@ void refuse_marked_row(Work *work, const PrecondInput *input, const int32_t *mar
 
     if (row >= 0)
         work_fail(work, STATUS_NOT_SOLVED, "%s row %lld (counting from 0)%s", before, (long long)row, after);
-}
-
-Csr csr_select(Work *work, const Csr *whole, const int32_t *rows, int32_t row_count, const int32_t *map,
-               int32_t column_count, int32_t **source)
-{
-    Csr part = {.start = work_alloc(work, row_count + 1, sizeof(int32_t))};
-
-    RUN(work, select_entries, row_count, part, *whole, rows, map, NULL);
-    part = csr_allocate(work, row_count, column_count, part.start);
-    *source = work_alloc(work, part.entries, sizeof(int32_t));
-    if (part.entries > 0)
-        RUN(work, select_entries, row_count, part, *whole, rows, map, *source);
-    return part;
 }

@@ -2,9 +2,9 @@
 #ifndef DIST_PRECOND_SUPPORT_H
 #define DIST_PRECOND_SUPPORT_H
 
-#include "dist/multiply.h"
+#include "dist/comm/reduce.h"
+#include "dist/linear/multiply.h"
 #include "dist/precond/precond.h"
-#include "dist/reduce.h"
 #include "kernels/search.h"
 
 /* Every state that precond_allocate() makes begins with this. */
@@ -33,10 +33,5 @@ int64_t first_faulty_row(Work *work, const PrecondInput *input, int64_t row);
  */
 void refuse_marked_row(Work *work, const PrecondInput *input, const int32_t *marker, const char *before,
                        const char *after);
-
-/* Local. Some rows and columns of a pattern, as the step select_entries says, and the place in `whole` of each entry.
- */
-Csr csr_select(Work *work, const Csr *whole, const int32_t *rows, int32_t row_count, const int32_t *map,
-               int32_t column_count, int32_t **source);
 
 #endif

@@ -1,7 +1,7 @@
 /* The rule that says when x is right, and the rounds that lead there. */
 #include "dist/solver/answer.h"
 
-#include "dist/solver/diagnosis.h"
+#include "dist/ops/diagnosis.h"
 #include "dist/solver/estimate.h"
 
 #include <math.h>

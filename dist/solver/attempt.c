@@ -1,6 +1,6 @@
 /* Takes a solve up its ladder of plans, one attempt at a time, until every column has an answer or a reason. */
-#include "dist/solver/diagnosis.h"
-#include "dist/solver/state.h"
+#include "dist/ops/diagnosis.h"
+#include "dist/solver/solver_contents.h"
 
 #include <math.h>
 #include <string.h>
@@ -110,8 +110,8 @@ static Status acquire(Solve *solve, Error *err)
     for (int32_t i = 0; i < solve->report.column_count; i++)
         answer_reset_attempt(&solve->answers[i]);
     if (plan->method->exact && solve->system->least_squares) {
-        solve->phase = SOLVE_NESTED;
-        return nested_begin(solve, err) == STATUS_OK ? STATUS_OK : refuse_plan(solve, *err, err);
+        solve->phase = SOLVE_AUGMENTED;
+        return augmented_solve_begin(solve, err) == STATUS_OK ? STATUS_OK : refuse_plan(solve, *err, err);
     }
     solve->phase = SOLVE_SET_UP;
     return setup_acquire(&solver->setups, &solver->choice, solve->system, plan, solve->options.keep_preconditioner,
@@ -162,7 +162,7 @@ static void release_setup(Solve *solve, bool useful)
     if (solve->setup)
         setup_release(&solve->solver->setups, solve->setup, useful);
     solve->setup = NULL;
-    nested_end(solve);
+    augmented_solve_end(solve);
 }
 
 /* Once the residual is down to rounding, only a strong preconditioner can tell more about the error. */
@@ -192,8 +192,8 @@ static Status end_attempt(Solve *solve, StopReason fallback, Error *err)
     bool goes_on = open && solve->report.attempt_count < solve->ladder.count;
 
     if (succeeded && solve->report.column_count > 0) {
-        solver->memories[solve->system->operation].worked = *solve->goal.plan;
-        solver->memories[solve->system->operation].worked_pattern = solve->system->pattern_version;
+        solver->caches[solve->system->operation].worked = *solve->goal.plan;
+        solver->caches[solve->system->operation].worked_pattern = solve->system->pattern_version;
         if (solve->setup)
             solve->setup->proven = true;
     }
@@ -266,9 +266,9 @@ static Status iterate(Solve *solve, double seconds, Error *err)
     return end_attempt(solve, STOP_RUNNING, err);
 }
 
-static Status advance_nested(Solve *solve, double seconds, Error *err)
+static Status advance_augmented(Solve *solve, double seconds, Error *err)
 {
-    Solve *inner = solve->nested.solve;
+    Solve *inner = solve->augmented.solve;
     bool setting_up = inner->phase != SOLVE_ITERATE;
     Status status = solve_step(inner, seconds, err);
 
@@ -283,7 +283,7 @@ static Status advance_nested(Solve *solve, double seconds, Error *err)
     solve->iterated = true;
     solve->report.notes = inner->report.notes;
     solve->report.reused = inner->report.reused;
-    if (solve->report.column_count > 0 && nested_collect(solve, err) != STATUS_OK)
+    if (solve->report.column_count > 0 && augmented_solve_collect(solve, err) != STATUS_OK)
         return err->status;
     return end_attempt(solve, STOP_CONVERGED, err);
 }
@@ -300,8 +300,8 @@ Status solve_step(Solve *solve, double seconds, Error *err)
         return set_up(solve, err);
     case SOLVE_ITERATE:
         return iterate(solve, seconds, err);
-    case SOLVE_NESTED:
-        return advance_nested(solve, seconds, err);
+    case SOLVE_AUGMENTED:
+        return advance_augmented(solve, seconds, err);
     default:
         return STATUS_OK;
     }
@@ -316,7 +316,7 @@ void solve_interrupt(Solve *solve, StopReason reason)
         batch_interrupt(&solve->setup->batch, &solve->goal, reason);
         operands_judge(solve, &err); /* without memory for it, x stays as the last round left it */
     }
-    if (solve->setup || solve->nested.solve) {
+    if (solve->setup || solve->augmented.solve) {
         account_time(solve, solve->phase == SOLVE_SET_UP);
         record_attempt(solve, reason);
         release_setup(solve, true);

@@ -26,7 +26,7 @@ static void list_positions(Work *work, const Rows *a, const Layout *layout, int6
                            int64_t *row, int64_t *column)
 {
     int64_t entries = a->csr.entries;
-    int32_t ranks = work->context->size;
+    int32_t ranks = work->group->size;
     int64_t *unknowns = ghosts_globalize(work, a->column_layout, &a->ghosts, a->csr.column, entries);
     const int32_t *equations = array_groups(work, a->csr.start, a->csr.rows, entries);
     const int64_t *row_starts = work_upload(work, a->row_layout->starts, ranks + 1, sizeof(int64_t));
@@ -97,8 +97,8 @@ AugmentedVectors augmented_vectors(Work *work, Holdings *holdings, const System 
     vector_copy(&top, b);
     if (!is_tall(system) && guess->columns > 0)
         vector_copy(&bottom, guess);
-    RUN_COLUMNS(work->device, b->type, random_vector, random.layout->count, 1, NULL, random.dense,
-                random.layout->first);
+    RUN_COLUMNS(work->device, b->type, random_vector, random.layout->count, 1, NULL, .y = random.dense,
+                .first = random.layout->first);
     vector_fill(&units, (Number){0, 0});
     work_copy(work, augmented_unknowns(system, &units).dense.data, system->units, bottom.layout->count,
               scalar_size(b->type));

@@ -1,7 +1,7 @@
 /* Keeps the columns of a batch side by side, and runs their iterations between looks from the host. */
 #include "dist/solver/batch.h"
 
-#include "dist/comm.h"
+#include "dist/comm/comm.h"
 
 #include <math.h>
 
@@ -12,7 +12,7 @@ enum {
 static void copy_slots(const Krylov *to, int32_t target, const Krylov *from, int32_t source, int32_t count)
 {
     Krylov new = krylov_columns(to, target, count), old = krylov_columns(from, source, count);
-    Device *device = to->context->device;
+    Device *device = to->group->device;
 
     for (int32_t i = 0; i < to->shape.range_vectors + to->shape.domain_vectors; i++) {
         int32_t domain = i - to->shape.range_vectors;
@@ -46,12 +46,12 @@ static void allocate(Work *work, Batch *batch, int32_t capacity)
 static Status grow(Batch *batch, int32_t capacity, Error *err)
 {
     const Krylov *k = &batch->krylov;
-    Work work = work_begin(k->context, err);
+    Work work = work_begin(k->group, err);
     Batch larger = *batch;
 
     allocate(&work, &larger, capacity);
-    if (k->precond->reserve && work_agree(&work))
-        work_adopt(&work, k->precond->reserve(k->precond_state, capacity, err));
+    if (batch->precond->reserve && work_agree(&work))
+        work_adopt(&work, batch->precond->reserve(k->precond.state, capacity, err));
     if (work_finish(&work) != STATUS_OK) {
         holdings_release(work.device, &larger.holdings);
         return work.status;
@@ -110,7 +110,7 @@ static void vacate(Batch *batch, int32_t slot)
         batch->mirror[slot] = batch->mirror[last];
     }
     if (last == 0) {
-        holdings_release(k->context->device, &batch->holdings);
+        holdings_release(k->group->device, &batch->holdings);
         k->capacity = 0;
     }
 }
@@ -148,15 +148,15 @@ static double iterations_ahead(const Coefficients *state)
 /* A look leaves a GPU idle for some 20 microseconds, and an iteration after the last wastes its multiplies. */
 static int32_t choose_length(const Batch *batch, double seconds)
 {
-    Context *context = batch->krylov.context;
-    double horizon = fmin(seconds, device_is_gpu(context->device) ? 4e-3 : 2e-4);
+    Group *group = batch->krylov.group;
+    double horizon = fmin(seconds, device_is_gpu(group->device) ? 4e-3 : 2e-4);
     double length = batch->iteration_seconds > 0 ? fmin(horizon / batch->iteration_seconds, HISTORY_LENGTH - 1) : 1;
 
     for (int32_t slot = 0; slot < batch->krylov.columns; slot++)
         length = fmin(length, iterations_ahead(&batch->mirror[slot]));
     int32_t whole = length >= 1 ? (int32_t)length : 1;
 
-    comm_broadcast(context, &whole, sizeof whole);
+    comm_broadcast(group, &whole, sizeof whole);
     return whole;
 }
 
@@ -176,7 +176,7 @@ void batch_iterate(Batch *batch, double seconds)
     }
     for (int32_t i = 0; i < length; i++, k->deepest++)
         batch->method->iterate(k);
-    device_download(k->context->device, batch->mirror, k->state, (size_t)k->columns * sizeof *k->state);
+    device_download(k->group->device, batch->mirror, k->state, (size_t)k->columns * sizeof *k->state);
     batch->iteration_seconds = (seconds_now() - start) / length;
     for (int32_t slot = k->columns - 1; slot >= 0; slot--) {
         column_observe(batch->slots[slot], &batch->mirror[slot]);

@@ -8,6 +8,7 @@
  * memory. */
 typedef struct {
     const Method *method;
+    const PrecondType *precond;
     Krylov krylov;
     Column **slots;
     Coefficients *mirror; /* the host's copy of each slot's state */

@@ -1,5 +1,5 @@
 /* Reads and checks the user's choice of method, preconditioner and parameters. */
-#include "dist/solver/plan.h"
+#include "dist/solver/choice.h"
 
 #include <string.h>
 

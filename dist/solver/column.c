@@ -1,7 +1,7 @@
 /* The passes of one round: starting them, verifying them, and deciding whether another follows. */
 #include "dist/solver/column.h"
 
-#include "dist/solver/diagnosis.h"
+#include "dist/ops/diagnosis.h"
 
 #include <math.h>
 
@@ -58,7 +58,7 @@ static void start_pass(Column *column, const Krylov *k, Coefficients *state, dou
     state->best = state->residual = state->history[0] = state->registers[REGISTER_NORM].re = norm / column->scale;
     state->registers[REGISTER_ONE].re = 1;
     state->registers[REGISTER_THRESHOLD].re = column->round.threshold;
-    device_upload(k->context->device, k->state, state, sizeof *state);
+    device_upload(k->group->device, k->state, state, sizeof *state);
     vector_axpby(&r, (Number){1 / column->scale, 0}, &r, (Number){0, 0});
     vector_fill(&d, (Number){0, 0});
     if (goal->method->start)
@@ -88,7 +88,7 @@ static double take_residual(const Column *column, const Krylov *k, const Vector 
     if (system_projects_residuals(system))
         krylov_project(&view, &r);
     if (system->weighting == WEIGHTS_IN_MATRIX)
-        RUN_COLUMNS(k->context->device, r.type, scale_rows, r.layout->count, 1, NULL, .y = r.dense, .x = r.dense,
+        RUN_COLUMNS(k->group->device, r.type, scale_rows, r.layout->count, 1, NULL, .y = r.dense, .x = r.dense,
                     .factors = system->weights);
     return vector_weighted_norm(&r, k->weights);
 }
@@ -104,7 +104,7 @@ void column_begin_round(Column *column, const Krylov *k, Coefficients *state)
         vector_fill(&iterate, (Number){0, 0});
     if (k->null_space) { /* projecting reads the constant registers */
         *state = (Coefficients){.registers[REGISTER_ONE].re = 1};
-        device_upload(k->context->device, k->state, state, sizeof *state);
+        device_upload(k->group->device, k->state, state, sizeof *state);
     }
     column->first = column->lowest = take_residual(column, k, guessed ? &iterate : NULL);
     start_pass(column, k, state, column->first);

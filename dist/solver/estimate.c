@@ -1,7 +1,7 @@
 /* Estimates the error in x. */
 #include "dist/solver/estimate.h"
 
-#include "dist/solver/diagnosis.h"
+#include "dist/ops/diagnosis.h"
 
 #include <math.h>
 
@@ -69,10 +69,10 @@ static double preview(const Judge *judge, const Answer *answer, const Vector *x)
 
     if (system->weighting == WEIGHTS_IN_MATRIX) {
         r.dense.data = judge->gauge.bound; /* which has served its turn */
-        RUN_COLUMNS(k->context->device, r.type, scale_rows, r.layout->count, 1, NULL, .y = r.dense,
+        RUN_COLUMNS(k->group->device, r.type, scale_rows, r.layout->count, 1, NULL, .y = r.dense,
                     .x = answer->residual.dense, .factors = system->weights);
     }
-    k->precond->apply(k->precond_state, &r, &z);
+    k->precond.apply(k->precond.state, &r, &z);
     if (k->null_space)
         vector_project(&z, k->null_space);
     return relative_size(&z, x, answer->rule->units);

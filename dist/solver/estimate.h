@@ -7,7 +7,7 @@
 #ifndef DIST_SOLVER_ESTIMATE_H
 #define DIST_SOLVER_ESTIMATE_H
 
-#include "dist/solver/answer.h"
+#include "dist/solver/rule.h"
 
 /* Collective. Sets the error in *standing, for an x whose residual is in answer->residual. `checked` is the relative
  * size of the correction that a completed check has just made, or NaN. */

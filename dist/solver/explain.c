@@ -1,6 +1,6 @@
 /* Puts the outcome of a solve, and the diagnosis of a matrix, into words. */
-#include "dist/solver/diagnosis.h"
-#include "dist/solver/state.h"
+#include "dist/ops/diagnosis.h"
+#include "dist/solver/solver_contents.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* A solve's vectors: bringing them into the system's numbering, judging them, and handing the answer back. */
-#include "dist/partition.h"
-#include "dist/solver/state.h"
+#include "dist/linear/partition.h"
+#include "dist/solver/solver_contents.h"
 
 static Vector enter_numbering(Work *work, Solve *solve, const Vector *vector)
 {
@@ -16,7 +16,7 @@ static Vector keep_alike(Work *work, Solve *solve, const Vector *model)
 
 Status operands_prepare(Solve *solve, Error *err)
 {
-    Work work = work_begin(solve->solver->context, err);
+    Work work = work_begin(solve->solver->group, err);
     bool guessed = solve->options.use_guess;
     Judge judge;
 
@@ -49,7 +49,7 @@ Status operands_prepare(Solve *solve, Error *err)
 
 Status operands_judge(Solve *solve, Error *err)
 {
-    Work work = work_begin(solve->solver->context, err);
+    Work work = work_begin(solve->solver->group, err);
     Judge judge = judge_create(&work, solve->system, &solve->setup->batch.krylov, setup_is_strong(solve->setup));
 
     for (int32_t i = solve->report.column_count - 1; i >= 0 && work_agree(&work); i--) {
@@ -64,7 +64,7 @@ Status operands_judge(Solve *solve, Error *err)
 
 Status operands_deliver(Solve *solve, Error *err)
 {
-    Work work = work_begin(solve->solver->context, err);
+    Work work = work_begin(solve->solver->group, err);
 
     if (!solve->system->partitioned || solve->report.column_count == 0)
         return STATUS_OK;

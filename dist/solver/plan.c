@@ -1,7 +1,7 @@
 /* `auto`: the ladder of plans for a matrix, from the cheapest that is likely to work to the most robust. */
 #include "dist/solver/plan.h"
 
-#include "dist/solver/diagnosis.h"
+#include "dist/ops/diagnosis.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* Measures how good a solution is. */
 #include "dist/solver/quality.h"
 
-#include "dist/reduce.h"
-#include "dist/solver/diagnosis.h"
+#include "dist/comm/reduce.h"
+#include "dist/ops/diagnosis.h"
 
 #include <math.h>
 
@@ -43,14 +43,14 @@ static double norm_from(Number square, double unit)
 
 Quality gauge_measure(const Gauge *gauge, Norms b_norms, const Vector *r)
 {
-    Context *context = r->layout->context;
+    Group *group = r->layout->group;
     ResidualRows rows = {r->dense.data, gauge->bound, gauge->weights};
     double epsilon = scalar_epsilon(r->type);
     Number squares[4], extremes[2];
 
-    REDUCE_TO_HOST(context, r->type, residual_norms, r->layout->count, 1, squares, .rows = rows, .unit = b_norms.sent,
+    REDUCE_TO_HOST(group, r->type, residual_norms, r->layout->count, 1, squares, .rows = rows, .unit = b_norms.sent,
                    .weighted_unit = b_norms.scaled);
-    REDUCE_TO_HOST(context, r->type, residual_extremes, r->layout->count, 1, extremes, .rows = rows);
+    REDUCE_TO_HOST(group, r->type, residual_extremes, r->layout->count, 1, extremes, .rows = rows);
     return (Quality){
         .residual = {norm_from(squares[0], b_norms.sent), norm_from(squares[2], b_norms.scaled)},
         .rounding = {norm_from(squares[1], epsilon * b_norms.sent), norm_from(squares[3], epsilon * b_norms.scaled)},
@@ -61,17 +61,17 @@ Quality gauge_measure(const Gauge *gauge, Norms b_norms, const Vector *r)
 
 double relative_size(const Vector *d, const Vector *x, const void *units)
 {
-    Context *context = x->layout->context;
+    Group *group = x->layout->group;
     Correction correction = {d->dense.data, x->dense.data, units};
     Number largest[4], squares[4];
     double ratio = 0;
 
-    REDUCE_TO_HOST(context, x->type, correction_extremes, x->layout->count, 1, largest, .correction = correction);
+    REDUCE_TO_HOST(group, x->type, correction_extremes, x->layout->count, 1, largest, .correction = correction);
     if (largest[0].re == 0)
         return 0;
     if (!(largest[3].re > 0 && largest[3].re < INFINITY && largest[2].re < INFINITY))
         return INFINITY;
-    REDUCE_TO_HOST(context, x->type, correction_norms, x->layout->count, 1, squares, .correction = correction,
+    REDUCE_TO_HOST(group, x->type, correction_norms, x->layout->count, 1, squares, .correction = correction,
                    .size = largest[1].re, .size_in_units = largest[3].re);
     for (int i = 0; i < 4; i += 2)
         ratio = fmax(ratio, fmax(largest[i].re / largest[i + 1].re, sqrt(squares[i].re / squares[i + 1].re)));
@@ -82,6 +82,6 @@ double largest_entry(const Vector *x)
 {
     Number largest;
 
-    REDUCE_TO_HOST(x->layout->context, x->type, largest_magnitude, x->layout->count, 1, &largest, .x = x->dense);
+    REDUCE_TO_HOST(x->layout->group, x->type, largest_magnitude, x->layout->count, 1, &largest, .x = x->dense);
     return largest.re;
 }

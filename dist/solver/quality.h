@@ -2,7 +2,7 @@
 #ifndef DIST_SOLVER_QUALITY_H
 #define DIST_SOLVER_QUALITY_H
 
-#include "dist/matrix.h"
+#include "dist/linear/matrix.h"
 
 /* The 2-norm of a vector of b's length: as it is, and with each equation divided by its size. */
 typedef struct {

@@ -1,31 +1,13 @@
-/* What a solve and a diagnosis tell the user. */
+/* What a solve tells the user. */
 #ifndef DIST_SOLVER_REPORT_H
 #define DIST_SOLVER_REPORT_H
 
-#include "proto/types.h"
+#include "dist/options/notes.h"
 
 enum {
-    NOTE_LIMIT = 16,
     HISTORY_LIMIT = 512,
     ATTEMPT_LIMIT = 12,
 };
-
-/* A named figure about a set-up, such as shift, levels, operator_complexity or fill. Keys are string literals. */
-typedef struct {
-    const char *key;
-    double value;
-} Note;
-
-typedef struct {
-    int32_t count;
-    Note items[NOTE_LIMIT];
-} Notes;
-
-static inline void notes_add(Notes *notes, const char *key, double value)
-{
-    if (notes->count < NOTE_LIMIT)
-        notes->items[notes->count++] = (Note){key, value};
-}
 
 /* How much of an earlier set-up a solve used. */
 typedef enum {
@@ -85,25 +67,5 @@ typedef struct {
     char message[ERROR_MESSAGE_SIZE]; /* for a failure, its likely cause and what to try; or "" */
     char warning[ERROR_MESSAGE_SIZE]; /* for a success that deserves doubt; or "" */
 } SolveReport;
-
-typedef struct {
-    bool square;
-    bool symmetric, hermitian; /* to a tolerance near rounding error */
-    double asymmetry;          /* an estimate of |A - A^H| / |A + A^H| after scaling by the diagonal, at most 1 */
-    int64_t zero_diagonals;    /* stored or not */
-    int64_t negative_diagonals;
-    int64_t complex_diagonals;
-    int64_t dominant_rows;   /* those with |a_ii| >= the sum of the other |a_ij| */
-    double dominance;        /* the largest ratio of that sum to |a_ii|, over the rows whose diagonal is not zero */
-    int64_t empty_rows;      /* those with no nonzero value */
-    int64_t structural_rank; /* -1 where the matrix is too large for the search */
-    double smallest_row, largest_row; /* of the rows' 1-norms, empty rows apart */
-    double frobenius_norm;
-    double row_sum_ratio; /* the sum of |sum_j a_ij| over the sum of |a_ij|: small for a stiffness matrix */
-    bool zero_row_sums;   /* the constant vector is in the null space */
-    bool network;         /* a few steps lead from a row to much of the matrix; not measured if it is small */
-    const char *method, *preconditioner; /* what `auto` tries first */
-    char summary[ERROR_MESSAGE_SIZE];    /* all of this in a sentence or two */
-} Diagnosis;
 
 #endif

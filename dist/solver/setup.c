@@ -1,7 +1,7 @@
 /* Builds, refreshes and caches set-ups. */
 #include "dist/solver/setup.h"
 
-#include "dist/transpose.h"
+#include "dist/linear/transpose.h"
 
 static void drop_preconditioner(Setup *setup)
 {
@@ -16,7 +16,7 @@ static void unlink_setup(Setup **link)
 
     *link = setup->next;
     drop_preconditioner(setup);
-    holdings_release(setup->input.context->device, &setup->holdings);
+    holdings_release(setup->input.group->device, &setup->holdings);
     system_release(setup->system);
     system_release(setup->built_for);
     host_free(setup);
@@ -48,7 +48,7 @@ static const Vector *keep_hint(Work *work, Setup *setup, const Vector *hint)
 
 static Status add_setup(Setup **list, const Choice *choice, System *system, const Plan *plan, Error *err)
 {
-    Work work = work_begin(system->context, err);
+    Work work = work_begin(system->group, err);
     Setup *setup = host_calloc(1, sizeof *setup);
 
     if (!setup) {
@@ -58,7 +58,7 @@ static Status add_setup(Setup **list, const Choice *choice, System *system, cons
     *setup = (Setup){.next = *list, .plan = *plan, .hints = system->hints};
     *list = setup;
     snprintf(setup->parameters, sizeof setup->parameters, "%s,%s", plan->parameters, choice->parameters);
-    setup->input = (PrecondInput){.context = system->context,
+    setup->input = (PrecondInput){.group = system->group,
                                   .parameters = setup->parameters,
                                   .block_size = choice->block_size,
                                   .needs_hermitian = plan->method->needs_hermitian,
@@ -146,11 +146,12 @@ static void connect_batch(Setup *setup)
     Krylov *k = &setup->batch.krylov;
 
     setup->batch.method = method;
-    k->context = system->context;
+    k->group = system->group;
     k->a = system->iterated;
     k->adjoint = system->adjoint;
-    k->precond = setup->plan.precond;
-    k->precond_state = setup->state;
+    const PrecondType *type = setup->batch.precond = setup->plan.precond;
+
+    k->precond = (PrecondCalls){setup->state, type->apply, type->apply_adjoint, type->diagonal};
     k->null_space = hint_or_null(&system->hints.null_space);
     k->weights = system->weighting == WEIGHTS_IN_NORM && !method->least_squares ? system->weights : NULL;
     k->reorthogonalize = parameter_switch(setup->parameters, "reorthogonalize", scalar_is_single(system->a->type));
@@ -192,7 +193,7 @@ void setup_measure(Setup *setup)
 {
     int64_t bytes = (int64_t)setup->plan.precond->memory(setup->state);
 
-    comm_sum(setup->input.context, &bytes, 1);
+    comm_sum(setup->input.group, &bytes, 1);
     setup->memory = (size_t)bytes;
 }
 
@@ -205,7 +206,7 @@ static void make_ready(Setup *setup)
     setup_measure(setup);
     notes_add(&setup->notes, "memory_bytes", (double)setup->memory);
     connect_batch(setup);
-    device_wait(setup->input.context->device); /* so that its time is not counted as the solve's */
+    device_wait(setup->input.group->device); /* so that its time is not counted as the solve's */
 }
 
 bool setup_advance(Setup *setup)

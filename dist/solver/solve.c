@@ -1,5 +1,5 @@
 /* The Solve: accepting a request, taking turns, and reporting. */
-#include "dist/solver/state.h"
+#include "dist/solver/solver_contents.h"
 
 #include <math.h>
 
@@ -107,7 +107,7 @@ static Solve *allocate_solve(Work *work, Solver *solver, const Matrix *a, const 
 Status solve_begin(Solver *solver, Matrix *a, const Vector *b, Vector *x, const SolveOptions *options, Solve **out,
                    Error *err)
 {
-    Work work = work_begin(solver->context, err);
+    Work work = work_begin(solver->group, err);
 
     check_request(&work, solver, a, b, x, options);
     Solve *solve = work_ok(&work) ? allocate_solve(&work, solver, a, options) : NULL;
@@ -133,7 +133,7 @@ static bool turn_goes_on(const Solve *solve, double deadline)
         return false;
     if (solve->phase == SOLVE_ITERATE && solve->goal.running == 0 && !solve->judged)
         return true;
-    comm_broadcast(solve->solver->context, &in_time, sizeof in_time);
+    comm_broadcast(solve->solver->group, &in_time, sizeof in_time);
     return in_time;
 }
 
@@ -199,8 +199,8 @@ void solve_destroy(Solve *solve)
         batch_abandon(&solve->setup->batch, &solve->goal);
         setup_release(&solve->solver->setups, solve->setup, true);
     }
-    nested_end(solve);
-    holdings_release(solve->solver->context->device, &solve->holdings);
+    augmented_solve_end(solve);
+    holdings_release(solve->solver->group->device, &solve->holdings);
     system_release(solve->system);
     matrix_release(solve->matrix);
     solver_destroy(solve->solver);

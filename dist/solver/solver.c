@@ -1,6 +1,6 @@
 /* The Solver: a user's options, and what has been built and learnt with them. */
-#include "dist/solver/diagnosis.h"
-#include "dist/solver/state.h"
+#include "dist/ops/diagnosis.h"
+#include "dist/solver/solver_contents.h"
 
 #include <string.h>
 
@@ -49,17 +49,17 @@ static void copy_options(Work *work, Solver *solver, const SolverOptions *option
     own->coordinates = copy_vector(work, options->coordinates, "the coordinates");
 }
 
-Status solver_create(Context *context, const SolverOptions *options, Solver **out, Error *err)
+Status solver_create(Group *group, const SolverOptions *options, Solver **out, Error *err)
 {
     Choice choice;
 
     if (read_options(options, &choice, err) != STATUS_OK)
         return err->status;
-    Work work = work_begin(context, err);
+    Work work = work_begin(group, err);
     Solver *solver = host_calloc(1, sizeof *solver);
 
     if (solver) {
-        *solver = (Solver){.context = context, .references = 1, .choice = choice};
+        *solver = (Solver){.group = group, .references = 1, .choice = choice};
         copy_options(&work, solver, options);
     } else {
         work_fail(&work, STATUS_NO_MEMORY, "no host memory for a solver");
@@ -104,8 +104,8 @@ size_t solver_memory(const Solver *solver)
 
     for (const Setup *setup = solver->setups; setup; setup = setup->next)
         bytes += setup->memory;
-    for (const Memory *memory = solver->memories; memory < solver->memories + OPERATION_COUNT; memory++)
-        bytes += memory->augmented_solver ? solver_memory(memory->augmented_solver) : 0;
+    for (const OperationCache *cache = solver->caches; cache < solver->caches + OPERATION_COUNT; cache++)
+        bytes += cache->augmented_solver ? solver_memory(cache->augmented_solver) : 0;
     return bytes;
 }
 
@@ -113,10 +113,10 @@ size_t solver_evict(Solver *solver)
 {
     size_t before = solver_memory(solver);
 
-    for (Memory *memory = solver->memories; memory < solver->memories + OPERATION_COUNT; memory++) {
-        system_release(memory->newest);
-        memory->newest = NULL;
-        nested_forget(memory);
+    for (OperationCache *cache = solver->caches; cache < solver->caches + OPERATION_COUNT; cache++) {
+        system_release(cache->newest);
+        cache->newest = NULL;
+        augmented_solve_forget(cache);
     }
     setups_evict(&solver->setups);
     return before - solver_memory(solver);
@@ -124,7 +124,7 @@ size_t solver_evict(Solver *solver)
 
 static System *find_system(const Solver *solver, const Matrix *a, Operation operation)
 {
-    System *newest = solver->memories[operation].newest;
+    System *newest = solver->caches[operation].newest;
 
     for (const Setup *setup = solver->setups; setup; setup = setup->next)
         if (setup->system->version == a->version && setup->system->operation == operation)
@@ -134,19 +134,19 @@ static System *find_system(const Solver *solver, const Matrix *a, Operation oper
 
 Status solver_system(Solver *solver, const Matrix *a, Operation operation, System **out, Ladder *ladder, Error *err)
 {
-    Memory *memory = &solver->memories[operation];
+    OperationCache *cache = &solver->caches[operation];
     System *system = find_system(solver, a, operation);
 
     if (!system) {
         if (system_create(&solver->choice, &solver->options, a, operation, &system, err) != STATUS_OK)
             return err->status;
-        system_release(memory->newest);
-        memory->newest = system;
+        system_release(cache->newest);
+        cache->newest = system;
     }
     *out = system_share(system);
     *ladder = system->ladder;
-    if (memory->worked.method && memory->worked_pattern == system->pattern_version)
-        ladder_prefer(ladder, &memory->worked);
+    if (cache->worked.method && cache->worked_pattern == system->pattern_version)
+        ladder_prefer(ladder, &cache->worked);
     return STATUS_OK;
 }
 

@@ -12,22 +12,13 @@
 #ifndef DIST_SOLVER_SOLVER_H
 #define DIST_SOLVER_SOLVER_H
 
-#include "dist/matrix.h"
+#include "dist/linear/matrix.h"
+#include "dist/ops/diagnosis.h"
+#include "dist/solver/choice.h"
 #include "dist/solver/report.h"
 
 typedef struct Solver Solver;
 typedef struct Solve Solve;
-
-/* Zero, NULL and "" mean the default in every field. The solver copies all of it, the vectors included. */
-typedef struct {
-    const char *method;         /* auto, cg, minres, gmres, fgmres, bicg, bicgstab, lsqr, direct */
-    const char *preconditioner; /* auto, none, jacobi, ilu0, ic0, ilut, amg, ... */
-    const char *parameters;     /* "key=value,key=value", as docs/solvers.md lists them */
-    int32_t block_size;         /* unknowns per node */
-    const Vector *null_space;   /* columns that span the null space of op(A); x is kept orthogonal to them */
-    const Vector *near_null;    /* multigrid: columns on which A is small */
-    const Vector *coordinates;  /* multigrid: 1 to 3 columns; each row holds the position of its node */
-} SolverOptions;
 
 /* Zero means the default in every field. */
 typedef struct {
@@ -46,7 +37,7 @@ Status solver_check_options(const SolverOptions *options, Error *err);
 Status solve_check_options(const SolveOptions *options, Error *err);
 
 /* Collective. Sets nothing up yet. */
-Status solver_create(Context *context, const SolverOptions *options, Solver **out, Error *err);
+Status solver_create(Group *group, const SolverOptions *options, Solver **out, Error *err);
 /* Accepts NULL. Solves that are under way keep the solver alive until they are destroyed. */
 void solver_destroy(Solver *solver);
 /* Whether these options choose what the solver's do. Their vectors are not compared. */

@@ -1,11 +1,10 @@
 /* Makes one version of op(A) ready to be solved with. */
 #include "dist/solver/system.h"
 
-#include "dist/partition.h"
-#include "dist/solver/diagnosis.h"
+#include "dist/linear/partition.h"
+#include "dist/linear/transpose.h"
+#include "dist/ops/diagnosis.h"
 #include "dist/solver/quality.h"
-#include "dist/solver/weights.h"
-#include "dist/transpose.h"
 
 #include <math.h>
 
@@ -107,8 +106,8 @@ static Vector constant_multiplier(Work *work, System *s)
     Vector image = vector_temporary(work, a->pattern->row_layout, a->type, 1);
     Gauge gauge = gauge_create(work, a, NULL);
 
-    RUN_TYPED(work, a->type, mark_zeros, a->pattern->row_layout->count, v.dense.data, diagonal,
-              1 / sqrt((double)s->diagnosis.zero_diagonals));
+    RUN_TYPED(work, a->type, mark_zeros, a->pattern->row_layout->count, .y = v.dense.data, .x = diagonal,
+              .value = 1 / sqrt((double)s->diagnosis.zero_diagonals));
     if (work_ok(work))
         vector_fill(&zero, (Number){0, 0});
     double error = gauge_residual(work, &gauge, &zero, (Norms){1, 1}, &v, &image).backward_error;
@@ -160,11 +159,11 @@ static void build(Work *work, System *s, const Choice *choice, const SolverOptio
 Status system_create(const Choice *choice, const SolverOptions *options, const Matrix *a, Operation operation,
                      System **out, Error *err)
 {
-    Work work = work_begin(a->pattern->context, err);
+    Work work = work_begin(a->pattern->group, err);
     System *s = host_calloc(1, sizeof *s);
 
     if (s)
-        *s = (System){work.context, 1, a->version, a->pattern->version, .operation = operation};
+        *s = (System){work.group, 1, a->version, a->pattern->version, .operation = operation};
     else
         work_fail(&work, STATUS_NO_MEMORY, "no host memory for a solve");
     if (work_agree(&work) && s)
@@ -190,6 +189,6 @@ void system_release(System *system)
     matrix_release(system->a);
     matrix_release(system->iterated);
     matrix_release(system->adjoint);
-    holdings_release(system->context->device, &system->holdings);
+    holdings_release(system->group->device, &system->holdings);
     host_free(system);
 }

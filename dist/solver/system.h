@@ -3,7 +3,6 @@
 #define DIST_SOLVER_SYSTEM_H
 
 #include "dist/solver/plan.h"
-#include "dist/solver/solver.h"
 
 /* Those that were not given have no columns. */
 typedef struct {
@@ -19,7 +18,7 @@ typedef enum {
 } Weighting;
 
 typedef struct {
-    Context *context;
+    Group *group;
     int references;
     uint64_t version, pattern_version; /* of the client's matrix */
     Operation operation;
@@ -50,6 +49,13 @@ Status system_create(const Choice *choice, const SolverOptions *options, const M
                      System **out, Error *err);
 System *system_share(System *system);
 void system_release(System *system); /* takes NULL */
+
+/* weights.c. Collective. From the 1-norms of the rows of system->a, sets its weights and its weighting. It may replace
+ * the iterated matrix and its diagnosis. */
+void weigh_equations(Work *work, System *system, const Choice *choice, const Vector *sizes);
+
+/* weights.c. Collective. Sets the adjoint and the units of a least-squares system. */
+void weigh_unknowns(Work *work, System *system);
 
 static inline const Vector *hint_or_null(const Vector *hint)
 {

@@ -1,9 +1,9 @@
 /* Weighs a system's equations and unknowns, so that their units decide nothing. */
-#include "dist/solver/weights.h"
+#include "dist/solver/system.h"
 
+#include "dist/linear/transpose.h"
+#include "dist/ops/diagnosis.h"
 #include "dist/ops/modify.h"
-#include "dist/solver/diagnosis.h"
-#include "dist/transpose.h"
 
 #include <math.h>
 

@@ -44,7 +44,7 @@ static void survey_rows(Work *work, Survey *survey)
     const Csr *pattern = survey->pattern;
     int32_t *lengths = work_alloc(work, pattern->rows, sizeof *lengths), used;
 
-    RUN(work, offset_lengths, pattern->rows, lengths, pattern->start);
+    RUN(work, offset_lengths, pattern->rows, .lengths = lengths, .offsets = pattern->start);
     survey->longest_row = array_largest(work, lengths, pattern->rows);
     work_free(work, lengths);
     survey->rows = leftover_rows(work, pattern, (RowShare){0}, &used);

@@ -7,7 +7,7 @@ int32_t *leftover_rows(Work *work, const Csr *pattern, RowShare share, int32_t *
 {
     int32_t *flags = work_alloc(work, pattern->rows + 1, sizeof *flags);
 
-    RUN(work, flag_leftover_rows, pattern->rows, flags, pattern->start, share);
+    RUN(work, flag_leftover_rows, pattern->rows, .flags = flags, .start = pattern->start, .share = share);
 
     int32_t *rows = array_select(work, flags, pattern->rows, count);
 
@@ -34,12 +34,12 @@ void runs_split_long_rows(Work *work, Runs *runs, int32_t longest_row)
     if (longest_row <= runs->longest)
         return;
     runs->first_segment = work_alloc(work, runs->rows + 1, sizeof(int32_t));
-    RUN(work, segment_counts, runs->rows, *runs);
+    RUN(work, segment_counts, runs->rows, .runs = *runs);
     runs->segments = array_scan(work, runs->first_segment, runs->rows, "segments of long rows");
     runs->segment_begin = work_alloc(work, runs->segments, sizeof(int32_t));
     runs->segment_end = work_alloc(work, runs->segments, sizeof(int32_t));
     runs->segment_sums = work_alloc(work, runs->segments, MULTIPLY_COLUMNS * sizeof(Number));
-    RUN(work, segment_bounds, runs->segments, *runs);
+    RUN(work, segment_bounds, runs->segments, .runs = *runs);
 }
 
 Runs runs_of_pattern(Work *work, const Csr *pattern, int32_t *rows, int32_t count)
@@ -49,7 +49,7 @@ Runs runs_of_pattern(Work *work, const Csr *pattern, int32_t *rows, int32_t coun
 
     if (rows) {
         runs.start = work_alloc(work, count + 1, sizeof *runs.start);
-        RUN(work, gather, count, runs.start, pattern->start, rows, sizeof *runs.start);
+        RUN(work, gather, count, .to = runs.start, .from = pattern->start, .index = rows, .size = sizeof *runs.start);
         array_append(work, runs.start, count, pattern->start + pattern->rows, 1, sizeof *runs.start);
     }
     return runs;
@@ -63,10 +63,10 @@ Runs runs_of_leftovers(Work *work, const Csr *pattern, RowShare share, int32_t l
         return runs;
     runs.row = leftover_rows(work, pattern, share, &runs.rows);
     runs.start = work_alloc(work, runs.rows + 1, sizeof *runs.start);
-    RUN(work, run_lengths, runs.rows, runs, pattern->start, share);
+    RUN(work, run_lengths, runs.rows, .runs = runs, .start = pattern->start, .share = share);
     runs.entries = array_scan(work, runs.start, runs.rows, "nonzeros");
     runs.column = work_alloc(work, runs.entries, sizeof *runs.column);
-    RUN(work, run_columns, runs.entries, runs, *pattern);
+    RUN(work, run_columns, runs.entries, .runs = runs, .pattern = *pattern);
     runs_split_long_rows(work, &runs, longest_row);
     return runs;
 }

@@ -15,7 +15,8 @@ static void sort_rows(Work *work, Slices *slices, const SliceShape *shape)
 
     slices->row =
         shape->rows ? work_clone(work, shape->rows, slices->rows, sizeof(int32_t)) : array_sequence(work, slices->rows);
-    RUN(work, slice_sort_keys, slices->rows, keys, slices->length, shape->sort_window, shape->share.limit);
+    RUN(work, slice_sort_keys, slices->rows, .keys = keys, .length = slices->length, .window = shape->sort_window,
+        .limit = shape->share.limit);
     array_sort64(work, &keys, &slices->row, slices->rows, bits_for(windows * ((uint64_t)shape->share.limit + 1)));
     work_free(work, keys);
 }
@@ -35,14 +36,16 @@ SliceDraft slices_draft(Work *work, const Csr *pattern, const SliceShape *shape)
     Slices *slices = &draft.slices;
 
     slices->length = work_alloc(work, padded_rows(slices), sizeof(int32_t));
-    RUN(work, slice_lengths, padded_rows(slices), *slices, pattern->start, shape->share);
+    RUN(work, slice_lengths, padded_rows(slices), .slices = *slices, .start = pattern->start, .share = shape->share);
     if (shape->sort_window > 1) {
         sort_rows(work, slices, shape);
-        RUN(work, slice_lengths, padded_rows(slices), *slices, pattern->start, shape->share);
+        RUN(work, slice_lengths, padded_rows(slices), .slices = *slices, .start = pattern->start,
+            .share = shape->share);
     }
     draft.first_slot = work_alloc(work, count + 1, sizeof(int32_t));
     draft.leaders = work_alloc(work, count, sizeof(int32_t));
-    RUN(work, slice_widths, count, *slices, draft.first_slot, draft.leaders, shape->height / lanes, shape->least_width);
+    RUN(work, slice_widths, count, .slices = *slices, .widths = draft.first_slot, .leaders = draft.leaders,
+        .group = shape->height / lanes, .least = shape->least_width);
     if (work_ok(work))
         draft.values = work->device->backend->scan(work, draft.first_slot, count) * lanes;
     return draft;
@@ -62,14 +65,15 @@ static void compress(Work *work, Slices *slices, const Csr *pattern, const Slice
 {
     int32_t *broken_runs = work_zeros(work, 1, sizeof *broken_runs);
 
-    RUN(work, slice_match, slices->rows, *slices, *pattern, draft->leaders, broken_runs);
+    RUN(work, slice_match, slices->rows, .slices = *slices, .pattern = *pattern, .leaders = draft->leaders,
+        .broken_runs = broken_runs);
 
     int32_t broken = work_read(work, broken_runs, 0);
 
     for (int32_t run = 2; run <= LONGEST_RUN; run++)
         slices->run = broken >> run & 1 ? slices->run : run;
     slices->slots = work_alloc(work, draft->values / slices->lanes, sizeof(Slot));
-    RUN(work, slice_slots, padded_rows(slices), *slices, *pattern, draft->leaders);
+    RUN(work, slice_slots, padded_rows(slices), .slices = *slices, .pattern = *pattern, .leaders = draft->leaders);
 }
 
 /* A thread with many terms waits for memory many times, so wide rows are shared even on a device that is busy. */
@@ -94,16 +98,16 @@ Slices slices_complete(Work *work, Holdings *holdings, const Csr *pattern, const
 
     slices.threads = threads_for(&slices, draft->values);
     slices.slices = work_alloc(work, slices.count, sizeof(Slice));
-    RUN(work, slice_headers, slices.count, slices, draft->first_slot,
-        draft->shape.compress ? SLICE_SHARED : SLICE_WIDE);
+    RUN(work, slice_headers, slices.count, .slices = slices, .first_slot = draft->first_slot,
+        .kind = draft->shape.compress ? SLICE_SHARED : SLICE_WIDE);
     if (draft->shape.compress)
         compress(work, &slices, pattern, draft);
-    RUN(work, slice_index_sizes, slices.count, slices, first_index);
+    RUN(work, slice_index_sizes, slices.count, .slices = slices, .sizes = first_index);
     slices.indices =
         work_alloc(work, array_scan(work, first_index, slices.count, "indices"), slices.lanes * sizeof(int32_t));
     if (draft->shape.with_diagonal)
         slices.diagonal = work_alloc(work, slices.rows, sizeof(int32_t));
-    RUN(work, slice_indices, padded_rows(&slices), slices, *pattern, first_index);
+    RUN(work, slice_indices, padded_rows(&slices), .slices = slices, .pattern = *pattern, .first_index = first_index);
 
     const void *arrays[] = {slices.slices, slices.slots, slices.indices, slices.length, slices.row, slices.diagonal};
 

@@ -35,7 +35,7 @@ int32_t *columns_by_use(Work *work, const Csr *pattern, int32_t longest_row, int
     int64_t served = 0;
 
     work_set(work, keys, 0xff, pattern->columns, sizeof *keys);
-    RUN(work, count_uses, pattern->entries, (int32_t *)keys, pattern->column);
+    RUN(work, count_uses, pattern->entries, .keys = (int32_t *)keys, .column = pattern->column);
     array_sort32(work, &keys, &order, pattern->columns, 32);
 
     const uint32_t *leading = work_download(work, keys, count, sizeof *leading);
@@ -62,10 +62,10 @@ void runs_cut_into_spans(Work *work, Runs *runs, const int32_t *order, int32_t c
 
     int32_t *code_of_column = array_sequence(work, columns);
 
-    RUN(work, code_hubs, spans->hub_count, code_of_column, spans->hub);
-    RUN(work, code_entries, runs->entries, *runs, code_of_column);
-    RUN(work, end_rows, runs->rows, *runs);
+    RUN(work, code_hubs, spans->hub_count, .code_of_column = code_of_column, .hub = spans->hub);
+    RUN(work, code_entries, runs->entries, .runs = *runs, .code_of_column = code_of_column);
+    RUN(work, end_rows, runs->rows, .runs = *runs);
     runs->segments = array_scan(work, runs->first_segment, runs->rows, "segments of rows");
     runs->segment_sums = work_alloc(work, runs->segments, sizeof(Number));
-    RUN(work, span_segments, spans->count, *runs);
+    RUN(work, span_segments, spans->count, .runs = *runs);
 }

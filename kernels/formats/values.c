@@ -5,9 +5,10 @@ static void move_all(Work *work, const Storage *storage, ScalarType type, Move m
 {
     const Slices *slices = &storage->slices;
 
-    RUN_TYPED(work, type, move_slices, (int64_t)slices->count * slices->lanes, *slices, storage->pattern, move);
-    RUN_TYPED(work, type, move_runs, storage->runs.entries, storage->runs, storage->pattern, storage->sliced_values,
-              move);
+    RUN_TYPED(work, type, move_slices, (int64_t)slices->count * slices->lanes, .slices = *slices,
+              .pattern = storage->pattern, .move = move);
+    RUN_TYPED(work, type, move_runs, storage->runs.entries, .runs = storage->runs, .pattern = storage->pattern,
+              .first = storage->sliced_values, .move = move);
 }
 
 void storage_store(Work *work, const Storage *storage, ScalarType type, void *stored, const void *from,
@@ -29,6 +30,8 @@ void storage_positions(Work *work, const Storage *storage, int32_t offset, int32
 void storage_diagonal(Work *work, const Storage *storage, ScalarType type, const void *stored, void *diagonal)
 {
     work_set(work, diagonal, 0, storage->pattern.rows, scalar_size(type));
-    RUN_TYPED(work, type, slice_diagonal, storage->slices.rows, storage->slices, storage->pattern, stored, diagonal);
-    RUN_TYPED(work, type, run_diagonal, storage->runs.rows, storage->runs, stored, diagonal, storage->sliced_values);
+    RUN_TYPED(work, type, slice_diagonal, storage->slices.rows, .slices = storage->slices, .pattern = storage->pattern,
+              .stored = stored, .diagonal = diagonal);
+    RUN_TYPED(work, type, run_diagonal, storage->runs.rows, .runs = storage->runs, .stored = stored,
+              .diagonal = diagonal, .first = storage->sliced_values);
 }

@@ -19,7 +19,7 @@ struct Triangle {
     size_t buffer_size;
 };
 
-struct Plan {
+struct FactorPlan {
     int32_t rows;
     ScalarType type;
     hipsparseMatDescr_t general;
@@ -29,18 +29,18 @@ struct Plan {
     void *vectors[2];      /* L^-1 r; and one that only stands in for r and z during the analysis */
 };
 
-Plan *plan_of(Work *work, void **data, const Lu *lu, ScalarType type)
+FactorPlan *plan_of(Work *work, void **data, const Lu *lu, ScalarType type)
 {
     if (!*data)
-        *data = new (std::nothrow) Plan{lu->csr.rows, type, {}, {}, {}, {}, {}};
+        *data = new (std::nothrow) FactorPlan{lu->csr.rows, type, {}, {}, {}, {}, {}};
     if (!*data)
         work_fail(work, STATUS_NO_MEMORY, "the host has no memory for the vendor's factorisation");
-    return gpu_sparse(work) && work_ok(work) ? static_cast<Plan *>(*data) : nullptr;
+    return gpu_sparse(work) && work_ok(work) ? static_cast<FactorPlan *>(*data) : nullptr;
 }
 
 template <class Value, class Measure, class Analyse, class Factorize>
-void factor_with(Work *work, Holdings *holdings, Plan *plan, const Csr &a, Measure measure, Analyse analyse_pattern,
-                 Factorize factorize)
+void factor_with(Work *work, Holdings *holdings, FactorPlan *plan, const Csr &a, Measure measure,
+                 Analyse analyse_pattern, Factorize factorize)
 {
     hipsparseHandle_t handle = gpu_of(work->device)->sparse;
     Value *values = static_cast<Value *>(a.values);
@@ -65,7 +65,7 @@ void factor_with(Work *work, Holdings *holdings, Plan *plan, const Csr &a, Measu
 
 void factor(Work *work, Holdings *holdings, void **data, const Lu *lu, ScalarType type)
 {
-    Plan *plan = plan_of(work, data, lu, type);
+    FactorPlan *plan = plan_of(work, data, lu, type);
 
     if (!plan)
         return;
@@ -105,7 +105,7 @@ bool describe(Work *work, Triangle *t, const Csr &a, ScalarType type, bool upper
 /* The analysis may keep a copy of the values, and a description may remember that it was analysed. So both are made
  * anew.
  */
-void analyse_triangle(Work *work, Holdings *holdings, Plan *plan, const Csr &a, bool upper)
+void analyse_triangle(Work *work, Holdings *holdings, FactorPlan *plan, const Csr &a, bool upper)
 {
     hipsparseHandle_t handle = gpu_of(work->device)->sparse;
     DenseVector in(a.rows, plan->vectors[!upper], plan->type), out(a.rows, plan->vectors[upper], plan->type);
@@ -130,7 +130,7 @@ void analyse_triangle(Work *work, Holdings *holdings, Plan *plan, const Csr &a, 
 
 void analyse(Work *work, Holdings *holdings, void **data, const Lu *lu, ScalarType type)
 {
-    Plan *plan = plan_of(work, data, lu, type);
+    FactorPlan *plan = plan_of(work, data, lu, type);
 
     if (!plan)
         return;
@@ -153,7 +153,7 @@ template <class... Arguments> hipsparseStatus_t solve_triangle([[maybe_unused]] 
 
 void solve(Device *device, void *data, const void *r, void *z)
 {
-    const Plan *plan = static_cast<Plan *>(data);
+    const FactorPlan *plan = static_cast<FactorPlan *>(data);
     DenseVector stages[] = {
         {plan->rows, r, plan->type}, {plan->rows, plan->vectors[0], plan->type}, {plan->rows, z, plan->type}};
     Factor one({1, 0}, plan->type);
@@ -169,7 +169,7 @@ void solve(Device *device, void *data, const void *r, void *z)
 
 void destroy(Device *device, void *data)
 {
-    Plan *plan = static_cast<Plan *>(data);
+    FactorPlan *plan = static_cast<FactorPlan *>(data);
 
     device_wait(device);
     for (Triangle &t : plan->triangles)

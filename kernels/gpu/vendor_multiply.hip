@@ -40,7 +40,7 @@ namespace
 {
 
 /* Matrices of any type may share the pattern, so there is a description of each. */
-struct Plan {
+struct MultiplyPlan {
     int32_t rows, columns;
     hipsparseSpMatDescr_t matrix[SCALAR_TYPE_COUNT];
     void *buffer[SCALAR_TYPE_COUNT];
@@ -48,7 +48,7 @@ struct Plan {
 
 void destroy(void *data)
 {
-    Plan *plan = static_cast<Plan *>(data);
+    MultiplyPlan *plan = static_cast<MultiplyPlan *>(data);
 
     for (hipsparseSpMatDescr_t matrix : plan->matrix)
         if (matrix)
@@ -58,7 +58,7 @@ void destroy(void *data)
 
 /* Without the analysis, hipSPARSE takes a slow kernel or allocates during the multiply. It reads only the pattern, so
  * any device address stands in for the values and the vectors. */
-void describe(Work *work, Holdings *holdings, Plan *plan, const Csr *pattern, ScalarType type)
+void describe(Work *work, Holdings *holdings, MultiplyPlan *plan, const Csr *pattern, ScalarType type)
 {
     DenseVector x(pattern->columns, pattern->column, type), y(pattern->rows, pattern->start, type);
     Factor one({1, 0}, type);
@@ -78,7 +78,8 @@ void describe(Work *work, Holdings *holdings, Plan *plan, const Csr *pattern, Sc
 
 void *create(Work *work, Holdings *holdings, const Csr *pattern)
 {
-    Plan *plan = gpu_sparse(work) ? new (std::nothrow) Plan{pattern->rows, pattern->columns, {}, {}} : nullptr;
+    MultiplyPlan *plan =
+        gpu_sparse(work) ? new (std::nothrow) MultiplyPlan{pattern->rows, pattern->columns, {}, {}} : nullptr;
 
     if (!plan)
         work_fail(work, STATUS_NO_MEMORY, "the host has no memory for the vendor's multiply");
@@ -90,7 +91,7 @@ void *create(Work *work, Holdings *holdings, const Csr *pattern)
 void multiply(Device *device, void *data, ScalarType type, const void *values, Number alpha, const void *x, Number beta,
               void *y)
 {
-    Plan *plan = static_cast<Plan *>(data);
+    MultiplyPlan *plan = static_cast<MultiplyPlan *>(data);
     DenseVector in(plan->columns, x, type), out(plan->rows, y, type);
     Factor a(alpha, type), b(beta, type);
 

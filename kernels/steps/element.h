@@ -28,9 +28,9 @@ typedef double Real;
  * wide_real(), wide_imaginary(), multiply_add() and the integer atomics: atomic_add(), atomic_minimum(),
  * atomic_maximum(), atomic_or() and atomic_minimum64(). atomic_add() returns the old value. */
 #ifdef __cplusplus
-#include "kernels/gpu/scalar.hpp"
+#include "kernels/scalars/gpu.hpp"
 #else
-#include "kernels/cpu/scalar.h"
+#include "kernels/scalars/cpu.h"
 #endif
 
 STEP Scalar from_real(double value)

@@ -1,4 +1,4 @@
-/* The steps behind dist/ops and dist/partition.h. `row` is the local row of each entry of a Csr. */
+/* The steps behind dist/ops and dist/linear/partition.h. `row` is the local row of each entry of a Csr. */
 #ifndef KERNELS_STEPS_OPERATIONS_H
 #define KERNELS_STEPS_OPERATIONS_H
 

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "dist/comm/world.h"
 #include "kernels/arrays.h"
 #include "tests/bench/profile.h"
 
@@ -59,13 +60,13 @@ const Matrix *bench_matrix(Bench *bench, bool varied, const WorkloadCsr **host)
         return held.matrix;
 
     Workload workload = workload_named(bench->name);
-    Work work = work_begin(bench->context, &bench->err);
+    Work work = work_begin(bench->group, &bench->err);
     Layout *layout = layout_default(&work, workload.rows);
 
     must(bench, work.status);
     held.varied = varied;
     held.rows = workload_rows(&workload, layout->first, layout->count,
-                              (int)sysconf(_SC_NPROCESSORS_ONLN) / bench->context->local_size, varied);
+                              (int)sysconf(_SC_NPROCESSORS_ONLN) / bench->group->local_size, varied);
 
     Rows rows = upload_rows(&work, layout, &held.rows);
 
@@ -73,10 +74,10 @@ const Matrix *bench_matrix(Bench *bench, bool varied, const WorkloadCsr **host)
     return held.matrix;
 }
 
-static double synchronized_clock(Context *context)
+static double synchronized_clock(Group *group)
 {
-    device_wait(context->device);
-    comm_barrier(context);
+    device_wait(group->device);
+    comm_barrier(group);
     return seconds_now();
 }
 
@@ -86,16 +87,16 @@ double bench_time(Bench *bench, int samples, int batch, void (*call)(Bench *, vo
 
     call(bench, data);
     for (int s = 0; s < samples; s++) {
-        double began = synchronized_clock(bench->context);
+        double began = synchronized_clock(bench->group);
 
         for (int b = 0; b < batch; b++)
             call(bench, data);
-        times[s] = 1e3 * (synchronized_clock(bench->context) - began) / batch;
+        times[s] = 1e3 * (synchronized_clock(bench->group) - began) / batch;
     }
     if (bench->profiled) {
-        profile_start(bench->context->device);
+        profile_start(bench->group->device);
         call(bench, data);
-        profile_stop(bench->context->device, bench->name);
+        profile_stop(bench->group->device, bench->name);
     }
 
     double result = median(times, samples);
@@ -104,14 +105,14 @@ double bench_time(Bench *bench, int samples, int batch, void (*call)(Bench *, vo
     return result;
 }
 
-static const Peer *load_peer(const Context *context, const char *program)
+static const VendorPeer *load_peer(const Group *group, const char *program)
 {
     char path[4096];
     PeerEntry *entry;
 
-    snprintf(path, sizeof path, "%s-%s.so", program, device_backend_name(context->device));
+    snprintf(path, sizeof path, "%s-%s.so", program, device_backend_name(group->device));
 
-    void *module = context->size == 1 ? dlopen(path, RTLD_NOW) : NULL,
+    void *module = group->size == 1 ? dlopen(path, RTLD_NOW) : NULL,
          *symbol = module ? dlsym(module, "sparsed_peer") : NULL;
 
     memcpy(&entry, &symbol, sizeof entry);
@@ -145,18 +146,18 @@ int main(int argc, char **argv)
     Bench bench = {0};
     bool is_root;
 
-    if (context_start(&(ContextOptions){.backend = getenv("SPARSED_BACKEND")}, &bench.context, &is_root, &bench.err))
+    if (world_start(&(WorldOptions){.backend = getenv("SPARSED_BACKEND")}, &bench.group, &is_root, &bench.err))
         give_up("%s", bench.err.message);
-    bench.peer = load_peer(bench.context, argv[0]);
+    bench.peer = load_peer(bench.group, argv[0]);
     if (is_root)
-        printf("device\t%s\t%s\n", device_backend_name(bench.context->device), bench.context->device->description);
+        printf("device\t%s\t%s\n", device_backend_name(bench.group->device), bench.group->device->description);
     for (int i = 1; i < argc; i++) {
         if (strcmp(argv[i], "--profile") == 0 || strcmp(argv[i], "--no-profile") == 0)
-            bench.profiled = is_root && strcmp(argv[i], "--profile") == 0 && bench.context->size == 1;
+            bench.profiled = is_root && strcmp(argv[i], "--profile") == 0 && bench.group->size == 1;
         else
             take_argument(&bench, argv[i]);
     }
     drop_matrix();
-    context_stop(bench.context, 0);
+    world_stop(bench.group, 0);
     return 0;
 }

@@ -2,15 +2,15 @@
 #ifndef TESTS_BENCH_BENCH_H
 #define TESTS_BENCH_BENCH_H
 
-#include "dist/matrix.h"
+#include "dist/linear/matrix.h"
 #include "tests/bench/figures.h"
 #include "tests/bench/peer.h"
 
 typedef struct {
-    Context *context;
-    const Peer *peer;     /* NULL without a GPU, or on several ranks */
-    const char *name;     /* of the workload */
-    const char *settings; /* what follows the measure's name and a colon */
+    Group *group;
+    const VendorPeer *peer; /* NULL without a GPU, or on several ranks */
+    const char *name;       /* of the workload */
+    const char *settings;   /* what follows the measure's name and a colon */
     bool profiled;
     Error err;
 } Bench;
@@ -25,8 +25,7 @@ const Matrix *bench_matrix(Bench *bench, bool varied, const WorkloadCsr **rows);
 double bench_time(Bench *bench, int samples, int batch, void (*call)(Bench *, void *), void *data);
 
 /* Prints a figure from rank 0. */
-#define REPORT(bench, measure, ...) \
-    ((bench)->context->rank == 0 ? figure(measure, (bench)->name, __VA_ARGS__) : (void)0)
+#define REPORT(bench, measure, ...) ((bench)->group->rank == 0 ? figure(measure, (bench)->name, __VA_ARGS__) : (void)0)
 
 void measure_multiply(Bench *bench);
 void measure_columns(Bench *bench);

@@ -25,9 +25,9 @@ typedef struct {
     sparsed_array values;
     sparsed_matrix a;
     double *x;
-} Run;
+} ClientRun;
 
-static void must(const Run *s, sparsed_status status)
+static void must(const ClientRun *s, sparsed_status status)
 {
     if (status)
         give_up("%s: %s", s->name, sparsed_error(s->client));
@@ -39,7 +39,7 @@ static double ms_since(double began)
 }
 
 /* The buffer holds the values, a vector, and then both index arrays. */
-static int32_t *lay_out(Run *s, int64_t entries, int64_t row_indices)
+static int32_t *lay_out(ClientRun *s, int64_t entries, int64_t row_indices)
 {
     int64_t rows = s->workload.rows;
 
@@ -56,7 +56,7 @@ static int32_t *lay_out(Run *s, int64_t entries, int64_t row_indices)
     return indices;
 }
 
-static void load_rows(Run *s)
+static void load_rows(ClientRun *s)
 {
     int64_t rows = s->workload.rows;
 
@@ -72,7 +72,7 @@ static void load_rows(Run *s)
     memcpy(s->buffer, s->rows.values, entries * sizeof(double));
 }
 
-static void unload(Run *s)
+static void unload(ClientRun *s)
 {
     if (s->buffer)
         must(s, sparsed_buffer_free(s->client, s->buffer));
@@ -80,7 +80,7 @@ static void unload(Run *s)
     workload_csr_free(&s->rows);
 }
 
-static double true_residual(const Run *s)
+static double true_residual(const ClientRun *s)
 {
     double squares = 0;
 
@@ -99,7 +99,7 @@ typedef struct {
 } SolveTimes;
 
 /* From the client's arrays to the answer in its memory, with a new matrix and so a new set-up. */
-static SolveTimes solve_afresh(Run *s, const sparsed_solve_options *options, sparsed_report *report)
+static SolveTimes solve_afresh(ClientRun *s, const sparsed_solve_options *options, sparsed_report *report)
 {
     sparsed_vector b, x;
     SolveTimes times = {0};
@@ -134,7 +134,7 @@ static SolveTimes solve_afresh(Run *s, const sparsed_solve_options *options, spa
     return times;
 }
 
-static void solve_figure(const Run *s, const char *settings, const char *phase, double value, const char *remark)
+static void solve_figure(const ClientRun *s, const char *settings, const char *phase, double value, const char *remark)
 {
     char measure[256];
 
@@ -143,7 +143,7 @@ static void solve_figure(const Run *s, const char *settings, const char *phase, 
 }
 
 /* The best of up to three runs counts, as it does for the peers. */
-static void measure_solve(Run *s, const char *settings)
+static void measure_solve(ClientRun *s, const char *settings)
 {
     char *words = strdup(settings), *rest = words, remark[256];
     sparsed_solve_options options = {0};
@@ -179,7 +179,7 @@ static void measure_solve(Run *s, const char *settings)
     free(words);
 }
 
-static double time_updates(Run *s, sparsed_array values)
+static double time_updates(ClientRun *s, sparsed_array values)
 {
     double times[11];
 
@@ -192,7 +192,7 @@ static double time_updates(Run *s, sparsed_array values)
     return median(times, COUNT_OF(times));
 }
 
-static void check_diagonal(Run *s, const int32_t *rows, const int32_t *columns)
+static void check_diagonal(ClientRun *s, const int32_t *rows, const int32_t *columns)
 {
     must(s, sparsed_matrix_diagonal(s->client, s->a, sparsed_f64_out(s->x, s->workload.rows)));
     for (int64_t p = 0; p < s->values.count; p++)
@@ -202,7 +202,7 @@ static void check_diagonal(Run *s, const int32_t *rows, const int32_t *columns)
             give_up("%s: the diagonal of row %lld is off by %g", s->name, (long long)row, s->x[row]);
 }
 
-static void measure_assembly(Run *s)
+static void measure_assembly(ClientRun *s)
 {
     int64_t entries = s->workload.elements * WORKLOAD_ELEMENT_ENTRIES;
     double times[REPEATS];
@@ -237,7 +237,7 @@ static void measure_assembly(Run *s)
 
 int main(int argc, char **argv)
 {
-    Run s = {.client = sparsed_client_new(), .name = "the daemon"};
+    ClientRun s = {.client = sparsed_client_new(), .name = "the daemon"};
 
     must(&s, sparsed_start(s.client, NULL));
     for (int i = 1; i < argc; i++) {

@@ -70,11 +70,11 @@ typedef struct {
     WorkloadCsr rows, *whole;
     int64_t row_offset, entry_offset;
     bool varied;
-} Share;
+} TimeShare;
 
 static void *make_share(void *data)
 {
-    Share *share = data;
+    TimeShare *share = data;
     Error err;
 
     if (workload_csr(share->workload, share->first, share->count, &share->rows, &err))
@@ -84,7 +84,7 @@ static void *make_share(void *data)
 
 static void *place_share(void *data)
 {
-    Share *share = data;
+    TimeShare *share = data;
     int64_t entries = share->rows.offsets[share->count], base = share->entry_offset;
 
     for (int64_t row = 1; row <= share->count; row++)
@@ -97,7 +97,7 @@ static void *place_share(void *data)
     return NULL;
 }
 
-static void run_shares(void *(*job)(void *), Share *shares, int count)
+static void run_shares(void *(*job)(void *), TimeShare *shares, int count)
 {
     pthread_t threads[MOST_THREADS];
 
@@ -110,7 +110,7 @@ static void run_shares(void *(*job)(void *), Share *shares, int count)
 
 WorkloadCsr workload_rows(const Workload *workload, int64_t first, int64_t count, int threads, bool varied)
 {
-    Share shares[MOST_THREADS];
+    TimeShare shares[MOST_THREADS];
     WorkloadCsr whole;
     int64_t entries = 0;
 
@@ -118,7 +118,7 @@ WorkloadCsr workload_rows(const Workload *workload, int64_t first, int64_t count
     for (int t = 0; t < threads; t++) {
         int64_t begin = count * t / threads, end = count * (t + 1) / threads;
 
-        shares[t] = (Share){workload, first + begin, end - begin, {0}, &whole, begin, 0, varied};
+        shares[t] = (TimeShare){workload, first + begin, end - begin, {0}, &whole, begin, 0, varied};
     }
     run_shares(make_share, shares, threads);
     for (int t = 0; t < threads; t++) {

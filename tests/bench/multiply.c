@@ -2,7 +2,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "dist/multiply.h"
+#include "dist/linear/convert.h"
+#include "dist/linear/info.h"
+#include "dist/linear/multiply.h"
 #include "kernels/arrays.h"
 #include "tests/bench/bench.h"
 
@@ -13,7 +15,7 @@ enum {
 typedef struct {
     const Matrix *a;
     Vector x, y;
-} Operands;
+} TimedOperands;
 
 static double x_value(int64_t row, int column)
 {
@@ -61,7 +63,7 @@ static void check_result(Bench *bench, Work *work, const WorkloadCsr *rows, cons
 
 static void multiply_once(Bench *bench, void *data)
 {
-    const Operands *operands = data;
+    const TimedOperands *operands = data;
 
     (void)bench;
     matrix_apply(operands->a, &operands->x, &operands->y);
@@ -69,9 +71,9 @@ static void multiply_once(Bench *bench, void *data)
 
 static void time_matrix(Bench *bench, const char *measure, const Matrix *a, const WorkloadCsr *rows, int columns)
 {
-    Work work = work_begin(bench->context, &bench->err);
-    Operands operands = {a, make_x(&work, a->pattern->column_layout, a->type, columns),
-                         vector_temporary(&work, a->pattern->row_layout, a->type, columns)};
+    Work work = work_begin(bench->group, &bench->err);
+    TimedOperands operands = {a, make_x(&work, a->pattern->column_layout, a->type, columns),
+                              vector_temporary(&work, a->pattern->row_layout, a->type, columns)};
     MatrixInfo info = matrix_info(a);
 
     must(bench, work.status);
@@ -88,7 +90,7 @@ static void time_matrix(Bench *bench, const char *measure, const Matrix *a, cons
 
 static void time_peer(Bench *bench, const char *measure, const Matrix *a, const WorkloadCsr *rows, int columns)
 {
-    Work work = work_begin(bench->context, &bench->err);
+    Work work = work_begin(bench->group, &bench->err);
     Layout *layout = a->pattern->row_layout;
     Csr csr = matrix_block_a(&work, a);
     Vector x = make_x(&work, layout, SCALAR_F64, columns);

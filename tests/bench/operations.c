@@ -4,10 +4,11 @@
 #include <stdlib.h>
 
 #include "dist/assembly/assembly.h"
-#include "dist/multiply.h"
+#include "dist/linear/convert.h"
+#include "dist/linear/multiply.h"
+#include "dist/linear/product.h"
+#include "dist/linear/transpose.h"
 #include "dist/ops/sum.h"
-#include "dist/product.h"
-#include "dist/transpose.h"
 #include "tests/bench/bench.h"
 
 typedef struct {
@@ -41,7 +42,7 @@ static void operate(Bench *bench, void *data)
 /* Compares result 1 with A (A 1), or with 2 A 1 + 3 B 1. */
 static void check_operation(Bench *bench, const Binary *o)
 {
-    Work work = work_begin(bench->context, &bench->err);
+    Work work = work_begin(bench->group, &bench->err);
     Vector all = vector_temporary(&work, o->a->pattern->row_layout, SCALAR_F64, 3);
     Vector ones = vector_columns(&all, 0, 1), first = vector_columns(&all, 1, 1), expected = vector_columns(&all, 2, 1);
     double size, error;
@@ -90,8 +91,8 @@ static Csr arrays_of(const Matrix *matrix)
     Csr csr = matrix->pattern->a.pattern;
 
     csr.values = matrix->values;
-    device_wait(matrix->pattern->context->device);
-    device_trim(matrix->pattern->context->device);
+    device_wait(matrix->pattern->group->device);
+    device_trim(matrix->pattern->group->device);
     return csr;
 }
 
@@ -158,12 +159,12 @@ static void assemble_pattern(Bench *bench, void *data)
     Error *err = &bench->err;
 
     drop_assembly(e);
-    must(bench, part_create(bench->context, &(PartShape){e->size, e->size, e->entries, false, 4, 4, 0}, &e->part, err));
+    must(bench, part_create(bench->group, &(PartShape){e->size, e->size, e->entries, false, 4, 4, 0}, &e->part, err));
     must(bench, part_write_rows(e->part, e->entries, e->rows, err));
     must(bench, part_write_columns(e->part, e->entries, e->columns, err));
     must(bench, part_finish(e->part, err));
     e->resident = send_values(bench, e);
-    must(bench, assembly_create(bench->context, SCALAR_F64, e->size, e->size, &e->assembly, err));
+    must(bench, assembly_create(bench->group, SCALAR_F64, e->size, e->size, &e->assembly, err));
     must(bench, assembly_add(e->assembly, 0, e->resident, err));
     must(bench, assembly_commit(e->assembly, NULL, &e->matrix, err));
 }
@@ -201,7 +202,7 @@ static void check_assembly(Bench *bench, const Elements *e)
         host[row] = (double)(row * row % 17);
     for (int64_t p = 0; e->rows && p < e->entries; p++)
         expected += host[e->rows[p]] * e->values[p] * host[e->columns[p]];
-    must(bench, vector_create(bench->context, e->size, 1, SCALAR_F64, &x, &bench->err));
+    must(bench, vector_create(bench->group, e->size, 1, SCALAR_F64, &x, &bench->err));
     must(bench, vector_write(x, 0, e->size, host, SCALAR_F64, &bench->err));
     must(bench, vector_duplicate(x, SCALAR_F64, &y, &bench->err));
     matrix_apply(e->matrix, x, y);
@@ -217,9 +218,9 @@ void measure_assembly(Bench *bench)
 {
     Workload workload = workload_named(bench->name);
     Elements e = {.size = workload.rows, .entries = workload.elements * WORKLOAD_ELEMENT_ENTRIES};
-    Device *device = bench->context->device;
+    Device *device = bench->group->device;
 
-    if (bench->context->rank == 0) {
+    if (bench->group->rank == 0) {
         e.values = host_array(e.entries, 2 * sizeof(double));
         e.rows = (int32_t *)(e.values + e.entries);
         e.columns = e.rows + e.entries;

@@ -9,8 +9,8 @@ typedef struct {
     double (*multiply)(const Csr *a, const double *x, double *y, int columns);
     double (*product)(const Csr *a, int64_t *entries); /* A A, pattern and values */
     double (*sum)(const Csr *a, const Csr *b);         /* 2 A + 3 B, pattern and values */
-} Peer;
+} VendorPeer;
 
-typedef const Peer *PeerEntry(void);
+typedef const VendorPeer *PeerEntry(void);
 
 #endif

@@ -79,15 +79,15 @@ struct Buffer {
     }
 };
 
-struct Sparse {
+struct VendorMatrix {
     hipsparseSpMatDescr_t description;
 
-    explicit Sparse(const Csr &a)
+    explicit VendorMatrix(const Csr &a)
     {
         hipsparseCreateCsr(&description, a.rows, a.columns, a.entries, a.start, a.column, a.values, HIPSPARSE_INDEX_32I,
                            HIPSPARSE_INDEX_32I, HIPSPARSE_INDEX_BASE_ZERO, HIP_R_64F);
     }
-    ~Sparse()
+    ~VendorMatrix()
     {
         hipsparseDestroySpMat(description);
     }
@@ -126,7 +126,7 @@ double multiply_one(const Csr *csr, const double *x, double *y)
     hipsparseCreateDnVec(&in, csr->columns, const_cast<double *>(x), HIP_R_64F);
     hipsparseCreateDnVec(&out, csr->rows, y, HIP_R_64F);
     for (auto algorithm : {HIPSPARSE_SPMV_CSR_ALG1, HIPSPARSE_SPMV_CSR_ALG2}) {
-        Sparse a(*csr);
+        VendorMatrix a(*csr);
         Buffer buffer;
         size_t bytes = 0;
 
@@ -154,7 +154,7 @@ double multiply(const Csr *csr, const double *x, double *y, int columns)
                          HIPSPARSE_ORDER_COLUMN);
     hipsparseCreateDnMat(&out, csr->rows, columns, csr->rows, y, HIP_R_64F, HIPSPARSE_ORDER_COLUMN);
     for (auto algorithm : {HIPSPARSE_SPMM_CSR_ALG1, HIPSPARSE_SPMM_CSR_ALG2}) {
-        Sparse a(*csr);
+        VendorMatrix a(*csr);
         Buffer buffer;
         size_t bytes = 0;
 
@@ -173,7 +173,7 @@ double multiply(const Csr *csr, const double *x, double *y, int columns)
 int square(const Csr *csr, Buffer (&buffers)[5], int64_t *entries)
 {
     constexpr auto algorithm = HIPSPARSE_SPGEMM_DEFAULT;
-    Sparse matrix(*csr),
+    VendorMatrix matrix(*csr),
         result({csr->rows, csr->columns, 0, (int32_t *)buffers[0].reserve(4 * (csr->rows + 1L)), nullptr, nullptr});
     hipsparseSpMatDescr_t a = matrix.description, c = result.description;
     hipsparseSpGEMMDescr_t plan;
@@ -237,9 +237,9 @@ double sum(const Csr *a, const Csr *b)
 
 } // namespace
 
-extern "C" __attribute__((visibility("default"))) const Peer *sparsed_peer()
+extern "C" __attribute__((visibility("default"))) const VendorPeer *sparsed_peer()
 {
-    static const Peer peer = {multiply, product, sum};
+    static const VendorPeer peer = {multiply, product, sum};
 
     return &peer;
 }

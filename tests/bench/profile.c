@@ -16,21 +16,21 @@ typedef struct {
     const char *name;
     int64_t size, calls;
     double seconds;
-} Entry;
+} ProfileEntry;
 
 static const Backend *real;
 static Backend timed;
 static Kernels timed_kernels[SCALAR_TYPE_COUNT];
-static Entry by_size[MOST_ENTRIES], by_name[MOST_ENTRIES];
+static ProfileEntry by_size[MOST_ENTRIES], by_name[MOST_ENTRIES];
 static double accounted;
 
-static void add_to(Entry *entries, const char *name, int64_t size, double seconds)
+static void add_to(ProfileEntry *entries, const char *name, int64_t size, double seconds)
 {
-    Entry *entry = entries;
+    ProfileEntry *entry = entries;
 
     while (entry < entries + MOST_ENTRIES - 1 && entry->name && (entry->name != name || entry->size != size))
         entry++;
-    *entry = (Entry){name, size, entry->calls + 1, entry->seconds + seconds};
+    *entry = (ProfileEntry){name, size, entry->calls + 1, entry->seconds + seconds};
 }
 
 typedef struct {
@@ -153,7 +153,7 @@ void profile_start(Device *device)
 
 static int costliest_first(const void *a, const void *b)
 {
-    double first = ((const Entry *)a)->seconds, second = ((const Entry *)b)->seconds;
+    double first = ((const ProfileEntry *)a)->seconds, second = ((const ProfileEntry *)b)->seconds;
 
     return (first < second) - (first > second);
 }
@@ -161,8 +161,8 @@ static int costliest_first(const void *a, const void *b)
 void profile_stop(Device *device, const char *title)
 {
     device->backend = real;
-    qsort(by_size, MOST_ENTRIES, sizeof(Entry), costliest_first);
-    qsort(by_name, MOST_ENTRIES, sizeof(Entry), costliest_first);
+    qsort(by_size, MOST_ENTRIES, sizeof(ProfileEntry), costliest_first);
+    qsort(by_name, MOST_ENTRIES, sizeof(ProfileEntry), costliest_first);
     printf("profile of %s: %.2f ms in kernels; name, calls, ms | name, size, calls, ms for each\n", title,
            1e3 * accounted);
     for (int i = 0; i < SHOWN && by_size[i].name; i++)

@@ -21,11 +21,11 @@ typedef struct {
     sparsed_matrix a;
     sparsed_vector b, x;
     sparsed_report report;
-} Member;
+} LoadClient;
 
 static const sparsed_solve_options CG_JACOBI = {.method = "cg", .preconditioner = "jacobi"};
 
-static double run_together(Member *members, int count, void *(*work)(void *))
+static double run_together(LoadClient *members, int count, void *(*work)(void *))
 {
     double start = seconds_now();
 
@@ -39,14 +39,14 @@ static double run_together(Member *members, int count, void *(*work)(void *))
 
 static void *solve_resident(void *argument)
 {
-    Member *member = argument;
+    LoadClient *member = argument;
 
     must(member->client, sparsed_solve(member->client, member->a, sparsed_resident(member->b),
                                        sparsed_resident_out(member->x), &CG_JACOBI, &member->report));
     return NULL;
 }
 
-static double norm_of_x(const Member *member)
+static double norm_of_x(const LoadClient *member)
 {
     double norm;
 
@@ -60,7 +60,7 @@ void row_batching(const Settings *settings)
     bool on_gpu = strcmp(sparsed_backend(first), "cpu") != 0;
     const char *by_default = settings->quick ? "poisson27:12" : on_gpu ? "poisson27:160" : "poisson27:64";
     const char *workload = settings->workload ? settings->workload : by_default;
-    Member *members = host_array(BATCH_CLIENTS, sizeof *members);
+    LoadClient *members = host_array(BATCH_CLIENTS, sizeof *members);
     double in_turn = INFINITY, together = INFINITY, alone[BATCH_CLIENTS];
     sparsed_info info;
     sparsed_matrix a = make_workload(first, workload, &info, NULL);
@@ -68,10 +68,10 @@ void row_batching(const Settings *settings)
     for (int i = 0; i < BATCH_CLIENTS; i++) {
         sparsed_client *client = join_daemon(first);
 
-        members[i] = (Member){.client = client,
-                              .a = a,
-                              .b = make_filled(client, info.rows, 1 + i / 7.0),
-                              .x = make_filled(client, info.rows, 0)};
+        members[i] = (LoadClient){.client = client,
+                                  .a = a,
+                                  .b = make_filled(client, info.rows, 1 + i / 7.0),
+                                  .x = make_filled(client, info.rows, 0)};
     }
     for (int run = 0; run < 3; run++) {
         double start = seconds_now();
@@ -95,7 +95,7 @@ void row_batching(const Settings *settings)
     free(members);
 }
 
-static void expect_close(const Member *member, const char *what, const double *got, const double *wanted, int count)
+static void expect_close(const LoadClient *member, const char *what, const double *got, const double *wanted, int count)
 {
     for (int i = 0; i < count; i++)
         if (!(fabs(got[i] - wanted[i]) <= 1e-5 * (1 + fabs(wanted[i]))))
@@ -113,7 +113,7 @@ static void apply_grid(const double *x, double *y)
     }
 }
 
-static void use_shared_matrix(const Member *member, int step)
+static void use_shared_matrix(const LoadClient *member, int step)
 {
     sparsed_client *client = member->client;
     double x[GRID_ROWS], b[GRID_ROWS], got[GRID_ROWS];
@@ -132,7 +132,7 @@ static void use_shared_matrix(const Member *member, int step)
 }
 
 /* A diagonal matrix that no other client has, with new values after the first solve. */
-static void use_own_matrix(const Member *member, int step)
+static void use_own_matrix(const LoadClient *member, int step)
 {
     sparsed_client *client = member->client;
     int32_t indices[CHAIN];
@@ -162,7 +162,7 @@ static void use_own_matrix(const Member *member, int step)
 
 static void *work_mixed(void *argument)
 {
-    const Member *member = argument;
+    const LoadClient *member = argument;
 
     for (int step = 0; step < member->steps; step++)
         ((step + member->number) % 2 ? use_shared_matrix : use_own_matrix)(member, step);
@@ -172,13 +172,13 @@ static void *work_mixed(void *argument)
 void row_mixed_load(const Settings *settings)
 {
     sparsed_client *first = start_daemon(settings->ranks);
-    Member *members = host_array(MIXED_CLIENTS, sizeof *members);
+    LoadClient *members = host_array(MIXED_CLIENTS, sizeof *members);
     int steps = settings->quick ? 2 : 40;
     sparsed_info info;
     sparsed_matrix a = make_workload(first, "poisson7:10", &info, NULL);
 
     for (int i = 0; i < MIXED_CLIENTS; i++)
-        members[i] = (Member){.client = join_daemon(first), .number = i, .steps = steps, .a = a};
+        members[i] = (LoadClient){.client = join_daemon(first), .number = i, .steps = steps, .a = a};
 
     double seconds = run_together(members, MIXED_CLIENTS, work_mixed);
     printf("64 clients with mixed work: all %d multiplies and %d solves came back right, in %.2f s\n",
@@ -214,7 +214,7 @@ void row_responsiveness(const Settings *settings)
                                                                   : "jump7:128";
     sparsed_matrix a = make_workload(busy, workload, &large, NULL);
     sparsed_vector b = make_filled(busy, large.rows, 1);
-    Member member = {.client = client, .a = make_workload(client, "poisson7:16", &small, NULL)};
+    LoadClient member = {.client = client, .a = make_workload(client, "poisson7:16", &small, NULL)};
     sparsed_job job = start_long_solve(busy, a, b);
 
     member.b = make_filled(client, small.rows, 1);

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "dist/multiply.h"
+#include "dist/linear/multiply.h"
 #include "dist/ops/modify.h"
 #include "dist/solver/solver.h"
 #include "tests/bench/bench.h"
@@ -13,11 +13,11 @@ typedef struct {
     Solver *solver;
     Vector *b, *x;
     SolveReport report;
-} Run;
+} SolveRun;
 
-static double run_solve(Bench *bench, Run *run, const Matrix *a, bool setup_only, const char *profile)
+static double run_solve(Bench *bench, SolveRun *run, const Matrix *a, bool setup_only, const char *profile)
 {
-    Device *device = bench->context->device;
+    Device *device = bench->group->device;
     Solve *solve;
 
     if (profile)
@@ -42,13 +42,13 @@ static double run_solve(Bench *bench, Run *run, const Matrix *a, bool setup_only
     return time;
 }
 
-static void renew_solver(Bench *bench, Run *run)
+static void renew_solver(Bench *bench, SolveRun *run)
 {
     solver_destroy(run->solver);
-    must(bench, solver_create(bench->context, &run->options, &run->solver, &bench->err));
+    must(bench, solver_create(bench->group, &run->options, &run->solver, &bench->err));
 }
 
-static void describe(const Run *run, char *text, size_t size)
+static void describe(const SolveRun *run, char *text, size_t size)
 {
     size_t used = snprintf(text, size, "%lld iterations, residual %.1e", (long long)run->report.iterations,
                            run->report.relative_residual);
@@ -67,7 +67,7 @@ static void report_as(Bench *bench, const char *phase, double time, const char *
 }
 
 /* Short runs are repeated, and the best counts, as it does for the peers. */
-static void time_phases(Bench *bench, Run *run, const Matrix *a, const Matrix *changed)
+static void time_phases(Bench *bench, SolveRun *run, const Matrix *a, const Matrix *changed)
 {
     double first = 0, setup = 1e300, solve = 1e300, refresh = 1e300, total = 0;
     char remark[512];
@@ -79,7 +79,7 @@ static void time_phases(Bench *bench, Run *run, const Matrix *a, const Matrix *c
 
         describe(run, remark, sizeof remark);
         times[2] = run_solve(bench, run, changed, true, NULL);
-        comm_maximum(bench->context, times, COUNT_OF(times));
+        comm_maximum(bench->group, times, COUNT_OF(times));
         first = turn ? first : times[0];
         setup = times[0] < setup ? times[0] : setup;
         solve = times[1] < solve ? times[1] : solve;
@@ -93,21 +93,21 @@ static void time_phases(Bench *bench, Run *run, const Matrix *a, const Matrix *c
 }
 
 /* Returns the words that the options point into. */
-static char *run_begin(Bench *bench, Run *run, const Matrix *a)
+static char *run_begin(Bench *bench, SolveRun *run, const Matrix *a)
 {
     char *words = strdup(bench->settings), *rest = words;
 
     run->options.method = strsep(&rest, ":");
     run->options.preconditioner = strsep(&rest, ":");
     run->options.parameters = comparable_parameters(run->options.method, rest);
-    must(bench, vector_create(bench->context, a->pattern->row_layout->size, 1, SCALAR_F64, &run->b, &bench->err));
+    must(bench, vector_create(bench->group, a->pattern->row_layout->size, 1, SCALAR_F64, &run->b, &bench->err));
     must(bench, vector_duplicate(run->b, SCALAR_F64, &run->x, &bench->err));
     vector_fill(run->b, (Number){1, 0});
     renew_solver(bench, run);
     return words;
 }
 
-static void run_end(Run *run, char *words)
+static void run_end(SolveRun *run, char *words)
 {
     solver_destroy(run->solver);
     vector_release(run->b);
@@ -118,7 +118,7 @@ static void run_end(Run *run, char *words)
 void measure_iterations(Bench *bench)
 {
     const Matrix *a = bench_matrix(bench, false, NULL);
-    Run run = {0};
+    SolveRun run = {0};
     char *words = run_begin(bench, &run, a);
 
     run_solve(bench, &run, a, false, NULL);
@@ -129,7 +129,7 @@ void measure_iterations(Bench *bench)
 void measure_solve(Bench *bench)
 {
     const Matrix *a = bench_matrix(bench, false, NULL);
-    Run run = {0};
+    SolveRun run = {0};
     char *words = run_begin(bench, &run, a);
     Matrix *changed;
 

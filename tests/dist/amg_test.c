@@ -30,7 +30,7 @@ static double expect_with(const Problem *p, const char *method, const char *para
     return note;
 }
 
-static void model_problems(Context *context)
+static void model_problems(Group *group)
 {
     static const struct {
         const char *name, *method;
@@ -42,7 +42,7 @@ static void model_problems(Context *context)
                  {"convection:20", "gmres", 40}};
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        Problem p = problem_workload(context, cases[i].name);
+        Problem p = problem_workload(group, cases[i].name);
         Vector *b = problem_vector(&p, p.rows, 1, NULL, i);
 
         CHECK(expect_solved(&p, problem_solver(&p, cases[i].method, "amg", ""), b, cases[i].most, cases[i].name,
@@ -54,14 +54,14 @@ static void model_problems(Context *context)
     }
 }
 
-static void smoothers_and_cycles(Context *context)
+static void smoothers_and_cycles(Group *group)
 {
     static const char *const settings[] = {
         "amg_smoother=jacobi",    "amg_smoother=l1",
         "amg_smoother=chebyshev", "amg_smoother=chebyshev,amg_sweeps=3",
         "amg_sweeps=2",           "amg_cycle=w",
         "amg_method=aggregation", "amg_method=aggregation,amg_cycle=w,amg_smoother=l1"};
-    Problem p = problem_workload(context, "poisson7:14");
+    Problem p = problem_workload(group, "poisson7:14");
 
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         CHECK(expect_with(&p, "cg", settings[i], 28, "cycle_bits") == 32, "%s does not cycle in f32", settings[i]);
@@ -70,10 +70,10 @@ static void smoothers_and_cycles(Context *context)
     problem_free(&p);
 }
 
-static void every_type(Context *context)
+static void every_type(Group *group)
 {
     for (int type = 0; type < SCALAR_TYPE_COUNT; type++) {
-        Problem p = problem_grid(context, type, 50, 41, 0, 0);
+        Problem p = problem_grid(group, type, 50, 41, 0, 0);
 
         CHECK(expect_with(&p, "cg", "", 25, "levels") > 1, "%s has one level", scalar_name(type));
         problem_free(&p);
@@ -87,9 +87,9 @@ static void scale_values(Problem *p, double factor)
     problem_commit(p);
 }
 
-static void values_beyond_single_precision(Context *context)
+static void values_beyond_single_precision(Group *group)
 {
-    Problem p = problem_workload(context, "poisson7:12");
+    Problem p = problem_workload(group, "poisson7:12");
     Vector *b = problem_vector(&p, p.rows, 1, NULL, 1);
 
     vector_axpby(b, (Number){0, 0}, b, (Number){1e-70, 0});
@@ -102,14 +102,14 @@ static void values_beyond_single_precision(Context *context)
 }
 
 /* Two grids with no boundary and no link between them, so the null space has two dimensions. */
-static void singular_neumann(Context *context)
+static void singular_neumann(Group *group)
 {
     enum {
         SIDE = 40,
         SMALL = 9,
         ROWS = SIDE * SIDE + SMALL
     };
-    Problem p = problem_begin(context, SCALAR_F64, ROWS, ROWS);
+    Problem p = problem_begin(group, SCALAR_F64, ROWS, ROWS);
     double *degree = oracle_alloc(ROWS, sizeof *degree), *values = oracle_alloc(ROWS, sizeof *values);
 
     for (int32_t row = 0; row < ROWS; row++) {
@@ -145,9 +145,9 @@ static void singular_neumann(Context *context)
     problem_free(&p);
 }
 
-static void coarsening_stops_on_the_identity(Context *context)
+static void coarsening_stops_on_the_identity(Group *group)
 {
-    Problem p = problem_begin(context, SCALAR_F64, 3500, 3500);
+    Problem p = problem_begin(group, SCALAR_F64, 3500, 3500);
 
     for (int32_t row = 0; row < p.rows; row++)
         oracle_push(&p.a, row, row, 1);
@@ -157,10 +157,10 @@ static void coarsening_stops_on_the_identity(Context *context)
     problem_free(&p);
 }
 
-static void tiny_systems(Context *context)
+static void tiny_systems(Group *group)
 {
     for (int32_t rows = 1; rows < 8; rows += 3) {
-        Problem p = problem_grid(context, SCALAR_F64, rows, 1, 0, 0);
+        Problem p = problem_grid(group, SCALAR_F64, rows, 1, 0, 0);
 
         expect_with(&p, "cg", "", rows + 1, "levels");
         problem_free(&p);
@@ -179,18 +179,18 @@ static void expect_reason(Problem *p, const char *words)
     problem_free(p);
 }
 
-static void unsuitable_matrices_get_a_reason(Context *context)
+static void unsuitable_matrices_get_a_reason(Group *group)
 {
-    Problem p = problem_dense(context, 3, 3, (double[]){2, 0, 1, 0, 2, 1, 1, 1, 0}, false);
+    Problem p = problem_dense(group, 3, 3, (double[]){2, 0, 1, 0, 2, 1, 1, 1, 0}, false);
 
     expect_reason(&p, "row 2 has a zero diagonal");
-    p = problem_grid(context, SCALAR_F64, 60, 60, 0, -1.5);
+    p = problem_grid(group, SCALAR_F64, 60, 60, 0, -1.5);
     expect_reason(&p, "indefinite");
 }
 
-static void columns_do_not_mix(Context *context)
+static void columns_do_not_mix(Group *group)
 {
-    Problem p = problem_workload(context, "jump7:14");
+    Problem p = problem_workload(group, "jump7:14");
     Vector *b = problem_vector(&p, p.rows, 11, NULL, 5), ninth = vector_columns(b, 9, 1), *alone;
     Solver *solver = problem_solver(&p, "cg", "amg", "");
 
@@ -211,12 +211,12 @@ static void columns_do_not_mix(Context *context)
 }
 
 /* The same values give the same bits through the kept structure; smoothly rescaled ones are solved about as fast. */
-static void new_values_reuse_the_structure(Context *context)
+static void new_values_reuse_the_structure(Group *group)
 {
     static const char *const settings[] = {"", "amg_method=aggregation", "amg_reuse=off"};
 
     for (size_t s = 0; s < COUNT_OF(settings); s++) {
-        Problem p = problem_workload(context, "jump7:16");
+        Problem p = problem_workload(group, "jump7:16");
         Vector *b = problem_vector(&p, p.rows, 1, NULL, 2);
         Solver *solver = problem_solver(&p, "cg", "amg", settings[s]);
         Solved first = problem_solve(&p, solver, b, (SolveOptions){0});
@@ -239,31 +239,31 @@ static void new_values_reuse_the_structure(Context *context)
     }
 }
 
-static Solver *beam_solver(Context *context, const Vector *near_null, const Vector *coordinates)
+static Solver *beam_solver(Group *group, const Vector *near_null, const Vector *coordinates)
 {
     SolverOptions options = {
         .method = "cg", .preconditioner = "amg", .block_size = 3, .near_null = near_null, .coordinates = coordinates};
     Solver *solver = NULL;
 
-    MUST(solver_create(context, &options, &solver, &check_error));
+    MUST(solver_create(group, &options, &solver, &check_error));
     return solver;
 }
 
-static void clamped_elastic_beam(Context *context)
+static void clamped_elastic_beam(Group *group)
 {
-    Problem p = beam_problem(context);
+    Problem p = beam_problem(group);
     Vector *b = problem_vector(&p, p.rows, 1, NULL, 3), *geometry = beam_geometry(&p),
            *wrong = problem_vector(&p, p.rows - 3, 6, NULL, 1), *x;
     Vector coordinates = vector_columns(geometry, 0, 3), one = vector_columns(geometry, 3, 1),
            six = vector_columns(geometry, 3, 6);
-    Solver *refusing = beam_solver(context, wrong, NULL);
+    Solver *refusing = beam_solver(group, wrong, NULL);
     Solve *solve;
 
-    CHECK(expect_solved(&p, beam_solver(context, &six, NULL), b, 60, "the beam with 6 modes", "levels") > 1,
+    CHECK(expect_solved(&p, beam_solver(group, &six, NULL), b, 60, "the beam with 6 modes", "levels") > 1,
           "the beam has one level");
-    expect_solved(&p, beam_solver(context, NULL, &coordinates), b, 60, "the beam with coordinates", "levels");
-    expect_solved(&p, beam_solver(context, NULL, NULL), b, 150, "the beam with no modes", "levels");
-    expect_solved(&p, beam_solver(context, &one, NULL), b, 300, "the beam with 1 mode", "levels");
+    expect_solved(&p, beam_solver(group, NULL, &coordinates), b, 60, "the beam with coordinates", "levels");
+    expect_solved(&p, beam_solver(group, NULL, NULL), b, 150, "the beam with no modes", "levels");
+    expect_solved(&p, beam_solver(group, &one, NULL), b, 300, "the beam with 1 mode", "levels");
     MUST(vector_duplicate(b, SCALAR_F64, &x, &check_error));
     REFUSED(solve_begin(refusing, p.matrix, b, x, &(SolveOptions){0}, &solve, &check_error), STATUS_INVALID, "rows");
     solver_destroy(refusing);
@@ -279,7 +279,7 @@ static Status try_setup(const Problem *p, const char *parameters, int64_t nth)
     Solver *solver = problem_solver(p, "cg", "amg", parameters);
     Solve *solve = NULL;
 
-    allocation_fault_arm(p->context->rank == p->context->size / 2 ? nth : 0, nth % 2);
+    allocation_fault_arm(p->group->rank == p->group->size / 2 ? nth : 0, nth % 2);
 
     Status status = solve_begin(solver, p->matrix, NULL, NULL, &(SolveOptions){0}, &solve, &check_error);
 
@@ -294,11 +294,11 @@ static Status try_setup(const Problem *p, const char *parameters, int64_t nth)
 }
 
 /* The harness finds leaks, and a rank that leaves on its own hangs the rest. A GPU, or many ranks, take a sample. */
-static void set_up_survives_failed_allocations(Context *context)
+static void set_up_survives_failed_allocations(Group *group)
 {
     static const char *const settings[] = {"amg_coarsest=12", "amg_coarsest=12,amg_method=aggregation"};
-    Problem p = problem_grid(context, SCALAR_F64, 9, 8, 0, 0);
-    int64_t stride = device_is_gpu(context->device) ? 37 : context->size > 2 ? 11 : 1;
+    Problem p = problem_grid(group, SCALAR_F64, 9, 8, 0, 0);
+    int64_t stride = device_is_gpu(group->device) ? 37 : group->size > 2 ? 11 : 1;
 
     for (size_t s = 0; s < COUNT_OF(settings); s++) {
         int64_t nth = 1;

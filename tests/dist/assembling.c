@@ -34,12 +34,12 @@ static Status write_in_chunks(Writer *write, Part *part, const int64_t *indices,
     return status;
 }
 
-Status send_indices(Context *context, PartShape shape, const int64_t *rows, const int64_t *columns, int64_t chunk,
+Status send_indices(Group *group, PartShape shape, const int64_t *rows, const int64_t *columns, int64_t chunk,
                     Part **out)
 {
-    bool is_root = context->rank == 0;
+    bool is_root = group->rank == 0;
     Part *part = NULL;
-    Status status = part_create(context, &shape, &part, err);
+    Status status = part_create(group, &shape, &part, err);
 
     if (status == STATUS_OK)
         status = write_in_chunks(part_write_rows, part, rows, shape.csr ? shape.rows + 1 : shape.entries,
@@ -55,7 +55,7 @@ Status send_indices(Context *context, PartShape shape, const int64_t *rows, cons
     return status;
 }
 
-Part *send_list(Context *context, const Oracle *a, PartShape shape, int64_t chunk)
+Part *send_list(Group *group, const Oracle *a, PartShape shape, int64_t chunk)
 {
     int64_t *rows = oracle_alloc(a->count + a->rows + 1, sizeof *rows),
             *columns = oracle_alloc(a->count, sizeof *columns);
@@ -75,7 +75,7 @@ Part *send_list(Context *context, const Oracle *a, PartShape shape, int64_t chun
     shape.rows = a->rows;
     shape.columns = a->columns;
     shape.entries = a->count;
-    MUST(send_indices(context, shape, rows, shape.column_size ? columns : NULL, chunk, &part));
+    MUST(send_indices(group, shape, rows, shape.column_size ? columns : NULL, chunk, &part));
     free(rows);
     free(columns);
     return part;
@@ -113,7 +113,7 @@ Status update_part(Assembly *assembly, Matrix **matrix, int32_t number, const Or
 void extend_matrix(Assembly **assembly, Matrix **matrix, int32_t number, const Oracle *a)
 {
     Matrix *old = *matrix;
-    Part *part = part_from_oracle(old->pattern->context, a);
+    Part *part = part_from_oracle(old->pattern->group, a);
     PartValues *values = values_from_oracle(part, a, old->type);
 
     MUST(assembly_extend(assembly, old, number, values, matrix, err));
@@ -132,7 +132,7 @@ void update_from_vector(Assembly *assembly, Matrix **matrix, int32_t number, con
     for (int64_t i = 0; i < a->count; i++)
         list[i] = a->entries[i].value;
 
-    Vector *vector = vector_from_host(old->pattern->context, list, a->count, 1, old->type);
+    Vector *vector = vector_from_host(old->pattern->group, list, a->count, 1, old->type);
 
     MUST(assembly_find(assembly, number, &part, err));
     MUST(part_values_from_vector(part, vector, &values, err));

@@ -5,10 +5,10 @@
 #include "tests/dist/shapes.h"
 
 /* Gives the part only if all goes well. */
-Status send_indices(Context *context, PartShape shape, const int64_t *rows, const int64_t *columns, int64_t chunk,
+Status send_indices(Group *group, PartShape shape, const int64_t *rows, const int64_t *columns, int64_t chunk,
                     Part **out);
 /* For CSR the list must be in order of rows. */
-Part *send_list(Context *context, const Oracle *a, PartShape shape, int64_t chunk);
+Part *send_list(Group *group, const Oracle *a, PartShape shape, int64_t chunk);
 /* Takes over the part. */
 void add_part(Assembly *assembly, int32_t number, Part *part, const Oracle *a, ScalarType type);
 PartValues *values_for(const Assembly *assembly, int32_t number, const Oracle *a, ScalarType type);

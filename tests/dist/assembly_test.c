@@ -16,8 +16,8 @@ static void assembles_and_updates(Sample *sample, const Oracle *a, bool csr)
 
     shape.column_size = 4 << random_below(seed, 2);
     shape.base = (int32_t)random_below(seed, 2);
-    MUST(assembly_create(sample->context, sample->type, a->rows, a->columns, &assembly, err));
-    add_part(assembly, 0, send_list(sample->context, a, shape, 1 + (a->count + a->rows) / 7), a, sample->type);
+    MUST(assembly_create(sample->group, sample->type, a->rows, a->columns, &assembly, err));
+    add_part(assembly, 0, send_list(sample->group, a, shape, 1 + (a->count + a->rows) / 7), a, sample->type);
     MUST(assembly_commit(assembly, &sample->options, &matrix, err));
     check_matrix(matrix, a, sample->label);
 
@@ -54,15 +54,15 @@ static void csr_in_any_form(Sample *sample)
     oracle_free(&sorted);
 }
 
-static void coo_input(Context *context)
+static void coo_input(Group *group)
 {
-    for_all_shapes(context, coo_in_any_form);
+    for_all_shapes(group, coo_in_any_form);
 }
 
 /* Such input lies nearly as a vector of its values does, which has a path of its own. */
-static void ordered_input(Context *context)
+static void ordered_input(Group *group)
 {
-    Sample sample = {.context = context, .a = {.rows = 3001, .columns = 3001}, .seed = 8, .label = "a chain"};
+    Sample sample = {.group = group, .a = {.rows = 3001, .columns = 3001}, .seed = 8, .label = "a chain"};
 
     for (int i = 0; i < 4 * 3000; i++)
         oracle_push(&sample.a, i / 4 + i % 2, i / 4 + i % 4 / 2, random_whole(&sample.seed, sample.type));
@@ -70,18 +70,18 @@ static void ordered_input(Context *context)
     oracle_free(&sample.a);
 }
 
-static void csr_input(Context *context)
+static void csr_input(Group *group)
 {
-    for_all_shapes(context, csr_in_any_form);
+    for_all_shapes(group, csr_in_any_form);
 }
 
-static Oracle assembled_in_chunks(Context *context, const Oracle *a, int64_t chunk)
+static Oracle assembled_in_chunks(Group *group, const Oracle *a, int64_t chunk)
 {
     Assembly *assembly = NULL;
     Matrix *matrix = NULL;
 
-    MUST(assembly_create(context, SCALAR_F64, a->rows, a->columns, &assembly, err));
-    add_part(assembly, 0, send_list(context, a, (PartShape){.row_size = 4, .column_size = 4}, chunk), a, SCALAR_F64);
+    MUST(assembly_create(group, SCALAR_F64, a->rows, a->columns, &assembly, err));
+    add_part(assembly, 0, send_list(group, a, (PartShape){.row_size = 4, .column_size = 4}, chunk), a, SCALAR_F64);
     MUST(assembly_commit(assembly, NULL, &matrix, err));
 
     Oracle result = oracle_from_matrix(matrix);
@@ -92,7 +92,7 @@ static Oracle assembled_in_chunks(Context *context, const Oracle *a, int64_t chu
 }
 
 /* 1e16 + 1 - 1e16 shows the order of summation. */
-static void bits_do_not_depend_on_the_chunks(Context *context)
+static void bits_do_not_depend_on_the_chunks(Group *group)
 {
     static const double cycle[] = {1e16, 1, -1e16};
     uint64_t seed = 6;
@@ -104,11 +104,11 @@ static void bits_do_not_depend_on_the_chunks(Context *context)
         in_order[a.entries[i].row * 20 + a.entries[i].column] += cycle[i % 3];
     }
 
-    Oracle whole = assembled_in_chunks(context, &a, a.count), cut = assembled_in_chunks(context, &a, 101);
+    Oracle whole = assembled_in_chunks(group, &a, a.count), cut = assembled_in_chunks(group, &a, 101);
 
     if (CHECK(whole.count == cut.count, "the patterns differ"))
         CHECK(memcmp(whole.entries, cut.entries, (size_t)cut.count * sizeof *cut.entries) == 0, "the bits differ");
-    for (int64_t i = 0; context->size == 1 && i < whole.count; i++)
+    for (int64_t i = 0; group->size == 1 && i < whole.count; i++)
         CHECK(whole.entries[i].value == in_order[whole.entries[i].row * 20 + whole.entries[i].column],
               "one rank does not sum in input order");
     oracle_free(&a);
@@ -116,21 +116,21 @@ static void bits_do_not_depend_on_the_chunks(Context *context)
     oracle_free(&cut);
 }
 
-static void reverse_order_is_as_sorted(Context *context)
+static void reverse_order_is_as_sorted(Group *group)
 {
     Oracle reversed = {.rows = 99, .columns = 99};
 
     for (int i = 3 * 99 - 2; i > 0; i--)
         oracle_push(&reversed, i / 3, i / 3 + i % 3 - 1, i % 3 == 1 ? 2.1 : -1.0 / i);
 
-    Matrix *matrix = matrix_from_oracle(context, &reversed, SCALAR_F64, NULL);
+    Matrix *matrix = matrix_from_oracle(group, &reversed, SCALAR_F64, NULL);
 
     check_matrix(matrix, &reversed, "tridiagonal");
     matrix_release(matrix);
     oracle_free(&reversed);
 }
 
-static void wrong_indices_are_refused(Context *context)
+static void wrong_indices_are_refused(Group *group)
 {
     PartShape coo = {4, 5, 3, false, 8, 8, 0}, from_one = coo, csr = coo, huge = coo;
     const int64_t good[] = {1, 2, 3};
@@ -140,25 +140,25 @@ static void wrong_indices_are_refused(Context *context)
     from_one.base = 1;
     csr.csr = true;
     huge.rows = 1000000000000;
-    REFUSED(send_indices(context, coo, (int64_t[]){3, 4, 9}, good, 2, &part), STATUS_INVALID, "entry 1 has row 4");
-    REFUSED(send_indices(context, coo, good, (int64_t[]){0, 0, INT64_MAX}, 2, &part), STATUS_INVALID, "entry 2");
-    REFUSED(send_indices(context, from_one, good, (int64_t[]){1, 0, 1}, 2, &part), STATUS_INVALID, "start at 0");
-    REFUSED(send_indices(context, coo, good, NULL, 2, &part), STATUS_INVALID, "3 column indices, but 0 came");
-    REFUSED(send_indices(context, csr, (int64_t[]){1, 1, 2, 3, 4}, good, 2, &part), STATUS_INVALID, "first row offset");
-    REFUSED(send_indices(context, csr, (int64_t[]){0, 2, 1, 3, 3}, good, 2, &part), STATUS_INVALID, "descend at row 1");
-    REFUSED(send_indices(context, csr, (int64_t[]){0, 1, 2, 2, 2}, good, 2, &part), STATUS_INVALID, "last row offset");
-    REFUSED(send_indices(context, csr, (int64_t[]){0, INT64_MAX, INT64_MIN, 2, 3}, good, 9, &part), STATUS_INVALID,
+    REFUSED(send_indices(group, coo, (int64_t[]){3, 4, 9}, good, 2, &part), STATUS_INVALID, "entry 1 has row 4");
+    REFUSED(send_indices(group, coo, good, (int64_t[]){0, 0, INT64_MAX}, 2, &part), STATUS_INVALID, "entry 2");
+    REFUSED(send_indices(group, from_one, good, (int64_t[]){1, 0, 1}, 2, &part), STATUS_INVALID, "start at 0");
+    REFUSED(send_indices(group, coo, good, NULL, 2, &part), STATUS_INVALID, "3 column indices, but 0 came");
+    REFUSED(send_indices(group, csr, (int64_t[]){1, 1, 2, 3, 4}, good, 2, &part), STATUS_INVALID, "first row offset");
+    REFUSED(send_indices(group, csr, (int64_t[]){0, 2, 1, 3, 3}, good, 2, &part), STATUS_INVALID, "descend at row 1");
+    REFUSED(send_indices(group, csr, (int64_t[]){0, 1, 2, 2, 2}, good, 2, &part), STATUS_INVALID, "last row offset");
+    REFUSED(send_indices(group, csr, (int64_t[]){0, INT64_MAX, INT64_MIN, 2, 3}, good, 9, &part), STATUS_INVALID,
             "descend");
-    REFUSED(part_create(context, &huge, &part, err), STATUS_LIMIT, "rows");
-    REFUSED(part_create(context, &(PartShape){4, 5, 3, false, 8, 8, 2}, &part, err), STATUS_INVALID, "0 or 1");
-    REFUSED(assembly_create(context, SCALAR_F64, -1, 5, &assembly, err), STATUS_INVALID, "negative");
-    MUST(part_create(context, &coo, &part, err));
+    REFUSED(part_create(group, &huge, &part, err), STATUS_LIMIT, "rows");
+    REFUSED(part_create(group, &(PartShape){4, 5, 3, false, 8, 8, 2}, &part, err), STATUS_INVALID, "0 or 1");
+    REFUSED(assembly_create(group, SCALAR_F64, -1, 5, &assembly, err), STATUS_INVALID, "negative");
+    MUST(part_create(group, &coo, &part, err));
     REFUSED(part_write_columns(part, 3, good, err), STATUS_INVALID, "before the rows");
     REFUSED(part_write_rows(part, 4, good, err), STATUS_INVALID, "only 3");
     part_release(part);
 }
 
-static void wrong_values_are_refused_and_change_nothing(Context *context)
+static void wrong_values_are_refused_and_change_nothing(Group *group)
 {
     Oracle a = {.rows = 6, .columns = 6};
     Matrix *matrix = NULL, *out = NULL;
@@ -169,7 +169,7 @@ static void wrong_values_are_refused_and_change_nothing(Context *context)
     oracle_push(&a, 5, 0, 1);
     oracle_push(&a, -1, 0, NAN);
 
-    Assembly *assembly = assembly_from_oracle(context, &a, SCALAR_F32);
+    Assembly *assembly = assembly_from_oracle(group, &a, SCALAR_F32);
     PartValues *again = values_for(assembly, 0, &a, SCALAR_F32),
                *complex_values = values_for(assembly, 0, &a, SCALAR_C64);
 
@@ -199,11 +199,11 @@ static void wrong_values_are_refused_and_change_nothing(Context *context)
 }
 
 /* Rows, columns and value vectors then use different numbers of ranks. */
-static void small_matrices_on_fewer_ranks(Context *context)
+static void small_matrices_on_fewer_ranks(Group *group)
 {
-    context->min_rows_per_rank = 100;
-    for_all_shapes(context, coo_in_any_form);
-    context->min_rows_per_rank = 0;
+    group->min_rows_per_rank = 100;
+    for_all_shapes(group, coo_in_any_form);
+    group->min_rows_per_rank = 0;
 }
 
 const TestCase test_cases[] = {

@@ -48,9 +48,9 @@ static int32_t beam_unknown(int32_t cube, int local)
     return x < 0 ? -1 : 3 * ((x * BEAM_SIDE + y) * BEAM_SIDE + z) + local % 3;
 }
 
-Problem beam_problem(Context *context)
+Problem beam_problem(Group *group)
 {
-    Problem p = problem_begin(context, SCALAR_F64, BEAM_ROWS, BEAM_ROWS);
+    Problem p = problem_begin(group, SCALAR_F64, BEAM_ROWS, BEAM_ROWS);
     Oracle elements = p.a;
 
     for (int pair = 0; pair < 24 * 24; pair++) {

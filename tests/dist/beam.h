@@ -4,7 +4,7 @@
 
 #include "tests/dist/problem.h"
 
-Problem beam_problem(Context *context);
+Problem beam_problem(Group *group);
 
 /* Nine columns: the coordinates, then three translations and three rotations. */
 Vector *beam_geometry(const Problem *p);

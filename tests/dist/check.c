@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dist/comm/world.h"
 #include "kernels/pool.h"
 
 enum {
@@ -11,7 +12,7 @@ enum {
 };
 
 Error check_error;
-static Context *context;
+static Group *group;
 static int64_t failures;
 
 bool check_that(bool condition, const char *file, int line, const char *format, ...)
@@ -24,14 +25,14 @@ bool check_that(bool condition, const char *file, int line, const char *format, 
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    fprintf(stderr, "%s:%d: rank %d: %s\n", file, line, context->rank, message);
+    fprintf(stderr, "%s:%d: rank %d: %s\n", file, line, group->rank, message);
     return false;
 }
 
 void check_must(Status status, const char *call, const char *file, int line)
 {
     if (!check_that(status == STATUS_OK, file, line, "%s: %s", call, check_error.message))
-        context_abort(context, "a test cannot go on");
+        group_abort(group, "a test cannot go on");
 }
 
 void check_refused(Status got, Status status, const char *words, const char *file, int line)
@@ -56,15 +57,15 @@ double random_real(uint64_t *seed)
 
 static bool run_case(const TestCase *test)
 {
-    int64_t host_blocks = host_live_blocks(), pooled_blocks = pool_live_blocks(context->device);
+    int64_t host_blocks = host_live_blocks(), pooled_blocks = pool_live_blocks(group->device);
 
     failures = 0;
-    test->run(context);
+    test->run(group);
     CHECK(host_live_blocks() == host_blocks, "%lld host blocks leaked", (long long)(host_live_blocks() - host_blocks));
-    CHECK(pool_live_blocks(context->device) == pooled_blocks, "%lld pooled blocks leaked",
-          (long long)(pool_live_blocks(context->device) - pooled_blocks));
-    comm_sum(context, &failures, 1);
-    if (context->rank == 0)
+    CHECK(pool_live_blocks(group->device) == pooled_blocks, "%lld pooled blocks leaked",
+          (long long)(pool_live_blocks(group->device) - pooled_blocks));
+    comm_sum(group, &failures, 1);
+    if (group->rank == 0)
         printf("%s %s\n", failures ? "FAILED" : "ok", test->name);
     fflush(stdout);
     return failures == 0;
@@ -88,7 +89,7 @@ int main(int argc, char **argv)
             puts(test->name);
         return 0;
     }
-    if (context_start(&(ContextOptions){.backend = getenv("SPARSED_BACKEND")}, &context, &is_root, &check_error)) {
+    if (world_start(&(WorldOptions){.backend = getenv("SPARSED_BACKEND")}, &group, &is_root, &check_error)) {
         if (is_root)
             fprintf(stderr, "%s\n", check_error.message);
         return 1;
@@ -100,6 +101,6 @@ int main(int argc, char **argv)
         }
     }
     passed &= CHECK(ran >= argc - 1, "a name is that of no case; see --list");
-    context_stop(context, !passed);
+    world_stop(group, !passed);
     return !passed;
 }

@@ -4,11 +4,11 @@
 #ifndef TESTS_DIST_CHECK_H
 #define TESTS_DIST_CHECK_H
 
-#include "dist/comm.h"
+#include "dist/comm/comm.h"
 
 typedef struct {
     const char *name;
-    void (*run)(Context *context);
+    void (*run)(Group *group);
 } TestCase;
 
 /* Ends with a case that has no name. */

@@ -58,7 +58,7 @@ Oracle oracle_from_workload(const char *name)
     return a;
 }
 
-Part *part_from_oracle(Context *context, const Oracle *a)
+Part *part_from_oracle(Group *group, const Oracle *a)
 {
     int64_t *rows = oracle_alloc(a->count, sizeof *rows), *columns = oracle_alloc(a->count, sizeof *columns);
     Part *part = NULL;
@@ -67,7 +67,7 @@ Part *part_from_oracle(Context *context, const Oracle *a)
         rows[i] = a->entries[i].row;
         columns[i] = a->entries[i].column;
     }
-    MUST(part_create(context, &(PartShape){a->rows, a->columns, a->count, false, 8, 8, 0}, &part, &check_error));
+    MUST(part_create(group, &(PartShape){a->rows, a->columns, a->count, false, 8, 8, 0}, &part, &check_error));
     MUST(part_write_rows(part, a->count, rows, &check_error));
     MUST(part_write_columns(part, a->count, columns, &check_error));
     MUST(part_finish(part, &check_error));
@@ -93,22 +93,22 @@ PartValues *values_from_oracle(Part *part, const Oracle *a, ScalarType type)
     return values;
 }
 
-Assembly *assembly_from_oracle(Context *context, const Oracle *a, ScalarType type)
+Assembly *assembly_from_oracle(Group *group, const Oracle *a, ScalarType type)
 {
-    Part *part = part_from_oracle(context, a);
+    Part *part = part_from_oracle(group, a);
     PartValues *values = values_from_oracle(part, a, type);
     Assembly *assembly = NULL;
 
-    MUST(assembly_create(context, type, a->rows, a->columns, &assembly, &check_error));
+    MUST(assembly_create(group, type, a->rows, a->columns, &assembly, &check_error));
     MUST(assembly_add(assembly, 0, values, &check_error));
     part_values_destroy(values);
     part_release(part);
     return assembly;
 }
 
-Matrix *matrix_from_oracle(Context *context, const Oracle *a, ScalarType type, const FormatOptions *options)
+Matrix *matrix_from_oracle(Group *group, const Oracle *a, ScalarType type, const FormatOptions *options)
 {
-    Assembly *assembly = assembly_from_oracle(context, a, type);
+    Assembly *assembly = assembly_from_oracle(group, a, type);
     Matrix *matrix = NULL;
 
     MUST(assembly_commit(assembly, options, &matrix, &check_error));
@@ -116,28 +116,28 @@ Matrix *matrix_from_oracle(Context *context, const Oracle *a, ScalarType type, c
     return matrix;
 }
 
-static void *read_everywhere(Context *context, const MatrixReader *reader, ReadArray array, size_t size)
+static void *read_everywhere(Group *group, const MatrixReader *reader, ReadArray array, size_t size)
 {
     int64_t count = matrix_reader_entries(reader);
     void *data = oracle_alloc(count, size);
 
     MUST(matrix_reader_read(reader, array, 0, count, data, &check_error));
-    comm_broadcast(context, data, (size_t)count * size);
+    comm_broadcast(group, data, (size_t)count * size);
     return data;
 }
 
 Oracle oracle_from_matrix(const Matrix *matrix)
 {
-    Context *context = matrix->pattern->context;
+    Group *group = matrix->pattern->group;
     Oracle a = {.rows = matrix->pattern->row_layout->size, .columns = matrix->pattern->column_layout->size};
     MatrixReader *reader = NULL;
 
     MUST(matrix_reader_create(matrix, 0, -1, &reader, &check_error));
 
     int64_t count = matrix_reader_entries(reader);
-    int64_t *rows = read_everywhere(context, reader, READ_ROWS, sizeof *rows);
-    int64_t *columns = read_everywhere(context, reader, READ_COLUMNS, sizeof *columns);
-    void *packed = read_everywhere(context, reader, READ_VALUES, scalar_size(matrix->type));
+    int64_t *rows = read_everywhere(group, reader, READ_ROWS, sizeof *rows);
+    int64_t *columns = read_everywhere(group, reader, READ_COLUMNS, sizeof *columns);
+    void *packed = read_everywhere(group, reader, READ_VALUES, scalar_size(matrix->type));
     Value *values = values_unpack(packed, count, matrix->type);
 
     for (int64_t i = 0; i < count; i++)
@@ -150,15 +150,15 @@ Oracle oracle_from_matrix(const Matrix *matrix)
     return a;
 }
 
-Vector *vector_from_host(Context *context, const Value *values, int64_t rows, int32_t columns, ScalarType type)
+Vector *vector_from_host(Group *group, const Value *values, int64_t rows, int32_t columns, ScalarType type)
 {
     void *packed = values_pack(values, rows * columns, type);
     Vector *vector = NULL;
 
-    MUST(vector_create(context, rows, columns, type, &vector, &check_error));
+    MUST(vector_create(group, rows, columns, type, &vector, &check_error));
     /* Not vector_write(), which would refuse NaN. */
     for (int32_t column = 0; column < columns; column++)
-        device_upload(context->device, dense_from_column(vector->dense, type, column).data,
+        device_upload(group->device, dense_from_column(vector->dense, type, column).data,
                       (char *)packed + (size_t)(column * rows + vector->layout->first) * scalar_size(type),
                       (size_t)vector->layout->count * scalar_size(type));
     free(packed);
@@ -171,7 +171,7 @@ Value *vector_to_host(const Vector *vector)
     void *packed = oracle_alloc(count, scalar_size(vector->type));
 
     MUST(vector_read(vector, 0, count, packed, &check_error));
-    comm_broadcast(vector->layout->context, packed, (size_t)count * scalar_size(vector->type));
+    comm_broadcast(vector->layout->group, packed, (size_t)count * scalar_size(vector->type));
 
     Value *values = values_unpack(packed, count, vector->type);
 

@@ -20,16 +20,16 @@ Value *values_unpack(const void *packed, int64_t count, ScalarType type);
 Oracle oracle_from_workload(const char *name);
 
 /* The entries as they are listed: their indices, and their values for that part. */
-Part *part_from_oracle(Context *context, const Oracle *a);
+Part *part_from_oracle(Group *group, const Oracle *a);
 PartValues *values_from_oracle(Part *part, const Oracle *a, ScalarType type);
 
 /* `options` may be NULL. */
-Matrix *matrix_from_oracle(Context *context, const Oracle *a, ScalarType type, const FormatOptions *options);
-Assembly *assembly_from_oracle(Context *context, const Oracle *a, ScalarType type); /* as part 0, not yet committed */
+Matrix *matrix_from_oracle(Group *group, const Oracle *a, ScalarType type, const FormatOptions *options);
+Assembly *assembly_from_oracle(Group *group, const Oracle *a, ScalarType type); /* as part 0, not yet committed */
 Oracle oracle_from_matrix(const Matrix *matrix);
 
 /* Column after column. */
-Vector *vector_from_host(Context *context, const Value *values, int64_t rows, int32_t columns, ScalarType type);
+Vector *vector_from_host(Group *group, const Value *values, int64_t rows, int32_t columns, ScalarType type);
 Value *vector_to_host(const Vector *vector);
 
 /* Check for exactly the expected pattern and values, and say where they first differ. */

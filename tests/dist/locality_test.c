@@ -2,15 +2,16 @@
 #include <stdlib.h>
 
 #include "client/cli/workloads.h"
-#include "dist/partition.h"
+#include "dist/linear/info.h"
+#include "dist/ops/metis/divide.h"
 #include "tests/dist/fixtures.h"
 
 static Error *const err = &check_error;
 
-static void partitioning_cuts_the_halo_tenfold(Context *context)
+static void partitioning_cuts_the_halo_tenfold(Group *group)
 {
     Oracle mesh = oracle_from_workload("scrambled:40");
-    Matrix *plain = matrix_from_oracle(context, &mesh, SCALAR_F64, NULL), *divided = NULL, *twin = NULL;
+    Matrix *plain = matrix_from_oracle(group, &mesh, SCALAR_F64, NULL), *divided = NULL, *twin = NULL;
 
     MUST(matrix_partition(plain, &divided, err));
     MUST(partition_enter(divided, &twin, err));
@@ -18,10 +19,10 @@ static void partitioning_cuts_the_halo_tenfold(Context *context)
     MatrixInfo before = matrix_info(plain), after = matrix_info(divided);
     const Layout *layout = twin->pattern->row_layout;
 
-    if (context->rank == 0)
+    if (group->rank == 0)
         printf("halo: %ld before, %ld after\n", (long)before.halo_size, (long)after.halo_size);
     CHECK(10 * after.halo_size <= before.halo_size, "the halo is not ten times smaller");
-    CHECK((int64_t)layout->count * context->size < layout->size * 11 / 10, "this rank has %d rows", layout->count);
+    CHECK((int64_t)layout->count * group->size < layout->size * 11 / 10, "this rank has %d rows", layout->count);
     matrix_release(plain);
     matrix_release(divided);
     matrix_release(twin);
@@ -29,7 +30,7 @@ static void partitioning_cuts_the_halo_tenfold(Context *context)
 }
 
 /* Sends the indices; or with `values`, those. */
-static void send_elements(Context *context, const Workload *workload, Part *part, PartValues *values)
+static void send_elements(Group *group, const Workload *workload, Part *part, PartValues *values)
 {
     enum {
         ELEMENTS = 4000,
@@ -41,7 +42,7 @@ static void send_elements(Context *context, const Workload *workload, Part *part
     for (int64_t first = 0; first < workload->elements; first += ELEMENTS) {
         int64_t count = workload->elements - first < ELEMENTS ? workload->elements - first : ELEMENTS;
 
-        if (context->rank == 0)
+        if (group->rank == 0)
             workload_elements(workload, first, count, rows, columns, numbers);
         if (values) {
             MUST(part_values_write(values, count * WORKLOAD_ELEMENT_ENTRIES, numbers, err));
@@ -55,22 +56,22 @@ static void send_elements(Context *context, const Workload *workload, Part *part
     free(numbers);
 }
 
-static void check_vectors_are_read_in_place(Context *context, Part *part)
+static void check_vectors_are_read_in_place(Group *group, Part *part)
 {
     Vector *vector = NULL;
     PartValues *values = NULL;
 
-    MUST(vector_create(context, part_shape(part)->entries, 1, SCALAR_F32, &vector, err));
+    MUST(vector_create(group, part_shape(part)->entries, 1, SCALAR_F32, &vector, err));
 
-    size_t used = context->device->budget.used;
+    size_t used = group->device->budget.used;
 
     MUST(part_values_from_vector(part, vector, &values, err));
-    CHECK(context->device->budget.used - used < 1000, "resident values were copied");
+    CHECK(group->device->budget.used - used < 1000, "resident values were copied");
     part_values_destroy(values);
     vector_release(vector);
 }
 
-static void ordered_elements_are_mostly_local(Context *context)
+static void ordered_elements_are_mostly_local(Group *group)
 {
     Workload q1;
     Part *part = NULL;
@@ -82,23 +83,23 @@ static void ordered_elements_are_mostly_local(Context *context)
 
     PartShape shape = {q1.rows, q1.rows, q1.elements * WORKLOAD_ELEMENT_ENTRIES, false, 4, 4, 0};
 
-    MUST(part_create(context, &shape, &part, err));
-    send_elements(context, &q1, part, NULL);
+    MUST(part_create(group, &shape, &part, err));
+    send_elements(group, &q1, part, NULL);
     MUST(part_finish(part, err));
     MUST(part_values_create(part, SCALAR_F64, &values, err));
-    send_elements(context, &q1, part, values);
-    MUST(assembly_create(context, SCALAR_F64, q1.rows, q1.rows, &assembly, err));
+    send_elements(group, &q1, part, values);
+    MUST(assembly_create(group, SCALAR_F64, q1.rows, q1.rows, &assembly, err));
     MUST(assembly_add(assembly, 0, values, err));
     MUST(assembly_commit(assembly, NULL, &matrix, err));
 
     AssemblyInfo info = assembly_info(assembly);
 
-    if (context->rank == 0)
+    if (group->rank == 0)
         printf("sent: %ld of %ld entries\n", (long)info.sent_entries, (long)info.entries);
     CHECK(10 * info.sent_entries < info.entries, "a tenth or more of the entries were sent");
     CHECK(matrix->pattern->entries == 190 * 190 * 190, "the matrix does not have (3 N - 2)^3 entries");
-    if (context->size <= 4)
-        check_vectors_are_read_in_place(context, part);
+    if (group->size <= 4)
+        check_vectors_are_read_in_place(group, part);
     part_values_destroy(values);
     part_release(part);
     assembly_destroy(assembly);

@@ -3,14 +3,15 @@
 #include <stdlib.h>
 
 #include "dist/assembly/share.h"
-#include "dist/multiply.h"
+#include "dist/linear/convert.h"
+#include "dist/linear/multiply.h"
+#include "dist/linear/product.h"
+#include "dist/linear/transpose.h"
 #include "dist/ops/measure.h"
+#include "dist/ops/metis/divide.h"
 #include "dist/ops/modify.h"
 #include "dist/ops/read.h"
 #include "dist/ops/sum.h"
-#include "dist/partition.h"
-#include "dist/product.h"
-#include "dist/transpose.h"
 #include "tests/dist/shapes.h"
 
 enum {
@@ -23,7 +24,7 @@ static const Number two = {2, 0};
 
 /* The operands. `a` is assembled from `part`, and `divided` is `a` partitioned. */
 typedef struct {
-    Context *context;
+    Group *group;
     Oracle list, wide_list;
     Part *part;
     PartValues *values;
@@ -57,7 +58,7 @@ static Status upload(const Scene *scene, Made *made, bool csr)
 {
     int32_t indices[SIZE + 1];
     float values[SIZE] = {0};
-    Status status = part_create(scene->context, &(PartShape){SIZE, SIZE, SIZE, csr, 4, 4, 0}, &made->part, err);
+    Status status = part_create(scene->group, &(PartShape){SIZE, SIZE, SIZE, csr, 4, 4, 0}, &made->part, err);
 
     for (int i = 0; i <= SIZE; i++)
         indices[i] = i;
@@ -81,7 +82,7 @@ static Status upload_csr(const Scene *scene, Made *made)
 
 static Status gather_parts(const Scene *scene, Made *made)
 {
-    Status status = assembly_create(scene->context, SCALAR_C64, SIZE, SIZE, &made->assembly, err);
+    Status status = assembly_create(scene->group, SCALAR_C64, SIZE, SIZE, &made->assembly, err);
 
     THEN(status, assembly_add(made->assembly, 0, scene->values, err));
     return THEN(status, assembly_add(made->assembly, 1, scene->values, err));
@@ -130,9 +131,9 @@ static Status export_all(const Scene *scene, Made *made)
 
 static Status import_all(const Scene *scene, Made *made)
 {
-    Status status = vector_import(scene->context, SCALAR_F64, SIZE, 1, &scene->vector_share, &made->vector, err);
+    Status status = vector_import(scene->group, SCALAR_F64, SIZE, 1, &scene->vector_share, &made->vector, err);
 
-    return THEN(status, matrix_import(scene->context, SCALAR_F64, SIZE, SIZE, &(FormatOptions){.format = FORMAT_CSR},
+    return THEN(status, matrix_import(scene->group, SCALAR_F64, SIZE, SIZE, &(FormatOptions){.format = FORMAT_CSR},
                                       &scene->matrix_share, &made->matrix, err));
 }
 
@@ -226,23 +227,23 @@ static void release_made(Made *made)
     share_free(&made->share);
 }
 
-static Scene scene_create(Context *context)
+static Scene scene_create(Group *group)
 {
     uint64_t seed = 1;
-    Scene scene = {.context = context, .list = random_matrix(&seed, SIZE, SIZE, ENTRIES, SCALAR_F64)};
+    Scene scene = {.group = group, .list = random_matrix(&seed, SIZE, SIZE, ENTRIES, SCALAR_F64)};
     Oracle other = random_matrix(&seed, SIZE, SIZE, ENTRIES, SCALAR_F64);
 
     scene.wide_list = random_matrix(&seed, SIZE, SIZE + 13, ENTRIES, SCALAR_F64);
-    scene.wide = matrix_from_oracle(context, &scene.wide_list, SCALAR_F64, NULL);
-    scene.other = matrix_from_oracle(context, &other, SCALAR_F64, NULL);
-    scene.assembly = assembly_from_oracle(context, &scene.list, SCALAR_F64);
+    scene.wide = matrix_from_oracle(group, &scene.wide_list, SCALAR_F64, NULL);
+    scene.other = matrix_from_oracle(group, &other, SCALAR_F64, NULL);
+    scene.assembly = assembly_from_oracle(group, &scene.list, SCALAR_F64);
     MUST(assembly_commit(scene.assembly, NULL, &scene.a, err));
     MUST(assembly_find(scene.assembly, 0, &scene.part, err));
     MUST(matrix_partition(scene.a, &scene.divided, err));
     scene.values = values_from_oracle(scene.part, &scene.list, SCALAR_F64);
     scene.numbers = random_wholes(&seed, ENTRIES, SCALAR_F64);
-    scene.x = vector_from_host(context, scene.numbers, SIZE, 1, SCALAR_F64);
-    scene.resident = vector_from_host(context, scene.numbers, ENTRIES, 1, SCALAR_F32);
+    scene.x = vector_from_host(group, scene.numbers, SIZE, 1, SCALAR_F64);
+    scene.resident = vector_from_host(group, scene.numbers, ENTRIES, 1, SCALAR_F32);
     MUST(matrix_export(scene.a, &scene.matrix_share, err));
     MUST(vector_export(scene.x, &scene.vector_share, err));
     oracle_free(&other);
@@ -276,17 +277,17 @@ static void scene_check_and_destroy(Scene *scene)
 static bool try_with_fault(const Scene *scene, Attempt *attempt, const char *name, int rank, int64_t nth,
                            bool persistent)
 {
-    Context *context = scene->context;
+    Group *group = scene->group;
     Made made = {0};
 
-    allocation_fault_arm(context->rank == rank ? nth : 0, persistent);
+    allocation_fault_arm(group->rank == rank ? nth : 0, persistent);
 
     Status status = attempt(scene, &made);
-    int64_t fired = context->rank == rank && allocation_fault_fired();
+    int64_t fired = group->rank == rank && allocation_fault_fired();
 
     allocation_fault_arm(0, false);
     release_made(&made);
-    comm_sum(context, &fired, 1);
+    comm_sum(group, &fired, 1);
     CHECK(status == (fired ? STATUS_NO_MEMORY : STATUS_OK), "%s, allocation %d on rank %d: status %d, %s", name,
           (int)nth, rank, status, err->message);
     return fired;
@@ -297,7 +298,7 @@ static void sweep(const Scene *scene, Attempt *attempt, const char *name)
 {
     int64_t nth = 1;
 
-    while (try_with_fault(scene, attempt, name, scene->context->size - 1, nth, false))
+    while (try_with_fault(scene, attempt, name, scene->group->size - 1, nth, false))
         nth++;
     CHECK(nth > 1, "%s allocates nothing", name);
     for (nth = 1; try_with_fault(scene, attempt, name, 0, nth, true);)
@@ -306,9 +307,9 @@ static void sweep(const Scene *scene, Attempt *attempt, const char *name)
 
 #define SWEEP(scene, attempt) sweep(scene, attempt, #attempt)
 
-static void assembly_survives(Context *context)
+static void assembly_survives(Group *group)
 {
-    Scene scene = scene_create(context);
+    Scene scene = scene_create(group);
 
     SWEEP(&scene, upload_coo);
     SWEEP(&scene, upload_csr);
@@ -321,9 +322,9 @@ static void assembly_survives(Context *context)
     scene_check_and_destroy(&scene);
 }
 
-static void operations_survive(Context *context)
+static void operations_survive(Group *group)
 {
-    Scene scene = scene_create(context);
+    Scene scene = scene_create(group);
 
     SWEEP(&scene, sum);
     SWEEP(&scene, scale);
@@ -339,9 +340,9 @@ static void operations_survive(Context *context)
     scene_check_and_destroy(&scene);
 }
 
-static void partitioning_survives(Context *context)
+static void partitioning_survives(Group *group)
 {
-    Scene scene = scene_create(context);
+    Scene scene = scene_create(group);
 
     SWEEP(&scene, partition);
     scene_check_and_destroy(&scene);

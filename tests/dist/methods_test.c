@@ -26,10 +26,10 @@ static int64_t iterations_of(const Problem *p, Pairing pairing, const Vector *b,
     return iterations;
 }
 
-static void solve_in_every_type(Context *context, double wind, double shift, const Pairing *pairings, size_t count)
+static void solve_in_every_type(Group *group, double wind, double shift, const Pairing *pairings, size_t count)
 {
     for (int type = 0; type < SCALAR_TYPE_COUNT; type++) {
-        Problem p = problem_grid(context, (ScalarType)type, 7, 5, wind, shift);
+        Problem p = problem_grid(group, (ScalarType)type, 7, 5, wind, shift);
         Vector *b = problem_vector(&p, p.rows, 2, NULL, 1);
 
         for (size_t i = 0; i < count; i++) {
@@ -45,7 +45,7 @@ static void solve_in_every_type(Context *context, double wind, double shift, con
     }
 }
 
-static void definite_systems(Context *context)
+static void definite_systems(Group *group)
 {
     static const Pairing pairings[] = {
         {"cg", "none", ""},
@@ -58,10 +58,10 @@ static void definite_systems(Context *context)
         {"minres", "iluk", "ordering=rcm"},
     };
 
-    solve_in_every_type(context, 0, 0, pairings, COUNT_OF(pairings));
+    solve_in_every_type(group, 0, 0, pairings, COUNT_OF(pairings));
 }
 
-static void unsymmetric_systems(Context *context)
+static void unsymmetric_systems(Group *group)
 {
     static const Pairing pairings[] = {
         {"gmres", "ilu0", "restart=4"},
@@ -77,18 +77,18 @@ static void unsymmetric_systems(Context *context)
         {"direct", "auto", ""},
     };
 
-    solve_in_every_type(context, 1.5, 0, pairings, COUNT_OF(pairings));
+    solve_in_every_type(group, 1.5, 0, pairings, COUNT_OF(pairings));
 }
 
-static void indefinite_systems(Context *context)
+static void indefinite_systems(Group *group)
 {
     static const Pairing pairings[] = {{"minres", "none", ""}, {"minres", "jacobi", "jacobi=rows"}};
 
-    solve_in_every_type(context, 0, -1.5, pairings, COUNT_OF(pairings));
+    solve_in_every_type(group, 0, -1.5, pairings, COUNT_OF(pairings));
 }
 
 /* Each of these is the whole LU factorisation by another road, and BiCG needs its adjoint to be exact as well. */
-static void complete_factors_solve_at_once(Context *context)
+static void complete_factors_solve_at_once(Group *group)
 {
     static const Pairing pairings[] = {
         {"gmres", "lu", ""},
@@ -100,7 +100,7 @@ static void complete_factors_solve_at_once(Context *context)
         {"lsqr", "lu", ""},
         {"lsqr", "iluk", "level=30,overlap=12,ordering=rcm"},
     };
-    Problem p = problem_grid(context, SCALAR_C128, 6, 5, 1.5, 0);
+    Problem p = problem_grid(group, SCALAR_C128, 6, 5, 1.5, 0);
     Vector *b = problem_vector(&p, p.rows, 1, NULL, 2);
 
     for (int32_t i = 0; i < p.a.count; i++)
@@ -114,9 +114,9 @@ static void complete_factors_solve_at_once(Context *context)
 }
 
 /* On a Hermitian definite matrix BiCG is CG, and MINRES and GMRES are each other. */
-static void equivalent_methods_agree(Context *context)
+static void equivalent_methods_agree(Group *group)
 {
-    Problem p = problem_grid(context, SCALAR_C128, 9, 8, 0, 0);
+    Problem p = problem_grid(group, SCALAR_C128, 9, 8, 0, 0);
     Vector *b = problem_vector(&p, p.rows, 1, NULL, 3);
     static const Pairing pairs[][2] = {
         {{"cg", "ic0", ""}, {"bicg", "ilu0", ""}},
@@ -139,9 +139,9 @@ static void equivalent_methods_agree(Context *context)
     problem_free(&p);
 }
 
-static void block_jacobi_inverts_blocks(Context *context)
+static void block_jacobi_inverts_blocks(Group *group)
 {
-    Problem p = problem_begin(context, SCALAR_C128, 3 * 1200, 3 * 1200);
+    Problem p = problem_begin(group, SCALAR_C128, 3 * 1200, 3 * 1200);
     uint64_t seed = 4;
 
     for (int32_t i = 0; i < 3 * p.rows; i++)
@@ -154,7 +154,7 @@ static void block_jacobi_inverts_blocks(Context *context)
         SolverOptions options = {adjoint ? "lsqr" : "gmres", "block_jacobi", .block_size = 3};
         Solver *solver = NULL;
 
-        MUST(solver_create(context, &options, &solver, &check_error));
+        MUST(solver_create(group, &options, &solver, &check_error));
         Solved solved = problem_solve(&p, solver, b, TO_A_RESIDUAL);
 
         solved_check(&p, &solved, b, DEFAULTS);
@@ -166,14 +166,14 @@ static void block_jacobi_inverts_blocks(Context *context)
     problem_free(&p);
 }
 
-static void saddle_point_systems(Context *context)
+static void saddle_point_systems(Group *group)
 {
     static const Pairing pairings[] = {
         {"gmres", "schur", ""},
         {"fgmres", "schur", "schur=commutator"},
         {"minres", "schur", "schur=product"},
     };
-    Problem p = problem_workload(context, "saddle:4");
+    Problem p = problem_workload(group, "saddle:4");
     Vector *b = problem_vector(&p, p.rows, 2, NULL, 6);
 
     for (size_t i = 0; i < COUNT_OF(pairings); i++)
@@ -182,9 +182,9 @@ static void saddle_point_systems(Context *context)
     problem_free(&p);
 }
 
-static void least_squares(Context *context)
+static void least_squares(Group *group)
 {
-    Problem p = problem_begin(context, SCALAR_C128, 31, 12);
+    Problem p = problem_begin(group, SCALAR_C128, 31, 12);
     uint64_t seed = 7;
 
     for (int32_t i = 0; i < 3 * p.rows; i++)
@@ -214,9 +214,9 @@ static void least_squares(Context *context)
     problem_free(&p);
 }
 
-static Problem neumann_chain(Context *context, int32_t rows)
+static Problem neumann_chain(Group *group, int32_t rows)
 {
-    Problem p = problem_grid(context, SCALAR_F64, rows, 1, 0, 0);
+    Problem p = problem_grid(group, SCALAR_F64, rows, 1, 0, 0);
 
     for (int32_t i = 0; i < p.a.count; i++)
         if (p.a.entries[i].row == p.a.entries[i].column && p.a.entries[i].row % (rows - 1) == 0)
@@ -228,11 +228,11 @@ static Problem neumann_chain(Context *context, int32_t rows)
     return p;
 }
 
-static void every_method_takes_a_null_space_and_a_guess(Context *context)
+static void every_method_takes_a_null_space_and_a_guess(Group *group)
 {
     static const char *const methods[] = {"cg", "minres", "gmres", "fgmres", "bicg", "bicgstab", "lsqr"};
     static const double null[] = {2, 1, 2, 1, 2, 1, 2, 1}, rhs[] = {1, -2, 0, 0, 3, 0, 0, -6};
-    Problem p = neumann_chain(context, 8);
+    Problem p = neumann_chain(group, 8);
     Vector *basis = problem_vector(&p, 8, 1, null, 0), *b = problem_vector(&p, 8, 1, rhs, 0);
     Vector *guess = problem_vector(&p, 8, 1, NULL, 10);
 
@@ -240,8 +240,7 @@ static void every_method_takes_a_null_space_and_a_guess(Context *context)
         Solver *solver = NULL;
         Number product;
 
-        MUST(
-            solver_create(context, &(SolverOptions){methods[i], "jacobi", .null_space = basis}, &solver, &check_error));
+        MUST(solver_create(group, &(SolverOptions){methods[i], "jacobi", .null_space = basis}, &solver, &check_error));
         Solved solved = solved_begin(&p, solver, b, guess, DEFAULTS);
 
         solved_wait(&solved);

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "dist/multiply.h"
+#include "dist/linear/info.h"
+#include "dist/linear/multiply.h"
 #include "tests/dist/shapes.h"
 
 static const Number one = {1, 0}, zero = {0, 0};
@@ -24,8 +25,8 @@ static void check_poison(Sample *sample, const Matrix *a, int64_t poisoned, doub
 
     x[poisoned] = poison;
 
-    Vector *in = vector_from_host(sample->context, x, columns, k, sample->type);
-    Vector *out = vector_from_host(sample->context, want, rows, k, sample->type);
+    Vector *in = vector_from_host(sample->group, x, columns, k, sample->type);
+    Vector *out = vector_from_host(sample->group, want, rows, k, sample->type);
 
     MUST(matrix_multiply(a, OPERATION_NONE, one, in, zero, out, &check_error));
     for (int32_t column = 0; column < k; column++)
@@ -80,9 +81,9 @@ static Value random_value(uint64_t *seed, ScalarType type)
 
 static Value *product_of(const Sample *sample, const Matrix *a, const Value *x, int32_t k)
 {
-    Vector *in = vector_from_host(sample->context, x, sample->a.columns, k, sample->type), *out = NULL;
+    Vector *in = vector_from_host(sample->group, x, sample->a.columns, k, sample->type), *out = NULL;
 
-    MUST(vector_create(sample->context, sample->a.rows, k, sample->type, &out, &check_error));
+    MUST(vector_create(sample->group, sample->a.rows, k, sample->type, &out, &check_error));
     MUST(matrix_multiply(a, OPERATION_NONE, (Number){0.3, 0}, in, zero, out, &check_error));
 
     Value *y = vector_to_host(out);
@@ -137,26 +138,26 @@ static void columns_do_not_interact(Sample *sample)
     free(x);
 }
 
-static void every_format_multiplies(Context *context)
+static void every_format_multiplies(Group *group)
 {
-    for_all_formats(context, multiplies_right);
+    for_all_formats(group, multiplies_right);
 }
 
-static void k_columns_give_the_bits_of_one(Context *context)
+static void k_columns_give_the_bits_of_one(Group *group)
 {
-    for_all_formats(context, columns_do_not_interact);
+    for_all_formats(group, columns_do_not_interact);
 }
 
-static void wrong_operands_are_refused(Context *context)
+static void wrong_operands_are_refused(Group *group)
 {
     uint64_t seed = 1;
     Oracle list = random_matrix(&seed, 9, 7, 30, SCALAR_F64);
-    Matrix *a = matrix_from_oracle(context, &list, SCALAR_F64, NULL);
+    Matrix *a = matrix_from_oracle(group, &list, SCALAR_F64, NULL);
     Vector *x = NULL, *y = NULL, *complex_x = NULL;
 
-    MUST(vector_create(context, 7, 1, SCALAR_F64, &x, &check_error));
-    MUST(vector_create(context, 9, 1, SCALAR_F64, &y, &check_error));
-    MUST(vector_create(context, 7, 1, SCALAR_C128, &complex_x, &check_error));
+    MUST(vector_create(group, 7, 1, SCALAR_F64, &x, &check_error));
+    MUST(vector_create(group, 9, 1, SCALAR_F64, &y, &check_error));
+    MUST(vector_create(group, 7, 1, SCALAR_C128, &complex_x, &check_error));
     REFUSED(matrix_multiply(a, OPERATION_NONE, one, y, zero, y, &check_error), STATUS_INVALID, "9");
     REFUSED(matrix_multiply(a, OPERATION_TRANSPOSE, one, x, zero, y, &check_error), STATUS_INVALID, "7");
     REFUSED(matrix_multiply(a, OPERATION_NONE, one, complex_x, zero, y, &check_error), STATUS_INVALID, "c128");
@@ -168,9 +169,9 @@ static void wrong_operands_are_refused(Context *context)
 }
 
 /* ELL would pad 150,000 rows to the length of the dense one. */
-static void padding_beyond_memory_is_refused(Context *context)
+static void padding_beyond_memory_is_refused(Group *group)
 {
-    Oracle list = {.rows = 200000 * context->size, .columns = 200000 * context->size};
+    Oracle list = {.rows = 200000 * group->size, .columns = 200000 * group->size};
     Matrix *a = NULL;
 
     for (int64_t i = 1; i < 150000; i++) {
@@ -178,7 +179,7 @@ static void padding_beyond_memory_is_refused(Context *context)
         oracle_push(&list, i, i, 1);
     }
 
-    Assembly *assembly = assembly_from_oracle(context, &list, SCALAR_F64);
+    Assembly *assembly = assembly_from_oracle(group, &list, SCALAR_F64);
     Status status = assembly_commit(assembly, &(FormatOptions){.format = FORMAT_ELL}, &a, &check_error);
 
     CHECK((status == STATUS_NO_MEMORY || status == STATUS_LIMIT) && strstr(check_error.message, "pad"), "status %d: %s",

@@ -2,12 +2,14 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "dist/linear/convert.h"
+#include "dist/linear/info.h"
+#include "dist/linear/product.h"
+#include "dist/linear/transpose.h"
 #include "dist/ops/measure.h"
 #include "dist/ops/modify.h"
 #include "dist/ops/read.h"
 #include "dist/ops/sum.h"
-#include "dist/product.h"
-#include "dist/transpose.h"
 #include "tests/dist/assembling.h"
 #include "tests/dist/shapes.h"
 
@@ -38,19 +40,19 @@ typedef struct {
     Matrix *b;
     SumPlan *sum;
     ProductPlan *product;
-} Operands;
+} OperationInputs;
 
-typedef void Repeated(Sample *sample, const Matrix *a, Operands *operands, bool again);
+typedef void Repeated(Sample *sample, const Matrix *a, OperationInputs *operands, bool again);
 
 /* Runs an operation on the sample and a random matrix of that size, and again after the sample has new values. */
 static void run_twice(Sample *sample, Repeated *operation, int64_t rows, int64_t columns, int64_t entries)
 {
     ScalarType type = any_type(sample);
-    Operands operands = {.other = random_matrix(&sample->seed, rows, columns, entries, type)};
-    Assembly *assembly = assembly_from_oracle(sample->context, &sample->a, sample->type);
+    OperationInputs operands = {.other = random_matrix(&sample->seed, rows, columns, entries, type)};
+    Assembly *assembly = assembly_from_oracle(sample->group, &sample->a, sample->type);
     Matrix *a = NULL;
 
-    operands.b = matrix_from_oracle(sample->context, &operands.other, type, NULL);
+    operands.b = matrix_from_oracle(sample->group, &operands.other, type, NULL);
     MUST(assembly_commit(assembly, &sample->options, &a, &check_error));
     operation(sample, a, &operands, false);
     replace_values(&sample->seed, assembly, &a, 0, &sample->a);
@@ -63,7 +65,7 @@ static void run_twice(Sample *sample, Repeated *operation, int64_t rows, int64_t
     assembly_destroy(assembly);
 }
 
-static void transpose_once(Sample *sample, const Matrix *a, Operands *operands, bool again)
+static void transpose_once(Sample *sample, const Matrix *a, OperationInputs *operands, bool again)
 {
     Matrix *result = NULL;
 
@@ -72,7 +74,7 @@ static void transpose_once(Sample *sample, const Matrix *a, Operands *operands, 
     check_result(result, oracle_transposed(&sample->a, again), sample, "the transpose");
 }
 
-static void sum_once(Sample *sample, const Matrix *a, Operands *operands, bool again)
+static void sum_once(Sample *sample, const Matrix *a, OperationInputs *operands, bool again)
 {
     ScalarType type = wider(sample->type, operands->b->type);
     Value alpha = random_whole(&sample->seed, type), beta = random_whole(&sample->seed, type);
@@ -88,7 +90,7 @@ static void sum_once(Sample *sample, const Matrix *a, Operands *operands, bool a
     check_result(result, want, sample, "the sum");
 }
 
-static void product_once(Sample *sample, const Matrix *a, Operands *operands, bool again)
+static void product_once(Sample *sample, const Matrix *a, OperationInputs *operands, bool again)
 {
     Matrix *result = NULL;
     bool reused = !again;
@@ -100,7 +102,7 @@ static void product_once(Sample *sample, const Matrix *a, Operands *operands, bo
     check_result(result, oracle_product(&sample->a, &operands->other), sample, "A B");
 }
 
-static void galerkin_once(Sample *sample, const Matrix *a, Operands *operands, bool again)
+static void galerkin_once(Sample *sample, const Matrix *a, OperationInputs *operands, bool again)
 {
     Oracle restriction = oracle_transposed(&operands->other, false),
            half = oracle_product(&sample->a, &operands->other);
@@ -153,8 +155,8 @@ static void check_scale(Sample *sample, const Matrix *a, bool by_row, bool by_co
     Value alpha = random_whole(&sample->seed, sample->type);
     Value *left = random_wholes(&sample->seed, sample->a.rows, sample->type);
     Value *right = random_wholes(&sample->seed, sample->a.columns, SCALAR_F32);
-    Vector *l = vector_from_host(sample->context, left, sample->a.rows, 1, sample->type);
-    Vector *r = vector_from_host(sample->context, right, sample->a.columns, 1, SCALAR_F32);
+    Vector *l = vector_from_host(sample->group, left, sample->a.rows, 1, sample->type);
+    Vector *r = vector_from_host(sample->group, right, sample->a.columns, 1, SCALAR_F32);
     Oracle want = oracle_merged(&sample->a);
     Matrix *result = NULL;
 
@@ -299,61 +301,60 @@ static void reads_ranges(Sample *sample)
             same = read < offsets[rows] && columns[read++] == list.entries[entry].column;
         same = same && offsets[row + 1] == read;
     }
-    CHECK(same || sample->context->rank != 0, "%s: %d rows from %d differ", sample->label, (int)rows, (int)first);
+    CHECK(same || sample->group->rank != 0, "%s: %d rows from %d differ", sample->label, (int)rows, (int)first);
     matrix_reader_destroy(reader);
     oracle_free(&list);
     free(offsets);
     free(columns);
 }
 
-static void every_shape_transposes_and_converts(Context *context)
+static void every_shape_transposes_and_converts(Group *group)
 {
-    for_all_shapes(context, transposes);
-    for_all_shapes(context, converts);
+    for_all_shapes(group, transposes);
+    for_all_shapes(group, converts);
 }
 
-static void every_shape_adds(Context *context)
+static void every_shape_adds(Group *group)
 {
-    for_all_shapes(context, sums);
+    for_all_shapes(group, sums);
 }
 
-static void every_shape_forms_products(Context *context)
+static void every_shape_forms_products(Group *group)
 {
-    for_all_shapes(context, products);
+    for_all_shapes(group, products);
 }
 
-static void every_shape_scales_shifts_and_zeroes(Context *context)
+static void every_shape_scales_shifts_and_zeroes(Group *group)
 {
-    for_all_shapes(context, modifications);
+    for_all_shapes(group, modifications);
 }
 
-static void every_shape_measures_and_reads_back(Context *context)
+static void every_shape_measures_and_reads_back(Group *group)
 {
-    for_all_shapes(context, measures);
-    for_all_shapes(context, reads_ranges);
+    for_all_shapes(group, measures);
+    for_all_shapes(group, reads_ranges);
 }
 
-static Matrix *filled(Context *context, int64_t rows, int64_t columns, double value, ScalarType type)
+static Matrix *filled(Group *group, int64_t rows, int64_t columns, double value, ScalarType type)
 {
     Oracle list = {.rows = rows, .columns = columns};
 
     for (int64_t i = 0; i < rows * columns; i++)
         oracle_push(&list, i / columns, i % columns, value);
 
-    Matrix *matrix = matrix_from_oracle(context, &list, type, NULL);
+    Matrix *matrix = matrix_from_oracle(group, &list, type, NULL);
 
     oracle_free(&list);
     return matrix;
 }
 
-static void a_sum_shares_patterns_and_replaces_a_stale_plan(Context *context)
+static void a_sum_shares_patterns_and_replaces_a_stale_plan(Group *group)
 {
     Oracle corner = {.rows = 9, .columns = 9};
 
     oracle_push(&corner, 0, 8, 1);
 
-    Matrix *full = filled(context, 9, 9, 2, SCALAR_F64),
-           *small = matrix_from_oracle(context, &corner, SCALAR_F64, NULL);
+    Matrix *full = filled(group, 9, 9, 2, SCALAR_F64), *small = matrix_from_oracle(group, &corner, SCALAR_F64, NULL);
     const Matrix *pairs[][2] = {{full, full}, {full, small}, {small, full}};
     const double want[] = {9 * 8, 9 * 2 + 3, 9 * 6 + 1};
     SumPlan *plan = NULL;
@@ -375,12 +376,12 @@ static void a_sum_shares_patterns_and_replaces_a_stale_plan(Context *context)
     oracle_free(&corner);
 }
 
-static void the_frobenius_norm_neither_overflows_nor_vanishes(Context *context)
+static void the_frobenius_norm_neither_overflows_nor_vanishes(Group *group)
 {
     static const double sizes[] = {1e300, 1e-300, 0x1p-1070};
 
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-        Matrix *a = filled(context, 4, 4, sizes[i], SCALAR_F64);
+        Matrix *a = filled(group, 4, 4, sizes[i], SCALAR_F64);
         double norm = 0;
 
         MUST(matrix_norm(a, MATRIX_NORM_FROBENIUS, &norm, &check_error));
@@ -389,9 +390,9 @@ static void the_frobenius_norm_neither_overflows_nor_vanishes(Context *context)
     }
 }
 
-static void wrong_operands_are_refused(Context *context)
+static void wrong_operands_are_refused(Group *group)
 {
-    Matrix *square = filled(context, 5, 5, 3e38, SCALAR_F32), *wide = filled(context, 4, 5, 1, SCALAR_F32), *out = NULL;
+    Matrix *square = filled(group, 5, 5, 3e38, SCALAR_F32), *wide = filled(group, 4, 5, 1, SCALAR_F32), *out = NULL;
     Number one = {1, 0};
     Error *err = &check_error;
     SumPlan *sum = NULL;
@@ -400,7 +401,7 @@ static void wrong_operands_are_refused(Context *context)
     Vector *four = NULL;
     bool reused;
 
-    MUST(vector_create(context, 4, 1, SCALAR_C64, &four, err));
+    MUST(vector_create(group, 4, 1, SCALAR_C64, &four, err));
     REFUSED(matrix_sum(one, square, one, wide, NULL, &sum, &out, &reused, err), STATUS_INVALID, "5 x 5 and 4 x 5");
     REFUSED(matrix_sum(one, square, one, square, NULL, &sum, &out, &reused, err), STATUS_INVALID, "overflows f32");
     REFUSED(matrix_sum(one, wide, (Number){0, 1}, wide, NULL, &sum, &out, &reused, err), STATUS_INVALID, "complex");
@@ -420,13 +421,13 @@ static void wrong_operands_are_refused(Context *context)
 }
 
 /* 46341 squared is just over 2^31, which only one rank cannot hold. */
-static void an_outer_product_is_counted_in_64_bits(Context *context)
+static void an_outer_product_is_counted_in_64_bits(Group *group)
 {
-    if (context->size > 1)
+    if (group->size > 1)
         return;
 
-    Matrix *column = filled(context, 46341, 1, 1, SCALAR_F64), *row = filled(context, 1, 46341, 1, SCALAR_F64);
-    Account *budget = &context->device->budget;
+    Matrix *column = filled(group, 46341, 1, 1, SCALAR_F64), *row = filled(group, 1, 46341, 1, SCALAR_F64);
+    Account *budget = &group->device->budget;
     ProductPlan *plan = NULL;
     Matrix *out = NULL;
     bool reused;

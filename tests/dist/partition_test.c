@@ -1,8 +1,9 @@
 /* Partitioning is invisible in results, and a METIS that fails harms nothing. */
 #include <stdlib.h>
 
+#include "dist/linear/convert.h"
+#include "dist/ops/metis/divide.h"
 #include "dist/ops/modify.h"
-#include "dist/partition.h"
 #include "tests/dist/shapes.h"
 
 static Error *const err = &check_error;
@@ -29,7 +30,7 @@ static void check_twin(const Matrix *matrix, const char *label)
 
 static void is_invisible(Sample *sample)
 {
-    Assembly *assembly = assembly_from_oracle(sample->context, &sample->a, sample->type);
+    Assembly *assembly = assembly_from_oracle(sample->group, &sample->a, sample->type);
     Matrix *versions[5] = {0};
     Part *part = NULL;
 
@@ -62,24 +63,24 @@ static void is_invisible(Sample *sample)
         matrix_release(versions[i]);
 }
 
-static void partitioning_is_invisible(Context *context)
+static void partitioning_is_invisible(Group *group)
 {
     /* On five ranks, most of the shapes then leave some unused. */
-    context->min_rows_per_rank = context->size == 5 ? 100 : 0;
-    for_all_shapes(context, is_invisible);
-    context->min_rows_per_rank = 0;
+    group->min_rows_per_rank = group->size == 5 ? 100 : 0;
+    for_all_shapes(group, is_invisible);
+    group->min_rows_per_rank = 0;
 }
 
-static void metis_can_be_abandoned_or_missing(Context *context)
+static void metis_can_be_abandoned_or_missing(Group *group)
 {
     uint64_t seed = 1;
     Oracle list = random_matrix(&seed, 2000, 2000, 9000, SCALAR_F64);
-    Matrix *plain = matrix_from_oracle(context, &list, SCALAR_F64, NULL), *divided = NULL;
+    Matrix *plain = matrix_from_oracle(group, &list, SCALAR_F64, NULL), *divided = NULL;
     Partitioning *partitioning = NULL;
 
     MUST(partition_begin(plain, &partitioning, err));
     partition_destroy(partitioning);
-    if (context->size > 1) {
+    if (group->size > 1) {
         setenv("SPARSED_METIS_HELPER", "/nonexistent/sparsed-metis", 1);
         REFUSED(matrix_partition(plain, &divided, err), STATUS_UNSUPPORTED, "cannot start sparsed-metis");
         setenv("SPARSED_METIS_HELPER", "/bin/false", 1);

@@ -1,22 +1,24 @@
 /* Matrices and right-hand sides of several parts, which get new values and grow. */
 #include <stdlib.h>
 
+#include "dist/linear/convert.h"
+#include "dist/linear/info.h"
 #include "dist/ops/modify.h"
 #include "tests/dist/assembling.h"
 
 static Error *const err = &check_error;
 
-static void parts_get_new_values_one_by_one(Context *context)
+static void parts_get_new_values_one_by_one(Group *group)
 {
     uint64_t seed = 2;
     Oracle lists[4];
     Assembly *assembly = NULL;
     Matrix *matrix = NULL;
 
-    MUST(assembly_create(context, SCALAR_C128, 40, 53, &assembly, err));
+    MUST(assembly_create(group, SCALAR_C128, 40, 53, &assembly, err));
     for (int i = 2; i >= 0; i--) {
         lists[i] = random_matrix(&seed, 40, 53, 400 * i, SCALAR_F32);
-        add_part(assembly, 10 * i, part_from_oracle(context, &lists[i]), &lists[i], SCALAR_F32);
+        add_part(assembly, 10 * i, part_from_oracle(group, &lists[i]), &lists[i], SCALAR_F32);
     }
     MUST(assembly_commit(assembly, NULL, &matrix, err));
     check_matrix_sum(matrix, lists, 3, "three parts");
@@ -30,13 +32,13 @@ static void parts_get_new_values_one_by_one(Context *context)
 
     AssemblyInfo info = assembly_info(assembly);
 
-    CHECK(info.parts == 3 && info.entries == 1200 && (info.sent_entries > 0) == (context->size > 1), "wrong counts");
+    CHECK(info.parts == 3 && info.entries == 1200 && (info.sent_entries > 0) == (group->size > 1), "wrong counts");
 
-    int64_t freed = (int64_t)context->device->budget.used;
+    int64_t freed = (int64_t)group->device->budget.used;
 
     assembly_destroy(assembly);
-    freed -= (int64_t)context->device->budget.used;
-    comm_sum(context, &freed, 1);
+    freed -= (int64_t)group->device->budget.used;
+    comm_sum(group, &freed, 1);
     CHECK(info.bytes > 1200 * 16 && freed >= info.bytes, "%d bytes were reported, and %d freed", (int)info.bytes,
           (int)freed);
     matrix_release(matrix);
@@ -44,7 +46,7 @@ static void parts_get_new_values_one_by_one(Context *context)
         oracle_free(&lists[i]);
 }
 
-static void grows(Context *context, bool has_plan)
+static void grows(Group *group, bool has_plan)
 {
     uint64_t seed = 3;
     Oracle lists[3];
@@ -53,7 +55,7 @@ static void grows(Context *context, bool has_plan)
     for (int i = 0; i < 3; i++)
         lists[i] = random_matrix(&seed, 61, 61, 300, SCALAR_F64);
 
-    Assembly *assembly = assembly_from_oracle(context, &lists[0], SCALAR_F64);
+    Assembly *assembly = assembly_from_oracle(group, &lists[0], SCALAR_F64);
 
     MUST(assembly_commit(assembly, &(FormatOptions){.format = FORMAT_HYB}, &matrix, err));
     if (!has_plan) {
@@ -81,17 +83,17 @@ static void grows(Context *context, bool has_plan)
         oracle_free(&lists[i]);
 }
 
-static void the_pattern_grows(Context *context)
+static void the_pattern_grows(Group *group)
 {
-    grows(context, true);
-    grows(context, false);
+    grows(group, true);
+    grows(group, false);
 }
 
-static void the_plan_follows_a_changed_pattern(Context *context)
+static void the_plan_follows_a_changed_pattern(Group *group)
 {
     uint64_t seed = 4;
     Oracle lists[] = {random_matrix(&seed, 50, 50, 200, SCALAR_C64), {.rows = 50, .columns = 50}};
-    Assembly *assembly = assembly_from_oracle(context, &lists[0], SCALAR_C64);
+    Assembly *assembly = assembly_from_oracle(group, &lists[0], SCALAR_C64);
     Matrix *first = NULL, *shifted = NULL, *matrix = NULL;
 
     for (int row = 0; row < 50; row++)
@@ -135,16 +137,16 @@ static void update_vector(Assembly *assembly, Vector **vector, int32_t number, c
     vector_release(old);
 }
 
-static void a_right_hand_side_from_parts(Context *context)
+static void a_right_hand_side_from_parts(Group *group)
 {
     uint64_t seed = 5;
     Oracle lists[3] = {random_matrix(&seed, 83, 3, 400, SCALAR_F64), random_matrix(&seed, 83, 1, 100, SCALAR_F64)};
-    Assembly *assembly = assembly_from_oracle(context, &lists[0], SCALAR_F64);
+    Assembly *assembly = assembly_from_oracle(group, &lists[0], SCALAR_F64);
     Vector *vector = NULL;
 
     lists[1].columns = 3;
     lists[1].entries[7].row = -1;
-    add_part(assembly, 1, send_list(context, &lists[1], (PartShape){.row_size = 4, .base = 1}, 33), &lists[1],
+    add_part(assembly, 1, send_list(group, &lists[1], (PartShape){.row_size = 4, .base = 1}, 33), &lists[1],
              SCALAR_F64);
     MUST(assembly_commit_vector(assembly, &vector, err));
     check_vector_sum(vector, lists, 2, "two parts");

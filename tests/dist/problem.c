@@ -14,9 +14,9 @@ static Value rounded(ScalarType type, Value value)
     return scalar_is_single(type) ? (Value)(float complex)value : value;
 }
 
-Problem problem_begin(Context *context, ScalarType type, int32_t rows, int32_t columns)
+Problem problem_begin(Group *group, ScalarType type, int32_t rows, int32_t columns)
 {
-    return (Problem){context, type, rows, columns, .a = {.rows = rows, .columns = columns}};
+    return (Problem){group, type, rows, columns, .a = {.rows = rows, .columns = columns}};
 }
 
 static Rows own_rows(Work *work, Problem *p)
@@ -28,7 +28,7 @@ static Rows own_rows(Work *work, Problem *p)
 
     for (Triplet *entry = p->a.entries; entry < p->a.entries + p->a.count; entry++) {
         entry->value = rounded(p->type, entry->value);
-        if (layout_owner(rows.row_layout, entry->row) == p->context->rank) {
+        if (layout_owner(rows.row_layout, entry->row) == p->group->rank) {
             row[count] = (int32_t)(entry->row - rows.row_layout->first);
             column[count] = entry->column;
             values[count++] = entry->value;
@@ -46,7 +46,7 @@ static Rows own_rows(Work *work, Problem *p)
 
 void problem_commit(Problem *p)
 {
-    Work work = work_begin(p->context, &check_error);
+    Work work = work_begin(p->group, &check_error);
     Rows rows = own_rows(&work, p);
     Matrix *old = p->matrix;
     Matrix *new = old ? matrix_with_values(&work, old->pattern, p->type, rows.csr.values, rows.type)
@@ -62,9 +62,9 @@ void problem_free(Problem *p)
     oracle_free(&p->a);
 }
 
-Problem problem_dense(Context *context, int32_t rows, int32_t columns, const double *values, bool zeros)
+Problem problem_dense(Group *group, int32_t rows, int32_t columns, const double *values, bool zeros)
 {
-    Problem p = problem_begin(context, SCALAR_F64, rows, columns);
+    Problem p = problem_begin(group, SCALAR_F64, rows, columns);
 
     for (int32_t i = 0; i < rows * columns; i++)
         if (zeros || values[i] != 0)
@@ -73,9 +73,9 @@ Problem problem_dense(Context *context, int32_t rows, int32_t columns, const dou
     return p;
 }
 
-Problem problem_grid(Context *context, ScalarType type, int32_t width, int32_t height, double wind, double shift)
+Problem problem_grid(Group *group, ScalarType type, int32_t width, int32_t height, double wind, double shift)
 {
-    Problem p = problem_begin(context, type, width * height, width * height);
+    Problem p = problem_begin(group, type, width * height, width * height);
     Value link = scalar_is_complex(type) ? -0.8 + 0.6 * I : -1;
 
     for (int32_t row = 0; row < p.rows; row++) {
@@ -93,10 +93,10 @@ Problem problem_grid(Context *context, ScalarType type, int32_t width, int32_t h
     return p;
 }
 
-Problem problem_workload(Context *context, const char *name)
+Problem problem_workload(Group *group, const char *name)
 {
     Oracle a = oracle_from_workload(name);
-    Problem p = problem_begin(context, SCALAR_F64, (int32_t)a.rows, (int32_t)a.columns);
+    Problem p = problem_begin(group, SCALAR_F64, (int32_t)a.rows, (int32_t)a.columns);
 
     p.a = a;
     problem_commit(&p);
@@ -112,7 +112,7 @@ Vector *problem_vector(const Problem *p, int32_t rows, int32_t columns, const do
 
     for (int64_t i = 0; i < count * parts; i++)
         host[i] = !values ? random_real(&seed) : i % parts == 0 ? values[i / parts] : 0;
-    MUST(vector_create(p->context, rows, columns, p->type, &vector, &check_error));
+    MUST(vector_create(p->group, rows, columns, p->type, &vector, &check_error));
     MUST(vector_write(vector, 0, count, host, scalar_type_of(parts == 2, false), &check_error));
     free(host);
     return vector;
@@ -178,7 +178,7 @@ Solver *problem_solver(const Problem *p, const char *method, const char *precond
 {
     Solver *solver = NULL;
 
-    MUST(solver_create(p->context, &(SolverOptions){method, preconditioner, .parameters = parameters}, &solver,
+    MUST(solver_create(p->group, &(SolverOptions){method, preconditioner, .parameters = parameters}, &solver,
                        &check_error));
     return solver;
 }

@@ -7,14 +7,14 @@
 #include "tests/dist/fixtures.h"
 
 typedef struct {
-    Context *context;
+    Group *group;
     ScalarType type;
     int32_t rows, columns;
     Oracle a;
     Matrix *matrix;
 } Problem;
 
-Problem problem_begin(Context *context, ScalarType type, int32_t rows, int32_t columns);
+Problem problem_begin(Group *group, ScalarType type, int32_t rows, int32_t columns);
 
 /* Makes the matrix from p->a, which has each position at most once, and rounds p->a to the type. A later call makes a
  * new version on the same pattern. */
@@ -22,11 +22,11 @@ void problem_commit(Problem *p);
 void problem_free(Problem *p);
 
 /* These commit. The first stores the zeros of its row-major values only if asked. */
-Problem problem_dense(Context *context, int32_t rows, int32_t columns, const double *values, bool zeros);
+Problem problem_dense(Group *group, int32_t rows, int32_t columns, const double *values, bool zeros);
 /* Diffusion on a grid, Hermitian with a complex type, plus `wind` times an upwind derivative, plus `shift` times I. */
-Problem problem_grid(Context *context, ScalarType type, int32_t width, int32_t height, double wind, double shift);
+Problem problem_grid(Group *group, ScalarType type, int32_t width, int32_t height, double wind, double shift);
 /* One of client/cli/workloads.h. */
-Problem problem_workload(Context *context, const char *name);
+Problem problem_workload(Group *group, const char *name);
 
 /* `values` is column-major; NULL gives seeded random ones. */
 Vector *problem_vector(const Problem *p, int32_t rows, int32_t columns, const double *values, uint64_t seed);

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "dist/multiply.h"
+#include "dist/linear/multiply.h"
 #include "kernels/backend.h"
 
 typedef struct {
@@ -136,16 +136,16 @@ Oracle random_matrix(uint64_t *seed, int64_t rows, int64_t columns, int64_t coun
     return a;
 }
 
-static void run_sample(Context *context, Property *property, size_t shape_number, size_t format, size_t type)
+static void run_sample(Group *group, Property *property, size_t shape_number, size_t format, size_t type)
 {
     const Shape *shape = &shapes[shape_number];
-    Sample sample = {.context = context,
+    Sample sample = {.group = group,
                      .a = {.rows = shape->rows, .columns = shape->columns},
                      .type = (ScalarType)(type % SCALAR_TYPE_COUNT),
                      .options = formats[format % COUNT_OF(formats)],
                      .seed = 1 + shape_number + 100 * format + 10000 * type};
 
-    sample.options.vendor = sample.options.vendor && device_is_gpu(context->device) && context->device->backend->vendor;
+    sample.options.vendor = sample.options.vendor && device_is_gpu(group->device) && group->device->backend->vendor;
     snprintf(sample.label, sizeof sample.label, "%s, %s, %s%s, height %d, window %d", shape->name,
              scalar_name(sample.type), sample.options.vendor ? "vendor " : "", format_name(sample.options.format),
              sample.options.slice_height, sample.options.sort_window);
@@ -155,25 +155,25 @@ static void run_sample(Context *context, Property *property, size_t shape_number
     oracle_free(&sample.a);
 }
 
-void for_all_formats(Context *context, Property *property)
+void for_all_formats(Group *group, Property *property)
 {
-    size_t ranks = (size_t)context->size, step = 2 * ranks - 1;
+    size_t ranks = (size_t)group->size, step = 2 * ranks - 1;
 
     for (size_t shape = 0; shape < COUNT_OF(shapes); shape++) {
         for (size_t format = shape % step; format < COUNT_OF(formats); format += step)
-            run_sample(context, property, shape, format, shape + format + ranks);
+            run_sample(group, property, shape, format, shape + format + ranks);
         for (size_t type = shape % step; type < SCALAR_TYPE_COUNT; type += step)
-            run_sample(context, property, shape, 0, type);
+            run_sample(group, property, shape, 0, type);
     }
 }
 
-void for_all_shapes(Context *context, Property *property)
+void for_all_shapes(Group *group, Property *property)
 {
-    size_t turn = 5 * (size_t)context->size;
+    size_t turn = 5 * (size_t)group->size;
 
     for (size_t shape = 0; shape < COUNT_OF(shapes); shape++)
-        for (size_t round = 0; round < (context->size == 1 ? SCALAR_TYPE_COUNT : 1); round++, turn++)
-            run_sample(context, property, shape, turn, turn);
+        for (size_t round = 0; round < (group->size == 1 ? SCALAR_TYPE_COUNT : 1); round++, turn++)
+            run_sample(group, property, shape, turn, turn);
 }
 
 void check_multiply(Sample *sample, const Matrix *a, Operation operation, int32_t k, Value alpha, Value beta)
@@ -188,8 +188,8 @@ void check_multiply(Sample *sample, const Matrix *a, Operation operation, int32_
     for (int64_t i = 0; beta == 0 && i < op.rows * k; i++)
         y[i] = NAN;
 
-    Vector *in = vector_from_host(sample->context, x, op.columns, k, sample->type);
-    Vector *out = vector_from_host(sample->context, y, op.rows, k, sample->type);
+    Vector *in = vector_from_host(sample->group, x, op.columns, k, sample->type);
+    Vector *out = vector_from_host(sample->group, y, op.rows, k, sample->type);
 
     MUST(matrix_multiply(a, operation, number_from(alpha), in, number_from(beta), out, &check_error));
     for (int64_t i = 0; i < op.rows * k; i++)

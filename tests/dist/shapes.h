@@ -6,7 +6,7 @@
 
 /* One case of a property. Its entries are whole numbers of its type, and may repeat. */
 typedef struct {
-    Context *context;
+    Group *group;
     Oracle a;
     ScalarType type;
     FormatOptions options;
@@ -18,10 +18,10 @@ typedef void Property(Sample *sample);
 
 /* Every shape in every storage choice, with the types taking turns; and then every shape in every type with auto.
  * With ranks sharing cores or a GPU, each shape gets a sample of the storage choices. */
-void for_all_formats(Context *context, Property *property);
+void for_all_formats(Group *group, Property *property);
 
 /* Every shape, with storage choices taking turns; so do the types, except on one rank, where each shape gets all. */
-void for_all_shapes(Context *context, Property *property);
+void for_all_shapes(Group *group, Property *property);
 
 /* `count` entries at random places. */
 Oracle random_matrix(uint64_t *seed, int64_t rows, int64_t columns, int64_t count, ScalarType type);
@@ -34,7 +34,7 @@ void check_multiply(Sample *sample, const Matrix *a, Operation operation, int32_
 
 static inline Matrix *sample_matrix(const Sample *sample)
 {
-    return matrix_from_oracle(sample->context, &sample->a, sample->type, &sample->options);
+    return matrix_from_oracle(sample->group, &sample->a, sample->type, &sample->options);
 }
 
 #endif

@@ -12,9 +12,9 @@ typedef struct {
     Vector *b;
 } Case;
 
-static Case case_of(Context *context, int32_t rows, const double *a, const double *b, bool zeros)
+static Case case_of(Group *group, int32_t rows, const double *a, const double *b, bool zeros)
 {
-    Case c = {.p = problem_dense(context, rows, rows, a, zeros)};
+    Case c = {.p = problem_dense(group, rows, rows, a, zeros)};
 
     c.b = problem_vector(&c.p, rows, 1, b, 1);
     return c;
@@ -65,29 +65,29 @@ static int64_t expect_failure(const Case *c, const char *method, const char *pre
     return iterations;
 }
 
-static void only_the_true_residual_counts(Context *context)
+static void only_the_true_residual_counts(Group *group)
 {
-    Case c = case_of(context, 2, (double[]){1, 0, 100, 1e10}, (double[]){1, 1}, false);
+    Case c = case_of(group, 2, (double[]){1, 0, 100, 1e10}, (double[]){1, 1}, false);
 
     expect_solved(&c, "gmres", "jacobi", (double[]){1, -99e-10});
     case_free(&c);
 }
 
-static void an_impossible_tolerance_stagnates(Context *context)
+static void an_impossible_tolerance_stagnates(Group *group)
 {
-    Case c = case_from(problem_grid(context, SCALAR_F64, 1000, 1, 0, 0), 1);
+    Case c = case_from(problem_grid(group, SCALAR_F64, 1000, 1, 0, 0), 1);
     SolveOptions options = {.rtol = 1e-20};
 
     CHECK(expect_failure(&c, "cg", "ic0", options, STOP_STAGNATED, "Loosen --rtol") < 200, "it went on too long");
-    if (context->size == 1)
+    if (group->size == 1)
         CHECK(expect_failure(&c, "auto", "auto", options, STOP_STAGNATED, "Rounding") < 5000, "it went on too long");
     case_free(&c);
 }
 
-static void nothing_to_do(Context *context)
+static void nothing_to_do(Group *group)
 {
-    Case two = case_of(context, 1, (double[]){2}, (double[]){2}, false);
-    Case swap = case_of(context, 2, (double[]){0, 1, 1, 0}, (double[]){0, 0}, false);
+    Case two = case_of(group, 1, (double[]){2}, (double[]){2}, false);
+    Case swap = case_of(group, 2, (double[]){0, 1, 1, 0}, (double[]){0, 0}, false);
     Vector *one = problem_vector(&two.p, 1, 1, (double[]){1}, 0), *junk = problem_vector(&swap.p, 2, 1, NULL, 3);
     Solver *solvers[] = {problem_solver(&two.p, "cg", "jacobi", ""), problem_solver(&swap.p, "gmres", "ilu0", "")};
     Solved solved[] = {solved_begin(&two.p, solvers[0], two.b, one, DEFAULTS),
@@ -108,17 +108,17 @@ static void nothing_to_do(Context *context)
     case_free(&swap);
 }
 
-static void zero_pivots_are_named(Context *context)
+static void zero_pivots_are_named(Group *group)
 {
     for (int zeros = 0; zeros < 2; zeros++) {
-        Case c = case_of(context, 2, (double[]){0, 1, 1, 0}, (double[]){2, 3}, zeros);
+        Case c = case_of(group, 2, (double[]){0, 1, 1, 0}, (double[]){2, 3}, zeros);
 
         expect_failure(&c, "gmres", "ilu0", DEFAULTS, STOP_SETUP_FAILED, "zero pivot in row 0");
         expect_solved(&c, "auto", "auto", (double[]){3, 2});
         expect_solved(&c, "minres", "none", (double[]){3, 2});
         case_free(&c);
     }
-    Case c = case_of(context, 3, (double[]){1, 1, 0, 1, 1, 1, 0, 1, 1}, (double[]){3, 6, 5}, false);
+    Case c = case_of(group, 3, (double[]){1, 1, 0, 1, 1, 1, 0, 1, 1}, (double[]){3, 6, 5}, false);
     Solved whole = problem_solve_with(&c.p, "gmres", "ilu0", "subdomain=whole", c.b, DEFAULTS);
 
     REFUSED(solve_finish(whole.solve, &check_error), STATUS_NOT_SOLVED, "zero pivot in row 1");
@@ -127,9 +127,9 @@ static void zero_pivots_are_named(Context *context)
     case_free(&c);
 }
 
-static void a_zero_pivot_on_the_last_rank_has_its_global_row(Context *context)
+static void a_zero_pivot_on_the_last_rank_has_its_global_row(Group *group)
 {
-    Problem p = problem_begin(context, SCALAR_F64, 40, 40);
+    Problem p = problem_begin(group, SCALAR_F64, 40, 40);
 
     for (int32_t row = 0; row < 40; row++)
         oracle_push(&p.a, row, row < 38 ? row : 77 - row, 1);
@@ -141,14 +141,14 @@ static void a_zero_pivot_on_the_last_rank_has_its_global_row(Context *context)
     case_free(&c);
 }
 
-static void the_order_of_entries_does_not_matter(Context *context)
+static void the_order_of_entries_does_not_matter(Group *group)
 {
-    Case c = case_from(problem_grid(context, SCALAR_F64, 20, 1, 1, 0), 1);
-    Problem reversed = problem_begin(context, SCALAR_F64, 20, 20);
+    Case c = case_from(problem_grid(group, SCALAR_F64, 20, 1, 1, 0), 1);
+    Problem reversed = problem_begin(group, SCALAR_F64, 20, 20);
 
     for (const Triplet *entry = c.p.a.entries + c.p.a.count; entry-- > c.p.a.entries;)
         oracle_push(&reversed.a, entry->row, entry->column, entry->value);
-    reversed.matrix = matrix_from_oracle(context, &reversed.a, SCALAR_F64, NULL);
+    reversed.matrix = matrix_from_oracle(group, &reversed.a, SCALAR_F64, NULL);
     Solved first = problem_solve_with(&c.p, "gmres", "ilu0", "", c.b, DEFAULTS);
     Solved second = problem_solve_with(&reversed, "gmres", "ilu0", "", c.b, DEFAULTS);
 
@@ -159,9 +159,9 @@ static void the_order_of_entries_does_not_matter(Context *context)
     case_free(&c);
 }
 
-static void cholesky_shifts_past_a_negative_pivot(Context *context)
+static void cholesky_shifts_past_a_negative_pivot(Group *group)
 {
-    Case c = case_of(context, 4, (double[]){3, -2, 0, 2, -2, 3, -2, 0, 0, -2, 3, -2, 2, 0, -2, 3}, NULL, false);
+    Case c = case_of(group, 4, (double[]){3, -2, 0, 2, -2, 3, -2, 0, 0, -2, 3, -2, 2, 0, -2, 3}, NULL, false);
     Solved solved = problem_solve_with(&c.p, "cg", "ic0", "subdomain=whole", c.b, DEFAULTS);
 
     solved_check(&c.p, &solved, c.b, DEFAULTS);
@@ -171,13 +171,13 @@ static void cholesky_shifts_past_a_negative_pivot(Context *context)
     case_free(&c);
 }
 
-static void singular_systems(Context *context)
+static void singular_systems(Group *group)
 {
     static const double laplacian[] = {1, -1, -1, 1}, rank_one[] = {1, 2, 3, 6};
-    Case consistent = case_of(context, 2, laplacian, (double[]){1, -1}, false);
-    Case inconsistent = case_of(context, 2, laplacian, (double[]){1, 0}, false);
-    Case unsymmetric = case_of(context, 2, rank_one, (double[]){1, 0}, false);
-    Case in_range = case_of(context, 2, rank_one, (double[]){1, 3}, false);
+    Case consistent = case_of(group, 2, laplacian, (double[]){1, -1}, false);
+    Case inconsistent = case_of(group, 2, laplacian, (double[]){1, 0}, false);
+    Case unsymmetric = case_of(group, 2, rank_one, (double[]){1, 0}, false);
+    Case in_range = case_of(group, 2, rank_one, (double[]){1, 3}, false);
 
     expect_solved(&consistent, "auto", "auto", (double[]){0.5, -0.5});
     expect_solved(&in_range, "auto", "auto", NULL);
@@ -192,11 +192,11 @@ static void singular_systems(Context *context)
 }
 
 /* One velocity between two cells, with only the difference of their pressures determined. */
-static void an_enclosed_flow_needs_no_given_null_space(Context *context)
+static void an_enclosed_flow_needs_no_given_null_space(Group *group)
 {
     static const double a[] = {2, 1, -1, 1, 0, 0, -1, 0, 0};
-    Case balanced = case_of(context, 3, a, (double[]){4, 1, -1}, false);
-    Case leaking = case_of(context, 3, a, (double[]){4, 1, 1}, false);
+    Case balanced = case_of(group, 3, a, (double[]){4, 1, -1}, false);
+    Case leaking = case_of(group, 3, a, (double[]){4, 1, 1}, false);
 
     expect_solved(&balanced, "gmres", "schur", (double[]){1, 1, -1});
     expect_solved(&balanced, "auto", "auto", (double[]){1, 1, -1});
@@ -205,11 +205,11 @@ static void an_enclosed_flow_needs_no_given_null_space(Context *context)
     case_free(&leaking);
 }
 
-static void unsuitable_choices_are_refused_with_their_reason(Context *context)
+static void unsuitable_choices_are_refused_with_their_reason(Group *group)
 {
-    Case c = case_of(context, 3, (double[]){2, 0, 1, 0, 2, 1, 1, 1, 0}, (double[]){3, 3, 2}, false);
-    Case wind = case_from(problem_grid(context, SCALAR_F64, 5, 4, 9, 0), 1);
-    Case indefinite = case_of(context, 2, (double[]){1, 2, 2, 1}, (double[]){1, -1}, false);
+    Case c = case_of(group, 3, (double[]){2, 0, 1, 0, 2, 1, 1, 1, 0}, (double[]){3, 3, 2}, false);
+    Case wind = case_from(problem_grid(group, SCALAR_F64, 5, 4, 9, 0), 1);
+    Case indefinite = case_of(group, 2, (double[]){1, 2, 2, 1}, (double[]){1, -1}, false);
 
     expect_solved(&c, "auto", "auto", (double[]){1, 1, 1});
     expect_solved(&c, "auto", "schur", (double[]){1, 1, 1});
@@ -224,9 +224,9 @@ static void unsuitable_choices_are_refused_with_their_reason(Context *context)
     case_free(&indefinite);
 }
 
-static void empty_matrices(Context *context)
+static void empty_matrices(Group *group)
 {
-    Case none = case_of(context, 0, NULL, NULL, false), zero = case_of(context, 2, (double[4]){0}, NULL, false);
+    Case none = case_of(group, 0, NULL, NULL, false), zero = case_of(group, 2, (double[4]){0}, NULL, false);
 
     expect_solved(&none, "auto", "auto", NULL);
     expect_solved(&none, "gmres", "ilu0", NULL);
@@ -236,12 +236,12 @@ static void empty_matrices(Context *context)
     case_free(&zero);
 }
 
-static void extreme_scales_and_signs(Context *context)
+static void extreme_scales_and_signs(Group *group)
 {
     static const double factors[] = {-1, 1e-120, 1e120};
 
     for (size_t i = 0; i < COUNT_OF(factors); i++) {
-        Case c = case_from(problem_grid(context, SCALAR_F64, 5, 4, 0, 0), 1);
+        Case c = case_from(problem_grid(group, SCALAR_F64, 5, 4, 0, 0), 1);
 
         for (int64_t entry = 0; entry < c.p.a.count; entry++)
             c.p.a.entries[entry].value *= factors[i];
@@ -254,10 +254,10 @@ static void extreme_scales_and_signs(Context *context)
 }
 
 /* The third column meets p'Ap = 0 at once. */
-static void no_column_spoils_another(Context *context)
+static void no_column_spoils_another(Group *group)
 {
     static const double a[] = {1, 0, 0, 0, 2, 0, 0, 0, -1}, b[] = {0, 0, 0, 1, 1, 0, 1, 0, 1};
-    Problem p = problem_dense(context, 3, 3, a, false);
+    Problem p = problem_dense(group, 3, 3, a, false);
     Vector *all = problem_vector(&p, 3, 3, b, 0), *ordinary = problem_vector(&p, 3, 1, b + 3, 0);
     Solver *solver = problem_solver(&p, "cg", "none", "");
     Solved before = problem_solve(&p, solver, ordinary, DEFAULTS), three = problem_solve(&p, solver, all, DEFAULTS);
@@ -279,9 +279,9 @@ static void no_column_spoils_another(Context *context)
     problem_free(&p);
 }
 
-static void a_large_row_hides_no_other(Context *context)
+static void a_large_row_hides_no_other(Group *group)
 {
-    Case c = case_of(context, 2, (double[]){1, 0, 0, 1e-12}, (double[]){1, 1e-12}, false);
+    Case c = case_of(group, 2, (double[]){1, 0, 0, 1e-12}, (double[]){1, 1e-12}, false);
     Solved hidden = problem_solve_with(&c.p, "cg", "none", "stop=residual", c.b, DEFAULTS);
     Solved exact = problem_solve_with(&c.p, "cg", "none", "", c.b, DEFAULTS);
     Value *x = vector_to_host(exact.x);
@@ -295,7 +295,7 @@ static void a_large_row_hides_no_other(Context *context)
     case_free(&c);
 }
 
-static void bad_options_are_refused(Context *context)
+static void bad_options_are_refused(Group *group)
 {
     static const struct {
         SolverOptions options;
@@ -316,7 +316,7 @@ static void bad_options_are_refused(Context *context)
     Solver *solver = NULL;
 
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        REFUSED(solver_create(context, &cases[i].options, &solver, &check_error), STATUS_INVALID, cases[i].words);
+        REFUSED(solver_create(group, &cases[i].options, &solver, &check_error), STATUS_INVALID, cases[i].words);
     REFUSED(solve_check_options(&(SolveOptions){.rtol = NAN}, &check_error), STATUS_INVALID, "rtol");
     REFUSED(solve_check_options(&(SolveOptions){.atol = -1}, &check_error), STATUS_INVALID, "atol");
     REFUSED(solve_check_options(&(SolveOptions){.max_iterations = -1}, &check_error), STATUS_INVALID, "iteration");
@@ -328,7 +328,7 @@ static void expect_refusal(const Problem *p, SolverOptions options, const Vector
     Solver *solver = NULL;
     Solve *solve = NULL;
 
-    MUST(solver_create(p->context, &options, &solver, &check_error));
+    MUST(solver_create(p->group, &options, &solver, &check_error));
     Status got = solve_begin(solver, p->matrix, b, x, &DEFAULTS, &solve, &check_error);
 
     while (got == STATUS_OK && !solve_done(solve))
@@ -339,10 +339,10 @@ static void expect_refusal(const Problem *p, SolverOptions options, const Vector
     vector_release(x);
 }
 
-static void bad_operands_are_refused(Context *context)
+static void bad_operands_are_refused(Group *group)
 {
-    Case c = case_from(problem_grid(context, SCALAR_F64, 3, 3, 0, 0), 1);
-    Problem tall = problem_dense(context, 9, 1, (double[9]){1}, false);
+    Case c = case_from(problem_grid(group, SCALAR_F64, 3, 3, 0, 0), 1);
+    Problem tall = problem_dense(group, 9, 1, (double[9]){1}, false);
     Vector *short_b = problem_vector(&c.p, 8, 1, NULL, 5), *pair = problem_vector(&c.p, 9, 2, NULL, 6);
 
     expect_refusal(&c.p, (SolverOptions){0}, short_b, STATUS_INVALID, "has 8 rows, and the matrix needs 9");
@@ -361,9 +361,9 @@ static void bad_operands_are_refused(Context *context)
     case_free(&c);
 }
 
-static void a_broken_helper_is_survived(Context *context)
+static void a_broken_helper_is_survived(Group *group)
 {
-    Case c = case_of(context, 2, (double[]){0, 1, 1, 0}, (double[]){2, 3}, false);
+    Case c = case_of(group, 2, (double[]){0, 1, 1, 0}, (double[]){2, 3}, false);
 
     setenv("SPARSED_LU_HELPER", "/bin/false", 1);
     expect_refusal(&c.p, (SolverOptions){.method = "direct"}, c.b, STATUS_NO_MEMORY, "ended early");
@@ -384,27 +384,27 @@ static Diagnosis diagnosis_of(Problem p)
     return diagnosis;
 }
 
-static void diagnoses(Context *context)
+static void diagnoses(Group *group)
 {
-    Problem bent = problem_grid(context, SCALAR_F64, 20, 20, 0, 0);
-    Diagnosis d = diagnosis_of(problem_grid(context, SCALAR_C64, 9, 9, 0, 0.5));
+    Problem bent = problem_grid(group, SCALAR_F64, 20, 20, 0, 0);
+    Diagnosis d = diagnosis_of(problem_grid(group, SCALAR_C64, 9, 9, 0, 0.5));
 
     CHECK(d.hermitian && !d.symmetric && d.dominant_rows == 81 && strcmp(d.method, "cg") == 0, "%s", d.summary);
     bent.a.entries[2].value *= 1 + 1e-8;
     problem_commit(&bent);
     d = diagnosis_of(bent);
     CHECK(!d.symmetric && d.asymmetry < 1e-8 && strstr(d.summary, "Nearly symmetric"), "%s", d.summary);
-    d = diagnosis_of(problem_dense(context, 3, 3, (double[]){0, 3, 0, -4, 0, 0, 12, 0, 0}, true));
+    d = diagnosis_of(problem_dense(group, 3, 3, (double[]){0, 3, 0, -4, 0, 0, 12, 0, 0}, true));
     CHECK(d.structural_rank == 2 && d.zero_diagonals == 3 && d.empty_rows == 0, "%s", d.summary);
     CHECK(fabs(d.frobenius_norm - 13) < 1e-13 && d.largest_row == 12 && fabs(d.smallest_row - 3) < 1e-14, "the norms");
 }
 
-static void a_network_is_told_from_a_mesh(Context *context)
+static void a_network_is_told_from_a_mesh(Group *group)
 {
-    Diagnosis d = diagnosis_of(problem_workload(context, "rmat:15"));
+    Diagnosis d = diagnosis_of(problem_workload(group, "rmat:15"));
 
     CHECK(d.network && strcmp(d.preconditioner, "jacobi") == 0, "%s", d.summary);
-    d = diagnosis_of(problem_workload(context, "scrambled:40"));
+    d = diagnosis_of(problem_workload(group, "scrambled:40"));
     CHECK(!d.network && strcmp(d.preconditioner, "amg") == 0, "%s", d.summary);
 }
 

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "dist/partition.h"
+#include "dist/ops/metis/divide.h"
 #include "tests/dist/problem.h"
 
 static const SolveOptions DEFAULTS = {0};
@@ -24,9 +24,9 @@ static Solved expect_reuse(const Problem *p, Solver *solver, const Vector *b, So
     return solved;
 }
 
-static void check_reuse(Context *context, const char *method, const char *preconditioner, const char *parameters)
+static void check_reuse(Group *group, const char *method, const char *preconditioner, const char *parameters)
 {
-    Problem p = problem_grid(context, SCALAR_C128, 6, 5, 0, 0);
+    Problem p = problem_grid(group, SCALAR_C128, 6, 5, 0, 0);
     Vector *b = problem_vector(&p, p.rows, 1, NULL, 1);
     Solver *solver = problem_solver(&p, method, preconditioner, parameters);
     Solved solved[6];
@@ -42,7 +42,7 @@ static void check_reuse(Context *context, const char *method, const char *precon
               && solved[3].report->iterations == solved[4].report->iterations,
           "%s differs when it is refreshed", preconditioner);
     problem_free(&p);
-    p = problem_grid(context, SCALAR_C128, 5, 6, 0, 0);
+    p = problem_grid(group, SCALAR_C128, 5, 6, 0, 0);
     solved[5] = expect_reuse(&p, solver, b, (SolveOptions){.keep_preconditioner = true}, REUSE_NOTHING);
     solver_destroy(solver);
     for (size_t i = 0; i < COUNT_OF(solved); i++)
@@ -51,19 +51,19 @@ static void check_reuse(Context *context, const char *method, const char *precon
     problem_free(&p);
 }
 
-static void set_ups_are_reused(Context *context)
+static void set_ups_are_reused(Group *group)
 {
-    check_reuse(context, "auto", "auto", "");
-    check_reuse(context, "cg", "ic0", "triangular_sweeps=2");
-    check_reuse(context, "bicg", "ilu0", "");
-    check_reuse(context, "bicg", "iluk", "overlap=1,ordering=rcm,triangular=host");
-    check_reuse(context, "gmres", "ilut", "drop=0.02");
-    check_reuse(context, "gmres", "lu", "");
+    check_reuse(group, "auto", "auto", "");
+    check_reuse(group, "cg", "ic0", "triangular_sweeps=2");
+    check_reuse(group, "bicg", "ilu0", "");
+    check_reuse(group, "bicg", "iluk", "overlap=1,ordering=rcm,triangular=host");
+    check_reuse(group, "gmres", "ilut", "drop=0.02");
+    check_reuse(group, "gmres", "lu", "");
 }
 
-static void a_set_up_can_be_made_ahead(Context *context)
+static void a_set_up_can_be_made_ahead(Group *group)
 {
-    Problem p = problem_grid(context, SCALAR_F64, 6, 5, 1, 0);
+    Problem p = problem_grid(group, SCALAR_F64, 6, 5, 1, 0);
     Vector *b = problem_vector(&p, p.rows, 1, NULL, 1);
     Solver *solver = problem_solver(&p, NULL, NULL, NULL);
     Solved ahead = {0};
@@ -83,9 +83,9 @@ static void a_set_up_can_be_made_ahead(Context *context)
     problem_free(&p);
 }
 
-static void auto_escalates_and_remembers(Context *context)
+static void auto_escalates_and_remembers(Group *group)
 {
-    Problem p = problem_grid(context, SCALAR_F64, 60, 55, 0, -2.5);
+    Problem p = problem_grid(group, SCALAR_F64, 60, 55, 0, -2.5);
     Vector *b = problem_vector(&p, p.rows, 1, NULL, 1);
     Solver *solver = problem_solver(&p, NULL, NULL, NULL);
     Solved first = problem_solve(&p, solver, b, DEFAULTS), second = expect_reuse(&p, solver, b, DEFAULTS, REUSE_ALL);
@@ -117,10 +117,10 @@ static void check_same_column(const Solved *alone, int32_t column, const Solved 
 }
 
 /* Solves join at odd moments, with other tolerances, and one leaves halfway. The last has more columns than seats. */
-static void check_batching(Context *context, const char *method, const char *preconditioner, const char *parameters)
+static void check_batching(Group *group, const char *method, const char *preconditioner, const char *parameters)
 {
     static const SolveOptions options[] = {{.rtol = 1e-12}, {.rtol = 1e-3}, {.rtol = 1e-9}, {.rtol = 1e-2}};
-    Problem p = problem_grid(context, SCALAR_F64, 7, 5, 0, 0);
+    Problem p = problem_grid(group, SCALAR_F64, 7, 5, 0, 0);
     Solver *solver = problem_solver(&p, method, preconditioner, parameters);
     Vector *b[4];
     Solved together[4];
@@ -148,18 +148,18 @@ static void check_batching(Context *context, const char *method, const char *pre
     problem_free(&p);
 }
 
-static void columns_do_not_depend_on_their_batch(Context *context)
+static void columns_do_not_depend_on_their_batch(Group *group)
 {
-    check_batching(context, "cg", "jacobi", "");
-    check_batching(context, "minres", "ic0", "triangular_sweeps=1");
-    check_batching(context, "gmres", "schwarz", "restart=3");
-    check_batching(context, "fgmres", "jacobi", "restart=11");
-    check_batching(context, "bicgstab", "none", "");
+    check_batching(group, "cg", "jacobi", "");
+    check_batching(group, "minres", "ic0", "triangular_sweeps=1");
+    check_batching(group, "gmres", "schwarz", "restart=3");
+    check_batching(group, "fgmres", "jacobi", "restart=11");
+    check_batching(group, "bicgstab", "none", "");
 }
 
-static void a_solve_keeps_the_values_it_began_with(Context *context)
+static void a_solve_keeps_the_values_it_began_with(Group *group)
 {
-    Problem p = problem_grid(context, SCALAR_F64, 7, 5, 0, 0), old = problem_grid(context, SCALAR_F64, 7, 5, 0, 0);
+    Problem p = problem_grid(group, SCALAR_F64, 7, 5, 0, 0), old = problem_grid(group, SCALAR_F64, 7, 5, 0, 0);
     Vector *b = problem_vector(&p, p.rows, 1, NULL, 1);
     Solver *solver = problem_solver(&p, "cg", "ic0", "");
     Solved early = solved_begin(&p, solver, b, NULL, DEFAULTS);
@@ -204,9 +204,9 @@ static void check_stopping(const Problem *p, const char *method, const char *pre
     }
 }
 
-static void a_stopped_solve_gives_its_iterate(Context *context)
+static void a_stopped_solve_gives_its_iterate(Group *group)
 {
-    Problem p = problem_grid(context, SCALAR_F64, 7, 5, 0, 0);
+    Problem p = problem_grid(group, SCALAR_F64, 7, 5, 0, 0);
     Vector *b = problem_vector(&p, p.rows, 1, NULL, 1);
 
     check_stopping(&p, "cg", "jacobi", b);
@@ -217,9 +217,9 @@ static void a_stopped_solve_gives_its_iterate(Context *context)
     problem_free(&p);
 }
 
-static void a_long_history_is_thinned(Context *context)
+static void a_long_history_is_thinned(Group *group)
 {
-    Problem p = problem_grid(context, SCALAR_F64, 60, 1, 0, 0);
+    Problem p = problem_grid(group, SCALAR_F64, 60, 1, 0, 0);
     Vector *b = problem_vector(&p, p.rows, 1, NULL, 1);
     Solved solved = problem_solve_with(&p, "gmres", "none", "restart=2", b, (SolveOptions){.max_iterations = 601});
     const ColumnReport *column = solved.report->columns;
@@ -236,9 +236,9 @@ static void a_long_history_is_thinned(Context *context)
     problem_free(&p);
 }
 
-static void partitioning_is_invisible(Context *context)
+static void partitioning_is_invisible(Group *group)
 {
-    Problem p = problem_workload(context, "scrambled:6");
+    Problem p = problem_workload(group, "scrambled:6");
     Vector *b = problem_vector(&p, p.rows, 2, NULL, 1), *guess = problem_vector(&p, p.rows, 2, NULL, 2);
     Solver *solver = problem_solver(&p, "gmres", "ilu0", "");
     SolveOptions options = {.operation = OPERATION_TRANSPOSE};
@@ -271,18 +271,18 @@ static Status solve_once(const Problem *p, Solver *solver, const Vector *b, Vect
 /* The harness fails the case if any path leaks, and a rank that left a collective call early would hang it. */
 static void sweep_allocations(const Problem *p, const char *method, const char *preconditioner, const char *parameters)
 {
-    Context *context = p->context;
+    Group *group = p->group;
     Vector *b = problem_vector(p, p->rows, 1, NULL, 1), *x = problem_vector(p, p->rows, 1, NULL, 2);
     Solver *solver = problem_solver(p, method, preconditioner, parameters);
-    int64_t fired = 1, stride = context->size == 1 && !device_is_gpu(context->device) ? 1 : 13;
+    int64_t fired = 1, stride = group->size == 1 && !device_is_gpu(group->device) ? 1 : 13;
 
     for (int64_t nth = 1; fired; nth += stride) {
-        allocation_fault_arm(context->rank == context->size - 1 ? nth : 0, nth % 2);
+        allocation_fault_arm(group->rank == group->size - 1 ? nth : 0, nth % 2);
         Status status = solve_once(p, solver, b, x);
 
         fired = allocation_fault_fired();
         allocation_fault_arm(0, false);
-        comm_sum(context, &fired, 1);
+        comm_sum(group, &fired, 1);
         CHECK(status == (fired ? STATUS_NO_MEMORY : STATUS_OK), "%s at allocation %lld: %s", preconditioner,
               (long long)nth, check_error.message);
         solver_evict(solver);
@@ -292,9 +292,9 @@ static void sweep_allocations(const Problem *p, const char *method, const char *
     vector_release(x);
 }
 
-static void allocations_may_fail(Context *context)
+static void allocations_may_fail(Group *group)
 {
-    Problem grid = problem_grid(context, SCALAR_F64, 5, 4, 0, 0), saddle = problem_workload(context, "saddle:2");
+    Problem grid = problem_grid(group, SCALAR_F64, 5, 4, 0, 0), saddle = problem_workload(group, "saddle:2");
 
     sweep_allocations(&grid, "bicg", "iluk", "overlap=1,ordering=rcm,triangular_sweeps=1");
     sweep_allocations(&grid, "bicg", "chebyshev", "");

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "dist/multiply.h"
-#include "dist/reduce.h"
+#include "dist/comm/reduce.h"
+#include "dist/linear/multiply.h"
 #include "kernels/arrays.h"
 #include "kernels/backend.h"
 #include "tests/dist/check.h"
@@ -23,12 +23,12 @@ typedef enum {
     MOSTLY_EMPTY,
     SHAPE_COUNT,
     GRAPH /* too large to try in every format */
-} Shape;
+} RowShape;
 
 static const int32_t shape_rows[SHAPE_COUNT] = {17011, 4002, 17011, 3001, 5003, 301, 2003};
 static const int32_t shape_columns[SHAPE_COUNT] = {17011, 4002, 17011, 70001, 9001, 2003, 2003};
 
-static int32_t row_length(Shape shape, int32_t row, uint64_t *seed)
+static int32_t row_length(RowShape shape, int32_t row, uint64_t *seed)
 {
     if (shape == SKEWED)
         return row == 77        ? 9001
@@ -39,7 +39,7 @@ static int32_t row_length(Shape shape, int32_t row, uint64_t *seed)
     return shape == WIDE ? 60 + (int32_t)random_below(seed, 30) : (int32_t)random_below(seed, 9);
 }
 
-static int32_t fill_row(Shape shape, int32_t row, uint64_t *seed, int32_t *column)
+static int32_t fill_row(RowShape shape, int32_t row, uint64_t *seed, int32_t *column)
 {
     static const int32_t offsets[] = {-700, -41, -1, 0, 1, 41, 700};
     int32_t count = 0, columns = shape_columns[shape], length = row_length(shape, row, seed);
@@ -93,7 +93,7 @@ static Csr host_graph(Work *work, ScalarType type, uint64_t *seed)
     return a;
 }
 
-static Csr host_block(Work *work, Shape shape, ScalarType type, uint64_t *seed)
+static Csr host_block(Work *work, RowShape shape, ScalarType type, uint64_t *seed)
 {
     if (shape == GRAPH)
         return host_graph(work, type, seed);
@@ -134,9 +134,9 @@ static double tolerance(ScalarType type)
 
 typedef struct {
     Value *x, *z, *u, *v, *scale, *dot;
-} Operands;
+} MultiplyInputs;
 
-static void check_column(const Csr *a, const Operands *o, int32_t c, bool fused, const Value *y, Number dot,
+static void check_column(const Csr *a, const MultiplyInputs *o, int32_t c, bool fused, const Value *y, Number dot,
                          ScalarType type)
 {
     long double complex expected_dot = 0;
@@ -188,7 +188,7 @@ static Value *run_multiply(Work *work, const Storage *storage, ScalarType type, 
 static void check_multiplies(Work *work, const Csr *a, const Storage *storage, ScalarType type, const void *stored,
                              int32_t k, uint64_t *seed)
 {
-    Operands o;
+    MultiplyInputs o;
     Multiply m = {
         .columns = k, .y = {NULL, a->rows}, .alpha = {-0.5, 0}, .beta = {2, 0}, .u_factor = 3, .v_factor = -0.25};
 
@@ -254,9 +254,9 @@ static void check_spans(Work *work, const Csr *a, const Runs *runs)
     CHECK(in_hubs > a->entries / 3, "the hubs serve only %d entries", in_hubs);
 }
 
-static void check_format(Context *context, Shape shape, ScalarType type, const FormatOptions *options, int32_t k)
+static void check_format(Group *group, RowShape shape, ScalarType type, const FormatOptions *options, int32_t k)
 {
-    Work work = work_begin(context, &check_error);
+    Work work = work_begin(group, &check_error);
     uint64_t seed = shape + 10 * type;
     Csr host = host_block(&work, shape, type, &seed), a = device_block(&work, &host, type);
     Storage storage;
@@ -286,7 +286,7 @@ static void check_format(Context *context, Shape shape, ScalarType type, const F
 }
 
 /* The ranks share out the combinations, since a Storage is local. */
-static void fused_multiplies(Context *context)
+static void fused_multiplies(Group *group)
 {
     static const FormatOptions formats[] = {
         {FORMAT_AUTO, 0, 0, false},  {FORMAT_CSR, 0, 0, false},  {FORMAT_CSR, 0, 0, true}, {FORMAT_SELL, 0, 0, false},
@@ -294,26 +294,26 @@ static void fused_multiplies(Context *context)
     static const int32_t columns[] = {1, 3, 8, 2, 5};
     int turn = 0;
 
-    for (Shape shape = 0; shape < SHAPE_COUNT; shape++)
+    for (RowShape shape = 0; shape < SHAPE_COUNT; shape++)
         for (size_t f = 0; f < COUNT_OF(formats); f++)
             for (int pair = 0; pair < 2; pair++, turn++)
-                if (turn % context->size == context->rank)
-                    check_format(context, shape, (ScalarType)((2 * pair + shape + f / 2) % SCALAR_TYPE_COUNT),
+                if (turn % group->size == group->rank)
+                    check_format(group, shape, (ScalarType)((2 * pair + shape + f / 2) % SCALAR_TYPE_COUNT),
                                  &formats[f], columns[turn % COUNT_OF(columns)]);
 }
 
 /* Only a GPU has a kernel of each type for them. */
-static void graphs_get_spans(Context *context)
+static void graphs_get_spans(Group *group)
 {
-    int types = context->device->backend->vendor ? SCALAR_TYPE_COUNT : 1;
+    int types = group->device->backend->vendor ? SCALAR_TYPE_COUNT : 1;
 
-    for (int type = context->rank; type < types; type += context->size)
-        check_format(context, GRAPH, (ScalarType)type, &(FormatOptions){0}, 1 + type);
+    for (int type = group->rank; type < types; type += group->size)
+        check_format(group, GRAPH, (ScalarType)type, &(FormatOptions){0}, 1 + type);
 }
 
-static int64_t index_bytes(Context *context, Shape shape, int32_t *entries)
+static int64_t index_bytes(Group *group, RowShape shape, int32_t *entries)
 {
-    Work work = work_begin(context, &check_error);
+    Work work = work_begin(group, &check_error);
     Csr host = host_block(&work, shape, SCALAR_F64, &(uint64_t){1}), a = device_block(&work, &host, SCALAR_F64);
     Storage storage;
 
@@ -327,15 +327,15 @@ static int64_t index_bytes(Context *context, Shape shape, int32_t *entries)
     return bytes;
 }
 
-static void indices_are_compressed(Context *context)
+static void indices_are_compressed(Group *group)
 {
     int32_t stored;
-    int64_t bytes = index_bytes(context, BANDED, &stored);
+    int64_t bytes = index_bytes(group, BANDED, &stored);
 
     CHECK(bytes < stored / 10, "a band has %lld bytes of indices", (long long)bytes);
-    bytes = index_bytes(context, BLOCKS, &stored);
+    bytes = index_bytes(group, BLOCKS, &stored);
     CHECK(bytes < stored, "blocks have %lld bytes of indices", (long long)bytes);
-    bytes = index_bytes(context, NEARBY, &stored);
+    bytes = index_bytes(group, NEARBY, &stored);
     CHECK(bytes < 2.5 * stored, "nearby columns have %lld bytes of indices", (long long)bytes);
 }
 
@@ -373,10 +373,10 @@ static Csr host_copy(Work *work, const Csr *c, ScalarType type)
 }
 
 /* A A' has rows from empty to thousands of entries, so it passes through every size of the GPU's hash tables. */
-static void products_of_all_sizes(Context *context)
+static void products_of_all_sizes(Group *group)
 {
-    for (Shape shape = context->rank; shape < SHAPE_COUNT; shape += context->size) {
-        Work work = work_begin(context, &check_error);
+    for (RowShape shape = group->rank; shape < SHAPE_COUNT; shape += group->size) {
+        Work work = work_begin(group, &check_error);
         ScalarType type = (ScalarType)(shape % SCALAR_TYPE_COUNT);
         Csr host_a = host_block(&work, shape, type, &(uint64_t){shape}), a = device_block(&work, &host_a, type);
         int32_t *source;

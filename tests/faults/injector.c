@@ -129,7 +129,7 @@ Status __wrap_request_run(Request *request, uint64_t resumed)
 }
 
 DECLARE(replica_create);
-Status __wrap_replica_create(Context *context, const Config *config, const Log *log, Replica **out, Error *err)
+Status __wrap_replica_create(Group *group, const Config *config, const Log *log, Replica **out, Error *err)
 {
     const char *path = getenv("SPARSED_FAULTS");
 
@@ -138,10 +138,10 @@ Status __wrap_replica_create(Context *context, const Config *config, const Log *
 
         fault_controls = mmap(NULL, sizeof(Controls), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
         if (fault_controls == MAP_FAILED)
-            context_abort(context, "the file of SPARSED_FAULTS cannot be mapped");
+            group_abort(group, "the file of SPARSED_FAULTS cannot be mapped");
         close(file);
     }
-    own_rank = context->rank;
-    return __real_replica_create(context, config, log, out, err);
+    own_rank = group->rank;
+    return __real_replica_create(group, config, log, out, err);
 }
 /* NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses) */

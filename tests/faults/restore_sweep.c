@@ -10,6 +10,7 @@
 #include "daemon/state/replica.h"
 #include "daemon/state/restore.h"
 #include "dist/assembly/share.h"
+#include "dist/comm/world.h"
 #include "tests/faults/injector.h"
 
 enum {
@@ -22,7 +23,7 @@ typedef struct {
     uint64_t digests[MOST_OBJECTS]; /* of this rank's share; zero for an unloaded object */
 } Outcome;
 
-static Context *context;
+static Group *group;
 static FaultKind swept;
 static Config config;
 static Error err;
@@ -35,7 +36,7 @@ static void require(bool condition, const char *what)
         return;
     snprintf(cause, sizeof cause, "%s, with kind %d failing on rank %d from call %d: %s", what, (int)swept,
              (int)fault_controls->rank, (int)fault_controls->first, err.message);
-    context_abort(context, cause);
+    group_abort(group, cause);
 }
 
 static uint64_t add_share(uint64_t digest, Status exported, Share *share)
@@ -76,17 +77,17 @@ static void require_same_on_all_ranks(int64_t value)
 {
     int64_t least[] = {value, -value};
 
-    comm_minimum(context, least, COUNT_OF(least));
+    comm_minimum(group, least, COUNT_OF(least));
     require(least[0] == -least[1], "the ranks disagree");
 }
 
 static Outcome restore(FaultKind kind)
 {
     int64_t blocks = host_live_blocks();
-    size_t bytes = context->device->budget.used;
+    size_t bytes = group->device->budget.used;
     Replica *replica = NULL;
 
-    require(!replica_create(context, &config, NULL, &replica, &err) && !replica_open_directory(replica, &err),
+    require(!replica_create(group, &config, NULL, &replica, &err) && !replica_open_directory(replica, &err),
             "no replica");
     fault_controls->calls = 0;
     fault_controls->kind = swept = kind;
@@ -101,7 +102,7 @@ static Outcome restore(FaultKind kind)
         outcome.digests[outcome.count] = object_digest(replica->registry.objects[outcome.count]);
     }
     replica_destroy(replica);
-    require(host_live_blocks() == blocks && context->device->budget.used == bytes, "memory is lost");
+    require(host_live_blocks() == blocks && group->device->budget.used == bytes, "memory is lost");
     return outcome;
 }
 
@@ -128,7 +129,7 @@ static int64_t sweep(FaultKind kind, int rank, int64_t count, int64_t stride, co
         int64_t fired = fault_controls->calls >= fault_controls->first;
 
         compare(&outcome, clean, kind);
-        comm_sum(context, &fired, 1);
+        comm_sum(group, &fired, 1);
         if (!fired)
             return faults;
     }
@@ -139,7 +140,7 @@ int main(int argc, char **argv)
     int64_t allocations = 0, file_calls = 0;
     bool is_root;
 
-    if (argc != 3 || context_start(&(ContextOptions){.backend = getenv("SPARSED_BACKEND")}, &context, &is_root, &err))
+    if (argc != 3 || world_start(&(WorldOptions){.backend = getenv("SPARSED_BACKEND")}, &group, &is_root, &err))
         return EXIT_FAILURE;
     config_init(&config);
     config.state_dir = argv[1];
@@ -147,7 +148,7 @@ int main(int argc, char **argv)
     Outcome clean = restore(FAULT_NONE);
     for (size_t i = 0; i < clean.count; i++)
         require(clean.digests[i], "an object is unloaded without a fault");
-    for (int rank = 0; rank < context->size; rank++) {
+    for (int rank = 0; rank < group->size; rank++) {
         for (int persistent = 0; persistent < 2; persistent++) {
             int64_t count = persistent ? INT64_MAX : 1;
 
@@ -157,6 +158,6 @@ int main(int argc, char **argv)
     }
     if (is_root)
         printf("%zu objects, %" PRId64 " allocations, %" PRId64 " file calls\n", clean.count, allocations, file_calls);
-    context_stop(context, EXIT_SUCCESS);
+    world_stop(group, EXIT_SUCCESS);
     return EXIT_SUCCESS;
 }

@@ -3,18 +3,19 @@
 
 #include <stdlib.h>
 
+#include "dist/comm/world.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {
     BUDGET_BYTES = 4 << 20
 };
 
-static Context *context;
+static Group *group;
 static size_t used_before;
 
 static void stop(void)
 {
-    context_stop(context, EXIT_SUCCESS);
+    world_stop(group, EXIT_SUCCESS);
 }
 
 Replica *one_rank_begin(const Config *config)
@@ -23,12 +24,12 @@ Replica *one_rank_begin(const Config *config)
     Error err;
     bool is_root;
 
-    if (!context) {
-        REQUIRE(context_start(&(ContextOptions){"cpu", BUDGET_BYTES, 0}, &context, &is_root, &err) == STATUS_OK);
+    if (!group) {
+        REQUIRE(world_start(&(WorldOptions){"cpu", BUDGET_BYTES, 0}, &group, &is_root, &err) == STATUS_OK);
         atexit(stop);
     }
-    used_before = context->device->budget.used;
-    REQUIRE(replica_create(context, config, NULL, &replica, &err) == STATUS_OK);
+    used_before = group->device->budget.used;
+    REQUIRE(replica_create(group, config, NULL, &replica, &err) == STATUS_OK);
     replica->instance = replica->registry.last_handle = replica->jobs.last_id = 0;
     return replica;
 }
@@ -36,5 +37,5 @@ Replica *one_rank_begin(const Config *config)
 void one_rank_end(Replica *replica)
 {
     replica_destroy(replica);
-    REQUIRE(context->device->budget.used == used_before);
+    REQUIRE(group->device->budget.used == used_before);
 }

@@ -8,7 +8,7 @@ SCRIPTS = $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh|^. shellcheck shell='
 # Tests need no type annotations.
 TYPED = $(filter-out tests/%,$(call sources_named,py))
 LINT_MAKE := MAKEFLAGS= $(MAKE) BUILD=$(BUILD)
-LINTERS := lint-includes lint-format lint-python lint-shell lint-tidy
+LINTERS := lint-includes lint-launches lint-format lint-python lint-shell lint-tidy
 
 .PHONY: lint lint-ready format $(LINTERS)
 
@@ -24,7 +24,10 @@ lint: lint-ready
 $(VENV)/requirements-lint.installed: | $(VENV)/requirements.installed
 
 lint-includes:
-	$(TEST_PYTHON) -m tests.lint.includes $(FORMATTED)
+	@$(TEST_PYTHON) -m tests.lint.includes $(FORMATTED)
+
+lint-launches:
+	@$(TEST_PYTHON) -m tests.lint.launches $(FORMATTED)
 
 lint-format:
 	@clang-format --dry-run --Werror $(FORMATTED)

@@ -70,7 +70,7 @@ def cycle_faults(includes: list[Include]) -> Iterator[str]:
         if crossed := crossing(include):
             folder, part, used = crossed
             uses[folder][part].setdefault(used, include)
-    for folder in sorted(uses.keys() - layers.TANGLED):
+    for folder in sorted(uses):
         try:
             graphlib.TopologicalSorter(uses[folder]).prepare()
         except graphlib.CycleError as error:

@@ -21,6 +21,8 @@ REACH = {
 # A part is a subfolder, or the NAME that NAME.c, NAME.h and the private NAME_contents.h share. A folder at any depth
 # may have a row; one without a row only has to be free of cycles.
 LAYERS: dict[str, tuple[str, ...]] = {
+    "dist/": ("comm", "host", "options", "linear", "assembly", "ops", "krylov", "direct", "precond", "solver"),
+    "dist/precond/": ("precond", "support", "simple", "factors", "amg", "compose"),
     "daemon/": ("base", "channel", "store", "objects", "state", "handlers", "ranks", "front", "main"),
     "client/": ("sparsed", "transport", "calls", "api", "cli", "examples"),
     "client/transport/": ("client", "ping", "heartbeat", "private_daemon", "exchange"),
@@ -53,13 +55,6 @@ LAYERS: dict[str, tuple[str, ...]] = {
         "main",
     ),
 }
-
-# Folders whose parts may still include each other in a cycle.
-TANGLED = (
-    "dist/",
-    "dist/solver/",
-    "kernels/",
-)
 
 # The one folder that may include each library's headers.
 LIBRARIES = {

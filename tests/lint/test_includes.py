@@ -19,7 +19,6 @@ CLEAN = {
 @pytest.fixture(autouse=True)
 def table(monkeypatch):
     monkeypatch.setattr(layers, "LAYERS", {"daemon/": ("low", "high", "main"), "daemon/high/": ("one", "two")})
-    monkeypatch.setattr(layers, "TANGLED", ())
 
 
 def test_sources_in_their_layers_pass():

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "dist/linear/convert.h"
 #include "tests/service/api_test.h"
 
 /* Runs its statement for each row i and column j. */

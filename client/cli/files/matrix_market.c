@@ -17,7 +17,7 @@ typedef enum {
     FIELD_COMPLEX,
     FIELD_INTEGER,
     FIELD_PATTERN,
-} Field;
+} MarketField;
 
 typedef enum {
     GENERAL,
@@ -36,7 +36,7 @@ typedef struct {
     Span lines;
     int64_t line; /* the number of the last one taken */
     bool is_vector, is_array;
-    Field field;
+    MarketField field;
     Symmetry symmetry;
     int64_t declared, seen, size_line;
     int64_t next_row, next_col; /* of an array */
@@ -45,7 +45,7 @@ typedef struct {
     bool comma_is_certain;
     int64_t point_line; /* one with a decimal point */
     Sparse *matrix;
-} Reader;
+} MarketReader;
 
 static Words split(Span line, const char *separators)
 {
@@ -73,7 +73,7 @@ static Words split_entry(Span line, bool starts_with_index)
     return starts_with_index && memchr(line.begin, ',', first) ? split(line, " \t,") : words;
 }
 
-static Status refill(Reader *reader, Error *err)
+static Status refill(MarketReader *reader, Error *err)
 {
     if (reader->lines.begin < reader->lines.end)
         return STATUS_OK;
@@ -83,7 +83,7 @@ static Status refill(Reader *reader, Error *err)
 }
 
 /* The next line that is not blank, without its comment if `drop_comments`. Empty at the end of the file. */
-static Status next_line(Reader *reader, bool drop_comments, Span *line, Error *err)
+static Status next_line(MarketReader *reader, bool drop_comments, Span *line, Error *err)
 {
     for (size_t filler = 0; filler <= FILLER_LIMIT;) {
         Status status = refill(reader, err);
@@ -119,7 +119,7 @@ bool matrix_market_starts(Span head)
 }
 
 /* Finds the banner's word among `choices`, which are separated by ", ". */
-static Status choose(Reader *reader, Span word, const char *what, const char *choices, int *choice, Error *err)
+static Status choose(MarketReader *reader, Span word, const char *what, const char *choices, int *choice, Error *err)
 {
     char copy[64];
 
@@ -135,7 +135,7 @@ static Status choose(Reader *reader, Span word, const char *what, const char *ch
                    excerpt(word).text, choices);
 }
 
-static Status read_banner(Reader *reader, Error *err)
+static Status read_banner(MarketReader *reader, Error *err)
 {
     int object = 0, format = 0, field = 0, symmetry = 0;
     Span line;
@@ -156,7 +156,7 @@ static Status read_banner(Reader *reader, Error *err)
         return STATUS_INVALID;
     reader->is_vector = object == 1;
     reader->is_array = format == 1;
-    reader->field = field > FIELD_PATTERN ? FIELD_REAL : (Field)field;
+    reader->field = field > FIELD_PATTERN ? FIELD_REAL : (MarketField)field;
     reader->symmetry = (Symmetry)symmetry;
     if (reader->is_vector && reader->symmetry != GENERAL)
         return fail_at(reader->source, reader->line, err, "a vector has no symmetry; its banner must say 'general'");
@@ -165,7 +165,7 @@ static Status read_banner(Reader *reader, Error *err)
     return STATUS_OK;
 }
 
-static Status count_array_entries(Reader *reader, Error *err)
+static Status count_array_entries(MarketReader *reader, Error *err)
 {
     int64_t rows = reader->matrix->rows;
 
@@ -176,7 +176,7 @@ static Status count_array_entries(Reader *reader, Error *err)
     return STATUS_OK;
 }
 
-static Status read_sizes(Reader *reader, Error *err)
+static Status read_sizes(MarketReader *reader, Error *err)
 {
     static const char *const layouts[] = {"rows, columns and entries", "rows and columns", "length and entries",
                                           "length"};
@@ -211,7 +211,7 @@ static Status read_sizes(Reader *reader, Error *err)
 }
 
 /* Appends an entry and its mirror image. There must be room for both. */
-static inline void store(Reader *reader, int64_t row, int64_t col, Number value)
+static inline void store(MarketReader *reader, int64_t row, int64_t col, Number value)
 {
     sparse_append(reader->matrix, row, col, value);
     reader->seen++;
@@ -225,7 +225,7 @@ static inline void store(Reader *reader, int64_t row, int64_t col, Number value)
     sparse_append(reader->matrix, col, row, value);
 }
 
-static inline void store_in_array(Reader *reader, Number value)
+static inline void store_in_array(MarketReader *reader, Number value)
 {
     reader->next_row += reader->symmetry == SKEW_SYMMETRIC && reader->next_row == reader->next_col;
     store(reader, reader->next_row, reader->next_col, value);
@@ -249,7 +249,7 @@ static inline char *quick_index(char *at, int64_t limit, int64_t *index)
     return at && (unsigned char)*at <= ' ' && (uint64_t)(*index -= 1) < (uint64_t)limit ? at : NULL;
 }
 
-static inline char *quick_value(Reader *reader, char *at, double *value)
+static inline char *quick_value(MarketReader *reader, char *at, double *value)
 {
     char *word = at ? skip_blanks(at) : NULL;
 
@@ -264,7 +264,7 @@ static inline char *quick_value(Reader *reader, char *at, double *value)
 }
 
 /* Stops at the first line that is not a plain, valid entry, or when lines or room run out. */
-static void read_plain_entries(Reader *reader)
+static void read_plain_entries(MarketReader *reader)
 {
     Sparse *matrix = reader->matrix;
 
@@ -294,7 +294,7 @@ static void read_plain_entries(Reader *reader)
     }
 }
 
-static Status read_index(Reader *reader, Span word, const char *what, int64_t limit, int64_t *index, Error *err)
+static Status read_index(MarketReader *reader, Span word, const char *what, int64_t limit, int64_t *index, Error *err)
 {
     if (!parse_integer(word, index))
         return fail_at(reader->source, reader->line, err, "the %s index '%s' is not a whole number", what,
@@ -309,7 +309,7 @@ static Status read_index(Reader *reader, Span word, const char *what, int64_t li
     return STATUS_OK;
 }
 
-static Status read_value(Reader *reader, Span word, double *value, Error *err)
+static Status read_value(MarketReader *reader, Span word, double *value, Error *err)
 {
     bool has_comma = reader->source->request->decimal != DECIMAL_POINT && memchr(word.begin, ',', span_length(word));
     int64_t whole = 0;
@@ -332,7 +332,7 @@ static Status read_value(Reader *reader, Span word, double *value, Error *err)
     return STATUS_OK;
 }
 
-static Status read_entry(Reader *reader, Span line, Error *err)
+static Status read_entry(MarketReader *reader, Span line, Error *err)
 {
     int indices = reader->is_array ? 0 : 2 - reader->is_vector;
     int values = reader->field == FIELD_PATTERN ? 0 : 1 + (reader->field == FIELD_COMPLEX);
@@ -364,7 +364,7 @@ static Status read_entry(Reader *reader, Span line, Error *err)
 }
 
 /* Room grows with the entries that arrive, so that a size line alone allocates next to nothing. */
-static Status make_room(Reader *reader, Error *err)
+static Status make_room(MarketReader *reader, Error *err)
 {
     Sparse *matrix = reader->matrix;
     int64_t most = matrix->count + (reader->symmetry == GENERAL ? 1 : 2) * (reader->declared - reader->seen) + 2;
@@ -375,7 +375,7 @@ static Status make_room(Reader *reader, Error *err)
     return sparse_reserve(matrix, wanted < most ? wanted : most, err);
 }
 
-static Status read_entries(Reader *reader, Error *err)
+static Status read_entries(MarketReader *reader, Error *err)
 {
     for (;;) {
         Span line;
@@ -398,7 +398,7 @@ static Status read_entries(Reader *reader, Error *err)
     return STATUS_OK;
 }
 
-static Status check_decimal_marks(const Reader *reader, Error *err)
+static Status check_decimal_marks(const MarketReader *reader, Error *err)
 {
     if (reader->point_line && reader->comma_line)
         return fail_at(reader->source, reader->comma_line, err,
@@ -423,7 +423,7 @@ static int compare_positions(const void *left, const void *right)
 }
 
 /* A symmetric file that lists both (i, j) and (j, i) may mean either their sum or each of them once. */
-static Status check_triangles(const Reader *reader, Error *err)
+static Status check_triangles(const MarketReader *reader, Error *err)
 {
     const Sparse *a = reader->matrix;
     Status status = STATUS_OK;
@@ -455,7 +455,7 @@ static Status check_triangles(const Reader *reader, Error *err)
 
 Status matrix_market_read(Source *source, Contents *out, Error *err)
 {
-    Reader reader = {.source = source, .matrix = &out->sparse};
+    MarketReader reader = {.source = source, .matrix = &out->sparse};
     Status status;
 
     if ((status = read_banner(&reader, err)) || (status = read_sizes(&reader, err))

@@ -18,7 +18,7 @@ typedef struct {
     Source *source;
     int width; /* of an index */
     ScalarType type;
-} Reader;
+} PetscReader;
 
 static bool is_class(int64_t id)
 {
@@ -39,7 +39,7 @@ bool petsc_starts(Span head)
 }
 
 /* Makes the window hold `count` items. */
-static Status require(Reader *reader, int64_t count, size_t size, const char *what, Error *err)
+static Status require(PetscReader *reader, int64_t count, size_t size, const char *what, Error *err)
 {
     size_t bytes = 0;
 
@@ -53,14 +53,14 @@ static Status require(Reader *reader, int64_t count, size_t size, const char *wh
     return status;
 }
 
-static int64_t take_index(Reader *reader)
+static int64_t take_index(PetscReader *reader)
 {
     reader->source->window.begin += reader->width;
     return load_signed(reader->source->window.begin - reader->width, reader->width, true);
 }
 
 /* Whether `count` scalars of this size are followed by the end of the file, or by another object. */
-static bool fits_size(const Reader *reader, int64_t count, size_t size)
+static bool fits_size(const PetscReader *reader, int64_t count, size_t size)
 {
     Span window = reader->source->window;
     size_t end = (size_t)count * size;
@@ -94,7 +94,7 @@ static bool looks_like_c64(const char *bytes, int64_t count)
 }
 
 /* The window starts at the first object's `count` values. */
-static Status find_scalar_type(Reader *reader, int64_t count, Error *err)
+static Status find_scalar_type(PetscReader *reader, int64_t count, Error *err)
 {
     static const ScalarType candidates[] = {SCALAR_F64, SCALAR_C128, SCALAR_F32, SCALAR_C64};
     const char *given = reader->source->request->petsc_scalar;
@@ -118,7 +118,7 @@ static Status find_scalar_type(Reader *reader, int64_t count, Error *err)
                    given ? given : "f32, f64, c64 or c128");
 }
 
-static Status take_values(Reader *reader, int64_t count, double *values, Error *err)
+static Status take_values(PetscReader *reader, int64_t count, double *values, Error *err)
 {
     int size = scalar_is_single(reader->type) ? 4 : 8, parts = scalar_is_complex(reader->type) ? 2 : 1;
 
@@ -131,7 +131,7 @@ static Status take_values(Reader *reader, int64_t count, double *values, Error *
     return STATUS_OK;
 }
 
-static Status read_rows(Reader *reader, int64_t count, Sparse *a, Error *err)
+static Status read_rows(PetscReader *reader, int64_t count, Sparse *a, Error *err)
 {
     Status status = require(reader, a->rows + count, reader->width, "row lengths and column indices", err);
 
@@ -160,7 +160,7 @@ static Status read_rows(Reader *reader, int64_t count, Sparse *a, Error *err)
 }
 
 /* A dense matrix is stored row after row. */
-static Status place_dense_entries(Reader *reader, Sparse *a, Error *err)
+static Status place_dense_entries(PetscReader *reader, Sparse *a, Error *err)
 {
     int64_t count = 0;
     Status status = require(reader, __builtin_mul_overflow(a->rows, a->cols, &count) ? -1 : count, 4, "values", err);
@@ -172,7 +172,7 @@ static Status place_dense_entries(Reader *reader, Sparse *a, Error *err)
     return status;
 }
 
-static Status read_matrix(Reader *reader, Sparse *a, Error *err)
+static Status read_matrix(PetscReader *reader, Sparse *a, Error *err)
 {
     Status status = require(reader, 3, reader->width, "header", err);
 
@@ -192,7 +192,7 @@ static Status read_matrix(Reader *reader, Sparse *a, Error *err)
     return status == STATUS_OK ? take_values(reader, a->count, a->values, err) : status;
 }
 
-static Status read_vector(Reader *reader, bool is_first, VectorBlock *vector, Error *err)
+static Status read_vector(PetscReader *reader, bool is_first, VectorBlock *vector, Error *err)
 {
     Status status = require(reader, 1, reader->width, "vector", err);
     int64_t length = status == STATUS_OK ? take_index(reader) : 0;
@@ -206,7 +206,7 @@ static Status read_vector(Reader *reader, bool is_first, VectorBlock *vector, Er
 }
 
 /* Whether the next object is a vector of this length. */
-static bool vector_follows(const Reader *reader, int64_t length)
+static bool vector_follows(const PetscReader *reader, int64_t length)
 {
     Span window = reader->source->window;
 
@@ -217,7 +217,7 @@ static bool vector_follows(const Reader *reader, int64_t length)
 
 Status petsc_read(Source *source, Contents *out, Error *err)
 {
-    Reader reader = {source, index_width(source->window), SCALAR_F64};
+    PetscReader reader = {source, index_width(source->window), SCALAR_F64};
     Role role = source->request->role;
     int wanted = role == ROLE_GUESS ? 2 : role == ROLE_VECTOR;
 

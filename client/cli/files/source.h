@@ -14,7 +14,7 @@ enum {
 
 typedef struct {
     const FileRequest *request;
-    Stream *stream;
+    ByteStream *stream;
     Span window; /* read, but not yet used: a reader moves its beginning */
     bool at_end; /* nothing follows the window */
     char *buffer;

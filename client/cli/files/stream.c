@@ -20,7 +20,7 @@ enum {
 
 static const int64_t DEFAULT_SIZE_LIMIT = INT64_C(256) << 30;
 
-struct Stream {
+struct ByteStream {
     const FileRequest *request;
     int descriptor;
     int64_t position, size; /* in the file itself; the size is -1 for a pipe */
@@ -40,7 +40,7 @@ typedef struct {
     char file[NAME_SIZE], matrix[NAME_SIZE], list[NAME_SIZE];
 } Members;
 
-static ssize_t read_file(Stream *stream)
+static ssize_t read_file(ByteStream *stream)
 {
     ssize_t total = 0;
 
@@ -58,7 +58,7 @@ static ssize_t read_file(Stream *stream)
     return total;
 }
 
-static ssize_t read_raw(Stream *stream)
+static ssize_t read_raw(ByteStream *stream)
 {
     const FileRequest *request = stream->request;
     ssize_t count = 0;
@@ -77,14 +77,14 @@ static ssize_t read_raw(Stream *stream)
     return count;
 }
 
-static ssize_t fail_gzip(Stream *stream, const char *cause)
+static ssize_t fail_gzip(ByteStream *stream, const char *cause)
 {
     error_set(&stream->failure, STATUS_INVALID, "%s: the gzip data is damaged (%s); fetch the file again", stream->name,
               cause ? cause : "unknown cause");
     return -1;
 }
 
-static ssize_t read_gzip(Stream *stream)
+static ssize_t read_gzip(ByteStream *stream)
 {
     z_stream *gzip = &stream->gzip;
 
@@ -113,7 +113,7 @@ static ssize_t read_gzip(Stream *stream)
 
 static la_ssize_t feed_archive(struct archive *archive, void *user_data, const void **block)
 {
-    Stream *stream = user_data;
+    ByteStream *stream = user_data;
 
     (void)archive;
     if (!stream->gzipped) {
@@ -131,7 +131,7 @@ static la_ssize_t feed_archive(struct archive *archive, void *user_data, const v
     return read_gzip(stream);
 }
 
-static Status fail_archive(Stream *stream, Error *err)
+static Status fail_archive(ByteStream *stream, Error *err)
 {
     const char *cause = archive_error_string(stream->archive);
 
@@ -141,7 +141,7 @@ static Status fail_archive(Stream *stream, Error *err)
                 stream->name, cause ? cause : "unknown cause");
 }
 
-static void stop_archive(Stream *stream)
+static void stop_archive(ByteStream *stream)
 {
     archive_read_free(stream->archive);
     stream->archive = NULL;
@@ -151,7 +151,7 @@ static void stop_archive(Stream *stream)
     stream->position = stream->produced = 0;
 }
 
-static Status start_archive(Stream *stream, Error *err)
+static Status start_archive(ByteStream *stream, Error *err)
 {
     stream->archive = archive_read_new();
     if (!stream->archive)
@@ -193,7 +193,7 @@ static bool is_collection_member(const char *path, const char *suffix)
     return length > 0 && !strncmp(base, folder, length) && !strcasecmp(base + length, suffix);
 }
 
-static bool is_wanted(const Stream *stream, const char *path)
+static bool is_wanted(const ByteStream *stream, const char *path)
 {
     Role role = stream->request->role;
 
@@ -213,7 +213,7 @@ static void note_member(Members *members, const char *path)
     }
 }
 
-static Status count_bytes(Stream *stream, int64_t count, Error *err)
+static Status count_bytes(ByteStream *stream, int64_t count, Error *err)
 {
     int64_t limit = stream->request->size_limit ? stream->request->size_limit : DEFAULT_SIZE_LIMIT;
 
@@ -225,7 +225,7 @@ static Status count_bytes(Stream *stream, int64_t count, Error *err)
 }
 
 /* Moves to the next ordinary file that is not hidden. *path is NULL at the end, and "" outside an archive. */
-static Status next_member(Stream *stream, const char **path, Error *err)
+static Status next_member(ByteStream *stream, const char **path, Error *err)
 {
     struct archive_entry *entry = NULL;
 
@@ -250,7 +250,7 @@ static Status next_member(Stream *stream, const char **path, Error *err)
     return STATUS_OK;
 }
 
-static Status skip_member(Stream *stream, Error *err)
+static Status skip_member(ByteStream *stream, Error *err)
 {
     char scratch[BLOCK_SIZE];
     Status status = STATUS_OK;
@@ -261,7 +261,7 @@ static Status skip_member(Stream *stream, Error *err)
 }
 
 /* Stops at the member called `name`, or with no name at the one that suits the request. */
-static Status find_member(Stream *stream, const char *name, Members *passed, bool *found, Error *err)
+static Status find_member(ByteStream *stream, const char *name, Members *passed, bool *found, Error *err)
 {
     const char *path = NULL;
     Status status = start_archive(stream, err);
@@ -278,7 +278,7 @@ static Status find_member(Stream *stream, const char *name, Members *passed, boo
     return status;
 }
 
-static Status open_member(Stream *stream, Error *err)
+static Status open_member(ByteStream *stream, Error *err)
 {
     Members members = {0}, again = {0};
     bool found = false;
@@ -302,9 +302,9 @@ static Status open_member(Stream *stream, Error *err)
     return status;
 }
 
-Status stream_open(const FileRequest *request, Stream **out, Error *err)
+Status stream_open(const FileRequest *request, ByteStream **out, Error *err)
 {
-    Stream *stream = *out = calloc(1, sizeof *stream);
+    ByteStream *stream = *out = calloc(1, sizeof *stream);
     bool is_stdin = !request->memory && !strcmp(request->path, "-");
     struct stat about;
 
@@ -323,7 +323,7 @@ Status stream_open(const FileRequest *request, Stream **out, Error *err)
     return open_member(stream, err);
 }
 
-void stream_close(Stream *stream)
+void stream_close(ByteStream *stream)
 {
     if (!stream)
         return;
@@ -333,12 +333,12 @@ void stream_close(Stream *stream)
     free(stream);
 }
 
-const char *stream_name(const Stream *stream)
+const char *stream_name(const ByteStream *stream)
 {
     return stream->name;
 }
 
-Status stream_read(Stream *stream, void *buffer, size_t size, size_t *count, Error *err)
+Status stream_read(ByteStream *stream, void *buffer, size_t size, size_t *count, Error *err)
 {
     la_ssize_t result = archive_read_data(stream->archive, buffer, size);
 
@@ -348,7 +348,7 @@ Status stream_read(Stream *stream, void *buffer, size_t size, size_t *count, Err
     return count_bytes(stream, result, err);
 }
 
-Status stream_finish(Stream *stream, bool *has_rhs, Error *err)
+Status stream_finish(ByteStream *stream, bool *has_rhs, Error *err)
 {
     const char *path = "";
     Status status = STATUS_OK;

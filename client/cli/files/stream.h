@@ -4,19 +4,19 @@
 
 #include "client/cli/files/request.h"
 
-typedef struct Stream Stream;
+typedef struct ByteStream ByteStream;
 
 /* May leave *out half built; stream_close() accepts that. */
-Status stream_open(const FileRequest *request, Stream **out, Error *err);
-void stream_close(Stream *stream);
+Status stream_open(const FileRequest *request, ByteStream **out, Error *err);
+void stream_close(ByteStream *stream);
 
 /* The path, with the member's name if there is one. */
-const char *stream_name(const Stream *stream);
+const char *stream_name(const ByteStream *stream);
 
 /* *count is zero only at the end. */
-Status stream_read(Stream *stream, void *buffer, size_t size, size_t *count, Error *err);
+Status stream_read(ByteStream *stream, void *buffer, size_t size, size_t *count, Error *err);
 
 /* Reads on to the end of the file, so that its checksum is checked. Tells whether an archive has a right-hand side. */
-Status stream_finish(Stream *stream, bool *has_rhs, Error *err);
+Status stream_finish(ByteStream *stream, bool *has_rhs, Error *err);
 
 #endif

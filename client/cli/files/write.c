@@ -37,7 +37,7 @@ typedef struct {
     int failure; /* the first errno */
     size_t used;
     char buffer[BUFFER_SIZE];
-} Sink;
+} OutputFile;
 
 static bool has_suffix(const char *path, const char *suffix, size_t ignored)
 {
@@ -60,7 +60,7 @@ static bool has_format(const char *path, const char *suffix)
     return has_suffix(path, suffix, strlen(compression_of(path)->suffix));
 }
 
-static void check(Sink *sink, bool succeeded)
+static void check(OutputFile *sink, bool succeeded)
 {
     if (!succeeded && !sink->failure)
         sink->failure = sink->archive && archive_errno(sink->archive) > 0 ? archive_errno(sink->archive)
@@ -68,7 +68,7 @@ static void check(Sink *sink, bool succeeded)
                                                                           : EIO;
 }
 
-static void put_bytes(Sink *sink, const char *bytes, size_t size)
+static void put_bytes(OutputFile *sink, const char *bytes, size_t size)
 {
     for (size_t done = 0; done < size && !sink->failure; done += BUFFER_SIZE)
         check(sink,
@@ -76,13 +76,13 @@ static void put_bytes(Sink *sink, const char *bytes, size_t size)
                   >= 0);
 }
 
-static void flush(Sink *sink)
+static void flush(OutputFile *sink)
 {
     put_bytes(sink, sink->buffer, sink->used);
     sink->used = 0;
 }
 
-__attribute__((format(printf, 2, 3))) static void put(Sink *sink, const char *format, ...)
+__attribute__((format(printf, 2, 3))) static void put(OutputFile *sink, const char *format, ...)
 {
     va_list arguments;
 
@@ -94,7 +94,7 @@ __attribute__((format(printf, 2, 3))) static void put(Sink *sink, const char *fo
 }
 
 /* Links, pipes and devices are written through, not replaced. */
-static int open_destination(Sink *sink)
+static int open_destination(OutputFile *sink)
 {
     struct stat about;
     bool exists = lstat(sink->path, &about) == 0;
@@ -113,11 +113,11 @@ static int open_destination(Sink *sink)
     return open(sink->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
 }
 
-static void sink_open(Sink *sink, const char *path)
+static void sink_open(OutputFile *sink, const char *path)
 {
     struct archive_entry *entry = archive_entry_new();
 
-    *sink = (Sink){.path = path, .archive = archive_write_new()};
+    *sink = (OutputFile){.path = path, .archive = archive_write_new()};
     sink->descriptor = open_destination(sink);
     check(sink, sink->descriptor >= 0 && entry && sink->archive);
     if (!sink->failure) {
@@ -131,7 +131,7 @@ static void sink_open(Sink *sink, const char *path)
     archive_entry_free(entry);
 }
 
-static Status sink_close(Sink *sink, Error *err)
+static Status sink_close(OutputFile *sink, Error *err)
 {
     flush(sink);
     if (!sink->failure)
@@ -148,7 +148,7 @@ static Status sink_close(Sink *sink, Error *err)
 }
 
 /* One value, with `separator` between the parts of a complex one, and then `end`. */
-static void put_value(Sink *sink, const Written *written, int64_t index, char separator, char end)
+static void put_value(OutputFile *sink, const Written *written, int64_t index, char separator, char end)
 {
     int parts = scalar_is_complex(written->type) ? 2 : 1;
 
@@ -163,7 +163,7 @@ static void put_value(Sink *sink, const Written *written, int64_t index, char se
     }
 }
 
-static void put_entries(Sink *sink, const Written *written, char separator)
+static void put_entries(OutputFile *sink, const Written *written, char separator)
 {
     for (int64_t i = 0; i < written->count && !sink->failure; i++) {
         if (written->is_sparse)
@@ -173,7 +173,7 @@ static void put_entries(Sink *sink, const Written *written, char separator)
     }
 }
 
-static void put_matrix_market(Sink *sink, const Written *written)
+static void put_matrix_market(OutputFile *sink, const Written *written)
 {
     put(sink, "%%%%MatrixMarket matrix %s %s general\n%" PRId64 " %" PRId64,
         written->is_sparse ? "coordinate" : "array", scalar_is_complex(written->type) ? "complex" : "real",
@@ -185,7 +185,7 @@ static void put_matrix_market(Sink *sink, const Written *written)
 }
 
 /* The header also keeps two columns of whole numbers from looking like one with decimal commas. */
-static void put_csv(Sink *sink, const Written *written)
+static void put_csv(OutputFile *sink, const Written *written)
 {
     if (written->is_sparse) {
         put(sink, "row,column,%s\n", scalar_is_complex(written->type) ? "re,im" : "value");
@@ -205,7 +205,7 @@ static void put_csv(Sink *sink, const Written *written)
             put_value(sink, written, row + col * written->rows, ',', col + 1 < written->cols ? ',' : '\n');
 }
 
-static void put_npy(Sink *sink, const Written *written)
+static void put_npy(OutputFile *sink, const Written *written)
 {
     char columns[24] = "", dictionary[NPY_HEADER_SIZE];
     int length = NPY_HEADER_SIZE - 10;
@@ -239,7 +239,7 @@ Status file_check_writable(const char *path, bool is_sparse, Error *err)
 Status file_write(const char *path, const Written *written, Error *err)
 {
     Status status = file_check_writable(path, written->is_sparse, err);
-    Sink sink;
+    OutputFile sink;
 
     if (status != STATUS_OK)
         return status;
@@ -255,7 +255,7 @@ Status file_write(const char *path, const Written *written, Error *err)
 
 Status file_write_text(const char *path, const char *text, Error *err)
 {
-    Sink sink;
+    OutputFile sink;
 
     sink_open(&sink, path);
     put_bytes(&sink, text, strlen(text));

@@ -1,0 +1,33 @@
+/* MPI's objects, which only this folder sees. */
+#ifndef DIST_COMM_MPI_H
+#define DIST_COMM_MPI_H
+
+#include <mpi.h>
+
+#include "proto/types.h"
+
+enum {
+    TAG_DIRECT = 1,
+    TAG_EXCHANGE = 2,
+    STAGING_BYTES = 4 << 20
+};
+
+/* MPICH aborts on messages above 2 GiB. */
+enum {
+    LARGEST_MESSAGE = 1 << 30
+};
+
+typedef struct Comm {
+    MPI_Comm world;
+    MPI_Request *requests; /* two for each rank */
+    MPI_Status *statuses;
+    void *staging;     /* pinned, of STAGING_BYTES */
+    bool takes_device; /* MPI can read and write device memory */
+} Comm;
+
+struct Group;
+
+/* Waits for requests of this group, and yields the core meanwhile. */
+void comm_wait(struct Group *group, int count, MPI_Request *requests);
+
+#endif

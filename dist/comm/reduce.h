@@ -1,0 +1,39 @@
+/* Reductions over all ranks whose results stay in device memory. On one rank the host does not wait for them.
+ * Ranks are summed in rank order, so the bits depend neither on the number of columns nor on MPI. */
+#ifndef DIST_COMM_REDUCE_H
+#define DIST_COMM_REDUCE_H
+
+#include "dist/comm/group.h"
+#include "kernels/steps.h"
+
+/* The most results of one reduction, over all its columns. */
+enum {
+    MAX_REDUCED = 1 << 16
+};
+
+/* Collective, without agreeing or allocating. Runs a SUMS or MAXIMA step; see Reduction for the rest. */
+#define REDUCE(group, type, name, elements, column_count, into, ...) \
+    reduce_step(group, type, STEP_##name, \
+                &(Launch){.count = (elements), .columns = (column_count), .reduction = (into)}, \
+                STEP_ARGUMENTS(name, __VA_ARGS__), NULL)
+
+/* The same, but it waits, and result s of column c lands in host[c * results + s] on every rank. */
+#define REDUCE_TO_HOST(group, type, name, elements, column_count, host, ...) \
+    reduce_step(group, type, STEP_##name, &(Launch){.count = (elements), .columns = (column_count)}, \
+                STEP_ARGUMENTS(name, __VA_ARGS__), host)
+
+void reduce_step(Group *group, ScalarType type, StepId step, const Launch *launch, const void *arguments, size_t size,
+                 Number *host);
+
+/* Local. Runs a program with no reduction before it. */
+void reduce_run_program(Group *group, Coefficients *state, int32_t columns, const Program *program);
+
+/* For kernels other than steps: a rank's own results go where reduce_local() says, and reduce_across() completes them.
+ */
+Reduction reduce_local(Group *group, const Reduction *reduction, int results);
+void reduce_across(Group *group, const Reduction *reduction, int32_t columns, int results, bool maxima);
+
+Status reducer_create(Group *group, Error *err);
+void reducer_destroy(Group *group);
+
+#endif

@@ -1,0 +1,128 @@
+/* Starting and stopping MPI and the device. */
+#include "dist/comm/world.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "dist/comm/budget.h"
+#include "dist/comm/comm.h"
+#include "dist/comm/mpi.h"
+#include "dist/comm/mpi_detection.h"
+#include "dist/comm/reduce.h"
+
+enum {
+    FINALIZE_SECONDS = 10,
+    GPU_ROWS_PER_RANK = 100000,
+    CPU_ROWS_PER_RANK = 5000
+};
+
+static Status open_rank(Group *group, const WorldOptions *options, Error *err)
+{
+    Status status = check_launcher(group, err);
+
+    if (status == STATUS_OK)
+        status = device_open(options->backend, group->local_rank, &group->device, err);
+    if (status == STATUS_OK && group->size > 1)
+        status = device_alloc(group->device, MEMORY_PINNED, STAGING_BYTES, &group->comm->staging, err);
+    if (status == STATUS_OK)
+        status = reducer_create(group, err);
+    if (status != STATUS_OK)
+        return status;
+
+    /* The budget is for users' objects, so it starts after the job's own small buffers. */
+    Account *budget = &group->device->budget;
+
+    budget->limit = budget->used + (options->memory_limit ? options->memory_limit : default_budget(group));
+    group->comm->takes_device = mpi_takes_device(group->device);
+    group->min_rows_per_rank = options->min_rows_per_rank;
+    if (group->min_rows_per_rank < 0)
+        group->min_rows_per_rank = device_is_gpu(group->device) ? GPU_ROWS_PER_RANK : CPU_ROWS_PER_RANK;
+    return STATUS_OK;
+}
+
+static Status check_same_backend(Group *group, Error *err)
+{
+    char first[16] = "";
+
+    snprintf(first, sizeof first, "%s", device_backend_name(group->device));
+    comm_broadcast(group, first, sizeof first);
+    if (strcmp(first, device_backend_name(group->device)) == 0)
+        return STATUS_OK;
+    return fail(err, STATUS_UNSUPPORTED, "rank 0 has the %s back end, but rank %d has %s: %.300s. Give --backend",
+                first, group->rank, device_backend_name(group->device), group->device->reason);
+}
+
+static void join_world(Group *group)
+{
+    Comm *comm = group->comm;
+    MPI_Comm node;
+    int provided;
+
+    /* Started alone, UCX would still listen on a TCP port. */
+    if (!getenv("PMI_RANK") && !getenv("PMIX_RANK") && !getenv("PMI_PORT"))
+        setenv("UCX_TLS", "self,sm", 0);
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
+    comm->world = MPI_COMM_WORLD;
+    MPI_Comm_rank(comm->world, &group->rank);
+    MPI_Comm_size(comm->world, &group->size);
+    MPI_Comm_split_type(comm->world, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Comm_rank(node, &group->local_rank);
+    MPI_Comm_size(node, &group->local_size);
+    MPI_Comm_free(&node);
+    comm->requests = calloc(2 * (size_t)group->size, sizeof(MPI_Request));
+    comm->statuses = calloc(2 * (size_t)group->size, sizeof(MPI_Status));
+    if (provided < MPI_THREAD_FUNNELED || !comm->requests || !comm->statuses)
+        group_abort(group, "MPI lacks MPI_THREAD_FUNNELED, or there is no memory to start");
+}
+
+Status world_start(const WorldOptions *options, Group **out, bool *is_root, Error *err)
+{
+    /* MPI starts once in a process. */
+    static Comm comm;
+    static Group the_context = {.comm = &comm};
+    Group *group = &the_context;
+
+    join_world(group);
+    *is_root = group->rank == 0;
+
+    Status status = comm_agree(group, open_rank(group, options, err), err);
+
+    if (status == STATUS_OK)
+        status = comm_agree(group, check_same_backend(group, err), err);
+    if (status != STATUS_OK)
+        world_stop(group, 1);
+    *out = status == STATUS_OK ? group : NULL;
+    return status;
+}
+
+static void *watch_finalize(void *exit_status)
+{
+    for (unsigned left = FINALIZE_SECONDS; left;)
+        left = sleep(left);
+    _exit(*(int *)exit_status);
+}
+
+void world_stop(Group *group, int exit_status)
+{
+    static int status_for_watchdog;
+    pthread_t watchdog;
+
+    if (group->device) {
+        reducer_destroy(group);
+        device_free(group->device, group->comm->staging);
+        device_close(group->device);
+    }
+    comm_barrier(group);
+    free(group->comm->requests);
+    free(group->comm->statuses);
+    fflush(NULL);
+    status_for_watchdog = exit_status;
+
+    bool watched = pthread_create(&watchdog, NULL, watch_finalize, &status_for_watchdog) == 0;
+
+    MPI_Finalize();
+    if (watched && pthread_cancel(watchdog) == 0)
+        pthread_join(watchdog, NULL);
+}

@@ -1,0 +1,42 @@
+/* Hands a rank's piece of a matrix to the host's algorithms. */
+#include "dist/host/download.h"
+
+#include "kernels/arrays.h"
+
+#include <unistd.h>
+
+static size_t within(size_t bytes, const Account *account)
+{
+    if (!account || account->limit == 0)
+        return bytes;
+    size_t left = account->limit > account->used ? account->limit - account->used : 0;
+
+    return left < bytes ? left : bytes;
+}
+
+void work_adopt_task(Work *work, const Task *task)
+{
+    if (task->err.status != STATUS_OK)
+        work_fail(work, task->err.status, "%s", task->err.message);
+}
+
+HostCsr host_csr_download(Work *work, Task *task, const Csr *csr, ScalarType type, bool values, bool sources)
+{
+    Device *device = work->device;
+    size_t entries = (size_t)csr->entries, physical = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    void *wide = values ? array_convert(work, csr->values, type, SCALAR_C128, csr->entries) : NULL;
+    HostCsr a = {0};
+
+    task->budget = within(within(physical / 2, &device->budget), device->account);
+    if (work_ok(work) && host_csr_create(task, &a, csr->rows, entries, values, sources)) {
+        device_download(device, a.offsets, csr->start, ((size_t)csr->rows + 1) * sizeof *a.offsets);
+        device_download(device, a.columns, csr->column, entries * sizeof *a.columns);
+        if (values)
+            device_download(device, a.values, wide, entries * sizeof *a.values);
+        for (int32_t entry = 0; sources && entry < csr->entries; entry++)
+            a.sources[entry] = entry;
+    }
+    work_free(work, wide);
+    work_adopt_task(work, task);
+    return a;
+}

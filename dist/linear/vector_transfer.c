@@ -1,0 +1,159 @@
+/* Moving ranges of a vector between rank 0's host memory and the ranks' devices. */
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "dist/comm/comm.h"
+#include "dist/linear/vector.h"
+#include "kernels/steps.h"
+
+/* The part of a range that lies in one column on one rank. */
+typedef struct {
+    int rank;
+    int32_t column;
+    int64_t row, count; /* local to that rank */
+} Piece;
+
+static Piece piece_at(const Vector *vector, int64_t place, int64_t end)
+{
+    const Layout *layout = vector->layout;
+    int64_t row = place % layout->size;
+    int rank = layout_owner(layout, row);
+    int64_t left = layout->starts[rank + 1] - row;
+
+    return (Piece){rank, (int32_t)(place / layout->size), row - layout->starts[rank],
+                   left < end - place ? left : end - place};
+}
+
+static void *piece_data(const Vector *vector, Piece piece)
+{
+    if (piece.rank != vector->layout->group->rank)
+        return NULL;
+    return (char *)dense_from_column(vector->dense, vector->type, piece.column).data
+           + piece.row * scalar_size(vector->type);
+}
+
+static Status check_range(const Vector *vector, int64_t first, int64_t count, Error *err)
+{
+    int64_t size = vector->layout->size * vector->columns;
+
+    if (first < 0 || count < 0 || first > size || count > size - first)
+        return fail(err, STATUS_INVALID,
+                    "%" PRId64 " values from place %" PRId64 " on do not lie within a vector of %" PRId64 " x %" PRId32,
+                    count, first, vector->layout->size, vector->columns);
+    return STATUS_OK;
+}
+
+static double real_at(const char *data, bool is_single, int64_t i)
+{
+    float single;
+    double wide;
+
+    if (!is_single)
+        return *(double *)memcpy(&wide, data + i * sizeof wide, sizeof wide);
+    return *(float *)memcpy(&single, data + i * sizeof single, sizeof single);
+}
+
+typedef double Lanes __attribute__((vector_size(16)));
+
+/* How many doubles at the start are surely finite, by blocks. Zero times a number is NaN unless it is finite. */
+static int64_t finite_doubles(const char *data, int64_t count)
+{
+    enum {
+        BLOCK = 512
+    };
+    int64_t done = 0;
+
+    for (; done + BLOCK <= count; done += BLOCK) {
+        Lanes first = {0}, second = {0};
+
+        for (int64_t i = done; i < done + BLOCK; i += 8) {
+            Lanes lanes[4];
+
+            memcpy(lanes, data + i * sizeof(double), sizeof lanes);
+            first += lanes[0] * 0 + lanes[1] * 0;
+            second += lanes[2] * 0 + lanes[3] * 0;
+        }
+        if (isnan(first[0] + first[1] + second[0] + second[1]))
+            break;
+    }
+    return done;
+}
+
+/* The first real part beyond `limit`, or `count`. */
+static int64_t first_beyond(const char *data, bool is_single, int64_t count, double limit)
+{
+    int64_t i = !is_single && limit == DBL_MAX ? finite_doubles(data, count) : 0;
+
+    while (i < count && fabs(is_single ? real_at(data, true, i) : real_at(data, false, i)) <= limit)
+        i++;
+    return i;
+}
+
+static void check_values(Work *work, const Vector *vector, int64_t first, int64_t count, const void *data,
+                         ScalarType type)
+{
+    int parts = scalar_is_complex(type) ? 2 : 1;
+    int64_t bad =
+        first_beyond(data, scalar_is_single(type), count * parts, scalar_is_single(vector->type) ? FLT_MAX : DBL_MAX);
+
+    if (bad == count * parts)
+        return;
+
+    double value = real_at(data, scalar_is_single(type), bad);
+    int64_t place = first + bad / parts;
+
+    work_fail(work, STATUS_INVALID, "the vector's value in row %" PRId64 ", column %" PRId64 " (counted from 0) is %s",
+              place % vector->layout->size, place / vector->layout->size,
+              isnan(value)   ? "NaN"
+              : isinf(value) ? "Inf"
+                             : "too large for single precision");
+}
+
+Status vector_write(Vector *vector, int64_t first, int64_t count, const void *data, ScalarType type, Error *err)
+{
+    Group *group = vector->layout->group;
+    Work work = work_begin(group, err);
+    Vector source = {vector->layout, type, vector->columns, {0}};
+
+    work.status = check_range(vector, first, count, err);
+    if (work_ok(&work))
+        work.status = vector_check_match(vector, &source, err);
+    if (work_ok(&work) && group->rank == 0)
+        check_values(&work, vector, first, count, data, type);
+    if (type != vector->type)
+        source.dense.data =
+            work_alloc(&work, count < vector->layout->count ? count : vector->layout->count, scalar_size(type));
+    if (!work_agree(&work))
+        return work_end(&work);
+    for (int64_t done = 0; done < count;) {
+        Piece piece = piece_at(vector, first + done, first + count);
+        Dense to = {piece_data(vector, piece), 0};
+
+        comm_to_device(group, piece.rank, type == vector->type ? to.data : source.dense.data,
+                       group->rank == 0 ? (const char *)data + done * scalar_size(type) : NULL,
+                       piece.count * scalar_size(type));
+        if (type != vector->type && to.data)
+            RUN_COLUMNS(work.device, vector->type, convert, piece.count, 1, NULL, .y = to, .x = source.dense,
+                        .x_type = type);
+        done += piece.count;
+    }
+    return work_end(&work);
+}
+
+Status vector_read(const Vector *vector, int64_t first, int64_t count, void *data, Error *err)
+{
+    Group *group = vector->layout->group;
+    Status status = check_range(vector, first, count, err);
+    size_t size = scalar_size(vector->type);
+
+    for (int64_t done = 0; status == STATUS_OK && done < count;) {
+        Piece piece = piece_at(vector, first + done, first + count);
+
+        comm_from_device(group, piece.rank, group->rank == 0 ? (char *)data + done * size : NULL,
+                         piece_data(vector, piece), piece.count * size);
+        done += piece.count;
+    }
+    return status;
+}

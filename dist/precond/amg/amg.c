@@ -1,0 +1,171 @@
+/* Multigrid as a preconditioner: its options, its stages and its report. */
+#include "dist/precond/amg/amg.h"
+
+#define METHODS "auto|classical|aggregation"
+#define SMOOTHERS "bounded|jacobi|l1|chebyshev"
+
+static const Parameter parameters[] = {
+    {.key = "amg_method", .choices = METHODS},
+    {.key = "amg_threshold", .minimum = 0, .maximum = 0.99},
+    {.key = "amg_entries", .minimum = 1, .maximum = 64, .whole = true},
+    {.key = "amg_smoother", .choices = SMOOTHERS},
+    {.key = "amg_weight", .minimum = 0.01, .maximum = 1.99},
+    {.key = "amg_sweeps", .minimum = 1, .maximum = MAX_SWEEPS, .whole = true},
+    {.key = "amg_cycle", .choices = "v|w"},
+    {.key = "amg_coarsest", .minimum = 1, .maximum = 1000, .whole = true},
+    {.key = "amg_levels", .minimum = 1, .maximum = MAX_LEVELS, .whole = true},
+    {.key = "amg_precision", .choices = "auto|full"},
+    {.key = "amg_reuse", .choices = "off|on"},
+    {0},
+};
+
+static AmgOptions read_options(const PrecondInput *input)
+{
+    const char *text = input->parameters;
+    int method = parameter_choice(text, "amg_method", METHODS, 0);
+    bool is_system = scalar_is_complex(input->matrix->type) || input->block_size > 1 || input->near_null;
+    AmgOptions options = {.aggregates = method ? method == 2 : is_system};
+
+    options.threshold = parameter_number(text, "amg_threshold",
+                                         !options.aggregates     ? 0.25
+                                         : input->block_size > 1 ? 0
+                                                                 : 0.1);
+    options.most_entries = (int32_t)parameter_number(text, "amg_entries", 4);
+    options.smoother =
+        parameter_choice(text, "amg_smoother", SMOOTHERS, options.aggregates ? SMOOTHER_CHEBYSHEV : SMOOTHER_BOUNDED);
+    options.weight = parameter_number(text, "amg_weight", 0);
+    options.sweeps = (int32_t)parameter_number(text, "amg_sweeps", options.smoother == SMOOTHER_CHEBYSHEV ? 2 : 1);
+    options.visits = 1 + parameter_choice(text, "amg_cycle", "v|w", 0);
+    options.coarsest = (int32_t)parameter_number(text, "amg_coarsest", 200);
+    options.levels = (int32_t)parameter_number(text, "amg_levels", MAX_LEVELS);
+    options.allows_single = parameter_choice(text, "amg_precision", "auto|full", 0) == 0;
+    options.keeps_structure = parameter_switch(text, "amg_reuse", true);
+    return options;
+}
+
+static Status amg_refresh(void *state, Error *err)
+{
+    Amg *amg = state;
+    ScalarType type = amg->input->matrix->type;
+
+    if (scalar_is_complex(type) && !amg->options.aggregates)
+        return fail(err, STATUS_NOT_SOLVED,
+                    "AMG: classical coarsening needs a real matrix; use amg_method=aggregation");
+    hierarchy_drop_values(amg);
+    if (!amg->options.keeps_structure || amg->setup_type != scalar_type_of(scalar_is_complex(type), false))
+        hierarchy_drop_structure(amg);
+    amg->setup_type = scalar_type_of(scalar_is_complex(type), false);
+    amg->cycle_type = scalar_type_of(scalar_is_complex(type), scalar_is_single(type) || amg->options.allows_single);
+    return STATUS_OK;
+}
+
+static Status amg_create(const PrecondInput *input, void **state, Error *err)
+{
+    Amg *amg = *state = host_calloc(1, sizeof *amg);
+    Status status = amg ? STATUS_OK : fail(err, STATUS_NO_MEMORY, "the host has no memory for multigrid");
+
+    if (amg) {
+        amg->input = input;
+        amg->options = read_options(input);
+        status = amg_refresh(amg, err);
+    }
+    return comm_agree(input->group, status, err);
+}
+
+static Status amg_advance(void *state, Stage *stage, Error *err)
+{
+    Amg *amg = state;
+    Work work = work_begin(amg->input->group, err);
+
+    *stage = hierarchy_advance(&work, amg) ? STAGE_DONE : STAGE_MORE;
+    if (*stage == STAGE_DONE)
+        cycle_reserve(&work, amg, amg->columns ? amg->columns : 1);
+    return work_finish(&work);
+}
+
+static Status amg_reserve(void *state, int32_t columns, Error *err)
+{
+    Amg *amg = state;
+    Work work = work_begin(amg->input->group, err);
+
+    if (columns > amg->columns)
+        cycle_reserve(&work, amg, columns);
+    return work_end(&work);
+}
+
+/* The finest pattern, and in full precision its values, are the user's. */
+static size_t amg_memory(const void *state)
+{
+    const Amg *amg = state;
+    const Device *device = amg->input->group->device;
+    size_t bytes = holdings_size(device, &amg->vectors);
+
+    for (const Level *level = amg->levels; level < amg->levels + amg->depth; level++) {
+        const Matrix *matrices[] = {level->a, level->p, level->r};
+
+        bytes += holdings_size(device, &level->structure) + holdings_size(device, &level->values);
+        for (size_t i = 0; i < COUNT_OF(matrices); i++) {
+            bool is_finest = i == 0 && level == amg->levels;
+
+            if (matrices[i] && !(is_finest && amg->cycle_type == amg->input->matrix->type))
+                bytes +=
+                    device_size_of(device, matrices[i]->values) + (is_finest ? 0 : pattern_size(matrices[i]->pattern));
+        }
+    }
+    return bytes;
+}
+
+static void amg_describe(const void *state, Notes *notes)
+{
+    const Amg *amg = state;
+    double entries = 0, rows = 0;
+
+    if (!amg->depth)
+        return;
+    for (const Level *level = amg->levels; level < amg->levels + amg->depth; level++) {
+        entries += (double)level->a_pattern->entries;
+        rows += (double)level->a_pattern->row_layout->size;
+    }
+
+    const Pattern *finest = amg->levels[0].a_pattern, *coarsest = amg->levels[amg->depth - 1].a_pattern;
+
+    notes_add(notes, "levels", amg->depth);
+    notes_add(notes, "operator_complexity", finest->entries ? entries / (double)finest->entries : 1);
+    notes_add(notes, "grid_complexity", rows ? rows / (double)finest->row_layout->size : 1);
+    notes_add(notes, "coarsest_rows", (double)coarsest->row_layout->size);
+    notes_add(notes, "coarsest_ranks", coarsest->row_layout->ranks_used);
+    notes_add(notes, "cycle_bits", scalar_is_single(amg->cycle_type) ? 32 : 64);
+}
+
+/* The coarsest level must be solved, or be all that the levels above it have left to smooth. */
+static bool amg_is_strong(const void *state)
+{
+    const Amg *amg = state;
+
+    return amg->depth > 0 && (amg->levels[amg->depth - 1].kind == LEVEL_INVERTED || amg->depth < amg->options.levels);
+}
+
+static void amg_destroy(void *state)
+{
+    Amg *amg = state;
+
+    if (!amg)
+        return;
+    hierarchy_drop_values(amg);
+    hierarchy_drop_structure(amg);
+    host_free(amg);
+}
+
+const PrecondType amg_preconditioner = {
+    .name = "amg",
+    .parameters = parameters,
+    .create = amg_create,
+    .advance = amg_advance,
+    .refresh = amg_refresh,
+    .reserve = amg_reserve,
+    .apply = cycle_apply,
+    .is_strong = amg_is_strong,
+    .memory = amg_memory,
+    .describe = amg_describe,
+    .destroy = amg_destroy,
+};

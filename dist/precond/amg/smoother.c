@@ -1,0 +1,64 @@
+/* The smoothers, each as a weight for every row and a list of sweeps.
+ *
+ *   jacobi     weight / a(i, i)
+ *   l1         weight / the row's absolute sum, which converges for any weight below 2 on a definite matrix
+ *   bounded    l1 with a large weight, but never more than 1 / a(i, i): as fast as tuned Jacobi, and as safe as l1
+ *   chebyshev  a polynomial in A / diagonal that damps the upper part of its spectrum */
+#include <math.h>
+
+#include "dist/ops/spectrum.h"
+#include "dist/precond/amg/amg.h"
+#include "kernels/steps.h"
+
+enum {
+    POWER_ITERATIONS = 15
+};
+
+/* Chebyshev damps the eigenvalues above this fraction of the largest. */
+static const double damped_fraction = 0.125;
+
+static void chebyshev_sweeps(Sweep *sweeps, int32_t count, double radius)
+{
+    double centre = radius * (1 + damped_fraction) / 2, half_width = radius - centre, rho = half_width / centre;
+
+    sweeps[0] = (Sweep){0, 1 / centre};
+    for (int32_t i = 1; i < count; i++) {
+        double next = 1 / (2 * centre / half_width - rho);
+
+        sweeps[i] = (Sweep){next * rho, 2 * next / half_width};
+        rho = next;
+    }
+}
+
+static void set_weights(Work *work, const Amg *amg, const Level *level, const LevelMatrix *a, double of_diagonal,
+                        double of_sum)
+{
+    RUN_TYPED(work, amg->cycle_type, smoother_weights, a->rows.csr.rows, .weights = level->weights,
+              .diagonal = a->diagonal, .diagonal_type = amg->setup_type, .absolute_sums = a->absolute_sums,
+              .of_diagonal = of_diagonal, .of_sum = of_sum);
+}
+
+void smoother_prepare(Work *work, const Amg *amg, Level *level, LevelMatrix *a)
+{
+    const AmgOptions *options = &amg->options;
+
+    level->weights = work_keep(work, &level->values, work_alloc(work, a->rows.csr.rows, scalar_size(amg->cycle_type)));
+    for (int32_t i = 0; i < options->sweeps; i++)
+        level->sweeps[i] = (Sweep){0, 1};
+    if (options->smoother == SMOOTHER_CHEBYSHEV || options->aggregates) {
+        set_weights(work, amg, level, a, 1, 0);
+
+        bool needs_radius = work_ok(work) && level->kind != LEVEL_INVERTED;
+        double estimate = needs_radius ? estimate_radius(work, level->a, level->weights, POWER_ITERATIONS) : 0;
+
+        a->radius = estimate > 0 ? fmin(a->radius, estimate) : a->radius;
+    }
+    if (options->smoother == SMOOTHER_CHEBYSHEV)
+        chebyshev_sweeps(level->sweeps, options->sweeps, a->radius);
+    else if (options->smoother == SMOOTHER_JACOBI)
+        set_weights(work, amg, level, a, options->weight ? options->weight : 2.0 / 3, 0);
+    else if (options->smoother == SMOOTHER_L1)
+        set_weights(work, amg, level, a, 0, options->weight ? options->weight : 1);
+    else
+        set_weights(work, amg, level, a, 1, options->weight ? options->weight : 1.7);
+}
