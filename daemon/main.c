@@ -95,6 +95,8 @@ static Status lead(Replica *replica, Orders *orders, Error *err)
     log_event(replica->log, LOG_INFO, "sparsed %s is ready on %d rank%s, with the %s back end on %s: %s",
               SPARSED_VERSION, replica->group->size, replica->group->size > 1 ? "s" : "", device_backend_name(device),
               device->description, device->reason);
+    if (replica->group->size > 1 && !device_is_host(device))
+        log_event(replica->log, LOG_INFO, "halos are %s", replica->group->halo_route);
     if (device->is_fallback)
         log_event(replica->log, LOG_ERROR, "running on the CPU, because %s", device->reason);
     notify_systemd("READY=1");
@@ -145,7 +147,8 @@ static int exit_status(Status status, const Error *err, bool speaks)
 
 static int run(Config *config)
 {
-    WorldOptions options = {config->backend, (size_t)config->memory_limit, config->min_rows_per_rank};
+    WorldOptions options = {config->backend, (size_t)config->memory_limit, config->min_rows_per_rank,
+                            config->stage_halos};
     Group *group;
     Replica *replica = NULL;
     Log log = {0};

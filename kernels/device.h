@@ -39,7 +39,6 @@ typedef struct Device {
     bool is_fallback;         /* it is the CPU although there is a GPU, and `reason` says how to mend that */
     bool shares_host_memory;  /* as the CPU and MI300A do */
     size_t memory_size;       /* what was free at the start */
-    int devices_on_node;      /* which the node's ranks share out */
     Account host_budget;      /* see device_host_account() */
     Account budget;           /* every allocation of device memory is charged here */
     Account *account;         /* and here too, if set */

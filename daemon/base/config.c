@@ -46,6 +46,7 @@ static const Setting settings[] = {
     {"memory-limit", "SIZE", SETTING_SIZE, AT(memory_limit), 1, "each rank's budget, such as 20G; by default from the device and cgroup"},
     {"quota", "[TENANT=]SIZE", SETTING_QUOTA, AT(quotas), 0, "a tenant's share of each rank, or every tenant's; may be repeated"},
     {"min-rows-per-rank", "N", SETTING_COUNT, AT(min_rows_per_rank), 0, "keep smaller matrices on fewer ranks; 0 spreads all"},
+    {"stage-halos", "", SETTING_SWITCH, AT(stage_halos), 0, "never give MPI a GPU's addresses, even if it takes them"},
     {"connection-file", "FILE", SETTING_TEXT, AT(connection_file), 0, "write the endpoint and the owner's key here"},
     {"keys", "FILE", SETTING_TEXT, AT(keys), 0, "the list of admitted keys"},
     {"key-file", "FILE", SETTING_TEXT, AT(key_file), 0, "the daemon's own key, made if it is missing"},

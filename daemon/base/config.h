@@ -17,7 +17,7 @@ typedef struct {
     const char *metrics_file;
     int64_t memory_limit, min_rows_per_rank, socket_mode, queue_limit, running_jobs, max_clients, exit_with;
     double save_interval, lease, keep_results, stuck_seconds;
-    bool insecure_loopback, help, version;
+    bool stage_halos, insecure_loopback, help, version;
 } Config;
 
 void config_init(Config *config);

@@ -11,7 +11,7 @@ enum {
 
 typedef struct {
     char host[64], device[128];
-    int64_t used, peak, limit, reserved, resident, host_blocks;
+    int64_t used, peak, limit, host_limit, reserved, resident, host_blocks;
     double cpu_seconds;
 } RankCensus;
 
@@ -30,7 +30,7 @@ typedef struct {
     int rank_count, tenant_count;
     RankCensus *ranks;
     TenantCensus tenants[TENANT_LIMIT];
-    char backend[16], reason[REASON_SIZE];
+    char backend[16], reason[REASON_SIZE], halo_route[112];
     bool is_fallback; /* to the CPU, from a GPU that cannot be used */
     int64_t matrices, vectors, solvers, cached_bytes, unloaded;
     Counters counters;

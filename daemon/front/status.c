@@ -7,13 +7,14 @@
 static json_t *device_json(int number, const RankCensus *rank)
 {
     /* clang-format off */
-    return json_pack("{si ss ss so so so so so so sf}",
+    return json_pack("{si ss ss so so so so so so so sf}",
         "rank", number,
         "host", rank->host,
         "device", rank->device,
         "used_bytes", json_integer(rank->used),
         "peak_bytes", json_integer(rank->peak),
         "limit_bytes", json_integer(rank->limit),
+        "host_limit_bytes", json_integer(rank->host_limit),
         "reserved_bytes", json_integer(rank->reserved),
         "resident_bytes", json_integer(rank->resident),
         "host_blocks", json_integer(rank->host_blocks),
@@ -95,10 +96,11 @@ char *status_text(const Desk *desk, const Caller *caller)
     json_t *objects = json_pack("{so so so}", "matrices", json_integer(census->matrices), "vectors",
                                 json_integer(census->vectors), "solvers", json_integer(census->solvers));
     /* clang-format off */
-    json_t *status = json_pack("{ss ss ss si so? sf ss sb so so so so so so so}",
+    json_t *status = json_pack("{ss ss ss ss si so? sf ss sb so so so so so so so}",
         "version", SPARSED_VERSION,
         "backend", census->backend,
         "backend_reason", census->reason,
+        "halos", census->halo_route,
         "ranks", census->rank_count,
         "endpoint", json_string(desk->address.endpoint),
         "uptime_seconds", seconds_now() - desk->started,

@@ -29,14 +29,6 @@ void shutdown_run(Request *request)
     await_save(request);
 }
 
-/* On the CPU a buffer is the same memory as everything else, and comes out of the same budget. */
-static Account *buffer_account(Replica *replica)
-{
-    Device *device = replica->group->device;
-
-    return device_is_host(device) ? &device->budget : &replica->buffers;
-}
-
 void buffer_create_run(Request *request)
 {
     uint64_t bytes = request->command->buffer_create->bytes;
@@ -50,7 +42,7 @@ void buffer_create_run(Request *request)
     Replica *replica = request->replica;
     BufferObject *buffer = as_buffer(request_create(request, &BUFFER_OBJECT));
     if (!buffer
-        || !request_agree(request, buffer_object_open(buffer, bytes, buffer_account(replica),
+        || !request_agree(request, buffer_object_open(buffer, bytes, device_host_account(replica->group->device),
                                                       request->envelope ? replica->channel : NULL, request->err)))
         return;
 

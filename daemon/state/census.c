@@ -27,6 +27,7 @@ static RankCensus own_census(const Device *device)
     RankCensus own = {.used = (int64_t)device->budget.used,
                       .peak = (int64_t)device->budget.peak,
                       .limit = (int64_t)device->budget.limit,
+                      .host_limit = device->shares_host_memory ? 0 : (int64_t)device->host_budget.limit,
                       .reserved = (int64_t)device_reserved(device),
                       .resident = resident_bytes(),
                       .host_blocks = host_live_blocks(),

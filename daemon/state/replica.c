@@ -1,8 +1,6 @@
 /* Makes and ends a rank's state. */
 #include "daemon/state/replica.h"
 
-#include <unistd.h>
-
 #include "rpc/text.h"
 
 static Status prepare(Group *group, const Config *config, const Log *log, Replica **out, Error *err)
@@ -14,8 +12,6 @@ static Status prepare(Group *group, const Config *config, const Log *log, Replic
     replica->group = group;
     replica->config = config;
     replica->log = group->rank == 0 ? log : NULL;
-    replica->buffers = (Account){.name = "the room for shared buffers",
-                                 .limit = (size_t)sysconf(_SC_PHYS_PAGES) / 2 * (size_t)sysconf(_SC_PAGESIZE)};
     replica->tenants.config = config;
     replica->registry.group = group;
     replica->ranks = host_calloc((size_t)group->size, sizeof *replica->ranks);
@@ -46,6 +42,7 @@ Status replica_create(Group *group, const Config *config, const Log *log, Replic
     snprintf(census->backend, sizeof census->backend, "%s", device_backend_name(group->device));
     snprintf(census->reason, sizeof census->reason, "%s", group->device->reason);
     text_clean(census->reason);
+    snprintf(census->halo_route, sizeof census->halo_route, "%s", group->halo_route);
     census->is_fallback = group->device->is_fallback;
     replica_census(replica);
     return STATUS_OK;

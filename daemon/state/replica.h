@@ -23,7 +23,6 @@ typedef struct {
     Registry registry;
     JobTable jobs;
     StateDirectory *directory; /* NULL without one */
-    Account buffers;           /* for shared buffers, where they are not device memory */
     int64_t batched_multiplies;
     RankCensus *ranks; /* room to gather a census in */
 } Replica;

@@ -177,7 +177,7 @@ static void conclude(Save *save)
 static Save *snapshot(StateDirectory *directory, Error *err)
 {
     Device *device = directory->registry->group->device;
-    size_t limit = device->budget.limit;
+    size_t limit = device->budget.limit, host_limit = device->host_budget.limit;
     Save *save = host_alloc(1, sizeof *save);
 
     if (comm_agree(directory->registry->group, save ? STATUS_OK : fail(err, STATUS_NO_MEMORY, "no memory for the save"),
@@ -193,9 +193,10 @@ static Save *snapshot(StateDirectory *directory, Error *err)
                               .folder = directory->data,
                               .last_series = &directory->last_series}};
     device->account = NULL;
-    device->budget.limit = 0;
+    device->budget.limit = device->host_budget.limit = 0;
     take_snapshot(save);
     device->budget.limit = limit;
+    device->host_budget.limit = host_limit;
     if (store_ok(&save->writer))
         return save;
     *err = save->writer.err;

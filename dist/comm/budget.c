@@ -1,8 +1,16 @@
-/* The memory that a rank may use when the user has given no limit. */
+/* Shares out a node's memory, within its cgroup, and each GPU's among the ranks that use it. */
 #include "dist/comm/budget.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+#include "dist/comm/mpi.h"
+
+static size_t lesser(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
 
 static size_t number_in_file(const char *path)
 {
@@ -29,10 +37,7 @@ static size_t limit_above(char *cgroup, const char *mount, const char *name)
 
         *end = 0;
         snprintf(path, sizeof path, "%s%s/%s", mount, cgroup, name);
-
-        size_t limit = number_in_file(path);
-
-        least = limit < least ? limit : least;
+        least = lesser(least, number_in_file(path));
     }
     return least;
 }
@@ -51,20 +56,44 @@ static size_t cgroup_limit(void)
             limit = limit_above(line + 3, "/sys/fs/cgroup", "memory.max");
         else if (version1)
             limit = limit_above(version1 + 8, "/sys/fs/cgroup/memory", "memory.limit_in_bytes");
-        least = limit < least ? limit : least;
+        least = lesser(least, limit);
     }
     if (groups)
         fclose(groups);
     return least;
 }
 
-size_t default_budget(const Group *group)
+/* A scheduler may show each rank a different GPU under the same number, so only identities tell who shares one. */
+static size_t count_sharers(Group *group)
 {
     const Device *device = group->device;
-    int sharers = (group->local_size + device->devices_on_node - 1) / device->devices_on_node;
-    size_t cgroup = cgroup_limit();
+    int size = sizeof device->identity;
+    char *identities = calloc((size_t)group->local_size, (size_t)size);
+    size_t others = 0;
+    MPI_Request request;
 
-    if (device_is_host(device))
-        return (cgroup < device->memory_size ? cgroup : device->memory_size) / 10 * 8 / sharers;
-    return device->memory_size / 10 * 9 / sharers;
+    if (!identities)
+        group_abort(group, "there is no memory to start");
+    MPI_Iallgather(device->identity, size, MPI_CHAR, identities, size, MPI_CHAR, group->comm->node, &request);
+    comm_wait(group, 1, &request);
+    for (int rank = 0; rank < group->local_size; rank++)
+        others += rank != group->local_rank && strcmp(identities + rank * size, device->identity) == 0;
+    free(identities);
+    return others + 1;
+}
+
+/* Each share leaves a margin for what the pool does not see. */
+void budgets_set(Group *group, size_t device_limit)
+{
+    Device *device = group->device;
+    size_t physical = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    size_t host_share = lesser(physical, cgroup_limit()) / 10 * 8 / (size_t)group->local_size;
+    size_t device_share = device->memory_size / 10 * 9 / count_sharers(group);
+
+    if (device->shares_host_memory)
+        device_share = lesser(device_share, host_share);
+
+    /* The budgets are for users' objects, so they start after the job's own small buffers. */
+    device->budget.limit = device->budget.used + (device_limit ? device_limit : device_share);
+    device->host_budget.limit = device->host_budget.used + host_share;
 }

@@ -1,10 +1,11 @@
-/* The memory that a rank may use when the user has given no limit. */
+/* The memory that a rank may use. */
 #ifndef DIST_COMM_BUDGET_H
 #define DIST_COMM_BUDGET_H
 
 #include "dist/comm/group.h"
 
-/* Local. An equal share of the device, less a margin for what the pool does not see. */
-size_t default_budget(const Group *group);
+/* Collective. Limits the device's two budgets to this rank's shares of the device and of the node's memory.
+ * `device_limit` is the user's own figure for the first, or 0. */
+void budgets_set(Group *group, size_t device_limit);
 
 #endif

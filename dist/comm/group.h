@@ -13,6 +13,7 @@ typedef struct Group {
     int64_t min_rows_per_rank;
     double stuck_seconds; /* a rank that waits this long for the others ends the job; 0 waits for ever */
     uint64_t versions;    /* the last version number given out; the same on every rank */
+    char halo_route[112]; /* how halos travel, and why */
     struct Comm *comm;
     struct Reducer *reducer;
 } Group;

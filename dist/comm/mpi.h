@@ -19,6 +19,7 @@ enum {
 
 typedef struct Comm {
     MPI_Comm world;
+    MPI_Comm node;         /* the ranks on this one */
     MPI_Request *requests; /* two for each rank */
     MPI_Status *statuses;
     void *staging;     /* pinned, of STAGING_BYTES */

@@ -6,7 +6,7 @@
 
 Status check_launcher(const Group *group, Error *err);
 
-/* Whether MPI can read and write the memory of this device. */
-bool mpi_takes_device(const Device *device);
+/* Succeeds if MPI can read and write the memory of this device, and otherwise says why not. */
+Status check_device_addresses(const Device *device, Error *err);
 
 #endif

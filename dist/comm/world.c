@@ -30,12 +30,6 @@ static Status open_rank(Group *group, const WorldOptions *options, Error *err)
         status = reducer_create(group, err);
     if (status != STATUS_OK)
         return status;
-
-    /* The budget is for users' objects, so it starts after the job's own small buffers. */
-    Account *budget = &group->device->budget;
-
-    budget->limit = budget->used + (options->memory_limit ? options->memory_limit : default_budget(group));
-    group->comm->takes_device = mpi_takes_device(group->device);
     group->min_rows_per_rank = options->min_rows_per_rank;
     if (group->min_rows_per_rank < 0)
         group->min_rows_per_rank = device_is_gpu(group->device) ? GPU_ROWS_PER_RANK : CPU_ROWS_PER_RANK;
@@ -54,10 +48,25 @@ static Status check_same_backend(Group *group, Error *err)
                 first, group->rank, device_backend_name(group->device), group->device->reason);
 }
 
+/* Collective. Halos are staged everywhere if they must be on any rank. */
+static void choose_halo_route(Group *group, bool stage_halos)
+{
+    Error cause;
+    Status status = STATUS_OK;
+
+    if (!device_is_host(group->device))
+        status = stage_halos ? fail(&cause, STATUS_UNSUPPORTED, "that was asked for")
+                             : check_device_addresses(group->device, &cause);
+    group->comm->takes_device = comm_agree(group, status, &cause) == STATUS_OK;
+    if (!group->comm->takes_device)
+        snprintf(group->halo_route, sizeof group->halo_route, "staged through the host: %.80s", cause.message);
+    else
+        snprintf(group->halo_route, sizeof group->halo_route, "direct: MPI takes the device's addresses");
+}
+
 static void join_world(Group *group)
 {
     Comm *comm = group->comm;
-    MPI_Comm node;
     int provided;
 
     /* Started alone, UCX would still listen on a TCP port. */
@@ -67,10 +76,9 @@ static void join_world(Group *group)
     comm->world = MPI_COMM_WORLD;
     MPI_Comm_rank(comm->world, &group->rank);
     MPI_Comm_size(comm->world, &group->size);
-    MPI_Comm_split_type(comm->world, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-    MPI_Comm_rank(node, &group->local_rank);
-    MPI_Comm_size(node, &group->local_size);
-    MPI_Comm_free(&node);
+    MPI_Comm_split_type(comm->world, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &comm->node);
+    MPI_Comm_rank(comm->node, &group->local_rank);
+    MPI_Comm_size(comm->node, &group->local_size);
     comm->requests = calloc(2 * (size_t)group->size, sizeof(MPI_Request));
     comm->statuses = calloc(2 * (size_t)group->size, sizeof(MPI_Status));
     if (provided < MPI_THREAD_FUNNELED || !comm->requests || !comm->statuses)
@@ -91,10 +99,14 @@ Status world_start(const WorldOptions *options, Group **out, bool *is_root, Erro
 
     if (status == STATUS_OK)
         status = comm_agree(group, check_same_backend(group, err), err);
-    if (status != STATUS_OK)
-        world_stop(group, 1);
     *out = status == STATUS_OK ? group : NULL;
-    return status;
+    if (status != STATUS_OK) {
+        world_stop(group, 1);
+        return status;
+    }
+    budgets_set(group, options->memory_limit);
+    choose_halo_route(group, options->stage_halos);
+    return STATUS_OK;
 }
 
 static void *watch_finalize(void *exit_status)
@@ -115,6 +127,7 @@ void world_stop(Group *group, int exit_status)
         device_close(group->device);
     }
     comm_barrier(group);
+    MPI_Comm_free(&group->comm->node);
     free(group->comm->requests);
     free(group->comm->statuses);
     fflush(NULL);

@@ -8,6 +8,7 @@ typedef struct {
     const char *backend;       /* NULL for auto */
     size_t memory_limit;       /* for each rank; 0 takes it from the device and the cgroup */
     int64_t min_rows_per_rank; /* negative for the back end's default; 0 spreads everything over all ranks */
+    bool stage_halos;          /* through host memory, even if MPI takes device addresses */
 } WorldOptions;
 
 /* Collective. Starts MPI with MPI_THREAD_FUNNELED, and opens the device. Install signal handlers after it.

@@ -3,8 +3,6 @@
 
 #include "kernels/arrays.h"
 
-#include <unistd.h>
-
 static size_t within(size_t bytes, const Account *account)
 {
     if (!account || account->limit == 0)
@@ -23,11 +21,11 @@ void work_adopt_task(Work *work, const Task *task)
 HostCsr host_csr_download(Work *work, Task *task, const Csr *csr, ScalarType type, bool values, bool sources)
 {
     Device *device = work->device;
-    size_t entries = (size_t)csr->entries, physical = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    size_t entries = (size_t)csr->entries;
     void *wide = values ? array_convert(work, csr->values, type, SCALAR_C128, csr->entries) : NULL;
     HostCsr a = {0};
 
-    task->budget = within(within(physical / 2, &device->budget), device->account);
+    task->budget = within(within(within(SIZE_MAX, &device->host_budget), &device->budget), device->account);
     if (work_ok(work) && host_csr_create(task, &a, csr->rows, entries, values, sources)) {
         device_download(device, a.offsets, csr->start, ((size_t)csr->rows + 1) * sizeof *a.offsets);
         device_download(device, a.columns, csr->column, entries * sizeof *a.columns);

@@ -1,6 +1,7 @@
 /* Starts a helper program, and talks to it over a socket that is its standard input. */
 #include "dist/host/helper.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -32,6 +33,25 @@ static bool find_helper(const HelperProgram *program, char path[PATH_MAX])
     return false;
 }
 
+/* Returns an errno. MPI and the GPU drivers leave files open across exec. glibc has one call for this only from 2.34.
+ */
+static int close_inherited(posix_spawn_file_actions_t *actions)
+{
+    DIR *files = opendir("/proc/self/fd");
+    int error = 0;
+
+    if (!files)
+        return errno;
+    for (const struct dirent *entry; !error && (entry = readdir(files));) {
+        int file = (int)strtol(entry->d_name, NULL, 10);
+
+        if (file > STDERR_FILENO && fcntl(file, F_GETFD) == 0)
+            error = posix_spawn_file_actions_addclose(actions, file);
+    }
+    closedir(files);
+    return error;
+}
+
 /* Returns an errno. The helper gets the socket and nothing else of ours, and one BLAS thread, so its bits repeat. */
 static int spawn(char *path, int socket, pid_t *process)
 {
@@ -45,10 +65,11 @@ static int spawn(char *path, int socket, pid_t *process)
         return error;
     snprintf(libraries, sizeof libraries, "LD_LIBRARY_PATH=%s", library_path ? library_path : "");
     if (posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO)
-        || posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0)
-        || posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1))
+        || posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0))
         error = ENOMEM;
     else
+        error = close_inherited(&actions);
+    if (!error)
         error = posix_spawn(process, path, &actions, NULL, (char *[]){path, NULL}, environment);
     posix_spawn_file_actions_destroy(&actions);
     return error;

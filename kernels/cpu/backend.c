@@ -40,7 +40,6 @@ static Status cpu_open(Device *device, int local_rank, Error *err)
     state->vectors = vector_level();
     device->state = state;
     device->memory_size = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
-    device->devices_on_node = 1;
     device->shares_host_memory = true;
     snprintf(device->description, sizeof device->description, "CPU with %s", names[state->vectors]);
     return STATUS_OK;

@@ -78,7 +78,6 @@ Status open_gpu(Device *device, int local_rank, Error *err)
     if (status || count < 1)
         return fail(err, STATUS_NOT_FOUND, "the runtime sees no GPU (%s)",
                     status ? hipGetErrorString(status) : "the driver lists none");
-    device->devices_on_node = count;
     device->state = new (std::nothrow) Gpu();
     if (!device->state)
         return fail(err, STATUS_NO_MEMORY, "no memory to open the GPU");

@@ -4,7 +4,7 @@
  *   SITE_DENIED   a file that the user may not open
  *   SITE_NODE     the host's name
  *   SITE_FLOCK    `alone` grants every lock, as if all others were held on other nodes; `absent` grants none
- *   SITE_MPI      what MPI says that it takes: cuda, hip or rocm
+ *   SITE_MPI      what MPI says that it takes: cuda, hip or rocm, or with `cray` HIP's addresses, through Cray's query
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -96,4 +96,11 @@ int MPIX_Query_hip_support(void)
 int MPIX_Query_rocm_support(void)
 {
     return is_set("SITE_MPI", "rocm");
+}
+
+/* MPICH numbers CUDA 0, Level Zero 1 and HIP 2. */
+int MPIX_GPU_query_support(int kind, int *supported)
+{
+    *supported = kind == 2 && is_set("SITE_MPI", "cray");
+    return 0;
 }

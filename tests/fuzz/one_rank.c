@@ -25,7 +25,8 @@ Replica *one_rank_begin(const Config *config)
     bool is_root;
 
     if (!group) {
-        REQUIRE(world_start(&(WorldOptions){"cpu", BUDGET_BYTES, 0}, &group, &is_root, &err) == STATUS_OK);
+        REQUIRE(world_start(&(WorldOptions){.backend = "cpu", .memory_limit = BUDGET_BYTES}, &group, &is_root, &err)
+                == STATUS_OK);
         atexit(stop);
     }
     used_before = group->device->budget.used;
