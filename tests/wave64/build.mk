@@ -23,8 +23,8 @@ $(BUILD)/obj/wave64/%.o: %.cpp
 WAVE64_OBJECTS := $(call gpu_objects,wave64) $(SHARED_KERNEL_OBJECTS) \
 	$(patsubst %,$(BUILD)/obj/wave64/tests/wave64/%.o,threads runtime sparse_library)
 
-# A copy of the module with a planted fault: one kernel believes that a wavefront has 32 lanes.
-PLANTED := $(BUILD)/obj/planted/kernels/gpu/typed/spans.0.o
+# A copy of the module with a planted fault: the teams of the steps believe that a wavefront has 32 lanes.
+PLANTED := $(BUILD)/obj/planted/kernels/gpu/typed/steps.0.o
 planted_COMPILE = $(wave64_COMPILE)
 $(eval $(call gpu_object_rules,planted))
 
@@ -36,7 +36,7 @@ $(WAVE64)/planted/kernels/gpu/vendor.hpp: kernels/gpu/vendor.hpp
 	sed 's/__lane_id()/threadIdx.x % 32/' $< >$@
 
 $(WAVE64)/hip.so: $(WAVE64_OBJECTS)
-$(WAVE64)/planted/hip.so: $(PLANTED) $(filter-out %/spans.0.o,$(WAVE64_OBJECTS))
+$(WAVE64)/planted/hip.so: $(PLANTED) $(filter-out %/steps.0.o,$(WAVE64_OBJECTS))
 $(WAVE64)/hip.so $(WAVE64)/planted/hip.so:
 	@mkdir -p $(@D)
 	$(wave64_LINK) -shared -Wl,--no-undefined $^ -o $@

@@ -55,7 +55,7 @@ def test_lanes_that_stay_away_end_the_process(name, words):
 @pytest.mark.parametrize(("lanes", "verdict"), [(32, "ok"), (64, "FAILED")])
 def test_a_planted_assumption_of_32_lanes_fails_only_on_64(lanes, verdict):
     env = {**emulated(lanes=lanes), "SPARSED_MODULE_DIR": str(MODULES / "planted")}
-    done = run([BUILD / "tests" / "storage_test", "graphs_get_spans"], env=env, status=int(verdict != "ok"))
+    done = run([BUILD / "tests" / "amg_test", "singular_neumann"], env=env, status=int(verdict != "ok"))
     assert done.stdout.split()[0] == verdict
 
 
