@@ -20,3 +20,9 @@ test-programs: bench-programs
 
 bench: bench-programs
 	SPARSED_BUILD=$(BUILD) python3 tests/bench/run.py $(BENCH)
+
+$(BUILD)/tests/analysis_bench: $(call objects,tests/bench/analysis.c) $(CORE_LIBRARY)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_LDFLAGS) $^ $(CORE_LIBS) -o $@
+
+bench-programs: $(BUILD)/tests/analysis_bench

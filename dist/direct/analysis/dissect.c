@@ -1,0 +1,297 @@
+/* Nested dissection: each separator becomes a block, and minimum degree orders the small domains that are left.
+ *
+ * A domain owns a range of slots, one for each vertex, and a range of edges. Its parts get the start of each range, in
+ * the other of two copies of the graph, so domains share nothing. Blocks are numbered by slots until the end. */
+#include "dist/direct/analysis/blocks.h"
+#include "dist/direct/analysis/separator.h"
+
+#include <math.h>
+#include <string.h>
+
+#define LEAF 200
+/* The parts of a larger domain go to other threads. */
+enum {
+    SHARED_DOMAIN = 4096
+};
+
+typedef struct {
+    int32_t *start, *end, *halo_end, *neighbour, *weight;
+    int32_t *name; /* the vertex of the whole graph */
+} GraphCopy;
+
+typedef struct {
+    GraphCopy copy[2];
+    int32_t vertices, leaf_size;
+    int32_t *halo_weight; /* 0 for a dense vertex */
+    int32_t dense_rows;
+    bool for_gpu;
+    EntryCount *count;
+    Block *blocks;
+    int32_t *block_of;
+} Dissection;
+
+typedef struct {
+    const Dissection *dissection;
+    int copy;
+    int32_t first_slot, vertices;
+    int32_t parent; /* block */
+} Domain;
+
+static Subgraph subgraph_of(const Domain *domain)
+{
+    const Dissection *d = domain->dissection;
+    const GraphCopy *c = &d->copy[domain->copy];
+    int32_t slot = domain->first_slot;
+
+    return (Subgraph){{domain->vertices, c->start + slot, c->end + slot, c->neighbour, c->weight + slot, NULL},
+                      c->halo_end + slot,
+                      d->vertices,
+                      d->halo_weight};
+}
+
+static void order_leaf(Worker *worker, const Domain *domain)
+{
+    const Dissection *d = domain->dissection;
+    const int32_t *name = d->copy[domain->copy].name + domain->first_slot;
+    Subgraph subgraph = subgraph_of(domain);
+    ScratchMark mark = team_mark(worker);
+    Block *blocks = SCRATCH_ARRAY(worker, Block, domain->vertices);
+    int32_t *block_of = SCRATCH_ARRAY(worker, int32_t, domain->vertices);
+    int32_t count = minimum_degree(worker, &subgraph, d->count, blocks, block_of);
+    int32_t *merged = SCRATCH_ARRAY(worker, int32_t, count);
+
+    for (int32_t b = 0; b < count; b++)
+        blocks[b].border += d->dense_rows;
+    count = amalgamate(worker, blocks, count, d->for_gpu, false, merged);
+    for (int32_t b = 0; b < count; b++) {
+        blocks[b].parent = blocks[b].parent < 0 ? domain->parent : domain->first_slot + blocks[b].parent;
+        d->blocks[domain->first_slot + b] = blocks[b];
+    }
+    for (int32_t v = 0; v < domain->vertices; v++)
+        d->block_of[name[v]] = domain->first_slot + merged[block_of[v]];
+    team_release(worker, mark);
+}
+
+/* The rows in the halo of a domain. */
+static int32_t halo_rows(Worker *worker, const Subgraph *s)
+{
+    int32_t *seen = team_zeros(worker, s->whole_vertices), rows = 0;
+
+    for (int32_t marking = 1; marking >= 0; marking--)
+        for (int32_t v = 0; v < s->graph.vertices; v++)
+            for (int32_t k = s->graph.end[v]; k < s->halo_end[v]; k++) {
+                int32_t h = s->graph.neighbour[k];
+
+                rows += seen[h] ? 0 : marking * s->whole_weight[h];
+                seen[h] = marking;
+            }
+    return rows;
+}
+
+/* A domain on its way into its parts. */
+typedef struct {
+    GraphCopy from, to; /* both start at the domain's first slot */
+    const int32_t *part;
+    int32_t *number; /* within its part; the complement of its name for a vertex of the separator */
+    int32_t *first_slot;
+} Splitting;
+
+static void copy_to_parts(Worker *worker, void *argument, int32_t first, int32_t end)
+{
+    const Splitting *s = argument;
+    const int32_t *number = s->number, *in = s->from.neighbour;
+    int32_t *out = s->to.neighbour;
+
+    (void)worker;
+    for (int32_t v = first; v < end; v++) {
+        if (s->part[v] < 0)
+            continue;
+        int32_t slot = s->first_slot[s->part[v]] + number[v], start = s->to.start[slot], signs = 0;
+        int32_t inner = s->from.end[v] - s->from.start[v], length = s->from.halo_end[v] - s->from.start[v];
+        const int32_t *old = in + s->from.start[v];
+        int32_t *row = out + start;
+
+        for (int32_t k = 0; k < inner; k++)
+            signs |= row[k] = number[old[k]];
+        for (int32_t k = inner; k < length; k++)
+            row[k] = old[k];
+        for (int32_t k = inner - 1; signs < 0 && k >= 0; k--)
+            if (row[k] < 0) {
+                int32_t name = ~row[k];
+
+                row[k] = row[--inner];
+                row[inner] = name;
+            }
+        s->to.end[slot] = start + inner;
+        s->to.halo_end[slot] = start + length;
+        s->to.weight[slot] = s->from.weight[v];
+        s->to.name[slot] = s->from.name[v];
+    }
+}
+
+static GraphCopy from_slot(const GraphCopy *c, int32_t slot)
+{
+    return (GraphCopy){c->start + slot, c->end + slot,    c->halo_end + slot,
+                       c->neighbour,    c->weight + slot, c->name + slot};
+}
+
+/* Lays the parts out in the other copy, and gives the separator's vertices to the domain's last slot as a block.
+ * Returns the rows of the separator. */
+static int32_t split(Worker *worker, const Domain *domain, const int32_t *part, int32_t parts, int32_t *first_slot)
+{
+    const Dissection *d = domain->dissection;
+    int32_t n = domain->vertices, rows = 0, *next_edge = filled_array(worker, parts + 1, 0);
+    Splitting s = {from_slot(&d->copy[domain->copy], domain->first_slot),
+                   from_slot(&d->copy[!domain->copy], domain->first_slot), part, SCRATCH_ARRAY(worker, int32_t, n),
+                   first_slot};
+
+    memset(first_slot, 0, parts * sizeof *first_slot);
+    for (int32_t v = 0; v < n; v++)
+        if (part[v] >= 0) {
+            s.number[v] = first_slot[part[v]]++;
+            next_edge[part[v]] += s.from.halo_end[v] - s.from.start[v];
+        } else {
+            s.number[v] = ~s.from.name[v];
+            rows += s.from.weight[v];
+            d->block_of[s.from.name[v]] = domain->first_slot + n - 1;
+        }
+    counts_to_offsets(first_slot, parts);
+    counts_to_offsets(next_edge, parts);
+    for (int32_t v = 0; v < n; v++)
+        if (part[v] >= 0) {
+            s.to.start[first_slot[part[v]] + s.number[v]] = s.from.start[0] + next_edge[part[v]];
+            next_edge[part[v]] += s.from.halo_end[v] - s.from.start[v];
+        }
+    team_for(worker, n, 2 * GRAIN, copy_to_parts, &s);
+    return rows;
+}
+
+static void order_domain(Worker *worker, void *argument);
+
+static void order_parts(Worker *worker, const Domain *domain, const int32_t *first_slot, int32_t parts, int32_t parent)
+{
+    for (int32_t p = 0; p < parts; p++) {
+        Domain child = {domain->dissection, !domain->copy, domain->first_slot + first_slot[p],
+                        first_slot[p + 1] - first_slot[p], parent};
+
+        if (domain->vertices > SHARED_DOMAIN)
+            team_add_job(worker, order_domain, memcpy(team_keep(worker, 1, sizeof child), &child, sizeof child));
+        else
+            order_domain(worker, &child);
+    }
+}
+
+/* Most of the work of a factorisation is in the separators of the largest domains, so they get more tries. */
+static int tries_for(const Domain *domain)
+{
+    return domain->vertices > 5000 ? 4 : 1;
+}
+
+static void order_domain(Worker *worker, void *argument)
+{
+    const Domain *domain = argument;
+    const Dissection *d = domain->dissection;
+    Subgraph subgraph = subgraph_of(domain);
+    ScratchMark mark = team_mark(worker);
+    int32_t n = domain->vertices, *part = SCRATCH_ARRAY(worker, int32_t, n), parent = domain->parent;
+    int32_t parts = n > d->leaf_size ? find_parts(worker, &subgraph.graph, d->leaf_size, tries_for(domain), part) : 1;
+
+    if (n == 0)
+        return;
+    if (parts == 1) {
+        order_leaf(worker, domain);
+    } else {
+        int32_t *first_slot = SCRATCH_ARRAY(worker, int32_t, parts + 1);
+        int32_t rows = split(worker, domain, part, parts, first_slot);
+
+        if (rows > 0) {
+            int32_t border = halo_rows(worker, &subgraph);
+
+            count_entries(worker, d->count, front_entries(rows, border));
+            parent = domain->first_slot + n - 1;
+            d->blocks[parent] = (Block){rows, border + d->dense_rows, domain->parent};
+        }
+        order_parts(worker, domain, first_slot, parts, parent);
+    }
+    team_release(worker, mark);
+}
+
+/* Dense vertices would slow every step and spoil every cut, so they are the first separator. */
+static void order_whole(Worker *worker, Dissection *d, const Graph *graph, int64_t edges)
+{
+    int32_t n = graph->vertices, most = 0, first_slot[2];
+    int32_t dense_degree = (int32_t)fmin(n, 10 * fmax(sqrt(n), (double)edges / (n + 1)));
+    Domain whole = {.dissection = d, .vertices = n, .parent = -1};
+
+    for (int32_t v = 0; v < n; v++)
+        most = larger(most, graph->end[v] - graph->start[v]);
+    if (most <= dense_degree) {
+        order_domain(worker, &whole);
+        return;
+    }
+    int32_t *part = SCRATCH_ARRAY(worker, int32_t, n);
+    for (int32_t v = 0; v < n; v++) {
+        part[v] = graph->end[v] - graph->start[v] > dense_degree ? -1 : 0;
+        d->halo_weight[v] = part[v] < 0 ? 0 : graph->weight[v];
+    }
+    d->dense_rows = split(worker, &whole, part, 1, first_slot);
+    d->blocks[n - 1] = (Block){d->dense_rows, 0, -1};
+    order_parts(worker, &whole, first_slot, 1, n - 1);
+}
+
+static void start_range(Worker *worker, void *argument, int32_t first, int32_t end)
+{
+    const Dissection *d = argument;
+
+    (void)worker;
+    for (int32_t v = first; v < end; v++) {
+        d->copy[0].name[v] = v;
+        d->copy[0].halo_end[v] = d->copy[0].end[v];
+        d->halo_weight[v] = d->copy[0].weight[v];
+        d->blocks[v].pivots = 0;
+    }
+}
+
+/* Closes the gaps between the slots that hold blocks. */
+static void pack_blocks(Worker *worker, BlockForest *forest, int32_t slots)
+{
+    int32_t *number = SCRATCH_ARRAY(worker, int32_t, slots);
+
+    for (int32_t slot = 0; slot < slots; slot++) {
+        Block block = forest->blocks[forest->count] = forest->blocks[slot];
+
+        number[slot] = forest->count;
+        forest->count += block.pivots > 0;
+    }
+    for (Block *block = forest->blocks; block < forest->blocks + forest->count; block++)
+        block->parent = block->parent < 0 ? -1 : number[block->parent];
+    map_indices(worker, forest->block_of, slots, number);
+}
+
+BlockForest dissect(Worker *worker, Graph *graph, bool for_gpu, EntryCount *count)
+{
+    int32_t n = graph->vertices, edges = graph->start[n];
+    BlockForest forest = {.blocks = SCRATCH_ARRAY(worker, Block, n), .block_of = SCRATCH_ARRAY(worker, int32_t, n)};
+    ScratchMark mark = team_mark(worker);
+    Dissection d = {.copy = {{graph->start, graph->end, .neighbour = graph->neighbour, graph->weight},
+                             {SCRATCH_ARRAY(worker, int32_t, n), SCRATCH_ARRAY(worker, int32_t, n),
+                              .neighbour = SCRATCH_ARRAY(worker, int32_t, edges), SCRATCH_ARRAY(worker, int32_t, n)}},
+                    .vertices = n,
+                    .leaf_size = LEAF,
+                    .halo_weight = SCRATCH_ARRAY(worker, int32_t, n),
+                    .for_gpu = for_gpu,
+                    .count = count,
+                    .blocks = forest.blocks,
+                    .block_of = forest.block_of};
+
+    for (int c = 0; c < 2; c++) {
+        d.copy[c].halo_end = SCRATCH_ARRAY(worker, int32_t, n);
+        d.copy[c].name = SCRATCH_ARRAY(worker, int32_t, n);
+    }
+    team_for(worker, n, 8 * GRAIN, start_range, &d);
+    order_whole(worker, &d, graph, edges);
+    team_finish_jobs(worker);
+    team_release(worker, mark);
+    pack_blocks(worker, &forest, n);
+    return forest;
+}

@@ -1,0 +1,192 @@
+/* Cuts a graph into parts: coarsens it, bisects the coarsest graph, and refines the separator on the way back. */
+#include "dist/direct/analysis/separator.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    MOST_LEVELS = 48,
+    MOST_TRIES = 16
+};
+#define COARSEST 100
+
+/* graph[0] is the finest. coarse_of[l] maps the vertices of graph[l] to those of graph[l + 1]. */
+typedef struct {
+    Graph graph[MOST_LEVELS];
+    int32_t *coarse_of[MOST_LEVELS];
+    int last;
+    int32_t total_weight;
+} Ladder;
+
+static void coarsen_to(Worker *worker, Ladder *ladder, int32_t vertices, uint32_t seed)
+{
+    while (ladder->graph[ladder->last].vertices > vertices && ladder->last + 1 < MOST_LEVELS) {
+        const Graph *fine = &ladder->graph[ladder->last];
+        int32_t *coarse_of = ladder->coarse_of[ladder->last] = SCRATCH_ARRAY(worker, int32_t, fine->vertices);
+        Graph coarse = coarsen(worker, fine, ladder->total_weight / 25 + 1, seed, coarse_of);
+
+        if (coarse.vertices > 0.85 * fine->vertices)
+            return;
+        ladder->graph[++ladder->last] = coarse;
+    }
+}
+
+static Bisection new_bisection(Worker *worker, int32_t vertices)
+{
+    return (Bisection){.side = SCRATCH_ARRAY(worker, uint8_t, vertices),
+                       .member = SCRATCH_ARRAY(worker, int32_t, vertices)};
+}
+
+static void copy_bisection(Bisection *to, const Bisection *from, int32_t vertices)
+{
+    memcpy(to->side, from->side, vertices);
+    memcpy(to->member, from->member, from->members * sizeof *to->member);
+    memcpy(to->weight, from->weight, sizeof to->weight);
+    to->members = from->members;
+}
+
+/* Carries a bisection from one level of the ladder to a finer one. */
+static Bisection refine_upward(Worker *worker, const Ladder *ladder, int from, int to, Bisection coarse)
+{
+    for (int level = from - 1; level >= to; level--) {
+        const int32_t *coarse_of = ladder->coarse_of[level];
+        int32_t vertices = ladder->graph[level].vertices, members = 0;
+        Bisection fine = new_bisection(worker, vertices);
+
+        for (int32_t v = 0; v < vertices; v++) {
+            uint8_t side = fine.side[v] = coarse.side[coarse_of[v]];
+
+            fine.member[members] = v;
+            members += side == SEPARATOR;
+        }
+        fine.members = members;
+        memcpy(fine.weight, coarse.weight, sizeof fine.weight);
+        refine_bisection(worker, &ladder->graph[level], &fine);
+        coarse = fine;
+    }
+    return coarse;
+}
+
+static Bisection bisect_coarsest(Worker *worker, const Ladder *ladder, uint32_t seed)
+{
+    const Graph *graph = &ladder->graph[ladder->last];
+    Bisection best = new_bisection(worker, graph->vertices), next = new_bisection(worker, graph->vertices);
+
+    for (int k = 0; k < 3; k++) {
+        grow_bisection(worker, graph, ladder->total_weight, (int32_t)(scramble(seed * 16 + k) % graph->vertices),
+                       &next);
+        if (k == 0 || bisection_cost(&next) < bisection_cost(&best)) {
+            Bisection spare = best;
+
+            best = next;
+            next = spare;
+        }
+    }
+    return best;
+}
+
+/* Bisections of one graph, each through a coarsening of its own. */
+typedef struct {
+    const Graph *graph;
+    int32_t total_weight;
+    Bisection result[MOST_TRIES];
+} Tries;
+
+static void try_once(Worker *worker, void *argument, int32_t try, int32_t end)
+{
+    Tries *tries = argument;
+    Ladder ladder = {.graph = {*tries->graph}, .total_weight = tries->total_weight};
+
+    (void)end;
+    coarsen_to(worker, &ladder, COARSEST, try);
+    Bisection found = refine_upward(worker, &ladder, ladder.last, 0, bisect_coarsest(worker, &ladder, try));
+    copy_bisection(&tries->result[try], &found, tries->graph->vertices);
+}
+
+static Bisection best_of_tries(Worker *worker, const Ladder *ladder, int count)
+{
+    Tries tries = {.graph = &ladder->graph[ladder->last], .total_weight = ladder->total_weight};
+    int best = 0;
+
+    for (int k = 0; k < count; k++)
+        tries.result[k] = new_bisection(worker, tries.graph->vertices);
+    team_for(worker, count, tries.graph->vertices > 500 ? 1 : 1, try_once, &tries);
+    for (int k = 1; k < count; k++)
+        if (bisection_cost(&tries.result[k]) < bisection_cost(&tries.result[best]))
+            best = k;
+    return tries.result[best];
+}
+
+/* Packs the components of the coarsest graph into parts, in the order of their first vertices. */
+static int32_t label_components(Worker *worker, const Graph *graph, int64_t small_weight, int32_t *part)
+{
+    int32_t *queue = SCRATCH_ARRAY(worker, int32_t, graph->vertices), parts = 0, open_part = -1;
+    int64_t open_weight = 0;
+
+    memset(part, -1, graph->vertices * sizeof *part);
+    for (int32_t root = 0; root < graph->vertices; root++) {
+        int32_t queued = 0, weight = 0;
+
+        if (part[root] >= 0)
+            continue;
+        part[queue[queued++] = root] = parts;
+        for (int32_t q = 0; q < queued; q++) {
+            weight += graph->weight[queue[q]];
+            EACH_NEIGHBOUR (k, graph, queue[q])
+                if (part[graph->neighbour[k]] < 0)
+                    part[queue[queued++] = graph->neighbour[k]] = parts;
+        }
+        if (open_part >= 0 && open_weight + weight <= small_weight) {
+            open_weight += weight;
+            for (int32_t q = 0; q < queued; q++)
+                part[queue[q]] = open_part;
+            continue;
+        }
+        if (weight < small_weight) {
+            open_part = parts;
+            open_weight = weight;
+        }
+        parts++;
+    }
+    return parts;
+}
+
+static void project_parts(const Ladder *ladder, const int32_t *coarsest_part, int32_t *part)
+{
+    for (int32_t v = 0; v < ladder->graph[0].vertices; v++) {
+        int32_t u = v;
+
+        for (int level = 0; level < ladder->last; level++)
+            u = ladder->coarse_of[level][u];
+        part[v] = coarsest_part[u];
+    }
+}
+
+int32_t find_parts(Worker *worker, const Graph *graph, int32_t small_part, int tries, int32_t *part)
+{
+    int32_t n = graph->vertices;
+    ScratchMark mark = team_mark(worker);
+    Ladder ladder = {.graph = {*graph}};
+
+    for (int32_t v = 0; v < n; v++)
+        ladder.total_weight += graph->weight[v];
+    coarsen_to(worker, &ladder, tries > 1 ? larger(COARSEST, n / 30) : COARSEST, 0);
+
+    const Graph *coarsest = &ladder.graph[ladder.last];
+    int32_t *component = SCRATCH_ARRAY(worker, int32_t, coarsest->vertices);
+    int32_t parts = label_components(worker, coarsest, (int64_t)small_part * ladder.total_weight / n, component);
+    if (parts > 1) {
+        project_parts(&ladder, component, part);
+    } else {
+        Bisection b = tries > 1 ? best_of_tries(worker, &ladder, smaller(tries, MOST_TRIES))
+                                : bisect_coarsest(worker, &ladder, 0);
+
+        b = refine_upward(worker, &ladder, ladder.last, 0, b);
+        for (int32_t v = 0; v < n; v++)
+            part[v] = b.side[v] == SEPARATOR ? -1 : b.side[v];
+        /* A cut that takes off very little would make the dissection quadratic. */
+        parts = larger(b.weight[0], b.weight[1]) < 0.95 * ladder.total_weight && isfinite(bisection_cost(&b)) ? 2 : 1;
+    }
+    team_release(worker, mark);
+    return parts;
+}
