@@ -1,4 +1,6 @@
 /* Runs the phases of the analysis on a team of threads. */
+#include "dist/direct/analysis/analysis.h"
+
 #include "dist/direct/analysis/fronts.h"
 
 #include <time.h>

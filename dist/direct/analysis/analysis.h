@@ -2,26 +2,9 @@
 #ifndef DIST_DIRECT_ANALYSIS_ANALYSIS_H
 #define DIST_DIRECT_ANALYSIS_ANALYSIS_H
 
+#include "dist/direct/analysis/input.h"
 #include "dist/direct/tree.h"
 #include "dist/host/task.h"
-
-typedef struct {
-    /* A square pattern whose rows ascend, without repeats. The diagonal is optional. */
-    int32_t rows;
-    const int32_t *start, *column;
-    bool symmetric; /* known to be; otherwise A + A' is ordered */
-
-    /* Optional: which rows have a zero or tiny diagonal, and then the scaled magnitude of each entry.
-     * Two weak rows whose shared entry is large in both become a pair: neighbours in one front, the first at an even
-     * distance from its first pivot. Another weak row comes after a partner of its own, a neighbour that is not weak
-     * and has a fair entry, or, if none is free, after all its neighbours that are not weak. */
-    const bool *weak;
-    const float *magnitude;
-
-    int64_t entry_limit; /* on the entries of L, or 0 for none */
-    bool for_gpu;        /* fewer and larger fronts, in a shallower tree */
-    int threads;         /* never changes the result */
-} AnalysisInput;
 
 typedef enum {
     ANALYSIS_SYMMETRISE,

@@ -114,12 +114,20 @@ static void grow_cluster(Clustering *r, int32_t v)
     r->cluster_weight[cluster] = 0;
     r->c->first_member[r->first + cluster] = -1;
     join(r, v, cluster);
-    for (int size = 2; (v = best_candidate(r, r->c->heaviest - r->cluster_weight[cluster])) >= 0; size++) {
-        join(r, v, cluster);
-        if (size >= CLUSTER_SIZE)
-            break;
-        add_candidates(r, v);
-    }
+    int size = 2;
+    if (!r->c->fine->edge_weight && 0) {
+        for (int32_t k = 0; k < r->candidates && size <= 0; k++)
+            if (r->cluster_weight[cluster] + r->c->fine->weight[r->first + r->candidate[k]] <= r->c->heaviest) {
+                join(r, r->candidate[k], cluster);
+                size++;
+            }
+    } else
+        for (; (v = best_candidate(r, r->c->heaviest - r->cluster_weight[cluster])) >= 0; size++) {
+            join(r, v, cluster);
+            if (size >= CLUSTER_SIZE)
+                break;
+            add_candidates(r, v);
+        }
     for (int32_t k = 0; k < r->candidates; k++)
         r->bond[r->candidate[k]] = smaller(r->bond[r->candidate[k]], 0);
 }

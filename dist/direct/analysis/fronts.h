@@ -3,6 +3,7 @@
 #define DIST_DIRECT_ANALYSIS_FRONTS_H
 
 #include "dist/direct/analysis/blocks.h"
+#include "dist/direct/tree.h"
 
 /* For each row, the weak row that it is paired with, or -1. It is on the worker's stack. */
 int32_t *pair_weak_rows(Worker *worker, const AnalysisInput *input);

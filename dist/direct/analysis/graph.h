@@ -2,7 +2,7 @@
 #ifndef DIST_DIRECT_ANALYSIS_GRAPH_H
 #define DIST_DIRECT_ANALYSIS_GRAPH_H
 
-#include "dist/direct/analysis/analysis.h"
+#include "dist/direct/analysis/input.h"
 #include "dist/host/threads.h"
 
 /* Vertices in one range of a parallel loop. */

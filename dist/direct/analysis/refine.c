@@ -28,9 +28,14 @@ typedef struct {
     int shift, top;
 } Refinement;
 
+/* The separator's weight over the product of the sides', with a steep penalty where one side is very small. */
 static double cost_of(const int32_t weight[3])
 {
-    return weight[0] && weight[1] ? weight[SEPARATOR] / ((double)weight[0] * weight[1]) : INFINITY;
+    double small = smaller(weight[0], weight[1]), large = larger(weight[0], weight[1]);
+
+    if (4 * small >= large)
+        return weight[SEPARATOR] / (small * large);
+    return small > 0 ? weight[SEPARATOR] * large / (16 * small * small * small) : INFINITY;
 }
 
 double bisection_cost(const Bisection *bisection)
