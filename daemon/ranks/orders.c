@@ -3,6 +3,7 @@
 
 #include "daemon/handlers/dispatch.h"
 #include "daemon/state/save.h"
+#include "dist/comm/comm.h"
 
 Status orders_open(Replica *replica, Orders **out, Error *err)
 {

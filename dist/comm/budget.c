@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "dist/comm/comm.h"
 #include "dist/comm/mpi.h"
 
 static size_t lesser(size_t a, size_t b)

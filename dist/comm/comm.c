@@ -6,8 +6,17 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "dist/comm/mpi.h"
+
+void group_abort(Group *group, const char *cause)
+{
+    dprintf(STDERR_FILENO, "sparsed: rank %d ends the job: %s\n", group->comm->world_rank, cause);
+    sleep(1); /* an abort makes the launcher drop the output that it has not yet passed on */
+    MPI_Abort(MPI_COMM_WORLD, 1);
+    _exit(1);
+}
 
 static void sleep_for(double seconds)
 {
@@ -47,7 +56,7 @@ static void broadcast_from(Group *group, int root, void *data, size_t bytes, boo
         MPI_Request request;
 
         MPI_Ibcast((char *)data + done, (int)(bytes - done < LARGEST_MESSAGE ? bytes - done : LARGEST_MESSAGE),
-                   MPI_BYTE, root, group->comm->world, &request);
+                   MPI_BYTE, root, group->comm->communicator, &request);
         if (idle && group->rank != root)
             wait_patiently(group, 1, &request, 2e-3, 0);
         else
@@ -58,6 +67,11 @@ static void broadcast_from(Group *group, int root, void *data, size_t bytes, boo
 void comm_broadcast(Group *group, void *data, size_t bytes)
 {
     broadcast_from(group, 0, data, bytes, false);
+}
+
+void comm_broadcast_from(Group *group, int root, void *data, size_t bytes)
+{
+    broadcast_from(group, root, data, bytes, false);
 }
 
 void comm_broadcast_idle(Group *group, void *data, size_t bytes)
@@ -73,7 +87,8 @@ void comm_allgather(Group *group, const void *mine, void *all, size_t bytes_each
         memcpy(all, mine, bytes_each);
         return;
     }
-    MPI_Iallgather(mine, (int)bytes_each, MPI_BYTE, all, (int)bytes_each, MPI_BYTE, group->comm->world, &request);
+    MPI_Iallgather(mine, (int)bytes_each, MPI_BYTE, all, (int)bytes_each, MPI_BYTE, group->comm->communicator,
+                   &request);
     comm_wait(group, 1, &request);
 }
 
@@ -83,7 +98,7 @@ static void all_reduce(Group *group, void *values, int count, MPI_Datatype type,
 
     if (group->size == 1)
         return;
-    MPI_Iallreduce(MPI_IN_PLACE, values, count, type, operation, group->comm->world,
+    MPI_Iallreduce(MPI_IN_PLACE, values, count, type, operation, group->comm->communicator,
                    &request); // NOLINT(performance-no-int-to-ptr)
     comm_wait(group, 1, &request);
 }
@@ -159,9 +174,9 @@ static void transfer(Group *group, int peer, char *data, size_t bytes, bool send
         MPI_Request request;
 
         if (sending)
-            MPI_Isend(data + done, piece, MPI_BYTE, peer, TAG_DIRECT, group->comm->world, &request);
+            MPI_Isend(data + done, piece, MPI_BYTE, peer, TAG_DIRECT, group->comm->communicator, &request);
         else
-            MPI_Irecv(data + done, piece, MPI_BYTE, peer, TAG_DIRECT, group->comm->world, &request);
+            MPI_Irecv(data + done, piece, MPI_BYTE, peer, TAG_DIRECT, group->comm->communicator, &request);
         comm_wait(group, 1, &request);
     }
 }

@@ -9,6 +9,9 @@
 
 #include "dist/comm/group.h"
 
+/* Ends the whole job with a non-zero status. */
+__attribute__((noreturn)) void group_abort(Group *group, const char *cause);
+
 /* Collective. Every rank gets the status and the message of the lowest rank that failed. */
 Status comm_agree(Group *group, Status status, Error *err);
 
@@ -24,6 +27,7 @@ bool work_adopt(Work *work, Status status);
 
 /* Collective, and these do not agree first. Any size is fine. */
 void comm_broadcast(Group *group, void *data, size_t bytes); /* from rank 0 */
+void comm_broadcast_from(Group *group, int root, void *data, size_t bytes);
 void comm_allgather(Group *group, const void *mine, void *all, size_t bytes_each);
 void comm_sum(Group *group, int64_t *values, int count);
 void comm_minimum(Group *group, int64_t *values, int count);

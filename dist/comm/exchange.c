@@ -35,7 +35,7 @@ Exchange exchange_create(Work *work, const int32_t *send_start)
         return exchange;
     for (int rank = 0; rank < group->size; rank++)
         counts[rank] = send_start[rank + 1] - send_start[rank];
-    MPI_Ialltoall(counts, 1, MPI_INT32_T, counts + group->size, 1, MPI_INT32_T, group->comm->world,
+    MPI_Ialltoall(counts, 1, MPI_INT32_T, counts + group->size, 1, MPI_INT32_T, group->comm->communicator,
                   group->comm->requests);
     comm_wait(group, 1, group->comm->requests);
     exchange.send = side_from_counts(work, counts);
@@ -73,9 +73,9 @@ static int post_side(const Comm *comm, const ExchangeSide *side, char *data, siz
         int piece = (int)(bytes - done < LARGEST_MESSAGE ? bytes - done : LARGEST_MESSAGE);
 
         if (sending)
-            MPI_Isend(first, piece, MPI_BYTE, side->rank[peer], TAG_EXCHANGE, comm->world, &requests[posted++]);
+            MPI_Isend(first, piece, MPI_BYTE, side->rank[peer], TAG_EXCHANGE, comm->communicator, &requests[posted++]);
         else
-            MPI_Irecv(first, piece, MPI_BYTE, side->rank[peer], TAG_EXCHANGE, comm->world, &requests[posted++]);
+            MPI_Irecv(first, piece, MPI_BYTE, side->rank[peer], TAG_EXCHANGE, comm->communicator, &requests[posted++]);
     }
     return posted;
 }

@@ -1,4 +1,8 @@
-/* One rank's place in the job: its peers and its device. */
+/* A group: some ranks that hold objects together, and make every collective call on them together.
+ *
+ * Every layout belongs to a group, and through it every vector, matrix and solver. "Every rank", "rank 0" and
+ * "collective" in dist/ always refer to that group. Groups that share no rank work independently, and results depend on
+ * a group's size but not on which ranks it has. Only the thread that started MPI may use a group. */
 #ifndef DIST_COMM_GROUP_H
 #define DIST_COMM_GROUP_H
 
@@ -8,18 +12,16 @@
 
 typedef struct Group {
     int rank, size;
-    int local_rank, local_size; /* on this node */
+    int local_rank, local_size; /* among all the job's ranks on this node */
     Device *device;             /* set device->account to charge a tenant */
     int64_t min_rows_per_rank;
     double stuck_seconds; /* a rank that waits this long for the others ends the job; 0 waits for ever */
-    uint64_t versions;    /* the last version number given out; the same on every rank */
+    uint64_t versions;    /* the last version number given out; the same on every rank, and unique to this group */
     char halo_route[112]; /* how halos travel, and why */
+    struct Group *alone;  /* the group of this rank by itself, whose calls send no message */
     struct Comm *comm;
-    struct Reducer *reducer;
+    struct Reducer *reducer; /* a rank's groups share its buffers, since each reduction ends before the next begins */
 } Group;
-
-/* Ends the whole job with a non-zero status. */
-__attribute__((noreturn)) void group_abort(Group *group, const char *cause);
 
 static inline Work work_begin(Group *group, Error *err)
 {

@@ -73,10 +73,11 @@ static void join_world(Group *group)
     if (!getenv("PMI_RANK") && !getenv("PMIX_RANK") && !getenv("PMI_PORT"))
         setenv("UCX_TLS", "self,sm", 0);
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
-    comm->world = MPI_COMM_WORLD;
-    MPI_Comm_rank(comm->world, &group->rank);
-    MPI_Comm_size(comm->world, &group->size);
-    MPI_Comm_split_type(comm->world, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &comm->node);
+    comm->communicator = MPI_COMM_WORLD;
+    MPI_Comm_rank(comm->communicator, &group->rank);
+    MPI_Comm_size(comm->communicator, &group->size);
+    comm->world_rank = group->rank;
+    MPI_Comm_split_type(comm->communicator, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &comm->node);
     MPI_Comm_rank(comm->node, &group->local_rank);
     MPI_Comm_size(comm->node, &group->local_size);
     comm->requests = calloc(2 * (size_t)group->size, sizeof(MPI_Request));
@@ -85,12 +86,25 @@ static void join_world(Group *group)
         group_abort(group, "MPI lacks MPI_THREAD_FUNNELED, or there is no memory to start");
 }
 
+static void add_rank_alone(Group *world, Group *alone, Comm *comm)
+{
+    world->alone = alone;
+    *comm = *world->comm;
+    comm->communicator = MPI_COMM_SELF;
+    comm->last_range = 1;
+    *alone = *world;
+    alone->rank = 0;
+    alone->size = 1;
+    alone->versions = (uint64_t)comm->last_range << VERSION_RANGE_BITS;
+    alone->comm = comm;
+}
+
 Status world_start(const WorldOptions *options, Group **out, bool *is_root, Error *err)
 {
     /* MPI starts once in a process. */
-    static Comm comm;
-    static Group the_context = {.comm = &comm};
-    Group *group = &the_context;
+    static Comm comm, own_comm;
+    static Group world = {.comm = &comm}, alone;
+    Group *group = &world;
 
     join_world(group);
     *is_root = group->rank == 0;
@@ -106,6 +120,7 @@ Status world_start(const WorldOptions *options, Group **out, bool *is_root, Erro
     }
     budgets_set(group, options->memory_limit);
     choose_halo_route(group, options->stage_halos);
+    add_rank_alone(group, &alone, &own_comm);
     return STATUS_OK;
 }
 

@@ -47,7 +47,7 @@ static void bicgstab_start(const Krylov *k)
     for (int twice = 0; k->weights && twice < 2; twice++) /* so that shadow' r is the weighted |r|^2 */
         RUN_COLUMNS(k->group->device, r.type, scale_rows, r.layout->count, k->columns, NULL, .y = shadow.dense,
                     .x = shadow.dense, .factors = k->weights);
-    reduce_run_program(k->group, k->state, k->columns, &FIRST_RHO);
+    reduce_run_program(k->reducing, k->state, k->columns, &FIRST_RHO);
 }
 
 static void bicgstab_iterate(const Krylov *k)
@@ -62,8 +62,8 @@ static void bicgstab_iterate(const Krylov *k)
     krylov_combine(k, &r, TERMS({REGISTER_ONE, r.dense}, {-ALPHA, v.dense}));
     krylov_precondition(k, &r, &z);
     matrix_apply(k->a, &z, &t);
-    REDUCE(k->group, t.type, square_and_dot, t.layout->count, k->columns, reduction_into(k->state, SQUARE, &SMOOTHING),
-           .x = t.dense, .y = r.dense, .weights = k->weights);
+    REDUCE(k->reducing, t.type, square_and_dot, t.layout->count, k->columns,
+           reduction_into(k->state, SQUARE, &SMOOTHING), .x = t.dense, .y = r.dense, .weights = k->weights);
     krylov_combine(k, &d, TERMS({REGISTER_ONE, d.dense}, {ALPHA, y.dense}, {OMEGA, z.dense}));
     krylov_combine_measure(k, &r, TERMS({REGISTER_ONE, r.dense}, {-OMEGA, t.dense}), &shadow, SQUARE,
                            &TEST_AND_DIRECTION);

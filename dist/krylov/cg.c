@@ -47,7 +47,7 @@ static void update_residual(const Krylov *k, int vector, const Program *program)
 {
     Vector r = krylov_range(k, RANGE_RESIDUAL);
 
-    REDUCE(k->group, r.type, cg_residual, r.layout->count, k->columns, reduction_into(k->state, SQUARE, program),
+    REDUCE(k->reducing, r.type, cg_residual, r.layout->count, k->columns, reduction_into(k->state, SQUARE, program),
            .state = k->state, .alpha = ALPHA, .r = r.dense, .q = krylov_domain(k, vector).dense,
            .diagonal = fused_diagonal(k), .weights = k->weights);
 }

@@ -24,22 +24,20 @@ static int32_t array_length(int32_t restart)
     return (restart / ARNOLDI_DOTS + 1) * ARNOLDI_DOTS;
 }
 
-static MethodShape shape_with_bases(const char *parameters, int32_t bases)
+static MethodShape shape_with_bases(int32_t restart, int32_t bases)
 {
-    int32_t restart = (int32_t)parameter_number(parameters, "restart", 30);
-
     return (MethodShape){RANGE_FREE, BASIS + bases * restart, (ARNOLDI_TRIANGLE + restart) * array_length(restart),
                          restart};
 }
 
-static MethodShape gmres_shape(const char *parameters)
+static MethodShape gmres_shape(int32_t restart)
 {
-    return shape_with_bases(parameters, 1);
+    return shape_with_bases(restart, 1);
 }
 
-static MethodShape fgmres_shape(const char *parameters)
+static MethodShape fgmres_shape(int32_t restart)
 {
-    return shape_with_bases(parameters, 2);
+    return shape_with_bases(restart, 2);
 }
 
 static Arnoldi arnoldi_of(const Krylov *k, bool images)
@@ -53,7 +51,7 @@ static Arnoldi arnoldi_of(const Krylov *k, bool images)
 
 static void gmres_start(const Krylov *k)
 {
-    reduce_run_program(k->group, k->state, k->columns, &NORMALIZE);
+    reduce_run_program(k->reducing, k->state, k->columns, &NORMALIZE);
 }
 
 static void orthogonalize(const Krylov *k, const Vector *w, ArnoldiArray array)
@@ -63,10 +61,10 @@ static void orthogonalize(const Krylov *k, const Vector *w, ArnoldiArray array)
     for (int32_t first = 0; first <= k->deepest && first < k->shape.cycle; first += ARNOLDI_DOTS) {
         Reduction dots = {k->scalars + array * arnoldi.length + first, k->shape.scalars, k->state, NULL};
 
-        REDUCE(k->group, w->type, arnoldi_dots, w->layout->count, k->columns, dots, .arnoldi = arnoldi, .w = w->dense,
-               .first = first);
+        REDUCE(k->reducing, w->type, arnoldi_dots, w->layout->count, k->columns, dots, .arnoldi = arnoldi,
+               .w = w->dense, .first = first);
     }
-    REDUCE(k->group, w->type, arnoldi_subtract, w->layout->count, k->columns, reduction_into(k->state, SQUARE, NULL),
+    REDUCE(k->reducing, w->type, arnoldi_subtract, w->layout->count, k->columns, reduction_into(k->state, SQUARE, NULL),
            .arnoldi = arnoldi, .w = w->dense, .array = array);
 }
 
@@ -137,6 +135,7 @@ const Method gmres_method = {
 
 const Method fgmres_method = {
     .name = "fgmres",
+    .flexible = true,
     .parameters = PARAMETERS,
     .shape_for = fgmres_shape,
     .start = gmres_start,

@@ -53,7 +53,7 @@ static Reduction into_registers(const Krylov *k, int first, const Program *progr
 
 void krylov_dot(const Krylov *k, const Vector *x, const Vector *y, int first, const Program *program)
 {
-    REDUCE(k->group, y->type, dot, y->layout->count, k->columns, into_registers(k, first, program), .x = x->dense,
+    REDUCE(k->reducing, y->type, dot, y->layout->count, k->columns, into_registers(k, first, program), .x = x->dense,
            .y = y->dense);
 }
 
@@ -75,7 +75,7 @@ void krylov_combine(const Krylov *k, const Vector *y, const Term terms[3])
 void krylov_combine_measure(const Krylov *k, const Vector *y, const Term terms[3], const Vector *other, int first,
                             const Program *program)
 {
-    REDUCE(k->group, y->type, sum_and_measure, y->layout->count, k->columns, into_registers(k, first, program),
+    REDUCE(k->reducing, y->type, sum_and_measure, y->layout->count, k->columns, into_registers(k, first, program),
            .combination = {k->state, y->dense, {terms[0], terms[1], terms[2]}},
            .other = other ? other->dense : (Dense){0}, .weights = k->weights);
 }

@@ -49,6 +49,7 @@ typedef struct {
 /* A view of some columns of a batch. */
 typedef struct {
     Group *group;
+    Group *reducing; /* the same, or each rank alone if one of them holds all the rows and columns */
     const Matrix *a, *adjoint;
     PrecondCalls precond;
     const Vector *null_space; /* orthonormal, or NULL */
@@ -70,10 +71,11 @@ typedef struct {
     const Parameter *parameters;
     bool needs_hermitian, needs_adjoint;
     bool least_squares;
-    bool exact; /* a pass is one application of an LU factorisation */
+    bool flexible; /* it takes a preconditioner that is not linear, such as an inner solve */
+    bool exact;    /* a pass is one application of an LU factorisation */
     MethodShape shape;
-    MethodShape (*shape_for)(const char *parameters); /* instead, where it depends on them */
-    void (*start)(const Krylov *k);                   /* may be NULL */
+    MethodShape (*shape_for)(int32_t restart); /* instead, for a method that restarts */
+    void (*start)(const Krylov *k);            /* may be NULL */
     void (*iterate)(const Krylov *k);
     void (*finish)(const Krylov *k); /* completes d, whether or not the pass has stopped; may be NULL */
 } Method;

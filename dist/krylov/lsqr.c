@@ -88,7 +88,7 @@ static void find_v(const Krylov *k, const Program *program)
 
 static void lsqr_start(const Krylov *k)
 {
-    reduce_run_program(k->group, k->state, k->columns, &FIRST_U);
+    reduce_run_program(k->reducing, k->state, k->columns, &FIRST_U);
     find_v(k, &FIRST_V);
 }
 

@@ -23,6 +23,7 @@ static Layout *layout_complete(Work *work, Layout *layout)
     layout->first = layout->starts[group->rank];
     layout->count = (int32_t)(layout->starts[group->rank + 1] - layout->first);
     layout->ranks_used += layout->ranks_used == 0;
+    layout->sole_rank = layout->ranks_used > 1 ? -1 : layout->size > 0 ? layout_owner(layout, 0) : 0;
     return work_ok(work) ? layout : NULL;
 }
 
@@ -103,4 +104,14 @@ int layout_owner(const Layout *layout, int64_t index)
             high = middle - 1;
     }
     return low;
+}
+
+int layouts_sole_rank(const Layout *a, const Layout *b)
+{
+    return a->sole_rank == b->sole_rank ? a->sole_rank : -1;
+}
+
+Group *layouts_reducing_group(const Layout *a, const Layout *b)
+{
+    return layouts_sole_rank(a, b) >= 0 ? a->group->alone : a->group;
 }

@@ -10,7 +10,8 @@ typedef struct {
     int64_t size, first; /* of the whole, and this rank's first index */
     int32_t count;       /* this rank's */
     int32_t ranks_used;
-    int64_t starts[]; /* context->size + 1 */
+    int32_t sole_rank; /* the one that holds every index, or -1 if several share them */
+    int64_t starts[];  /* context->size + 1 */
 } Layout;
 
 /* Local. The layout of every vector and matrix dimension of this size that a client sees. Its boundaries avoid
@@ -27,5 +28,12 @@ Layout *layout_share(const Layout *layout);
 void layout_release(const Layout *layout);
 bool layout_equal(const Layout *a, const Layout *b);
 int layout_owner(const Layout *layout, int64_t index);
+
+/* The one rank that holds all of both layouts, or -1. */
+int layouts_sole_rank(const Layout *a, const Layout *b);
+
+/* The group for the reductions of an iteration on vectors of these layouts. Where one rank holds both, each rank
+ * reduces alone, with no message and no trip through the host, and only that rank's results mean anything. */
+Group *layouts_reducing_group(const Layout *a, const Layout *b);
 
 #endif

@@ -39,7 +39,7 @@ static void apply_part(const Matrix *a, const Multiply *part)
 
 void matrix_apply_fused(const Matrix *a, const Multiply *multiply, const Reduction *reduction)
 {
-    Group *group = a->pattern->group;
+    Group *group = layouts_reducing_group(a->pattern->row_layout, a->pattern->column_layout);
     bool reduces = multiply->dot.data && reduction;
 
     for (int32_t first = 0; first < multiply->columns; first += MULTIPLY_COLUMNS) {

@@ -9,7 +9,8 @@ Status matrix_multiply(const Matrix *a, Operation operation, Number alpha, const
                        Error *err);
 
 /* Collective, for iterations: unchecked, and it neither agrees nor allocates. The operands have the matrix's type and
- * layouts. With multiply->dot, `reduction` takes one result for each column; otherwise it may be NULL. */
+ * layouts. With multiply->dot, `reduction` takes one result for each column, summed as
+ * layouts_reducing_group() says; otherwise it may be NULL. */
 void matrix_apply_fused(const Matrix *a, const Multiply *multiply, const Reduction *reduction);
 
 /* y = A x, and r = b - A x. */

@@ -183,18 +183,9 @@ void partition_vector_out(Work *work, const Matrix *a, const Vector *x, const Ve
     work_free(work, received);
 }
 
-int64_t partition_client_row(const Matrix *a, int64_t twin_row)
+const int64_t *partition_client_rows(const Matrix *a)
 {
     const Division *division = a->pattern->partition.data;
-    int64_t row = 0;
 
-    if (!division)
-        return twin_row;
-
-    const Layout *layout = division->twin->row_layout;
-
-    if (twin_row >= layout->first && twin_row - layout->first < layout->count)
-        device_download(division->group->device, &row, division->client_row + (twin_row - layout->first), sizeof row);
-    comm_sum(division->group, &row, 1);
-    return row;
+    return division->client_row;
 }

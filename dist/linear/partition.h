@@ -32,7 +32,7 @@ Status partition_enter(const Matrix *a, Matrix **twin, Error *err);
 Vector partition_vector_in(Work *work, const Matrix *a, const Vector *x);
 void partition_vector_out(Work *work, const Matrix *a, const Vector *x, const Vector *y);
 
-/* Collective. The client's number of a row of the twin. */
-int64_t partition_client_row(const Matrix *a, int64_t twin_row);
+/* Local, for a partitioned `a`. The client's number of each of the twin's local rows, in device memory. */
+const int64_t *partition_client_rows(const Matrix *a);
 
 #endif

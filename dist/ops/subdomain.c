@@ -4,6 +4,13 @@
 #include "kernels/arrays.h"
 #include "kernels/steps.h"
 
+int32_t subdomain_overlap(Parameters parameters, int32_t usual)
+{
+    if (parameter_choice(parameters, "subdomain", SUBDOMAINS, usual == OVERLAP_WHOLE) == 1)
+        return OVERLAP_WHOLE;
+    return (int32_t)parameter_number(parameters, "overlap", usual == OVERLAP_WHOLE ? 0 : usual);
+}
+
 static Ghosts all_other_rows(Work *work, const Layout *layout)
 {
     int32_t total = work->group->rank == 0 ? work_narrow(work, layout->size, "rows") : 0;

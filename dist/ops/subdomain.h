@@ -4,6 +4,9 @@
 #define DIST_OPS_SUBDOMAIN_H
 
 #include "dist/linear/matrix.h"
+#include "dist/options/parameters.h"
+
+#define SUBDOMAINS "rank|whole"
 
 enum {
     OVERLAP_WHOLE = -1
@@ -25,6 +28,9 @@ typedef struct {
     ExchangeBuffers in, out;
 } SubdomainBuffers;
 
+/* The overlap that the parameters `subdomain` and `overlap` ask for. */
+int32_t subdomain_overlap(Parameters parameters, int32_t usual);
+
 /* Collective. */
 Subdomain subdomain_create(Work *work, Holdings *holdings, const Matrix *a, int32_t overlap);
 /* Collective. The piece of this version of the matrix. Its values are temporary and must not be changed. */
@@ -32,6 +38,20 @@ Csr subdomain_matrix(Work *work, const Subdomain *subdomain, const Matrix *a);
 /* Local. -1 stays -1. */
 int64_t subdomain_global_row(Work *work, const Subdomain *subdomain, int32_t row);
 SubdomainBuffers subdomain_buffers(Work *work, Holdings *holdings, const Subdomain *subdomain, size_t row_size);
+
+/* What an application does with the rows that a subdomain shares with other ranks. */
+typedef struct {
+    bool reads_ghosts, adds_ghosts;
+} SchwarzForm;
+
+/* Restricted Schwarz keeps only a rank's own part of its result, and so its adjoint reads only that part of r. It is
+ * the better preconditioner, but only the additive form, which does both, is Hermitian. */
+static inline SchwarzForm schwarz_form(int32_t overlap, bool hermitian, bool adjoint)
+{
+    bool additive = hermitian || overlap == OVERLAP_WHOLE;
+
+    return (SchwarzForm){.reads_ghosts = additive || !adjoint, .adds_ghosts = additive || adjoint};
+}
 
 /* Collective, for a subdomain that exchanges; they allocate nothing. Without `ghosts`, the first puts zeros in the
  * ghosts' rows, and the second ignores them; with it, the second adds them to their owners' values. */

@@ -1,4 +1,4 @@
-/* Reads and checks "key=value" tuning parameters. */
+/* Parses tuning parameters into a tree, and looks them up in it. */
 #include "dist/options/parameters.h"
 
 #include <math.h>
@@ -8,7 +8,7 @@
 static const char SEPARATORS[] = ", \t\n";
 
 typedef struct {
-    char key[64], value[64];
+    char key[128], value[64];
     bool well_formed;
 } Pair;
 
@@ -30,20 +30,7 @@ static bool next_pair(const char **cursor, Pair *pair)
     return length > 0;
 }
 
-static bool last_pair(const char *text, const char *key, Pair *found)
-{
-    bool any = false;
-
-    for (Pair pair; next_pair(&text, &pair);) {
-        if (strcmp(pair.key, key) == 0) {
-            *found = pair;
-            any = true;
-        }
-    }
-    return any;
-}
-
-static int choice_position(const char *choices, const char *word)
+int choice_position(const char *choices, const char *word)
 {
     for (int position = 0; *choices; position++) {
         size_t length = strcspn(choices, "|");
@@ -55,23 +42,6 @@ static int choice_position(const char *choices, const char *word)
     return -1;
 }
 
-static Status check_value(const Parameter *row, const char *value, Error *err)
-{
-    if (row->choices) {
-        if (choice_position(row->choices, value) < 0)
-            return fail(err, STATUS_INVALID, "parameter %s is '%s'; it must be one of %s", row->key, value,
-                        row->choices);
-        return STATUS_OK;
-    }
-    char *end;
-    double number = strtod(value, &end);
-
-    if (*end || !(number >= row->minimum && number <= row->maximum) || (row->whole && number != floor(number)))
-        return fail(err, STATUS_INVALID, "parameter %s is '%s'; it must be a %snumber from %g to %g", row->key, value,
-                    row->whole ? "whole " : "", row->minimum, row->maximum);
-    return STATUS_OK;
-}
-
 const Parameter *parameter_find(const Parameter *table, const char *key)
 {
     for (; table && table->key; table++)
@@ -80,45 +50,167 @@ const Parameter *parameter_find(const Parameter *table, const char *key)
     return NULL;
 }
 
-Status parameters_check(const char *text, ParameterFinder *find, Error *err)
+static Status check_value(const Parameter *row, const Pair *pair, Error *err)
 {
-    if (text && strlen(text) > PARAMETERS_LENGTH_LIMIT)
-        return fail(err, STATUS_LIMIT, "the solver parameters are longer than %d bytes", PARAMETERS_LENGTH_LIMIT);
-    for (Pair pair; next_pair(&text, &pair);) {
-        if (!pair.well_formed)
-            return fail(err, STATUS_INVALID, "solver parameter '%s' must be written key=value", pair.key);
-        const Parameter *row = find(pair.key);
+    if (row->choices && choice_position(row->choices, pair->value) < 0)
+        return fail(err, STATUS_INVALID, "parameter %s is '%s'; it must be one of %s", pair->key, pair->value,
+                    row->choices);
+    if (row->choices || row->is_name)
+        return STATUS_OK;
 
-        if (!row)
-            return fail(err, STATUS_INVALID, "there is no solver parameter '%s'; docs/solvers.md lists them", pair.key);
-        if (check_value(row, pair.value, err) != STATUS_OK)
-            return err->status;
+    char *end;
+    double number = strtod(pair->value, &end);
+
+    if (*end || !(number >= row->minimum && number <= row->maximum) || (row->whole && number != floor(number)))
+        return fail(err, STATUS_INVALID, "parameter %s is '%s'; it must be a %snumber from %g to %g", pair->key,
+                    pair->value, row->whole ? "whole " : "", row->minimum, row->maximum);
+    return STATUS_OK;
+}
+
+static Status check_pair(const Pair *pair, ParameterFinder *find, Error *err)
+{
+    const char *name = pair->key;
+    int depth = 0;
+
+    if (!pair->well_formed)
+        return fail(err, STATUS_INVALID, "solver parameter '%s' must be written key=value", pair->key);
+    for (const char *dot; (dot = strchr(name, '.')) && dot > name; depth++)
+        name = dot + 1;
+
+    const Parameter *row = find(name, depth > 0);
+
+    if (!row)
+        return fail(err, STATUS_INVALID, "there is no solver parameter '%s'; docs/solvers.md lists them", pair->key);
+    if (depth > PARAMETERS_DEPTH_LIMIT)
+        return fail(err, STATUS_LIMIT, "parameter %s nests %d inner solvers, and the limit is %d", pair->key, depth,
+                    PARAMETERS_DEPTH_LIMIT);
+    return check_value(row, pair, err);
+}
+
+/* 0 if there is none. */
+static int16_t find_node(const ParameterTree *tree, int16_t parent, const char *name, bool is_branch)
+{
+    for (int16_t i = tree->count; i > 0; i--) {
+        const ParameterNode *node = &tree->nodes[i];
+
+        if (node->parent == parent && !node->value == is_branch && strcmp(tree->text + node->name, name) == 0)
+            return i;
+    }
+    return 0;
+}
+
+static int16_t store_word(ParameterTree *tree, const char *word)
+{
+    int16_t place = tree->length;
+    size_t size = strlen(word) + 1;
+
+    memcpy(tree->text + place, word, size);
+    tree->length = (int16_t)(place + size);
+    return place;
+}
+
+/* Walks the dotted key, and makes the nodes that are missing. */
+static Status add_pair(ParameterTree *tree, Pair *pair, bool replaces, Error *err)
+{
+    bool fits = tree->length + sizeof pair->key + sizeof pair->value <= sizeof tree->text;
+    int16_t node = 0;
+
+    for (char *rest = pair->key; rest;) {
+        const char *name = strsep(&rest, ".");
+        int16_t parent = node;
+
+        node = find_node(tree, parent, name, rest != NULL);
+        if (!fits || (!node && tree->count == PARAMETERS_NODE_LIMIT))
+            return fail(err, STATUS_LIMIT, "the solver parameters have more than %d keys and inner solvers",
+                        PARAMETERS_NODE_LIMIT);
+        if (!node)
+            tree->nodes[node = ++tree->count] = (ParameterNode){.parent = parent, .name = store_word(tree, name)};
+    }
+    if (replaces || !tree->nodes[node].value) {
+        tree->nodes[node].value = store_word(tree, pair->value);
+        tree->nodes[node].number = strtod(pair->value, NULL);
     }
     return STATUS_OK;
 }
 
-bool parameter_given(const char *text, const char *key)
+Status parameters_parse(const char *text, ParameterFinder *find, ParameterTree *out, Error *err)
 {
-    Pair pair;
-
-    return last_pair(text, key, &pair);
+    out->count = out->length = 0;
+    if (text && strlen(text) > PARAMETERS_LENGTH_LIMIT)
+        return fail(err, STATUS_LIMIT, "the solver parameters are longer than %d bytes", PARAMETERS_LENGTH_LIMIT);
+    for (Pair pair; next_pair(&text, &pair);)
+        if (check_pair(&pair, find, err) != STATUS_OK || add_pair(out, &pair, true, err) != STATUS_OK)
+            return err->status;
+    return STATUS_OK;
 }
 
-double parameter_number(const char *text, const char *key, double fallback)
+Status parameters_add_defaults(ParameterTree *tree, const char *text, Error *err)
 {
-    Pair pair;
-
-    return last_pair(text, key, &pair) ? strtod(pair.value, NULL) : fallback;
+    for (Pair pair; next_pair(&text, &pair);)
+        if (add_pair(tree, &pair, false, err) != STATUS_OK)
+            return err->status;
+    return STATUS_OK;
 }
 
-int parameter_choice(const char *text, const char *key, const char *choices, int fallback)
+Parameters parameters_branch(Parameters outer, const char *name)
 {
-    Pair pair;
+    int16_t branch = find_node(outer.tree, outer.branch, name, true);
 
-    return last_pair(text, key, &pair) ? choice_position(choices, pair.value) : fallback;
+    if (outer.only_inherits || !branch)
+        return (Parameters){.tree = outer.tree, .branch = outer.branch, .only_inherits = true};
+    return (Parameters){.tree = outer.tree, .branch = branch};
 }
 
-bool parameter_switch(const char *text, const char *key, bool fallback)
+const char *parameters_branch_name(Parameters parameters, int index)
 {
-    return parameter_choice(text, key, "off|on", fallback) == 1;
+    const ParameterTree *tree = parameters.tree;
+
+    for (int i = 1; i <= tree->count && !parameters.only_inherits; i++)
+        if (tree->nodes[i].parent == parameters.branch && !tree->nodes[i].value && index-- == 0)
+            return tree->text + tree->nodes[i].name;
+    return NULL;
+}
+
+const char *parameter_own(Parameters parameters, const char *key)
+{
+    const ParameterTree *tree = parameters.tree;
+    int16_t node = find_node(tree, parameters.branch, key, false);
+
+    return node && !parameters.only_inherits ? tree->text + tree->nodes[node].value : NULL;
+}
+
+static const ParameterNode *nearest(Parameters parameters, const char *key)
+{
+    const ParameterTree *tree = parameters.tree;
+
+    for (int16_t branch = parameters.branch;; branch = tree->nodes[branch].parent) {
+        int16_t node = find_node(tree, branch, key, false);
+
+        if (node || !branch)
+            return node ? &tree->nodes[node] : NULL;
+    }
+}
+
+bool parameter_given(Parameters parameters, const char *key)
+{
+    return nearest(parameters, key) != NULL;
+}
+
+double parameter_number(Parameters parameters, const char *key, double fallback)
+{
+    const ParameterNode *node = nearest(parameters, key);
+
+    return node ? node->number : fallback;
+}
+
+int parameter_choice(Parameters parameters, const char *key, const char *choices, int fallback)
+{
+    const ParameterNode *node = nearest(parameters, key);
+
+    return node ? choice_position(choices, parameters.tree->text + node->value) : fallback;
+}
+
+bool parameter_switch(Parameters parameters, const char *key, bool fallback)
+{
+    return parameter_choice(parameters, key, "off|on", fallback) == 1;
 }

@@ -1,19 +1,24 @@
-/* What a preconditioner provides. A new one is one file that defines a PrecondType, and one row in precond.c. */
+/* Preconditioners. A PrecondType is a kind, and a Preconditioner is one made from a matrix and a branch of the
+ * parameters. A new kind is one file that defines a PrecondType, and one row in precond.c. */
 #ifndef DIST_PRECOND_PRECOND_H
 #define DIST_PRECOND_PRECOND_H
 
-#include "dist/linear/matrix.h"
+#include "dist/krylov/krylov.h"
 #include "dist/ops/diagnosis.h"
 #include "dist/options/notes.h"
 #include "dist/options/parameters.h"
 
+typedef struct PrecondType PrecondType;
+
 /* Everything in it outlives the state that create() makes, and stays at the same address. */
 typedef struct {
     Group *group;
-    Matrix *matrix;            /* replaced by its new version before refresh() */
-    const Matrix *partitioned; /* the client's matrix if `matrix` is its renumbered twin, or else NULL */
+    Matrix *matrix; /* replaced by its new version before refresh() */
+    const int64_t
+        *row_names; /* for messages: the client's number of each local row, on the device; NULL if unchanged */
     const Diagnosis *diagnosis;
-    const char *parameters;   /* checked; read them with parameter_number() and its kin */
+    Parameters parameters;
+    const PrecondType *usual; /* for an inner solve: its preconditioner, unless the parameters name one */
     int32_t block_size;       /* at least 1, and it divides the number of rows */
     const Vector *null_space; /* orthonormal. These three have the matrix's type and row layout, or are NULL */
     const Vector *near_null;
@@ -22,6 +27,7 @@ typedef struct {
     bool needs_adjoint;   /* the method calls apply_adjoint() */
 } PrecondInput;
 
+/* In order of progress. */
 typedef enum {
     STAGE_MORE,
     STAGE_WAITING, /* on another thread or process */
@@ -30,9 +36,10 @@ typedef enum {
 
 /* A function that returns a Status is collective, and returns the same one on every rank. STATUS_NOT_SOLVED says that
  * this preconditioner does not suit this matrix, and why. After any failure the state is only destroyed. */
-typedef struct {
+struct PrecondType {
     const char *name;
     const Parameter *parameters; /* the keys that it reads, or NULL */
+    const char *inner_solvers;   /* the names of their branches between bars, or NULL */
     bool unsymmetric;            /* M is not Hermitian even where A is, so CG and MINRES cannot use it */
     bool rectangular;            /* it also takes a rectangular matrix, and then acts on x's side */
     /* Starts the set-up and does little work. It may leave *state half built: destroy() accepts that, and NULL. */
@@ -56,7 +63,7 @@ typedef struct {
     /* Local. Adds figures for the report, the same on every rank. May be NULL. */
     void (*describe)(const void *state, Notes *notes);
     void (*destroy)(void *state);
-} PrecondType;
+};
 
 extern const PrecondType none_preconditioner, jacobi_preconditioner, block_jacobi_preconditioner,
     chebyshev_preconditioner, ilu0_preconditioner, ic0_preconditioner, iluk_preconditioner, ilut_preconditioner,
@@ -67,7 +74,38 @@ const PrecondType *precond_find(const char *name);
 /* Row `index` of the table, or NULL past its end. */
 const PrecondType *precond_at(size_t index);
 
+typedef enum {
+    PRECOND_CREATE,
+    PRECOND_REFRESH,
+    PRECOND_ADVANCE,
+    PRECOND_READY,
+} PrecondPhase;
+
+/* The owner fills `type` and `input`, leaves the rest zero, and does not move it afterwards. */
+typedef struct {
+    const PrecondType *type;
+    PrecondInput input;
+    PrecondPhase phase;
+    void *state;
+} Preconditioner;
+
+/* Collective. Does the next stage of the set-up, if any is left. After a failure only precond_destroy() may follow. */
+Status precond_advance(Preconditioner *precond, Stage *stage, Error *err);
+
+/* Local. The input now has new values on the same pattern. precond_advance() follows, and keeps what the kind can. */
+void precond_restart(Preconditioner *precond);
+
+/* Local. Frees what it has made, so that precond_advance() would begin again. Takes one that is all zeros. */
+void precond_destroy(Preconditioner *precond);
+
+/* For one that is ready. PrecondType gives the contracts, and these cope with a function that it lacks. */
+Status precond_reserve(Preconditioner *precond, int32_t columns, Error *err);
+void precond_apply(const Preconditioner *precond, const Vector *r, Vector *z);
+void precond_describe(const Preconditioner *precond, Notes *notes);
+size_t precond_memory(const Preconditioner *precond);
+PrecondCalls precond_calls(const Preconditioner *precond);
+
 /* STATUS_LIMIT if the matrix is too large for `lu`, and so for the direct method. */
-Status lu_check_size(const Matrix *a, const char *parameters, Error *err);
+Status lu_check_size(const Matrix *a, Parameters parameters, Error *err);
 
 #endif

@@ -1,8 +1,6 @@
 /* What the set-ups of several preconditioners share. */
 #include "dist/precond/support.h"
 
-#include "dist/linear/partition.h"
-
 void *precond_allocate(Work *work, const PrecondInput *input, size_t size, void **state)
 {
     PrecondBase *base = host_calloc(1, size);
@@ -62,7 +60,21 @@ int64_t first_faulty_row(Work *work, const PrecondInput *input, int64_t row)
     comm_minimum(input->group, &first, 1);
     if (first == INT64_MAX)
         return -1;
-    return input->partitioned ? partition_client_row(input->partitioned, first) : first;
+
+    const Layout *layout = input->matrix->pattern->row_layout;
+    int64_t local = first - layout->first, name = 0;
+
+    if (local >= 0 && local < layout->count)
+        name = input->row_names ? work_read64(work, input->row_names, local) : first;
+    comm_sum(input->group, &name, 1);
+    return name;
+}
+
+const int64_t *client_rows(Work *work, const PrecondInput *input)
+{
+    const Layout *layout = input->matrix->pattern->row_layout;
+
+    return input->row_names ? input->row_names : ghosts_globalize(work, layout, &(Ghosts){0}, NULL, layout->count);
 }
 
 void refuse_marked_row(Work *work, const PrecondInput *input, const int32_t *marker, const char *before,

@@ -26,6 +26,9 @@ Status precond_commit_workspace(Work *work, PrecondBase *base, Holdings *fresh, 
 /* Local. `columns` columns of `rows` scalars, which `holdings` keeps. */
 Dense dense_keep(Work *work, Holdings *holdings, int32_t rows, int32_t columns, ScalarType type);
 
+/* Local. The client's number of each local row, in device memory. */
+const int64_t *client_rows(Work *work, const PrecondInput *input);
+
 /* Collective. The lowest of the ranks' global rows, where -1 is none, in the client's numbering. */
 int64_t first_faulty_row(Work *work, const PrecondInput *input, int64_t row);
 

@@ -2,6 +2,7 @@
 #include "dist/solver/batch.h"
 
 #include "dist/comm/comm.h"
+#include "dist/krylov/pass.h"
 
 #include <math.h>
 
@@ -29,16 +30,9 @@ static void allocate(Work *work, Batch *batch, int32_t capacity)
 {
     Krylov *k = &batch->krylov;
     Holdings *holdings = &batch->holdings;
-    const Pattern *pattern = k->a->pattern;
 
     *holdings = (Holdings){0};
-    k->capacity = capacity;
-    k->range = vector_temporary(work, pattern->row_layout, k->a->type, capacity * k->shape.range_vectors);
-    k->domain = vector_temporary(work, pattern->column_layout, k->a->type, capacity * k->shape.domain_vectors);
-    vector_keep(work, holdings, k->range);
-    vector_keep(work, holdings, k->domain);
-    k->gate = k->state = work_keep(work, holdings, work_alloc(work, capacity, sizeof *k->state));
-    k->scalars = work_keep(work, holdings, work_alloc(work, (int64_t)capacity * k->shape.scalars, sizeof(Number)));
+    krylov_allocate(work, holdings, k, capacity);
     batch->slots = work_keep(work, holdings, work_host(work, capacity, sizeof(Column *)));
     batch->mirror = work_keep(work, holdings, work_pinned(work, capacity, sizeof *batch->mirror));
 }
@@ -50,8 +44,8 @@ static Status grow(Batch *batch, int32_t capacity, Error *err)
     Batch larger = *batch;
 
     allocate(&work, &larger, capacity);
-    if (batch->precond->reserve && work_agree(&work))
-        work_adopt(&work, batch->precond->reserve(k->precond.state, capacity, err));
+    if (work_agree(&work))
+        work_adopt(&work, precond_reserve(batch->precond, capacity, err));
     if (work_finish(&work) != STATUS_OK) {
         holdings_release(work.device, &larger.holdings);
         return work.status;
@@ -176,7 +170,7 @@ void batch_iterate(Batch *batch, double seconds)
     }
     for (int32_t i = 0; i < length; i++, k->deepest++)
         batch->method->iterate(k);
-    device_download(k->group->device, batch->mirror, k->state, (size_t)k->columns * sizeof *k->state);
+    krylov_look(k, batch->mirror);
     batch->iteration_seconds = (seconds_now() - start) / length;
     for (int32_t slot = k->columns - 1; slot >= 0; slot--) {
         column_observe(batch->slots[slot], &batch->mirror[slot]);

@@ -4,11 +4,11 @@
 
 #include "dist/solver/column.h"
 
-/* The owner fills `method` and the part of `krylov` above `columns`; the rest starts as zeros. An empty batch holds no
- * memory. */
+/* The owner fills `method`, `precond` and the part of `krylov` above `columns`; the rest starts as zeros. An empty
+ * batch holds no memory. */
 typedef struct {
     const Method *method;
-    const PrecondType *precond;
+    Preconditioner *precond;
     Krylov krylov;
     Column **slots;
     Coefficients *mirror; /* the host's copy of each slot's state */

@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     const Method *method;
     const PrecondType *precond;
-    const char *parameters;
+    ParameterTree parameters;
     int32_t block_size;
 } Choice;
 

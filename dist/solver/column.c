@@ -1,7 +1,7 @@
 /* The passes of one round: starting them, verifying them, and deciding whether another follows. */
 #include "dist/solver/column.h"
 
-#include "dist/ops/diagnosis.h"
+#include "dist/krylov/pass.h"
 
 #include <math.h>
 
@@ -40,27 +40,17 @@ static double target_of(const Column *column)
     return column->round.reduction * column->first;
 }
 
-/* The residual is in place, and has this norm. Scaling it by a power of two keeps squares in range and rounds nothing.
- */
+/* The residual is in place, and has this norm. */
 static void start_pass(Column *column, const Krylov *k, Coefficients *state, double norm)
 {
     const Goal *goal = column->goal;
-    Vector r = krylov_range(k, RANGE_RESIDUAL), d = krylov_domain(k, DOMAIN_CORRECTION);
-    int64_t limit = k->shape.cycle > 0 ? k->shape.cycle : INT32_MAX;
+    PassLimits limits = {.target = target_of(column),
+                         .threshold = column->round.threshold,
+                         .iterations = iterations_left(column),
+                         .patience = goal->impatient ? goal->plan->budget / 4 : column->round.patience};
 
-    column->scale = norm > 0 && norm < INFINITY ? ldexp(1, (int)fmax(ilogb(norm), -1000)) : 1;
+    column->scale = krylov_load_pass(k, state, norm, limits);
     column->seen = 0;
-    *state = (Coefficients){
-        .max_iterations = (int32_t)(iterations_left(column) < limit ? iterations_left(column) : limit),
-        .patience = goal->impatient ? goal->plan->budget / 4 : column->round.patience,
-        .tolerance = fmax(target_of(column), scalar_epsilon(r.type) * norm) / column->scale,
-    };
-    state->best = state->residual = state->history[0] = state->registers[REGISTER_NORM].re = norm / column->scale;
-    state->registers[REGISTER_ONE].re = 1;
-    state->registers[REGISTER_THRESHOLD].re = column->round.threshold;
-    device_upload(k->group->device, k->state, state, sizeof *state);
-    vector_axpby(&r, (Number){1 / column->scale, 0}, &r, (Number){0, 0});
-    vector_fill(&d, (Number){0, 0});
     if (goal->method->start)
         goal->method->start(k);
 }

@@ -2,6 +2,7 @@
 #include "dist/solver/plan.h"
 
 #include "dist/ops/diagnosis.h"
+#include "dist/precond/compose/nesting.h"
 
 #include <string.h>
 
@@ -29,9 +30,9 @@ bool plan_equal(const Plan *a, const Plan *b)
 static void add(Builder *b, const Method *method, const PrecondType *precond, const char *parameters, int32_t budget)
 {
     Plan plan = {b->choice->method ? b->choice->method : method, precond, parameters, budget};
+    Error unused;
 
-    if ((plan.method->needs_hermitian && precond->unsymmetric)
-        || (plan.method->needs_adjoint && !precond->apply_adjoint))
+    if (pairing_check(plan.method, precond, parameters_top(&b->choice->parameters), &unused) != STATUS_OK)
         return;
     for (int32_t i = 0; i < b->ladder.count; i++)
         if (plan_equal(&b->ladder.plans[i], &plan))
@@ -155,6 +156,8 @@ static void add_methods(Builder *b)
         add(b, &minres_method, precond, "", DEFAULT_MAX_ITERATIONS);
     add(b, &gmres_method, precond, "", DEFAULT_MAX_ITERATIONS);
     add(b, &bicgstab_method, precond, "", DEFAULT_MAX_ITERATIONS);
+    if (b->ladder.count == 0) /* the preconditioner holds an inner solve */
+        add(b, &fgmres_method, precond, "", DEFAULT_MAX_ITERATIONS);
 }
 
 Ladder ladder_for(const Choice *choice, const Matrix *a, const Diagnosis *diagnosis, double column_spread)
@@ -170,8 +173,8 @@ Ladder ladder_for(const Choice *choice, const Matrix *a, const Diagnosis *diagno
 
     b.small = matrix_is_small(a);
     b.direct = !choice->method && (diagnosis->empty_rows == 0 || b.rows > b.columns)
-               && parameter_switch(choice->parameters, "direct", true)
-               && lu_check_size(a, choice->parameters, &unused) == STATUS_OK;
+               && parameter_switch(parameters_top(&choice->parameters), "direct", true)
+               && lu_check_size(a, parameters_top(&choice->parameters), &unused) == STATUS_OK;
     if (choice->precond)
         add_methods(&b);
     else if (!diagnosis->square || (choice->method && choice->method->least_squares))

@@ -1,12 +1,13 @@
 /* Builds, refreshes and caches set-ups. */
 #include "dist/solver/setup.h"
 
+#include "dist/krylov/pass.h"
+#include "dist/linear/partition.h"
 #include "dist/linear/transpose.h"
 
 static void drop_preconditioner(Setup *setup)
 {
-    setup->plan.precond->destroy(setup->state);
-    setup->state = NULL;
+    precond_destroy(&setup->precond);
     setup->memory = 0;
 }
 
@@ -16,7 +17,7 @@ static void unlink_setup(Setup **link)
 
     *link = setup->next;
     drop_preconditioner(setup);
-    holdings_release(setup->input.group->device, &setup->holdings);
+    holdings_release(setup->precond.input.group->device, &setup->holdings);
     system_release(setup->system);
     system_release(setup->built_for);
     host_free(setup);
@@ -33,9 +34,9 @@ static void build_for(Setup *setup, System *system)
 {
     replace_system(&setup->system, system);
     replace_system(&setup->built_for, system);
-    setup->input.matrix = system->iterated;
-    setup->input.partitioned = system->partitioned;
-    setup->input.diagnosis = &system->diagnosis;
+    setup->precond.input.matrix = system->iterated;
+    setup->precond.input.row_names = system->partitioned ? partition_client_rows(system->partitioned) : NULL;
+    setup->precond.input.diagnosis = &system->diagnosis;
     setup->proven = false;
 }
 
@@ -55,17 +56,18 @@ static Status add_setup(Setup **list, const Choice *choice, System *system, cons
         work_fail(&work, STATUS_NO_MEMORY, "no host memory for a set-up");
         return work_finish(&work);
     }
-    *setup = (Setup){.next = *list, .plan = *plan, .hints = system->hints};
+    *setup = (Setup){.next = *list, .plan = *plan, .parameters = choice->parameters, .hints = system->hints};
     *list = setup;
-    snprintf(setup->parameters, sizeof setup->parameters, "%s,%s", plan->parameters, choice->parameters);
-    setup->input = (PrecondInput){.group = system->group,
-                                  .parameters = setup->parameters,
-                                  .block_size = choice->block_size,
-                                  .needs_hermitian = plan->method->needs_hermitian,
-                                  .needs_adjoint = plan->method->needs_adjoint};
-    setup->input.null_space = keep_hint(&work, setup, &setup->hints.null_space);
-    setup->input.near_null = keep_hint(&work, setup, &setup->hints.near_null);
-    setup->input.coordinates = keep_hint(&work, setup, &setup->hints.coordinates);
+    work.status = parameters_add_defaults(&setup->parameters, plan->parameters, err);
+    setup->precond.type = plan->precond;
+    setup->precond.input = (PrecondInput){.group = system->group,
+                                          .parameters = parameters_top(&setup->parameters),
+                                          .block_size = choice->block_size,
+                                          .needs_hermitian = plan->method->needs_hermitian,
+                                          .needs_adjoint = plan->method->needs_adjoint};
+    setup->precond.input.null_space = keep_hint(&work, setup, &setup->hints.null_space);
+    setup->precond.input.near_null = keep_hint(&work, setup, &setup->hints.near_null);
+    setup->precond.input.coordinates = keep_hint(&work, setup, &setup->hints.coordinates);
     build_for(setup, system);
     if (work_finish(&work) != STATUS_OK)
         unlink_setup(list);
@@ -112,7 +114,8 @@ static Setup *bring_up_to_date(Setup *setup, System *system, const Plan *plan, b
         replace_system(&setup->system, system);
     } else {
         build_for(setup, system);
-        setup->phase = SETUP_REFRESH;
+        precond_restart(&setup->precond);
+        setup->phase = SETUP_BUILDING;
     }
     return setup;
 }
@@ -146,16 +149,12 @@ static void connect_batch(Setup *setup)
     Krylov *k = &setup->batch.krylov;
 
     setup->batch.method = method;
-    k->group = system->group;
-    k->a = system->iterated;
+    setup->batch.precond = &setup->precond;
+    krylov_configure(k, method, system->iterated, parameters_top(&setup->parameters), 0);
     k->adjoint = system->adjoint;
-    const PrecondType *type = setup->batch.precond = setup->plan.precond;
-
-    k->precond = (PrecondCalls){setup->state, type->apply, type->apply_adjoint, type->diagonal};
+    k->precond = precond_calls(&setup->precond);
     k->null_space = hint_or_null(&system->hints.null_space);
     k->weights = system->weighting == WEIGHTS_IN_NORM && !method->least_squares ? system->weights : NULL;
-    k->reorthogonalize = parameter_switch(setup->parameters, "reorthogonalize", scalar_is_single(system->a->type));
-    k->shape = method->shape_for ? method->shape_for(setup->parameters) : method->shape;
 }
 
 Status setup_acquire(Setup **list, const Choice *choice, System *system, const Plan *plan, bool keep_preconditioner,
@@ -186,14 +185,14 @@ bool setup_is_strong(const Setup *setup)
     const PrecondType *precond = setup->plan.precond;
 
     return setup->built_for->version == setup->system->version && precond->is_strong
-           && precond->is_strong(setup->state);
+           && precond->is_strong(setup->precond.state);
 }
 
 void setup_measure(Setup *setup)
 {
-    int64_t bytes = (int64_t)setup->plan.precond->memory(setup->state);
+    int64_t bytes = (int64_t)precond_memory(&setup->precond);
 
-    comm_sum(setup->input.group, &bytes, 1);
+    comm_sum(setup->precond.input.group, &bytes, 1);
     setup->memory = (size_t)bytes;
 }
 
@@ -201,31 +200,24 @@ static void make_ready(Setup *setup)
 {
     setup->phase = SETUP_READY;
     setup->notes.count = 0;
-    if (setup->plan.precond->describe)
-        setup->plan.precond->describe(setup->state, &setup->notes);
+    precond_describe(&setup->precond, &setup->notes);
     setup_measure(setup);
     notes_add(&setup->notes, "memory_bytes", (double)setup->memory);
     connect_batch(setup);
-    device_wait(setup->input.group->device); /* so that its time is not counted as the solve's */
+    device_wait(setup->precond.input.group->device); /* so that its time is not counted as the solve's */
 }
 
 bool setup_advance(Setup *setup)
 {
-    const PrecondType *precond = setup->plan.precond;
-    Stage stage = precond->advance ? STAGE_MORE : STAGE_DONE;
-    Status status = STATUS_OK;
+    Stage stage;
+    Status status = precond_advance(&setup->precond, &stage, &setup->error);
 
-    if (setup->phase == SETUP_CREATE)
-        status = precond->create(&setup->input, &setup->state, &setup->error);
-    else if (setup->phase == SETUP_REFRESH)
-        status = precond->refresh(setup->state, &setup->error);
-    else if (precond->advance)
-        status = precond->advance(setup->state, &stage, &setup->error);
-    setup->phase = status == STATUS_OK ? SETUP_ADVANCE : SETUP_FAILED;
-    if (status != STATUS_OK)
+    if (status != STATUS_OK) {
+        setup->phase = SETUP_FAILED;
         drop_preconditioner(setup);
-    else if (stage == STAGE_DONE)
+    } else if (stage == STAGE_DONE) {
         make_ready(setup);
+    }
     return status == STATUS_OK && stage == STAGE_WAITING;
 }
 

@@ -5,9 +5,7 @@
 #include "dist/solver/batch.h"
 
 typedef enum {
-    SETUP_CREATE,
-    SETUP_REFRESH,
-    SETUP_ADVANCE,
+    SETUP_BUILDING,
     SETUP_READY,
     SETUP_FAILED,
 } SetupPhase;
@@ -19,13 +17,12 @@ typedef struct Setup {
     SetupPhase phase;
     Error error;
     Plan plan;
-    System *system;    /* what is being solved */
-    System *built_for; /* the same, unless a user has kept an old preconditioner */
-    char parameters[2 * PARAMETERS_LENGTH_LIMIT];
-    Hints hints; /* the first system's, since a preconditioner may point into them */
+    System *system;           /* what is being solved */
+    System *built_for;        /* the same, unless a user has kept an old preconditioner */
+    ParameterTree parameters; /* the user's, and then the plan's */
+    Hints hints;              /* the first system's, since a preconditioner may point into them */
     Holdings holdings;
-    PrecondInput input;
-    void *state;
+    Preconditioner precond;
     size_t memory; /* over all ranks */
     Notes notes;
     Batch batch;

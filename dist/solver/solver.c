@@ -4,6 +4,11 @@
 
 #include <string.h>
 
+static const char *parameters_text(const SolverOptions *options)
+{
+    return options->parameters ? options->parameters : "";
+}
+
 static Status read_options(const SolverOptions *options, Choice *choice, Error *err)
 {
     if (choice_read(options->method, options->preconditioner, options->parameters, choice, err) != STATUS_OK)
@@ -14,7 +19,6 @@ static Status read_options(const SolverOptions *options, Choice *choice, Error *
         return fail(err, STATUS_INVALID, "the coordinates have %d columns; they must have 1, 2 or 3",
                     options->coordinates->columns);
     choice->block_size = options->block_size > 0 ? options->block_size : 1;
-    choice->parameters = options->parameters ? options->parameters : "";
     return STATUS_OK;
 }
 
@@ -39,8 +43,8 @@ static void copy_options(Work *work, Solver *solver, const SolverOptions *option
     Choice *choice = &solver->choice;
     SolverOptions *own = &solver->options;
 
-    snprintf(solver->parameters, sizeof solver->parameters, "%s", choice->parameters);
-    own->parameters = choice->parameters = solver->parameters;
+    snprintf(solver->parameters, sizeof solver->parameters, "%s", parameters_text(options));
+    own->parameters = solver->parameters;
     own->method = choice->method ? choice->method->name : "auto";
     own->preconditioner = choice->precond ? choice->precond->name : "auto";
     own->block_size = options->block_size;
@@ -90,7 +94,7 @@ bool solver_matches(const Solver *solver, const SolverOptions *options)
 
     return read_options(options, &other, &unused) == STATUS_OK && own->method == other.method
            && own->precond == other.precond && own->block_size == other.block_size
-           && strcmp(own->parameters, other.parameters) == 0;
+           && strcmp(solver->parameters, parameters_text(options)) == 0;
 }
 
 const SolverOptions *solver_options(const Solver *solver)

@@ -7,4 +7,6 @@ $(DIST_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/dist/%.o $(DIST_TEST_SUPPORT
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) $^ $(CORE_LIBS) -o $@
 
+$(call objects,tests/dist/groups_test.c): ALL_CPPFLAGS += $(MPI_CPPFLAGS)
+
 test-programs: $(DIST_TESTS)

@@ -17,9 +17,14 @@ static void check_twin(const Matrix *matrix, const char *label)
 
     Oracle list = oracle_from_matrix(twin);
     int64_t *client = oracle_alloc(list.rows, sizeof *client);
+    const Layout *layout = twin->pattern->row_layout;
 
     for (int64_t row = 0; row < list.rows; row++)
-        client[row] = partition_client_row(matrix, row);
+        client[row] = row >= layout->first && row < layout->first + layout->count ? row : 0;
+    if (matrix_is_partitioned(matrix))
+        device_download(layout->group->device, client + layout->first, partition_client_rows(matrix),
+                        layout->count * sizeof *client);
+    comm_sum(layout->group, client, (int)list.rows);
     for (int64_t i = 0; i < list.count; i++)
         list.entries[i] = (Triplet){client[list.entries[i].row], client[list.entries[i].column], list.entries[i].value};
     check_matrix(matrix, &list, label);

@@ -59,6 +59,8 @@ static void set_ups_are_reused(Group *group)
     check_reuse(group, "bicg", "iluk", "overlap=1,ordering=rcm,triangular=host");
     check_reuse(group, "gmres", "ilut", "drop=0.02");
     check_reuse(group, "gmres", "lu", "");
+    check_reuse(group, "cg", "schwarz", "sub.pc=chebyshev");
+    check_reuse(group, "fgmres", "schwarz", "sub.method=bicg,sub.pc=ilu0,sub.max_iterations=2");
 }
 
 static void a_set_up_can_be_made_ahead(Group *group)
@@ -155,6 +157,7 @@ static void columns_do_not_depend_on_their_batch(Group *group)
     check_batching(group, "gmres", "schwarz", "restart=3");
     check_batching(group, "fgmres", "jacobi", "restart=11");
     check_batching(group, "bicgstab", "none", "");
+    check_batching(group, "fgmres", "schwarz", "sub.method=gmres,sub.pc=jacobi,sub.rtol=0.3");
 }
 
 static void a_solve_keeps_the_values_it_began_with(Group *group)
@@ -298,6 +301,7 @@ static void allocations_may_fail(Group *group)
 
     sweep_allocations(&grid, "bicg", "iluk", "overlap=1,ordering=rcm,triangular_sweeps=1");
     sweep_allocations(&grid, "bicg", "chebyshev", "");
+    sweep_allocations(&grid, "fgmres", "schwarz", "sub.method=bicg,sub.pc=jacobi");
     sweep_allocations(&saddle, "gmres", "schur", "");
     problem_free(&grid);
     problem_free(&saddle);

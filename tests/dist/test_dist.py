@@ -13,7 +13,7 @@ ONE_AND_THREE = [setting for setting in SETTINGS if setting[1] in (1, 3)]
 
 # These programs take long, so their other settings run among the slow tests.
 QUICK_SETTINGS = {
-    **dict.fromkeys(["methods_test", "solve_cases_test", "solve_sharing_test"], ONE_AND_THREE),
+    **dict.fromkeys(["methods_test", "nesting_test", "solve_cases_test", "solve_sharing_test"], ONE_AND_THREE),
     "locality_test": [(BACKEND, 4)],
     "matrix_faults_test": [(BACKEND, 1)] + ([] if ON_GPU else [("mock", 2)]),
 }

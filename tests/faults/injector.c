@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "daemon/handlers/dispatch.h"
+#include "dist/comm/comm.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,bugprone-macro-parentheses): the linker chooses the names. */
 #define DECLARE(name) __typeof__(name) __real_##name, __wrap_##name

@@ -10,6 +10,7 @@
 #include "daemon/state/replica.h"
 #include "daemon/state/restore.h"
 #include "dist/assembly/share.h"
+#include "dist/comm/comm.h"
 #include "dist/comm/world.h"
 #include "tests/faults/injector.h"
 

@@ -4,7 +4,7 @@
 #define METHODS "auto|classical|aggregation"
 #define SMOOTHERS "bounded|jacobi|l1|chebyshev"
 
-static const Parameter parameters[] = {
+static const Parameter PARAMETERS[] = {
     {.key = "amg_method", .choices = METHODS},
     {.key = "amg_threshold", .minimum = 0, .maximum = 0.99},
     {.key = "amg_entries", .minimum = 1, .maximum = 64, .whole = true},
@@ -21,25 +21,25 @@ static const Parameter parameters[] = {
 
 static AmgOptions read_options(const PrecondInput *input)
 {
-    const char *text = input->parameters;
-    int method = parameter_choice(text, "amg_method", METHODS, 0);
+    Parameters given = input->parameters;
+    int method = parameter_choice(given, "amg_method", METHODS, 0);
     bool is_system = scalar_is_complex(input->matrix->type) || input->block_size > 1 || input->near_null;
     AmgOptions options = {.aggregates = method ? method == 2 : is_system};
 
-    options.threshold = parameter_number(text, "amg_threshold",
+    options.threshold = parameter_number(given, "amg_threshold",
                                          !options.aggregates     ? 0.25
                                          : input->block_size > 1 ? 0
                                                                  : 0.1);
-    options.most_entries = (int32_t)parameter_number(text, "amg_entries", 4);
+    options.most_entries = (int32_t)parameter_number(given, "amg_entries", 4);
     options.smoother =
-        parameter_choice(text, "amg_smoother", SMOOTHERS, options.aggregates ? SMOOTHER_CHEBYSHEV : SMOOTHER_BOUNDED);
-    options.weight = parameter_number(text, "amg_weight", 0);
-    options.sweeps = (int32_t)parameter_number(text, "amg_sweeps", options.smoother == SMOOTHER_CHEBYSHEV ? 2 : 1);
-    options.visits = 1 + parameter_choice(text, "amg_cycle", "v|w", 0);
-    options.coarsest = (int32_t)parameter_number(text, "amg_coarsest", 200);
-    options.levels = (int32_t)parameter_number(text, "amg_levels", MAX_LEVELS);
-    options.allows_single = parameter_choice(text, "amg_precision", "auto|full", 0) == 0;
-    options.keeps_structure = parameter_switch(text, "amg_reuse", true);
+        parameter_choice(given, "amg_smoother", SMOOTHERS, options.aggregates ? SMOOTHER_CHEBYSHEV : SMOOTHER_BOUNDED);
+    options.weight = parameter_number(given, "amg_weight", 0);
+    options.sweeps = (int32_t)parameter_number(given, "amg_sweeps", options.smoother == SMOOTHER_CHEBYSHEV ? 2 : 1);
+    options.visits = 1 + parameter_choice(given, "amg_cycle", "v|w", 0);
+    options.coarsest = (int32_t)parameter_number(given, "amg_coarsest", 200);
+    options.levels = (int32_t)parameter_number(given, "amg_levels", MAX_LEVELS);
+    options.allows_single = parameter_choice(given, "amg_precision", "auto|full", 0) == 0;
+    options.keeps_structure = parameter_switch(given, "amg_reuse", true);
     return options;
 }
 
@@ -158,7 +158,7 @@ static void amg_destroy(void *state)
 
 const PrecondType amg_preconditioner = {
     .name = "amg",
-    .parameters = parameters,
+    .parameters = PARAMETERS,
     .create = amg_create,
     .advance = amg_advance,
     .refresh = amg_refresh,

@@ -111,7 +111,7 @@ void cycle_apply(void *state, const Vector *r, Vector *z)
 {
     const Amg *amg = state;
     const Level *finest = amg->levels;
-    Group *group = amg->input->group;
+    Group *group = layouts_reducing_group(r->layout, z->layout);
     int32_t rows = r->layout->count;
     Iterate it = iterate_of(finest, r->columns);
 

@@ -5,9 +5,11 @@
  *   diagonal     diag(S)^-1, which suits Stokes flow;
  *   product      multigrid on S, which suits an A that is like a mass matrix;
  *   commutator   S^-1 (G D^-1 A D^-1 F) S^-1, the least-squares commutator, for what lies between.
- * A gets multigrid. MINRES gets the two blocks side by side; other methods get [A F; 0 -S]. */
-#include "dist/ops/diagnosis.h"
+ * The inner solvers are `primal` for A, by default multigrid, and `constraints` for S. MINRES gets the two blocks side
+ * by side; other methods get [A F; 0 -S]. */
+#include "dist/precond/compose/nesting.h"
 #include "dist/precond/compose/saddle.h"
+#include "kernels/arrays.h"
 
 #define COMPLEMENTS "diagonal|product|commutator"
 typedef enum {
@@ -16,14 +18,12 @@ typedef enum {
     COMPLEMENT_COMMUTATOR,
 } Complement;
 
-/* The preconditioner of one block. */
+/* The inner solver of one block. */
 typedef struct {
-    const PrecondType *type;
-    PrecondInput input;
+    Preconditioner solver;
     Diagnosis diagnosis;
-    void *state;
-    bool ready;
-} Inner;
+    const int64_t *row_names;
+} SchurBlock;
 
 typedef struct {
     Vector whole, primal[2], constraints[2];
@@ -33,11 +33,18 @@ typedef struct {
     PrecondBase base;
     Saddle saddle;
     Complement complement;
-    Inner primal, constraints;
+    SchurBlock primal, constraints;
     SchurWorkspace workspace;
 } Schur;
 
 static const Parameter PARAMETERS[] = {{.key = "schur", .choices = COMPLEMENTS}, {0}};
+
+static const int64_t *names_of(Work *work, Schur *pc, const Field *field)
+{
+    const int64_t *all = client_rows(work, pc->base.input);
+
+    return work_keep(work, &pc->base.holdings, array_gather(work, all, field->rows, field->layout->count, sizeof *all));
+}
 
 static Status schur_create(const PrecondInput *input, void **state, Error *err)
 {
@@ -46,40 +53,49 @@ static Status schur_create(const PrecondInput *input, void **state, Error *err)
 
     if (pc)
         saddle_split(&work, &pc->base.holdings, input->matrix, &pc->saddle);
+    if (pc && work_ok(&work)) {
+        pc->primal.row_names = names_of(&work, pc, &pc->saddle.primal);
+        pc->constraints.row_names = names_of(&work, pc, &pc->saddle.constraints);
+    }
     return work_finish(&work);
 }
 
 /* A block whose diagonal dominates strongly needs no more than Jacobi. */
-static Status inner_create(const Schur *pc, Inner *inner, Matrix *matrix, bool diagonal, Error *err)
+static Status prepare_block(const Schur *pc, SchurBlock *block, const char *name, Matrix *matrix, bool diagonal,
+                            Error *err)
 {
     const PrecondInput *outer = pc->base.input;
-    Status status = diagnose(matrix, &inner->diagnosis, err);
+    PrecondInput input = {.group = outer->group,
+                          .matrix = matrix,
+                          .row_names = block->row_names,
+                          .diagnosis = &block->diagnosis,
+                          .parameters = parameters_branch(outer->parameters, name),
+                          .block_size = 1,
+                          .needs_hermitian = outer->needs_hermitian};
 
-    if (status != STATUS_OK)
-        return status;
-    if (inner->diagnosis.zero_diagonals > 0)
+    if (diagnose(matrix, &block->diagnosis, err) != STATUS_OK)
+        return err->status;
+    if (block->diagnosis.zero_diagonals > 0)
         return fail(err, STATUS_NOT_SOLVED,
                     "Schur: %lld constraints are not coupled both ways to any other unknown. Try --pc ilut",
-                    (long long)inner->diagnosis.zero_diagonals);
-    inner->type = diagonal || strongly_dominant(&inner->diagnosis) ? &jacobi_preconditioner : &amg_preconditioner;
-    inner->input = (PrecondInput){.group = outer->group,
-                                  .matrix = matrix,
-                                  .diagnosis = &inner->diagnosis,
-                                  .parameters = outer->parameters,
-                                  .block_size = 1,
-                                  .needs_hermitian = outer->needs_hermitian};
-    return inner->type->create(&inner->input, &inner->state, err);
+                    (long long)block->diagnosis.zero_diagonals);
+    inner_prepare(&block->solver, input,
+                  diagonal || strongly_dominant(&block->diagnosis) ? &jacobi_preconditioner : &amg_preconditioner);
+    return STATUS_OK;
 }
 
-static Status inner_advance(Inner *inner, Stage *stage, Error *err)
+static Status prepare_blocks(Schur *pc, Error *err)
 {
-    Status status = STATUS_OK;
+    if (prepare_block(pc, &pc->primal, "primal", pc->saddle.primal_block, false, err) != STATUS_OK)
+        return err->status;
 
-    *stage = STAGE_DONE;
-    if (inner->type->advance)
-        status = inner->type->advance(inner->state, stage, err);
-    inner->ready = *stage == STAGE_DONE;
-    return status;
+    Parameters parameters = pc->base.input->parameters;
+    bool is_stiffness = pc->primal.diagnosis.row_sum_ratio < 0.1;
+
+    pc->complement = (Complement)parameter_choice(parameters, "schur", COMPLEMENTS,
+                                                  is_stiffness ? COMPLEMENT_DIAGONAL : COMPLEMENT_PRODUCT);
+    return prepare_block(pc, &pc->constraints, "constraints", pc->saddle.complement,
+                         pc->complement == COMPLEMENT_DIAGONAL, err);
 }
 
 static Status schur_advance(void *state, Stage *stage, Error *err)
@@ -87,25 +103,15 @@ static Status schur_advance(void *state, Stage *stage, Error *err)
     Schur *pc = state;
 
     *stage = STAGE_MORE;
-    if (!pc->primal.type)
-        return inner_create(pc, &pc->primal, pc->saddle.primal_block, false, err);
-    if (!pc->constraints.type) {
-        Complement usual = pc->primal.diagnosis.row_sum_ratio < 0.1 ? COMPLEMENT_DIAGONAL : COMPLEMENT_PRODUCT;
+    if (!pc->primal.solver.type)
+        return prepare_blocks(pc, err);
+    if (pc->primal.solver.phase == PRECOND_READY)
+        return precond_advance(&pc->constraints.solver, stage, err);
 
-        pc->complement = (Complement)parameter_choice(pc->base.input->parameters, "schur", COMPLEMENTS, usual);
-        return inner_create(pc, &pc->constraints, pc->saddle.complement, pc->complement == COMPLEMENT_DIAGONAL, err);
-    }
-    Status status = inner_advance(pc->primal.ready ? &pc->constraints : &pc->primal, stage, err);
+    Status status = precond_advance(&pc->primal.solver, stage, err);
 
-    if (*stage == STAGE_DONE && !pc->constraints.ready)
-        *stage = STAGE_MORE;
+    *stage = *stage == STAGE_DONE ? STAGE_MORE : *stage;
     return status;
-}
-
-static void inner_reserve(Work *work, const Inner *inner, int32_t columns)
-{
-    if (inner->type->reserve && work_agree(work))
-        work_adopt(work, inner->type->reserve(inner->state, columns, work->err));
 }
 
 static Status schur_reserve(void *state, int32_t columns, Error *err)
@@ -119,8 +125,8 @@ static Status schur_reserve(void *state, int32_t columns, Error *err)
     Holdings fresh = {0};
     SchurWorkspace w;
 
-    inner_reserve(&work, &pc->primal, columns);
-    inner_reserve(&work, &pc->constraints, columns);
+    if (work_adopt(&work, precond_reserve(&pc->primal.solver, columns, err)))
+        work_adopt(&work, precond_reserve(&pc->constraints.solver, columns, err));
     w.whole = vector_keep(&work, &fresh, vector_temporary(&work, k->pattern->row_layout, k->type, columns));
     for (int i = 0; i < 2; i++) {
         w.primal[i] = vector_keep(&work, &fresh, vector_temporary(&work, pc->saddle.primal.layout, k->type, columns));
@@ -142,11 +148,6 @@ static void place(const Field *field, const Vector *part, const Vector *whole)
 {
     RUN_COLUMNS(field->layout->group->device, part->type, place_rows, field->layout->count, part->columns, NULL,
                 .y = whole->dense, .x = part->dense, .index = field->rows);
-}
-
-static void inner_apply(const Inner *inner, Vector pair[2])
-{
-    inner->type->apply(inner->state, &pair[0], &pair[1]);
 }
 
 /* constraints[0] = G D^-1 A D^-1 F constraints[1] */
@@ -171,10 +172,10 @@ static void schur_apply(void *state, const Vector *r, Vector *z)
     w.whole.columns = w.primal[0].columns = w.primal[1].columns = r->columns;
     w.constraints[0].columns = w.constraints[1].columns = r->columns;
     take(&s->constraints, r, &w.constraints[0]);
-    inner_apply(&pc->constraints, w.constraints);
+    precond_apply(&pc->constraints.solver, &w.constraints[0], &w.constraints[1]);
     if (pc->complement == COMPLEMENT_COMMUTATOR) {
         commute(s, &w);
-        inner_apply(&pc->constraints, w.constraints);
+        precond_apply(&pc->constraints.solver, &w.constraints[0], &w.constraints[1]);
     }
     if (!pc->base.input->needs_hermitian) {
         vector_axpby(&w.constraints[1], (Number){0, 0}, &w.constraints[0], (Number){-1, 0});
@@ -182,7 +183,7 @@ static void schur_apply(void *state, const Vector *r, Vector *z)
         r = &w.whole;
     }
     take(&s->primal, r, &w.primal[0]);
-    inner_apply(&pc->primal, w.primal);
+    precond_apply(&pc->primal.solver, &w.primal[0], &w.primal[1]);
     place(&s->primal, &w.primal[1], z);
     place(&s->constraints, &w.constraints[1], z);
 }
@@ -191,8 +192,8 @@ static size_t schur_memory(const void *state)
 {
     const Schur *pc = state;
 
-    return precond_base_memory(pc) + saddle_memory(&pc->saddle) + pc->primal.type->memory(pc->primal.state)
-           + pc->constraints.type->memory(pc->constraints.state);
+    return precond_base_memory(pc) + saddle_memory(&pc->saddle) + precond_memory(&pc->primal.solver)
+           + precond_memory(&pc->constraints.solver);
 }
 
 static void schur_describe(const void *state, Notes *notes)
@@ -206,10 +207,8 @@ static void schur_destroy(void *state)
 
     if (!pc)
         return;
-    if (pc->primal.type)
-        pc->primal.type->destroy(pc->primal.state);
-    if (pc->constraints.type)
-        pc->constraints.type->destroy(pc->constraints.state);
+    precond_destroy(&pc->primal.solver);
+    precond_destroy(&pc->constraints.solver);
     saddle_release(&pc->saddle);
     precond_base_destroy(pc);
 }
@@ -217,6 +216,7 @@ static void schur_destroy(void *state)
 const PrecondType schur_preconditioner = {
     .name = "schur",
     .parameters = PARAMETERS,
+    .inner_solvers = "primal|constraints",
     .create = schur_create,
     .advance = schur_advance,
     .reserve = schur_reserve,

@@ -1,7 +1,6 @@
 /* The preconditioners made of triangular factors. They differ only in their defaults. */
 #include "dist/precond/factors/factored.h"
 
-#define SUBDOMAINS "rank|whole"
 #define PRECISIONS "full|single"
 
 static const Parameter PARAMETERS[] = {
@@ -25,39 +24,36 @@ static const Parameter PARAMETERS[] = {
     {0},
 };
 
-static void read_recipe(const char *text, Recipe *recipe)
+static void read_recipe(Parameters given, Recipe *recipe)
 {
     /* Complete LU finds its own orders. */
     if (recipe->rule != FILL_COMPLETE) {
-        recipe->ordering = (Ordering)parameter_choice(text, "ordering", ORDERINGS, recipe->ordering);
+        recipe->ordering = (Ordering)parameter_choice(given, "ordering", ORDERINGS, recipe->ordering);
     }
-    recipe->matching = parameter_switch(text, "matching", recipe->matching);
-    recipe->scaling = parameter_switch(text, "scaling", true);
-    recipe->level = (int32_t)parameter_number(text, "level", recipe->level);
-    recipe->bandwidth = (int32_t)parameter_number(text, "bandwidth", INT32_MAX);
-    recipe->ilut.drop = parameter_number(text, "drop", 1e-4);
-    recipe->ilut.fill = parameter_number(text, "fill", 10);
-    recipe->ilut.pivot = parameter_number(text, "pivot", 0.1);
+    recipe->matching = parameter_switch(given, "matching", recipe->matching);
+    recipe->scaling = parameter_switch(given, "scaling", true);
+    recipe->level = (int32_t)parameter_number(given, "level", recipe->level);
+    recipe->bandwidth = (int32_t)parameter_number(given, "bandwidth", INT32_MAX);
+    recipe->ilut.drop = parameter_number(given, "drop", 1e-4);
+    recipe->ilut.fill = parameter_number(given, "fill", 10);
+    recipe->ilut.pivot = parameter_number(given, "pivot", 0.1);
 }
 
 static Status create(const PrecondInput *input, FactorOptions options, void **state, Error *err)
 {
-    const char *text = input->parameters;
+    Parameters given = input->parameters;
     TriangularOptions *triangular = &options.triangular;
 
-    read_recipe(text, &options.recipe);
-    if (parameter_choice(text, "subdomain", SUBDOMAINS, options.overlap == OVERLAP_WHOLE) == 1)
-        options.overlap = OVERLAP_WHOLE;
-    else
-        options.overlap = (int32_t)parameter_number(text, "overlap", fmax(options.overlap, 0));
+    read_recipe(given, &options.recipe);
+    options.overlap = subdomain_overlap(given, options.overlap);
     if (!recipe_gives_values(&options.recipe))
-        options.shift = parameter_number(text, "shift", 0);
-    options.factor_sweeps = (int32_t)parameter_number(text, "factor_sweeps", 0);
-    if (parameter_given(text, "triangular_sweeps"))
+        options.shift = parameter_number(given, "shift", 0);
+    options.factor_sweeps = (int32_t)parameter_number(given, "factor_sweeps", 0);
+    if (parameter_given(given, "triangular_sweeps"))
         triangular->mode = TRIANGULAR_SWEEPS;
-    triangular->mode = (TriangularMode)parameter_choice(text, "triangular", TRIANGULAR_MODES, triangular->mode);
-    triangular->sweeps = (int32_t)parameter_number(text, "triangular_sweeps", 2);
-    triangular->single = parameter_choice(text, "triangular_precision", PRECISIONS, 0) == 1;
+    triangular->mode = (TriangularMode)parameter_choice(given, "triangular", TRIANGULAR_MODES, triangular->mode);
+    triangular->sweeps = (int32_t)parameter_number(given, "triangular_sweeps", 2);
+    triangular->single = parameter_choice(given, "triangular_precision", PRECISIONS, 0) == 1;
     if (options.recipe.matching && (options.definite || input->needs_hermitian))
         return fail(err, STATUS_INVALID, "%s: matching=on would spoil the symmetry that it needs", options.label);
     return factored_create(input, &options, state, err);
@@ -79,7 +75,7 @@ static Status iluk_create(const PrecondInput *input, void **state, Error *err)
                   state, err);
 }
 
-static Status schwarz_create(const PrecondInput *input, void **state, Error *err)
+static Status schwarz_factors_create(const PrecondInput *input, void **state, Error *err)
 {
     return create(input, (FactorOptions){.label = "Schwarz", .overlap = 1, .definite = input->needs_hermitian}, state,
                   err);
@@ -99,7 +95,7 @@ static Status ilut_create(const PrecondInput *input, void **state, Error *err)
     return create(input, (FactorOptions){.label = "ILUT", .recipe = recipe}, state, err);
 }
 
-Status lu_check_size(const Matrix *a, const char *parameters, Error *err)
+Status lu_check_size(const Matrix *a, Parameters parameters, Error *err)
 {
     bool whole = parameter_choice(parameters, "subdomain", SUBDOMAINS, 1) == 1;
     double parts = whole ? 1 : fmax(1, a->pattern->row_layout->ranks_used);
@@ -143,7 +139,7 @@ static bool lu_is_strong(const void *state)
 const PrecondType ilu0_preconditioner = {FACTORED(ilu0)};
 const PrecondType ic0_preconditioner = {FACTORED(ic0)};
 const PrecondType iluk_preconditioner = {FACTORED(iluk)};
-const PrecondType schwarz_preconditioner = {FACTORED(schwarz)};
+const PrecondType schwarz_factors_preconditioner = {FACTORED(schwarz_factors)};
 const PrecondType banded_preconditioner = {FACTORED(banded)};
 const PrecondType ilut_preconditioner = {FACTORED(ilut), .unsymmetric = true};
 const PrecondType lu_preconditioner = {FACTORED(lu), .is_strong = lu_is_strong};

@@ -47,6 +47,9 @@ typedef struct {
     FactoredWorkspace workspace;
 } Factored;
 
+/* ILU(0) on overlapping subdomains: what `schwarz` uses unless it is given an inner solver. */
+extern const PrecondType schwarz_factors_preconditioner;
+
 Status factored_create(const PrecondInput *input, const FactorOptions *options, void **state, Error *err);
 Status factored_advance(void *state, Stage *stage, Error *err);
 Status factored_refresh(void *state, Error *err);

@@ -42,20 +42,18 @@ static void solve_subdomain(const Factored *f, bool adjoint, Dense r, Dense z, i
                 .index = adjoint ? f->row_order : f->column_order);
 }
 
-/* Restricted Schwarz keeps only a rank's own part of its result, and so its adjoint reads only that part of r. It is
- * the better preconditioner, but only the additive form is Hermitian. */
 static void apply(Factored *f, bool adjoint, const Vector *r, const Vector *z)
 {
-    bool additive = f->base.input->needs_hermitian || f->options.overlap == OVERLAP_WHOLE;
+    SchwarzForm form = schwarz_form(f->options.overlap, f->base.input->needs_hermitian, adjoint);
     Dense local = f->workspace.local;
 
     if (!f->subdomain.exchanges) {
         solve_subdomain(f, adjoint, r->dense, z->dense, r->columns);
         return;
     }
-    subdomain_restrict(&f->subdomain, &f->workspace.buffers, r, local, additive || !adjoint);
+    subdomain_restrict(&f->subdomain, &f->workspace.buffers, r, local, form.reads_ghosts);
     solve_subdomain(f, adjoint, local, local, r->columns);
-    subdomain_prolong(&f->subdomain, &f->workspace.buffers, local, z, additive || adjoint);
+    subdomain_prolong(&f->subdomain, &f->workspace.buffers, local, z, form.adds_ghosts);
 }
 
 void factored_apply(void *state, const Vector *r, Vector *z)
