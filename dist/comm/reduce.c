@@ -71,23 +71,21 @@ static void total_on_host(Group *group, int count, bool maxima)
 
 static void deliver(Group *group, const Reduction *reduction, int32_t columns, int results)
 {
-    struct deliver_results arguments = {group->reducer->results, results,          reduction->stride,
-                                        reduction->results,      reduction->state, {{{0}}}};
-
-    if (reduction->program)
-        arguments.program = *reduction->program;
-    step_launch(group->device, SCALAR_F64, STEP_deliver_results, &(Launch){.count = columns, .columns = 1}, &arguments,
-                sizeof arguments);
+    step_launch(group->device, SCALAR_F64, STEP_deliver_results, &(Launch){.count = columns, .columns = 1},
+                STEP_ARGUMENTS(deliver_results, .results = group->reducer->results, .count = results,
+                               .stride = reduction->stride, .to = reduction->results, .state = reduction->state,
+                               .then = reduction->then));
 }
 
-void reduce_run_program(Group *group, Coefficients *state, int32_t columns, const Program *program)
+void reduce_run_recurrence(Group *group, Coefficients *state, int32_t columns, Recurrence recurrence)
 {
-    deliver(group, &(Reduction){.state = state, .program = program}, columns, 0);
+    deliver(group, &(Reduction){.state = state, .then = recurrence}, columns, 0);
 }
 
 Reduction reduce_local(Group *group, const Reduction *reduction, int results)
 {
-    return group->size == 1 ? *reduction : (Reduction){group->reducer->results, results, reduction->state, NULL};
+    return group->size == 1 ? *reduction
+                            : (Reduction){group->reducer->results, results, reduction->state, THEN_NOTHING};
 }
 
 void reduce_across(Group *group, const Reduction *reduction, int32_t columns, int results, bool maxima)
@@ -110,7 +108,7 @@ void reduce_step(Group *group, ScalarType type, StepId step, const Launch *launc
 
     if ((int64_t)launch->columns * results > MAX_REDUCED)
         group_abort(group, "a reduction has more results than MAX_REDUCED");
-    local.reduction = host ? (Reduction){group->reducer->results, results, NULL, NULL}
+    local.reduction = host ? (Reduction){group->reducer->results, results, NULL, THEN_NOTHING}
                            : reduce_local(group, &launch->reduction, results);
     step_launch(group->device, type, step, &local, arguments, size);
     if (host) {

@@ -25,8 +25,8 @@ enum {
 void reduce_step(Group *group, ScalarType type, StepId step, const Launch *launch, const void *arguments, size_t size,
                  Number *host);
 
-/* Local. Runs a program with no reduction before it. */
-void reduce_run_program(Group *group, Coefficients *state, int32_t columns, const Program *program);
+/* Local. Runs a recurrence with no reduction before it. */
+void reduce_run_recurrence(Group *group, Coefficients *state, int32_t columns, Recurrence recurrence);
 
 /* For kernels other than steps: a rank's own results go where reduce_local() says, and reduce_across() completes them.
  */

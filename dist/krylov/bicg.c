@@ -8,32 +8,6 @@ enum {
     Q, /* each product with a matrix or a preconditioner in turn */
     VECTOR_COUNT
 };
-enum {
-    ALPHA = REGISTER_FREE,
-    SHADOW_ALPHA,
-    BETA,
-    SHADOW_BETA,
-    RHO,
-    DOT,
-    SQUARE /* and the register after it */
-};
-
-/* beta = shadow r' z / its last value, or 0 at first */
-static const Program DIRECTION = {{
-    REQUIRE_NONZERO(DOT),
-    {DO_DIVIDE, BETA, DOT, RHO},
-    APPLY(DO_CONJUGATE, SHADOW_BETA, BETA),
-    APPLY(DO_COPY, RHO, DOT),
-}};
-
-/* alpha = rho / shadow p' A p */
-static const Program STEP_LENGTH = {{
-    REQUIRE_NONZERO(DOT),
-    {DO_DIVIDE, ALPHA, RHO, DOT},
-    APPLY(DO_CONJUGATE, SHADOW_ALPHA, ALPHA),
-}};
-
-static const Program TEST = {{END_ITERATION_WITH_SQUARE(SQUARE)}};
 
 static void bicg_start(const Krylov *k)
 {
@@ -50,15 +24,16 @@ static void bicg_iterate(const Krylov *k)
 
     /* The null space is not projected out of z: M^-H would need the same, and A p does not see it. */
     k->precond.apply(k->precond.state, &r, &q);
-    krylov_dot(k, &shadow_r, &q, DOT, &DIRECTION);
-    krylov_combine(k, &p, TERMS({REGISTER_ONE, q.dense}, {BETA, p.dense}));
+    krylov_dot(k, &shadow_r, &q, THEN_bicg_find_beta);
+    krylov_combine(k, &p, TERMS({FACTOR(one), q.dense}, {FACTOR(bicg.beta), p.dense}));
     k->precond.apply_adjoint(k->precond.state, &shadow_r, &q);
-    krylov_combine(k, &shadow_p, TERMS({REGISTER_ONE, q.dense}, {SHADOW_BETA, shadow_p.dense}));
-    krylov_multiply_dot(k, &p, &q, &shadow_p, DOT, &STEP_LENGTH);
-    krylov_combine(k, &d, TERMS({REGISTER_ONE, d.dense}, {ALPHA, p.dense}));
-    krylov_combine_measure(k, &r, TERMS({REGISTER_ONE, r.dense}, {-ALPHA, q.dense}), NULL, SQUARE, &TEST);
+    krylov_combine(k, &shadow_p, TERMS({FACTOR(one), q.dense}, {FACTOR(bicg.shadow_beta), shadow_p.dense}));
+    krylov_multiply_dot(k, &p, &q, &shadow_p, THEN_bicg_find_alpha);
+    krylov_combine(k, &d, TERMS({FACTOR(one), d.dense}, {FACTOR(bicg.alpha), p.dense}));
+    krylov_combine_measure(k, &r, TERMS({FACTOR(one), r.dense}, {-FACTOR(bicg.alpha), q.dense}), NULL,
+                           THEN_test_residual);
     matrix_apply(k->adjoint, &shadow_p, &q);
-    krylov_combine(k, &shadow_r, TERMS({REGISTER_ONE, shadow_r.dense}, {-SHADOW_ALPHA, q.dense}));
+    krylov_combine(k, &shadow_r, TERMS({FACTOR(one), shadow_r.dense}, {-FACTOR(bicg.shadow_alpha), q.dense}));
 }
 
 const Method bicg_method = {

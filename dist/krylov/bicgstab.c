@@ -10,34 +10,6 @@ enum {
     T, /* A z */
     VECTOR_COUNT
 };
-enum {
-    ALPHA = REGISTER_FREE,
-    BETA,
-    BETA_OMEGA,
-    OMEGA,
-    RHO,
-    SQUARE,
-    DOT
-};
-
-static const Program FIRST_RHO = {{{DO_MULTIPLY, RHO, REGISTER_NORM, REGISTER_NORM}}};
-
-/* alpha = rho / shadow' v */
-static const Program STEP_LENGTH = {{REQUIRE_NONZERO(DOT), {DO_DIVIDE, ALPHA, RHO, DOT}}};
-
-/* omega = t's / t't, or 0 where the first half has solved the system */
-static const Program SMOOTHING = {{{DO_DIVIDE, OMEGA, DOT, SQUARE}}};
-
-/* beta = (shadow' r / rho) (alpha / omega) */
-static const Program TEST_AND_DIRECTION = {{
-    END_ITERATION_WITH_SQUARE(SQUARE),
-    REQUIRE_NONZERO(DOT),
-    REQUIRE_NONZERO(OMEGA),
-    {DO_DIVIDE, BETA_OMEGA, DOT, RHO},
-    {DO_MULTIPLY, BETA_OMEGA, BETA_OMEGA, ALPHA},
-    {DO_DIVIDE, BETA, BETA_OMEGA, OMEGA},
-    APPLY(DO_COPY, RHO, DOT),
-}};
 
 static void bicgstab_start(const Krylov *k)
 {
@@ -47,7 +19,7 @@ static void bicgstab_start(const Krylov *k)
     for (int twice = 0; k->weights && twice < 2; twice++) /* so that shadow' r is the weighted |r|^2 */
         RUN_COLUMNS(k->group->device, r.type, scale_rows, r.layout->count, k->columns, NULL, .y = shadow.dense,
                     .x = shadow.dense, .factors = k->weights);
-    reduce_run_program(k->reducing, k->state, k->columns, &FIRST_RHO);
+    reduce_run_recurrence(k->reducing, k->state, k->columns, THEN_bicgstab_begin);
 }
 
 static void bicgstab_iterate(const Krylov *k)
@@ -56,17 +28,20 @@ static void bicgstab_iterate(const Krylov *k)
     Vector shadow = krylov_domain(k, SHADOW), p = krylov_domain(k, P), y = krylov_domain(k, Y);
     Vector v = krylov_domain(k, V), z = krylov_domain(k, Z), t = krylov_domain(k, T);
 
-    krylov_combine(k, &p, TERMS({REGISTER_ONE, r.dense}, {BETA, p.dense}, {-BETA_OMEGA, v.dense}));
+    krylov_combine(
+        k, &p,
+        TERMS({FACTOR(one), r.dense}, {FACTOR(bicgstab.beta), p.dense}, {-FACTOR(bicgstab.beta_omega), v.dense}));
     krylov_precondition(k, &p, &y);
-    krylov_multiply_dot(k, &y, &v, &shadow, DOT, &STEP_LENGTH);
-    krylov_combine(k, &r, TERMS({REGISTER_ONE, r.dense}, {-ALPHA, v.dense}));
+    krylov_multiply_dot(k, &y, &v, &shadow, THEN_bicgstab_find_alpha);
+    krylov_combine(k, &r, TERMS({FACTOR(one), r.dense}, {-FACTOR(bicgstab.alpha), v.dense}));
     krylov_precondition(k, &r, &z);
     matrix_apply(k->a, &z, &t);
     REDUCE(k->reducing, t.type, square_and_dot, t.layout->count, k->columns,
-           reduction_into(k->state, SQUARE, &SMOOTHING), .x = t.dense, .y = r.dense, .weights = k->weights);
-    krylov_combine(k, &d, TERMS({REGISTER_ONE, d.dense}, {ALPHA, y.dense}, {OMEGA, z.dense}));
-    krylov_combine_measure(k, &r, TERMS({REGISTER_ONE, r.dense}, {-OMEGA, t.dense}), &shadow, SQUARE,
-                           &TEST_AND_DIRECTION);
+           reduction_into(k->state, THEN_bicgstab_find_omega), .x = t.dense, .y = r.dense, .weights = k->weights);
+    krylov_combine(k, &d,
+                   TERMS({FACTOR(one), d.dense}, {FACTOR(bicgstab.alpha), y.dense}, {FACTOR(bicgstab.omega), z.dense}));
+    krylov_combine_measure(k, &r, TERMS({FACTOR(one), r.dense}, {-FACTOR(bicgstab.omega), t.dense}), &shadow,
+                           THEN_bicgstab_test_and_find_beta);
 }
 
 const Method bicgstab_method = {

@@ -6,18 +6,12 @@ enum {
     Z,
     BASIS /* `restart` vectors; the flexible method follows them with their images under M^-1 */
 };
-enum {
-    INVERSE = REGISTER_FREE,
-    SQUARE
-};
 
 static const Parameter PARAMETERS[] = {
     {.key = "restart", .minimum = 1, .maximum = 1000, .whole = true},
     {.key = "reorthogonalize", .choices = "off|on"},
     {0},
 };
-
-static const Program NORMALIZE = {{{DO_DIVIDE, INVERSE, REGISTER_ONE, REGISTER_NORM}}};
 
 static int32_t array_length(int32_t restart)
 {
@@ -51,7 +45,7 @@ static Arnoldi arnoldi_of(const Krylov *k, bool images)
 
 static void gmres_start(const Krylov *k)
 {
-    reduce_run_program(k->reducing, k->state, k->columns, &NORMALIZE);
+    reduce_run_recurrence(k->reducing, k->state, k->columns, THEN_gmres_begin);
 }
 
 static void orthogonalize(const Krylov *k, const Vector *w, ArnoldiArray array)
@@ -59,12 +53,12 @@ static void orthogonalize(const Krylov *k, const Vector *w, ArnoldiArray array)
     Arnoldi arnoldi = arnoldi_of(k, false);
 
     for (int32_t first = 0; first <= k->deepest && first < k->shape.cycle; first += ARNOLDI_DOTS) {
-        Reduction dots = {k->scalars + array * arnoldi.length + first, k->shape.scalars, k->state, NULL};
+        Reduction dots = {k->scalars + array * arnoldi.length + first, k->shape.scalars, k->state, THEN_NOTHING};
 
         REDUCE(k->reducing, w->type, arnoldi_dots, w->layout->count, k->columns, dots, .arnoldi = arnoldi,
                .w = w->dense, .first = first);
     }
-    REDUCE(k->reducing, w->type, arnoldi_subtract, w->layout->count, k->columns, reduction_into(k->state, SQUARE, NULL),
+    REDUCE(k->reducing, w->type, arnoldi_subtract, w->layout->count, k->columns, reduction_into(k->state, THEN_NOTHING),
            .arnoldi = arnoldi, .w = w->dense, .array = array);
 }
 
@@ -78,16 +72,16 @@ static void iterate(const Krylov *k, bool flexible)
 {
     Vector w = krylov_range(k, RANGE_RESIDUAL), v = krylov_domain(k, V), z = krylov_domain(k, Z);
 
-    extend(k, false, &w, INVERSE, v.dense);
+    extend(k, false, &w, FACTOR(gmres.inverse_norm), v.dense);
     krylov_precondition(k, &v, &z);
     if (flexible)
-        extend(k, true, &z, REGISTER_ONE, (Dense){0});
+        extend(k, true, &z, FACTOR(one), (Dense){0});
     matrix_apply(k->a, &z, &w);
     orthogonalize(k, &w, ARNOLDI_PROJECTIONS);
     if (k->reorthogonalize)
         orthogonalize(k, &w, ARNOLDI_CORRECTIONS);
     RUN_COLUMNS(k->group->device, w.type, arnoldi_rotate, 1, k->columns, k->gate, .arnoldi = arnoldi_of(k, false),
-                .square = SQUARE, .norm = REGISTER_NORM, .inverse = INVERSE, .corrected = k->reorthogonalize);
+                .corrected = k->reorthogonalize);
 }
 
 static void gmres_iterate(const Krylov *k)

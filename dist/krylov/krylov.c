@@ -43,24 +43,22 @@ Vector krylov_domain(const Krylov *k, int32_t index)
     return vector_columns(&k->domain, index * k->capacity, k->columns);
 }
 
-static Reduction into_registers(const Krylov *k, int first, const Program *program)
+static Reduction into_sums(const Krylov *k, Recurrence then)
 {
-    Reduction reduction = reduction_into(k->state, first, program);
+    Reduction reduction = reduction_into(k->state, then);
 
     reduction.state = k->gate;
     return reduction;
 }
 
-void krylov_dot(const Krylov *k, const Vector *x, const Vector *y, int first, const Program *program)
+void krylov_dot(const Krylov *k, const Vector *x, const Vector *y, Recurrence then)
 {
-    REDUCE(k->reducing, y->type, dot, y->layout->count, k->columns, into_registers(k, first, program), .x = x->dense,
-           .y = y->dense);
+    REDUCE(k->reducing, y->type, dot, y->layout->count, k->columns, into_sums(k, then), .x = x->dense, .y = y->dense);
 }
 
-void krylov_multiply_dot(const Krylov *k, const Vector *x, const Vector *y, const Vector *other, int first,
-                         const Program *program)
+void krylov_multiply_dot(const Krylov *k, const Vector *x, const Vector *y, const Vector *other, Recurrence then)
 {
-    Reduction reduction = into_registers(k, first, program);
+    Reduction reduction = into_sums(k, then);
     Multiply multiply = {.columns = k->columns, .y = y->dense, .x = x->dense, .alpha = {1, 0}, .dot = other->dense};
 
     matrix_apply_fused(k->a, &multiply, &reduction);
@@ -72,10 +70,9 @@ void krylov_combine(const Krylov *k, const Vector *y, const Term terms[3])
                 .y = y->dense, .terms = {terms[0], terms[1], terms[2]});
 }
 
-void krylov_combine_measure(const Krylov *k, const Vector *y, const Term terms[3], const Vector *other, int first,
-                            const Program *program)
+void krylov_combine_measure(const Krylov *k, const Vector *y, const Term terms[3], const Vector *other, Recurrence then)
 {
-    REDUCE(k->reducing, y->type, sum_and_measure, y->layout->count, k->columns, into_registers(k, first, program),
+    REDUCE(k->reducing, y->type, sum_and_measure, y->layout->count, k->columns, into_sums(k, then),
            .combination = {k->state, y->dense, {terms[0], terms[1], terms[2]}},
            .other = other ? other->dense : (Dense){0}, .weights = k->weights);
 }
@@ -86,8 +83,8 @@ void krylov_project(const Krylov *k, const Vector *x)
         Vector direction = vector_columns(k->null_space, i, 1);
 
         direction.dense.stride = 0; /* the same for every column of x */
-        krylov_dot(k, &direction, x, REGISTER_PROJECTION, NULL);
-        krylov_combine(k, x, TERMS({REGISTER_ONE, x->dense}, {-REGISTER_PROJECTION, direction.dense}));
+        krylov_dot(k, &direction, x, THEN_NOTHING);
+        krylov_combine(k, x, TERMS({FACTOR(one), x->dense}, {-FACTOR(sums[0]), direction.dense}));
     }
 }
 

@@ -1,7 +1,7 @@
-/* What a Krylov method provides, and what it works with. A new one is one file that defines a Method, and one row in
- * krylov.c.
+/* What a Krylov method provides, and what it works with. A new one is a file that defines a Method, a row in
+ * krylov.c, and its scalar recurrences in kernels/steps/recurrences/.
  *
- * A method makes passes. A pass solves A d = r from d = 0, where |r| is near 1, and ends when a coefficient program
+ * A method makes passes. A pass solves A d = r from d = 0, where |r| is near 1, and ends when a recurrence
  * stops the column. Guesses, restarts and true residuals are the caller's business. Preconditioning is on the right,
  * so the norm that a method tests is that of the residual itself, with the weights of its rows. */
 #ifndef DIST_KRYLOV_KRYLOV_H
@@ -22,19 +22,9 @@ enum {
     DOMAIN_FREE
 };
 
-/* At the start of a pass the other registers are zero. */
-enum {
-    REGISTER_ZERO,
-    REGISTER_ONE,
-    REGISTER_NORM,      /* |r| */
-    REGISTER_THRESHOLD, /* least squares: stop where |A'r| <= threshold |r| */
-    REGISTER_PROJECTION,
-    REGISTER_FREE
-};
-
 typedef struct {
     int32_t range_vectors, domain_vectors;
-    int32_t scalars; /* Numbers in device memory for each column, beyond its registers */
+    int32_t scalars; /* Numbers in device memory for each column, beyond its Coefficients */
     int32_t cycle;   /* the most iterations of one pass, or 0 */
 } MethodShape;
 
@@ -96,27 +86,16 @@ void krylov_precondition(const Krylov *k, const Vector *r, Vector *z);
 /* Takes the part in the null space out of x. */
 void krylov_project(const Krylov *k, const Vector *x);
 
-/* These put their results in the registers from `first` on, and then run `program`, which may be NULL. */
+/* These put their results in each column's `sums`, and then run a recurrence. */
 /* conj(x) y */
-void krylov_dot(const Krylov *k, const Vector *x, const Vector *y, int first, const Program *program);
+void krylov_dot(const Krylov *k, const Vector *x, const Vector *y, Recurrence then);
 /* y = A x, and conj(other) y */
-void krylov_multiply_dot(const Krylov *k, const Vector *x, const Vector *y, const Vector *other, int first,
-                         const Program *program);
+void krylov_multiply_dot(const Krylov *k, const Vector *x, const Vector *y, const Vector *other, Recurrence then);
 /* y = the sum of the terms; then the weighted |y|^2, and conj(other) y unless `other` is NULL */
-void krylov_combine_measure(const Krylov *k, const Vector *y, const Term terms[3], const Vector *other, int first,
-                            const Program *program);
+void krylov_combine_measure(const Krylov *k, const Vector *y, const Term terms[3], const Vector *other,
+                            Recurrence then);
 
 void krylov_combine(const Krylov *k, const Vector *y, const Term terms[3]);
 #define TERMS(...) ((const Term[3]){__VA_ARGS__})
-
-// clang-format off
-#define REQUIRE_POSITIVE(value, reason) {DO_REQUIRE_POSITIVE, 0, value, reason}
-#define REFUSE_NEGATIVE(value, reason) {DO_REFUSE_NEGATIVE, 0, value, reason}
-#define REQUIRE_NONZERO(value) {DO_REQUIRE_NONZERO, 0, value, STOP_BREAKDOWN}
-#define APPLY(opcode, to, value) {opcode, to, value, 0}
-#define END_ITERATION(norm) {DO_COUNT, 0, 0, 0}, {DO_TEST, 0, norm, 0}
-/* Takes the root in place. */
-#define END_ITERATION_WITH_SQUARE(square) APPLY(DO_ROOT, square, square), END_ITERATION(square)
-// clang-format on
 
 #endif

@@ -15,81 +15,21 @@ enum {
     T,
     DOMAIN_COUNT
 };
-enum {
-    ALPHA = REGISTER_FREE,
-    BETA,
-    INVERSE_ALPHA,
-    INVERSE_BETA,
-    U_FACTOR,
-    V_FACTOR,
-    W_FACTOR,
-    STEP,
-    RHO,
-    RHO_BAR,
-    PHI_BAR,
-    COSINE,
-    SINE,
-    MARGIN,
-    SQUARE /* and the register after it */
-};
 
-/* |A'r| / |r| = alpha |c| = |rho bar| */
-#define TEST_NORMAL_RESIDUAL \
-    {DO_HYPOTENUSE, MARGIN, RHO_BAR, REGISTER_ZERO}, {DO_SUBTRACT, MARGIN, MARGIN, REGISTER_THRESHOLD}, \
-        REQUIRE_POSITIVE(MARGIN, STOP_LEAST_SQUARES)
-
-/* The next u = A v / alpha - (alpha / beta) u */
-#define FIND_ALPHA \
-    APPLY(DO_ROOT, ALPHA, SQUARE), {DO_DIVIDE, INVERSE_ALPHA, REGISTER_ONE, ALPHA}, \
-    { \
-        DO_MULTIPLY, U_FACTOR, ALPHA, INVERSE_BETA \
-    }
-
-static const Program FIRST_U = {{
-    APPLY(DO_COPY, PHI_BAR, REGISTER_NORM),
-    {DO_DIVIDE, INVERSE_BETA, REGISTER_ONE, REGISTER_NORM},
-}};
-
-static const Program FIRST_V = {{FIND_ALPHA, APPLY(DO_COPY, RHO_BAR, ALPHA), TEST_NORMAL_RESIDUAL}};
-
-/* The next v = A^H u / beta - (beta / alpha) v, and the rotation that removes beta */
-static const Program NEXT_U = {{
-    APPLY(DO_ROOT, BETA, SQUARE),
-    {DO_DIVIDE, INVERSE_BETA, REGISTER_ONE, BETA},
-    {DO_MULTIPLY, V_FACTOR, BETA, INVERSE_ALPHA},
-    {DO_HYPOTENUSE, RHO, RHO_BAR, BETA},
-    REQUIRE_NONZERO(RHO),
-    {DO_DIVIDE, COSINE, RHO_BAR, RHO},
-    {DO_DIVIDE, SINE, BETA, RHO},
-    {DO_MULTIPLY, STEP, COSINE, PHI_BAR},
-    {DO_DIVIDE, STEP, STEP, RHO},
-    {DO_MULTIPLY, PHI_BAR, SINE, PHI_BAR},
-}};
-
-/* The next w = M^-1 v / alpha - (s alpha / rho) w */
-static const Program NEXT_V = {{
-    FIND_ALPHA,
-    {DO_MULTIPLY, W_FACTOR, SINE, ALPHA},
-    {DO_DIVIDE, W_FACTOR, W_FACTOR, RHO},
-    {DO_MULTIPLY, RHO_BAR, COSINE, ALPHA},
-    APPLY(DO_NEGATE, RHO_BAR, RHO_BAR),
-    END_ITERATION(PHI_BAR),
-    TEST_NORMAL_RESIDUAL,
-}};
-
-static void find_v(const Krylov *k, const Program *program)
+static void find_v(const Krylov *k, Recurrence then)
 {
     Vector u = krylov_range(k, U), v = krylov_domain(k, V), z = krylov_domain(k, Z), t = krylov_domain(k, T);
 
     matrix_apply(k->adjoint, &u, &z);
     k->precond.apply_adjoint(k->precond.state, &z, &t);
-    krylov_combine_measure(k, &v, TERMS({INVERSE_BETA, t.dense}, {-V_FACTOR, v.dense}), NULL, SQUARE, program);
+    krylov_combine_measure(k, &v, TERMS({FACTOR(lsqr.inverse_beta), t.dense}, {-FACTOR(lsqr.v_factor), v.dense}), NULL,
+                           then);
 }
 
 static void lsqr_start(const Krylov *k)
 {
-    reduce_run_program(k->reducing, k->state, k->columns, &FIRST_U);
-    find_v(k, &FIRST_V);
+    reduce_run_recurrence(k->reducing, k->state, k->columns, THEN_lsqr_first_u);
+    find_v(k, THEN_lsqr_first_v);
 }
 
 static void lsqr_iterate(const Krylov *k)
@@ -98,11 +38,12 @@ static void lsqr_iterate(const Krylov *k)
     Vector v = krylov_domain(k, V), w = krylov_domain(k, W), z = krylov_domain(k, Z);
 
     krylov_precondition(k, &v, &z);
-    krylov_combine(k, &w, TERMS({INVERSE_ALPHA, z.dense}, {-W_FACTOR, w.dense}));
+    krylov_combine(k, &w, TERMS({FACTOR(lsqr.inverse_alpha), z.dense}, {-FACTOR(lsqr.w_factor), w.dense}));
     matrix_apply(k->a, &z, &image);
-    krylov_combine_measure(k, &u, TERMS({INVERSE_ALPHA, image.dense}, {-U_FACTOR, u.dense}), NULL, SQUARE, &NEXT_U);
-    krylov_combine(k, &d, TERMS({REGISTER_ONE, d.dense}, {STEP, w.dense}));
-    find_v(k, &NEXT_V);
+    krylov_combine_measure(k, &u, TERMS({FACTOR(lsqr.inverse_alpha), image.dense}, {-FACTOR(lsqr.u_factor), u.dense}),
+                           NULL, THEN_lsqr_next_u);
+    krylov_combine(k, &d, TERMS({FACTOR(one), d.dense}, {FACTOR(lsqr.step), w.dense}));
+    find_v(k, THEN_lsqr_next_v);
 }
 
 const Method lsqr_method = {

@@ -13,74 +13,6 @@ enum {
     OLD_W,
     VECTOR_COUNT
 };
-enum {
-    ALPHA = REGISTER_FREE,
-    BETA,
-    INVERSE_BETA,
-    U_FACTOR,
-    OLD_U_FACTOR,
-    COSINE,
-    SINE,
-    DELTA,
-    DELTA_BAR,
-    EPSILON,
-    GAMMA,
-    GAMMA_BAR,
-    PHI,
-    PHI_BAR,
-    V_FACTOR,
-    W_FACTOR,
-    OLD_W_FACTOR,
-    R_FACTOR,
-    R_U_FACTOR,
-    SCRATCH,
-    SQUARE /* and the register after it */
-};
-
-static const Program FIRST_VECTOR = {{
-    REQUIRE_POSITIVE(BETA, STOP_INDEFINITE_PRECONDITIONER),
-    APPLY(DO_ROOT, BETA, BETA),
-    {DO_DIVIDE, INVERSE_BETA, REGISTER_ONE, BETA},
-    APPLY(DO_COPY, PHI_BAR, BETA),
-    APPLY(DO_NEGATE, COSINE, REGISTER_ONE),
-}};
-
-static const Program LANCZOS = {{
-    APPLY(DO_REAL, ALPHA, ALPHA),
-    {DO_MULTIPLY, U_FACTOR, ALPHA, INVERSE_BETA},
-}};
-
-static const Program ROTATE = {{
-    REFUSE_NEGATIVE(BETA, STOP_INDEFINITE_PRECONDITIONER),
-    APPLY(DO_ROOT, BETA, BETA),
-    {DO_MULTIPLY, OLD_U_FACTOR, BETA, INVERSE_BETA},
-    {DO_DIVIDE, INVERSE_BETA, REGISTER_ONE, BETA},
-    /* The last rotation: delta = c dbar + s alpha, gbar = s dbar - c alpha */
-    {DO_MULTIPLY, DELTA, COSINE, DELTA_BAR},
-    {DO_MULTIPLY, SCRATCH, SINE, ALPHA},
-    {DO_ADD, DELTA, DELTA, SCRATCH},
-    {DO_MULTIPLY, GAMMA_BAR, SINE, DELTA_BAR},
-    {DO_MULTIPLY, SCRATCH, COSINE, ALPHA},
-    {DO_SUBTRACT, GAMMA_BAR, GAMMA_BAR, SCRATCH},
-    {DO_HYPOTENUSE, GAMMA, GAMMA_BAR, BETA},
-    REQUIRE_NONZERO(GAMMA),
-    /* w = (v - delta w - epsilon old w) / gamma */
-    {DO_DIVIDE, V_FACTOR, REGISTER_ONE, GAMMA},
-    {DO_MULTIPLY, W_FACTOR, DELTA, V_FACTOR},
-    {DO_MULTIPLY, OLD_W_FACTOR, EPSILON, V_FACTOR},
-    {DO_MULTIPLY, EPSILON, SINE, BETA},
-    {DO_MULTIPLY, DELTA_BAR, COSINE, BETA},
-    APPLY(DO_NEGATE, DELTA_BAR, DELTA_BAR),
-    /* The next rotation */
-    {DO_MULTIPLY, COSINE, GAMMA_BAR, V_FACTOR},
-    {DO_MULTIPLY, SINE, BETA, V_FACTOR},
-    {DO_MULTIPLY, PHI, COSINE, PHI_BAR},
-    {DO_MULTIPLY, PHI_BAR, SINE, PHI_BAR},
-    {DO_MULTIPLY, R_FACTOR, SINE, SINE},
-    {DO_MULTIPLY, R_U_FACTOR, PHI, V_FACTOR},
-}};
-
-static const Program TEST = {{END_ITERATION_WITH_SQUARE(SQUARE)}};
 
 static void minres_start(const Krylov *k)
 {
@@ -90,7 +22,7 @@ static void minres_start(const Krylov *k)
     vector_fill(&w, (Number){0, 0});
     vector_copy(&u, &r);
     krylov_precondition(k, &u, &z);
-    krylov_dot(k, &u, &z, BETA, &FIRST_VECTOR);
+    krylov_dot(k, &u, &z, THEN_minres_begin);
 }
 
 /* (y, older) = (the sum of the terms, y), and d += phi y */
@@ -109,13 +41,19 @@ static void minres_iterate(const Krylov *k)
     Vector v = krylov_domain(k, V);
     Dense old_u = krylov_domain(k, OLD_U).dense, w = krylov_domain(k, W).dense, old_w = krylov_domain(k, OLD_W).dense;
 
-    krylov_combine(k, &v, TERMS({INVERSE_BETA, z.dense}));
-    krylov_multiply_dot(k, &v, &z, &v, ALPHA, &LANCZOS);
-    shift(k, U, OLD_U, TERMS({REGISTER_ONE, z.dense}, {-OLD_U_FACTOR, old_u}, {-U_FACTOR, u.dense}), REGISTER_ZERO);
+    krylov_combine(k, &v, TERMS({FACTOR(minres.inverse_beta), z.dense}));
+    krylov_multiply_dot(k, &v, &z, &v, THEN_minres_find_alpha);
+    shift(k, U, OLD_U,
+          TERMS({FACTOR(one), z.dense}, {-FACTOR(minres.old_u_factor), old_u}, {-FACTOR(minres.u_factor), u.dense}),
+          FACTOR(zero));
     krylov_precondition(k, &u, &z);
-    krylov_dot(k, &u, &z, BETA, &ROTATE);
-    shift(k, W, OLD_W, TERMS({V_FACTOR, v.dense}, {-W_FACTOR, w}, {-OLD_W_FACTOR, old_w}), PHI);
-    krylov_combine_measure(k, &r, TERMS({R_FACTOR, r.dense}, {-R_U_FACTOR, u.dense}), NULL, SQUARE, &TEST);
+    krylov_dot(k, &u, &z, THEN_minres_rotate);
+    shift(
+        k, W, OLD_W,
+        TERMS({FACTOR(minres.v_factor), v.dense}, {-FACTOR(minres.w_factor), w}, {-FACTOR(minres.old_w_factor), old_w}),
+        FACTOR(minres.phi));
+    krylov_combine_measure(k, &r, TERMS({FACTOR(minres.r_factor), r.dense}, {-FACTOR(minres.r_u_factor), u.dense}),
+                           NULL, THEN_test_residual);
 }
 
 const Method minres_method = {

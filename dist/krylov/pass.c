@@ -35,13 +35,12 @@ double krylov_load_pass(const Krylov *k, Coefficients *state, double norm, PassL
     int64_t longest = k->shape.cycle > 0 ? k->shape.cycle : INT32_MAX;
     double scale = norm > 0 && norm < INFINITY ? ldexp(1, (int)fmax(ilogb(norm), -1000)) : 1;
 
-    *state = (Coefficients){0};
+    *state = (Coefficients){.one = {1, 0}};
     state->max_iterations = (int32_t)(limits.iterations < longest ? limits.iterations : longest);
     state->patience = limits.patience;
     state->tolerance = fmax(limits.target, scalar_epsilon(r.type) * norm) / scale;
-    state->best = state->residual = state->history[0] = state->registers[REGISTER_NORM].re = norm / scale;
-    state->registers[REGISTER_ONE].re = 1;
-    state->registers[REGISTER_THRESHOLD].re = limits.threshold;
+    state->best = state->residual = state->history[0] = state->first_residual = norm / scale;
+    state->threshold = limits.threshold;
     device_upload(k->group->device, k->state, state, sizeof *state);
     vector_axpby(&r, (Number){1 / scale, 0}, &r, (Number){0, 0});
     vector_fill(&d, (Number){0, 0});

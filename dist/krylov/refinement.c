@@ -1,16 +1,10 @@
 /* A direct solve. A pass applies the LU factors once, so the rounds after the first are iterative refinement. */
 #include "dist/krylov/krylov.h"
 
-enum {
-    SQUARE = REGISTER_FREE /* and the register after it */
-};
-
 static const Parameter PARAMETERS[] = {
     {.key = "direct", .choices = "off|on"},
     {0},
 };
-
-static const Program TEST = {{END_ITERATION_WITH_SQUARE(SQUARE)}};
 
 static void direct_iterate(const Krylov *k)
 {
@@ -18,9 +12,9 @@ static void direct_iterate(const Krylov *k)
     Vector image = krylov_domain(k, DOMAIN_FREE);
 
     krylov_precondition(k, &r, &image);
-    krylov_combine(k, &d, TERMS({REGISTER_ONE, image.dense}));
+    krylov_combine(k, &d, TERMS({FACTOR(one), image.dense}));
     matrix_apply(k->a, &d, &image);
-    krylov_combine_measure(k, &r, TERMS({REGISTER_ONE, r.dense}, {-REGISTER_ONE, image.dense}), NULL, SQUARE, &TEST);
+    krylov_combine_measure(k, &r, TERMS({FACTOR(one), r.dense}, {-FACTOR(one), image.dense}), NULL, THEN_test_residual);
 }
 
 const Method direct_method = {

@@ -92,8 +92,8 @@ void column_begin_round(Column *column, const Krylov *k, Coefficients *state)
         vector_copy(&iterate, &column->round.guess);
     else
         vector_fill(&iterate, (Number){0, 0});
-    if (k->null_space) { /* projecting reads the constant registers */
-        *state = (Coefficients){.registers[REGISTER_ONE].re = 1};
+    if (k->null_space) { /* projecting reads the factor `one` */
+        *state = (Coefficients){.one = {1, 0}};
         device_upload(k->group->device, k->state, state, sizeof *state);
     }
     column->first = column->lowest = take_residual(column, k, guessed ? &iterate : NULL);

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "kernels/steps/program_body.h"
+#include "kernels/steps/recurrences/all.h"
 
 enum {
     HUGE_PAGE = 2 << 20
@@ -108,8 +108,8 @@ void cpu_deliver(const Reduction *reduction, int32_t column, const Number *resul
     if (state && state->stop)
         return;
     memcpy(reduction->results + (int64_t)column * reduction->stride, results, count * sizeof *results);
-    if (state && reduction->program)
-        program_run(reduction->program, state);
+    if (state)
+        recurrence_run(reduction->then, state);
 }
 
 static void cpu_finish_dot(Device *device, int32_t columns, const Reduction *reduction)

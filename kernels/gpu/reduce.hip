@@ -1,8 +1,8 @@
 /* The second stage of every reduction: one block for each column adds the partial results in a fixed order, delivers
- * them, and runs the column's program. */
+ * them, and runs the column's recurrence. */
 #include "kernels/gpu/runtime.hpp"
 
-#include "kernels/steps/program_body.h"
+#include "kernels/steps/recurrences/all.h"
 
 namespace
 {
@@ -41,10 +41,9 @@ template <bool MAXIMUM> __device__ Number total_of(const Partials &p, int column
     return result;
 }
 
-/* The time goes to waiting for memory, so the state is fetched beside the partial sums. One thread runs the program on
- * a copy in shared memory, where each of its dependent reads is quick. */
-__global__ __launch_bounds__(THREADS) void finish(Partials partials, Reduction reduction,
-                                                  const GRID_CONSTANT Program program)
+/* The time goes to waiting for memory, so the state is fetched beside the partial sums. One thread runs the recurrence
+ * on a copy in shared memory, where each of its dependent reads is quick. */
+__global__ __launch_bounds__(THREADS) void finish(Partials partials, Reduction reduction)
 {
     __shared__ Coefficients copy;
     int column = blockIdx.x;
@@ -69,7 +68,7 @@ __global__ __launch_bounds__(THREADS) void finish(Partials partials, Reduction r
     }
     __syncthreads();
     if (state && threadIdx.x == 0)
-        program_run(&program, &copy);
+        recurrence_run(reduction.then, &copy);
     __syncthreads();
     if (holds_word)
         state[threadIdx.x] = ((const int64_t *)&copy)[threadIdx.x];
@@ -79,8 +78,7 @@ __global__ __launch_bounds__(THREADS) void finish(Partials partials, Reduction r
 
 void gpu_finish_reduction(Device *device, const Partials &partials, int columns, const Reduction &reduction)
 {
-    launch_chained(device, finish, columns, THREADS, partials, reduction,
-                   reduction.program ? *reduction.program : Program{});
+    launch_chained(device, finish, columns, THREADS, partials, reduction);
 }
 
 void gpu_finish_dot(Device *device, int32_t columns, const Reduction *reduction)

@@ -29,7 +29,7 @@ typedef struct {
     const void *weights; /* of the inner product */
 } Arnoldi;
 
-/* The newest vector of the basis = w times register `factor`; so is `copy`, if it has data. */
+/* The newest vector of the basis = w times a FACTOR(); so is `copy`, if it has data. */
 struct arnoldi_extend {
     Arnoldi arnoldi;
     Dense w, copy;
@@ -50,11 +50,10 @@ struct arnoldi_subtract {
     ArnoldiArray array;
 };
 
-/* One element a column. Rotates the new column of the Hessenberg matrix, then counts and tests the iteration. Register
- * `square` holds |w|^2, and `norm` the first residual's norm; `inverse` gets 1 / |w|. */
+/* One element a column. Rotates the new column of the Hessenberg matrix, then counts and tests the iteration. It
+ * follows the sum of |w|^2, and leaves 1 / |w| in the coefficients. */
 struct arnoldi_rotate {
     Arnoldi arnoldi;
-    int32_t square, norm, inverse;
     int32_t corrected;
 };
 

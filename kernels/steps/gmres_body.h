@@ -4,7 +4,7 @@
 
 #include "kernels/steps/gmres.h"
 #include "kernels/steps/krylov_body.h"
-#include "kernels/steps/program_body.h"
+#include "kernels/steps/recurrences/stopping.h"
 
 STEP Number *arnoldi_array(const Arnoldi *a, int column, int32_t array)
 {
@@ -63,7 +63,7 @@ STEP Number number_add_scaled(Number a, double factor, Number b)
 /* (x, y) = (conj(c) x + s y, c y - s x), where s is real. */
 STEP void rotate_pair(Number c, double s, Number *x, Number *y)
 {
-    Number first = number_add_scaled(number_multiply(number_of(c.re, -c.im), *x), s, *y);
+    Number first = number_add_scaled(number_multiply(number_conjugate(c), *x), s, *y);
 
     *y = number_add_scaled(number_multiply(c, *y), -s, *x);
     *x = first;
@@ -98,7 +98,7 @@ STEP void arnoldi_rotate_step(const struct arnoldi_rotate *a, int64_t i, int col
     int32_t newest = state->iterations;
     Number *h = arnoldi_new_column(a, column, newest);
     Number *right = arnoldi_array(&a->arnoldi, column, ARNOLDI_RIGHT_SIDE) + newest;
-    double below = sqrt(state->registers[a->square].re), length = hypot(number_magnitude(h[newest]), below);
+    double below = sqrt(state->sums[0].re), length = hypot(number_magnitude(h[newest]), below);
 
     (void)i;
     if (!(length > 0 && length < INFINITY)) {
@@ -111,12 +111,11 @@ STEP void arnoldi_rotate_step(const struct arnoldi_rotate *a, int64_t i, int col
     arnoldi_array(&a->arnoldi, column, ARNOLDI_SINES)[newest] = number_of(below / length, 0);
     h[newest] = number_of(length, 0);
     if (newest == 0)
-        right[0] = state->registers[a->norm];
+        right[0] = real_number(state->first_residual);
     right[1] = number_of(0, 0);
     rotate_pair(cosine, below / length, &right[0], &right[1]);
-    state->registers[a->inverse] = number_of(below > 0 ? 1 / below : 0, 0);
-    state->iterations++;
-    coefficients_test(state, number_magnitude(right[1]));
+    state->gmres.inverse_norm = number_of(below > 0 ? 1 / below : 0, 0);
+    end_iteration(state, number_magnitude(right[1]));
 }
 
 STEP void arnoldi_solve_step(const struct arnoldi_solve *a, int64_t i, int column)

@@ -1,11 +1,11 @@
-/* The vector updates of Krylov methods, whose coefficients are registers in device memory. */
+/* The vector updates of Krylov methods, whose coefficients are in device memory. */
 #ifndef KERNELS_STEPS_KRYLOV_H
 #define KERNELS_STEPS_KRYLOV_H
 
 #include "kernels/coefficients.h"
 #include "kernels/device.h"
 
-/* A vector times register `factor`, or minus register -factor. It is not read where that is zero, as register 0 is. */
+/* A vector times a FACTOR(), which a minus sign before it negates. The vector is not read where the factor is zero. */
 typedef struct {
     int64_t factor;
     Dense vector;
@@ -34,7 +34,6 @@ struct square_and_dot {
 /* x += alpha p, then p = diagonal z + beta p. No diagonal means the identity. */
 struct cg_direction {
     const Coefficients *state;
-    int32_t alpha, beta;
     Dense x, p, z;
     const void *diagonal;
 };
@@ -42,7 +41,6 @@ struct cg_direction {
 /* r -= alpha q, with the sums of |weights r|^2 and conj(r) diagonal r */
 struct cg_residual {
     const Coefficients *state;
-    int32_t alpha;
     Dense r, q;
     const void *diagonal, *weights;
 };
@@ -50,7 +48,7 @@ struct cg_residual {
 /* (w, older) = (the combination, w), then x += phi w */
 struct shift_and_step {
     struct sum_terms combination; /* its y is w */
-    int32_t phi;
+    int32_t phi;                  /* a FACTOR() */
     Dense older, x;
 };
 

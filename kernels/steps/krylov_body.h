@@ -5,9 +5,9 @@
 #include "kernels/steps/element.h"
 #include "kernels/steps/krylov.h"
 
-STEP Scalar coefficient(const Coefficients *state, int column, int64_t index)
+STEP Scalar coefficient(const Coefficients *state, int column, int64_t factor)
 {
-    return from_number(state[column].registers[index]);
+    return from_number(*(const Number *)((const char *)&state[column] + factor));
 }
 
 STEP Scalar add_term(const Coefficients *state, Term term, int64_t i, int column, Scalar sum)
@@ -53,7 +53,7 @@ STEP void square_and_dot_step(const struct square_and_dot *a, int64_t i, int col
 /* Both CG steps load everything before they store, so that a GPU thread has all its loads in flight at once. */
 STEP void cg_direction_step(const struct cg_direction *a, int64_t i, int column)
 {
-    Scalar alpha = coefficient(a->state, column, a->alpha), beta = coefficient(a->state, column, a->beta);
+    Scalar alpha = from_number(a->state[column].cg.alpha), beta = from_number(a->state[column].cg.beta);
     Scalar x = column_of(a->x, column)[i], p = column_of(a->p, column)[i], z = column_of(a->z, column)[i];
 
     if (a->diagonal)
@@ -64,7 +64,7 @@ STEP void cg_direction_step(const struct cg_direction *a, int64_t i, int column)
 
 STEP void cg_residual_step(const struct cg_residual *a, int64_t i, int column, Wide *sums)
 {
-    Scalar alpha = coefficient(a->state, column, a->alpha);
+    Scalar alpha = from_number(a->state[column].cg.alpha);
     Scalar r = column_of(a->r, column)[i] - alpha * column_of(a->q, column)[i];
     Scalar diagonal = a->diagonal ? ((const Scalar *)a->diagonal)[i] : from_real(1);
     double square = magnitude_squared(r), weight = weight_at(a->weights, i);

@@ -74,13 +74,13 @@ struct halo_unpack {
     int32_t columns;
 };
 
-/* Element i is a column: stores its `count` results as `reduction` says, and runs the program. */
+/* Element i is a column: stores its `count` results as a Reduction says, and runs the recurrence. */
 struct deliver_results {
     const Number *results;
     int32_t count, stride;
     Number *to;
     Coefficients *state;
-    Program program;
+    Recurrence then;
 };
 
 // clang-format off

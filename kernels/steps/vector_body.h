@@ -3,7 +3,7 @@
 #define KERNELS_STEPS_VECTOR_BODY_H
 
 #include "kernels/steps/element.h"
-#include "kernels/steps/program_body.h"
+#include "kernels/steps/recurrences/all.h"
 #include "kernels/steps/vector.h"
 
 STEP void axpby_step(const struct axpby *a, int64_t i, int column)
@@ -79,7 +79,7 @@ STEP void deliver_results_step(const struct deliver_results *a, int64_t column)
     for (int32_t s = 0; s < a->count; s++)
         a->to[column * a->stride + s] = a->results[column * a->count + s];
     if (a->state)
-        program_run(&a->program, &a->state[column]);
+        recurrence_run(a->then, &a->state[column]);
 }
 
 #endif

@@ -178,7 +178,7 @@ static Value *run_multiply(Work *work, const Storage *storage, ScalarType type, 
         m = (Multiply){.columns = m.columns, .y = m.y, .x = m.x, .z = m.z, .alpha = m.alpha, .beta = m.beta};
     storage_multiply(work->device, storage, type, stored, &m);
     if (fused)
-        storage_finish_dot(work->device, m.columns, &(Reduction){dots, 1, NULL, NULL});
+        storage_finish_dot(work->device, m.columns, &(Reduction){.results = dots, .stride = 1});
     return work_download(
         work,
         array_join(work, array_convert(work, m.y.data, type, SCALAR_C128, count), count, dots, m.columns, sizeof *dots),

@@ -197,7 +197,7 @@ static void mock_product_pattern(Work *work, const Csr *a, const Csr *b, Csr *c)
 
 static void mock_finish_dot(Device *device, int32_t columns, const Reduction *reduction)
 {
-    expect("finish_dot", reduction->results, reduction->program);
+    expect("finish_dot", reduction->results, reduction);
     OPENED(cpu_backend.finish_dot(device, columns, reduction));
 }
 

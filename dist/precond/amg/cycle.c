@@ -122,7 +122,7 @@ void cycle_apply(void *state, const Vector *r, Vector *z)
         vector_copy(z, &(Vector){z->layout, z->type, z->columns, it.x});
         return;
     }
-    REDUCE(group, r->type, largest_magnitude, rows, r->columns, ((Reduction){amg->sizes, 1, NULL, NULL}),
+    REDUCE(group, r->type, largest_magnitude, rows, r->columns, ((Reduction){.results = amg->sizes, .stride = 1}),
            .x = r->dense);
     RUN_COLUMNS(group->device, amg->cycle_type, enter_cycle, rows, r->columns, NULL,
                 .sweep = first_sweep_of(finest, &it), .r = r->dense, .sizes = amg->sizes);
