@@ -4,7 +4,8 @@
 
 #include "kernels/work.h"
 
-/* A view that owns nothing. Columns ascend within a row, and do not repeat. */
+/* A view: it points at arrays and owns none. They are temporaries of the Work that made them, until csr_keep() or its
+ * like holds them for longer. Columns ascend within a row, and do not repeat. */
 typedef struct {
     int32_t rows, columns, entries;
     int32_t *start; /* rows + 1 */

@@ -1,8 +1,8 @@
 /* Steps: device work written once, as plain C for one element, and compiled for every back end and type.
  *
- * A group of steps is two files in kernels/steps/ and one line in each of all.h and all_bodies.h.
- * GROUP.h declares `struct NAME` with each step's arguments, and lists the steps by kind.
- * GROUP_body.h defines NAME_step() in the common subset of C and C++, with kernels/steps/element.h.
+ * The steps of a topic are two files in kernels/steps/ and one line in each of all.h and all_bodies.h.
+ * TOPIC.h declares `struct NAME` with each step's arguments, and lists the steps by kind.
+ * TOPIC_body.h defines NAME_step() in the common subset of C and C++, with kernels/steps/element.h.
  *
  *   kind             body                                                     run with
  *   INDEX(name)      name_step(const struct name *a, int64_t i)               RUN
@@ -42,7 +42,7 @@ void step_launch(Device *device, ScalarType type, StepId step, const Launch *lau
 /* The number of results of a reducing step, and whether they are maxima. */
 int step_results(StepId step, bool *maxima);
 
-/* The trailing arguments of these macros initialise `struct name`. */
+/* The trailing arguments of these macros initialise `struct name`, and must name its members. */
 #define STEP_ARGUMENTS(name, ...) &(struct name){__VA_ARGS__}, sizeof(struct name)
 
 #define RUN_TYPED(work, type, name, elements, ...) \

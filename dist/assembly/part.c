@@ -115,7 +115,7 @@ static void refuse_index(Work *work, const Part *part, int32_t local, int64_t en
               entry, row, column, shape->rows, shape->columns, shape->base, hint);
 }
 
-/* The stream's own array, if it is just right for the checked indices. */
+/* An array for the checked indices. The stream's own is reused if it has the right width and no spare room. */
 static Indices room_for_checked(Work *work, const Part *part, const Stream *stream)
 {
     int32_t size = index_size_for(part->shape.rows, part->shape.columns);
@@ -147,8 +147,8 @@ static void check_indices(Work *work, Part *part)
     part->finished = true;
 }
 
-/* Collective. A COO part that lies nearly as a vector of its values would is moved to lie just so. Such vectors can
- * then be read in place. */
+/* Collective. If a COO part is spread over the ranks almost as a vector of the same length would be, this moves the
+ * few entries that differ. Values in a resident vector can then be read without a copy. */
 static void align_with_vectors(Work *work, Part *part)
 {
     if (!work_ok(work) || part->shape.csr || part->group->size == 1)

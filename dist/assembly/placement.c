@@ -164,7 +164,7 @@ static Shipment move_begin(Work *work, const Placement *placement, const Layout 
     return move;
 }
 
-/* The two sides are named as for a move from the layout. */
+/* Copies from the layout's side to the placed side, or the other way for a move to the layout. */
 static void move_piece(Work *work, const Shipment *move, const void *from, int32_t first, const void *to, int32_t place,
                        int32_t count)
 {
@@ -187,7 +187,8 @@ static void move_block(Work *work, const Shipment *move, const void *block, cons
     }
 }
 
-/* What lower ranks' blocks have for this rank leads its array, and what higher ones have ends it. */
+/* Copies the elements that other ranks' blocks hold. In the placed array, those of lower ranks come before the rank's
+ * own, and those of higher ranks after them. */
 static void move_ends(Work *work, const Shipment *move, const void *received, const void *array)
 {
     const ExchangeSide *side = &move->exchange.receive;

@@ -10,7 +10,7 @@ typedef struct {
     int32_t *start;       /* host: peers + 1 */
 } ExchangeSide;
 
-/* A view, like Csr: its arrays are temporaries until exchange_keep(). */
+/* A view that owns no arrays, like Csr: its arrays are temporaries until exchange_keep(). */
 typedef struct {
     Group *group;
     ExchangeSide send, receive;

@@ -1,4 +1,4 @@
-/* Reductions over all ranks whose results stay in device memory. On one rank the host does not wait for them.
+/* Reductions over a group whose results stay in device memory. In a group of one rank the host does not wait for them.
  * Ranks are summed in rank order, so the bits depend neither on the number of columns nor on MPI. */
 #ifndef DIST_COMM_REDUCE_H
 #define DIST_COMM_REDUCE_H
@@ -28,8 +28,8 @@ void reduce_step(Group *group, ScalarType type, StepId step, const Launch *launc
 /* Local. Runs a recurrence with no reduction before it. */
 void reduce_run_recurrence(Group *group, Coefficients *state, int32_t columns, Recurrence recurrence);
 
-/* For kernels other than steps: a rank's own results go where reduce_local() says, and reduce_across() completes them.
- */
+/* For a reducing kernel that is no step, such as the multiply: it writes this rank's results where reduce_local()
+ * says, and reduce_across() then adds those of the other ranks. */
 Reduction reduce_local(Group *group, const Reduction *reduction, int results);
 void reduce_across(Group *group, const Reduction *reduction, int32_t columns, int results, bool maxima);
 

@@ -5,7 +5,7 @@
 #include "dist/linear/indices.h"
 #include "dist/linear/matrix.h"
 
-/* A view, like Csr. */
+/* A view that owns no arrays, like Csr. */
 typedef struct {
     int32_t count;
     Indices row, column;

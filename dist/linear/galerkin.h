@@ -4,7 +4,7 @@
 
 #include "dist/linear/rows.h"
 
-/* A view, like Csr. */
+/* A view that owns no arrays, like Csr. */
 typedef struct {
     Rows r; /* a bare pattern */
     Remap to_r;

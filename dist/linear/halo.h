@@ -24,7 +24,7 @@ Numbering ghosts_numbering(const Layout *layout, const Ghosts *ghosts);
 /* Collective. The exchange that sends each of `count` elements to the owner of its index. The indices ascend. */
 Exchange exchange_to_owners(Work *work, const Layout *layout, const int64_t *sorted, int32_t count);
 
-/* A view, like Csr. */
+/* A view that owns no arrays, like Csr. */
 typedef struct {
     Exchange exchange;   /* from owners to the ranks that have ghosts */
     int32_t *send_index; /* device: the owned entries to send, exchange.send.total of them */

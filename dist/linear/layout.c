@@ -45,7 +45,8 @@ Layout *layout_even(Work *work, int64_t size, int ranks, int64_t block)
 
 Layout *layout_default(Work *work, int64_t size)
 {
-    /* Any block size that divides the dimension and one of these is never split. */
+    /* A boundary is a multiple of the largest number that divides both the size and one of these. So it never parts the
+     * unknowns of a node, for the usual block sizes. Smaller multiples serve where larger ones would balance badly. */
     static const int64_t multiples[] = {840, 60, 12, 6};
     const Group *group = work->group;
     int64_t filled = group->min_rows_per_rank ? size / group->min_rows_per_rank : group->size;

@@ -4,7 +4,8 @@
 #include "dist/linear/indices.h"
 #include "kernels/arrays.h"
 
-/* Rows keep their order within each new rank, so what the exchange delivers is already in the twin's numbering. */
+/* How a partitioned Pattern leads to its twin. Rows keep their order within each new rank, so what the exchange
+ * delivers is already in the twin's numbering. */
 typedef struct {
     Group *group;
     uint32_t *new_rank;  /* of each of the client's rows on this rank */

@@ -1,4 +1,4 @@
-/* Optional METIS partitioning of a square matrix.
+/* A square matrix whose rows METIS has divided among the ranks, in dist/ops/metis/.
  *
  * A partitioned Matrix keeps the client's numbering, and has a twin P A P' whose rows are numbered rank by rank as
  * METIS divides them. Multiplies and solves run on the twin, and every later version of the values gets its own. */

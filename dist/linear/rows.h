@@ -5,8 +5,8 @@
 #include "dist/linear/halo.h"
 #include "kernels/csr.h"
 
-/* A view, like Csr. Columns are local indices: first those that the rank owns, then the ghosts. So they ascend in
- * that numbering, and csr.columns is column_layout->count + ghosts.count. A ghost may go unused. */
+/* A view that owns no arrays, like Csr. Columns are local indices: first those that the rank owns, then the ghosts. So
+ * they ascend in that numbering, and csr.columns is column_layout->count + ghosts.count. A ghost may go unused. */
 typedef struct {
     Layout *row_layout, *column_layout;
     Ghosts ghosts;
@@ -17,7 +17,7 @@ typedef struct {
 void rows_keep(Work *work, Holdings *holdings, const Rows *rows);
 
 /* How the values of one Rows become those of another: some are sent to other ranks, then
- * new[i] = (the old values, followed by the received ones)[source[i]]. A view, like Csr. */
+ * new[i] = (the old values, followed by the received ones)[source[i]]. A view that owns no arrays, like Csr. */
 typedef struct {
     Exchange exchange;
     int32_t *send_index, *source;
@@ -41,7 +41,7 @@ Rows rows_move(Work *work, int32_t entries, const int64_t *row, const int64_t *c
  * more ghost columns than `b`, and its csr.rows counts the fetched rows too. */
 Rows rows_extend(Work *work, const Rows *b, const Halo *halo, Remap *remap);
 
-/* The symbolic phase of a product. A view, like Csr. */
+/* The symbolic phase of a product. A view that owns no arrays, like Csr. */
 typedef struct {
     bool fetches; /* does any rank need rows of B from another? */
     Csr extended; /* B with the rows that A's ghosts name, as a bare pattern */

@@ -54,7 +54,8 @@ static inline bool matrix_is_small(const Matrix *a)
     return a->pattern->row_layout->size < 20000 && a->pattern->entries < 500000;
 }
 
-/* Leaves out the method, the preconditioner and the summary, and the structural rank unless the diagonal settles it. */
+/* Fills in all but `method`, `preconditioner`, `summary` and `network`. The structural rank is -1 unless a full
+ * diagonal settles it. */
 Status diagnose(const Matrix *a, Diagnosis *out, Error *err);
 
 /* The same within a Work. Returns the 1-norm of each row, as a temporary. */

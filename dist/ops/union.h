@@ -4,7 +4,7 @@
 
 #include "dist/linear/rows.h"
 
-/* A view, like Csr. */
+/* A view that owns no arrays, like Csr. */
 typedef struct {
     Rows rows;                  /* a bare pattern */
     int32_t *a_place, *b_place; /* of each operand's entries */

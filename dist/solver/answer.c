@@ -10,8 +10,8 @@ enum {
     ROUND_LIMIT = 30
 };
 
-/* A check takes the residual to this part of the level of rounding. What it can miss is then of about this size, even
- * at a condition number of 1 / epsilon. */
+/* A check is a round that solves for the error in x. It must bring the residual down to this fraction of what rounding
+ * x leaves. The error that it can miss is then about this fraction of x, even at a condition number of 1 / epsilon. */
 static double check_depth(ScalarType type)
 {
     return scalar_is_single(type) ? 1e-3 : 1e-5;
@@ -40,7 +40,7 @@ static bool is_out_of_iterations(const Answer *answer)
     return answer->history.report->iterations >= answer->column.goal->total_limit;
 }
 
-/* The factor by which a residual must still fall to pass: 1 or more if it does. */
+/* The residual that would pass, over this one. It is 1 or more if this one passes. */
 static double shortfall(const Answer *answer, Norms residual)
 {
     const Rule *rule = answer->rule;
@@ -71,7 +71,8 @@ bool answer_at_floor(const Answer *answer)
     return quality->residual.scaled < 0.1 * answer->b_norms.scaled && is_near_floor(quality, 4);
 }
 
-/* |A'r| against rtol |A| |r|: as sent, and with each column divided by its 1-norm, which leaves about this |A|. */
+/* The least-squares test, |A'r| / (rtol |A| |r|), which passes at 1 or less. It is the worse of two: for A as sent, and
+ * for A with each column divided by its 1-norm, whose Frobenius norm is about `evened`. */
 static double normal_ratio(const Judge *judge, const Answer *answer, double residual)
 {
     const System *system = system_of(answer);
@@ -178,8 +179,10 @@ void answer_begin(Work *work, const Judge *judge, Answer *answer)
         answer->history.report->reason = verdict(answer, false);
 }
 
-/* Without a preconditioner, |A| is bounded from below, which is on the safe side whichever norm is meant. With one,
- * the method sees a matrix of norm about 1. A check must also see the lightest row and column. */
+/* Least squares: a round ends where |A'r| / |r| falls below this, which is a tolerance times |A|. Without a
+ * preconditioner |A| is a lower bound on the 2-norm, which errs on the safe side. With one, the method sees a matrix of
+ * norm about 1. A check goes further the more the rows and columns differ in size, so that the lightest still counts.
+ */
 static double normal_threshold(const Answer *answer)
 {
     const Goal *goal = answer->column.goal;
@@ -201,13 +204,14 @@ static void queue_round(Answer *answer, double reduction)
     round.reduction = reduction;
     round.threshold = normal_threshold(answer);
     round.relative = from->quality.residual.scaled / answer->b_norms.scaled;
-    /* A singular matrix allows no check, and would use up every iteration. */
+    /* On a singular matrix a check never converges, so it ends once it stops making progress. */
     if (answer->checking && answer->iterations > 10 && !system_of(answer)->least_squares)
         round.patience = (int32_t)fmin(2 * (double)answer->iterations + 200, INT32_MAX);
     column_queue(&answer->column, round);
 }
 
-/* The factor that takes the residual of x to this part of the level of rounding. LSQR cannot weigh the rows. */
+/* The reduction that brings the residual of x to `depth` times what rounding x leaves. LSQR runs without the rows'
+ * weights, so it must go as far as the lightest row needs. */
 static double reduction_to_floor(const Answer *answer, double depth)
 {
     const Quality *q = &answer->best.quality;
@@ -253,8 +257,9 @@ void answer_begin_attempt(Answer *answer)
     queue_round(answer, reduction);
 }
 
-/* A correction stands unless it has spoilt the residual. A new attempt's x stands if its residual is lower, or if it is
- * on the way to an answer, whose residual rounding may keep high. */
+/* Whether the round's x replaces the best one. A corrected x does, unless its residual is much worse. The first x of a
+ * new attempt does if its residual is lower or passes, or if its error is known to be moderate: rounding can keep the
+ * residual of a good x high. */
 static bool is_improvement(const Answer *answer, const Standing *trial)
 {
     double now = trial->quality.residual.scaled, before = answer->best.quality.residual.scaled;
@@ -277,7 +282,8 @@ static void adopt_trial(Answer *answer, const Standing *trial)
     answer->factored = answer->column.goal->plan->method->exact;
 }
 
-/* LSQR's residual does not show whether a check went far enough, so its own word is taken, up to a spread of scales. */
+/* Whether a check went deep enough for its correction to count as the error. A least-squares residual does not fall to
+ * zero, so there LSQR's own test is trusted, unless the rows or columns differ too much in size. */
 static bool check_is_complete(const Answer *answer)
 {
     const Column *column = &answer->column;
@@ -327,7 +333,8 @@ static bool round_went_well(const Answer *answer)
     return answer->refining ? column->lowest < 0.01 * column->first : is_near_floor(&answer->best.quality, 1e3);
 }
 
-/* A reliable preconditioner says how far there is to go. Any other needs a check. */
+/* Queues the next round. A trusted preconditioner's estimate of the error says how far that must go. With any other,
+ * the round is a check. */
 static void queue_refinement(const Judge *judge, Answer *answer)
 {
     const Standing *best = &answer->best;
@@ -435,7 +442,7 @@ StopReason answer_settle(Answer *answer, bool tried_everything)
 
     if (limit == 0 || !stable || !(answer_passes(answer) || best->normal_ratio <= 1))
         return STOP_RUNNING;
-    /* The user has ruled out a check, so the estimate must do, with a margin. */
+    /* No check is possible, so the estimate must do, with a margin. */
     if ((is_out_of_iterations(answer) || known_singular) && 10 * best->error <= limit)
         return success;
     if (!answer_at_floor(answer) && !(tried_everything && !is_out_of_iterations(answer)))

@@ -139,7 +139,8 @@ static double iterations_ahead(const Coefficients *state)
     return fmin(fmin(0.7 * predicted, 2 * state->iterations + 1), state->max_iterations - state->iterations);
 }
 
-/* A look leaves a GPU idle for some 20 microseconds, and an iteration after the last wastes its multiplies. */
+/* How many iterations to queue before the host next looks at the columns. A look leaves a GPU idle for some 20
+ * microseconds, but an iteration after a column's last wastes its multiplies. */
 static int32_t choose_length(const Batch *batch, double seconds)
 {
     Group *group = batch->krylov.group;

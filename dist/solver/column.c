@@ -112,7 +112,8 @@ static void add_correction(const Column *column, const Krylov *k, const Vector *
     krylov_project(&view, iterate);
 }
 
-/* What follows a pass that stopped for this reason, and left a residual of this norm. */
+/* The round's outcome after a pass that stopped for this reason and left a residual of this norm, or STOP_RUNNING for
+ * another pass. A pass that gains too little is a strike, and a few in a row end the round. */
 static StopReason judge(Column *column, StopReason stop, double norm)
 {
     double ratio = norm / column->lowest;

@@ -49,8 +49,8 @@ typedef struct {
     double change;  /* of x, in the last round that checked it */
     bool refining;  /* the round solves for a correction to x */
     bool checking;  /* and goes far enough that the correction is the error of x */
-    bool gentle;    /* a check has failed, so rounds stop at the level of rounding */
-    bool gave_best;
+    bool gentle;    /* a check has failed, so rounds go no deeper than what rounding x leaves */
+    bool gave_best; /* x comes from this attempt */
 } Answer;
 
 /* What the rule may use of the attempt's set-up. */

@@ -1,4 +1,4 @@
-/* The list of every group of steps. */
+/* The list of all steps. */
 #ifndef KERNELS_STEPS_ALL_H
 #define KERNELS_STEPS_ALL_H
 

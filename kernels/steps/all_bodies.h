@@ -1,4 +1,4 @@
-/* The bodies of every group of steps, for the scalar type that SCALAR_ID names. */
+/* The bodies of all steps, for the scalar type that SCALAR_ID names. */
 #ifndef KERNELS_STEPS_ALL_BODIES_H
 #define KERNELS_STEPS_ALL_BODIES_H
 

@@ -169,8 +169,8 @@ static void factor_by_sweeps(Work *work, Factored *f, const struct load_factors 
         RUN_TYPED(work, type, mirror_upper, lu->csr.rows, .lu = *lu);
 }
 
-/* Returns the client's number of the first row with a bad pivot, or -1. A shifted pivot must keep half of its shift:
- * one that barely passes makes a poor preconditioner. */
+/* Returns the client's number of the first row with a bad pivot, or -1. With a shift, a pivot also counts as bad if it
+ * is below half of what the shift added, since one that is barely positive makes a poor preconditioner. */
 static int64_t try_to_factor(Work *work, Factored *f)
 {
     const Lu *lu = &f->forward.factors.lu;
