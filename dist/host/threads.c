@@ -1,4 +1,4 @@
-/* A team of threads for a host task: parallel loops, a queue of jobs, and memory from the task's budget. */
+/* A team of threads for a host task: parallel loops, recursion, and memory from the task's budget. */
 #include "dist/host/threads.h"
 
 #include <sched.h>
@@ -30,15 +30,10 @@ typedef struct Loop {
     TeamLoopBody *body;
     void *argument;
     int32_t count, grain;
+    bool forked;
     atomic_llong taken;
     atomic_int helpers;
 } Loop;
-
-typedef struct QueuedJob {
-    struct QueuedJob *next;
-    TeamWork *work;
-    void *argument;
-} QueuedJob;
 
 typedef struct Team Team;
 
@@ -65,8 +60,6 @@ struct Team {
     pthread_cond_t wake;
     atomic_uint news;
     Loop *loops;
-    QueuedJob *first_job, *last_job;
-    int unfinished_jobs;
     bool dismissed;
     Worker workers[MOST_THREADS];
 };
@@ -267,80 +260,6 @@ static void announce_and_unlock(Team *team)
     pthread_cond_broadcast(&team->wake);
 }
 
-void team_for(Worker *worker, int32_t count, int32_t grain, TeamLoopBody *body, void *argument)
-{
-    Team *team = worker->team;
-    Loop loop = {.body = body, .argument = argument, .count = count, .grain = grain};
-
-    if (count <= grain || team->threads == 1) {
-        run_ranges(worker, &loop);
-        return;
-    }
-    pthread_mutex_lock(&team->lock);
-    loop.next = team->loops;
-    team->loops = &loop;
-    announce_and_unlock(team);
-    attempt(worker, run_ranges, &loop);
-    pthread_mutex_lock(&team->lock);
-    Loop **link = &team->loops;
-    while (*link != &loop)
-        link = &(*link)->next;
-    *link = loop.next;
-    pthread_mutex_unlock(&team->lock);
-    while (atomic_load(&loop.helpers))
-        sched_yield();
-    team_check(worker);
-}
-
-void team_add_job(Worker *worker, TeamWork *work, void *argument)
-{
-    Team *team = worker->team;
-    QueuedJob *job = team_keep(worker, 1, sizeof *job);
-
-    *job = (QueuedJob){NULL, work, argument};
-    pthread_mutex_lock(&team->lock);
-    *(team->first_job ? &team->last_job->next : &team->first_job) = job;
-    team->last_job = job;
-    team->unfinished_jobs++;
-    announce_and_unlock(team);
-}
-
-/* These three are called with the lock, and let go of it meanwhile. */
-static bool help_a_loop(Worker *worker)
-{
-    Team *team = worker->team;
-    Loop *loop = team->loops;
-
-    while (loop && atomic_load(&loop->taken) >= loop->count)
-        loop = loop->next;
-    if (!loop || atomic_load(&team->failed))
-        return false;
-    atomic_fetch_add(&loop->helpers, 1);
-    pthread_mutex_unlock(&team->lock);
-    attempt(worker, run_ranges, loop);
-    atomic_fetch_sub(&loop->helpers, 1);
-    pthread_mutex_lock(&team->lock);
-    return true;
-}
-
-static bool run_a_job(Worker *worker)
-{
-    Team *team = worker->team;
-    QueuedJob *job = team->first_job;
-
-    if (!job)
-        return false;
-    team->first_job = job->next;
-    pthread_mutex_unlock(&team->lock);
-    attempt(worker, job->work, job->argument);
-    pthread_mutex_lock(&team->lock);
-    if (--team->unfinished_jobs == 0) {
-        announce_and_unlock(team);
-        pthread_mutex_lock(&team->lock);
-    }
-    return true;
-}
-
 static void await_news(Team *team)
 {
     unsigned seen = atomic_load(&team->news);
@@ -353,24 +272,80 @@ static void await_news(Team *team)
         pthread_cond_wait(&team->wake, &team->lock);
 }
 
-/* The first worker serves until the jobs are done, and the others until they are dismissed. */
+/* Helps with the oldest loop that has ranges left, or waits for news. It has the lock, but lets go of it meanwhile. */
+static void help_or_wait(Worker *worker)
+{
+    Team *team = worker->team;
+    Loop *loop = team->loops;
+
+    while (loop && atomic_load(&loop->taken) >= loop->count)
+        loop = loop->next;
+    if (!loop || atomic_load(&team->failed)) {
+        await_news(team);
+        return;
+    }
+    bool forked = loop->forked;
+    atomic_fetch_add(&loop->helpers, 1);
+    pthread_mutex_unlock(&team->lock);
+    attempt(worker, run_ranges, loop);
+    atomic_fetch_sub(&loop->helpers, 1);
+    pthread_mutex_lock(&team->lock);
+    if (forked) {
+        announce_and_unlock(team);
+        pthread_mutex_lock(&team->lock);
+    }
+}
+
+static Loop **link_to(Team *team, const Loop *loop)
+{
+    Loop **link = &team->loops;
+
+    while (*link != loop)
+        link = &(*link)->next;
+    return link;
+}
+
+static void run_loop(Worker *worker, Loop *loop)
+{
+    Team *team = worker->team;
+
+    if (loop->count <= loop->grain || team->threads == 1) {
+        run_ranges(worker, loop);
+        return;
+    }
+    pthread_mutex_lock(&team->lock);
+    *link_to(team, NULL) = loop;
+    announce_and_unlock(team);
+    attempt(worker, run_ranges, loop);
+    pthread_mutex_lock(&team->lock);
+    *link_to(team, loop) = loop->next;
+    while (loop->forked && atomic_load(&loop->helpers))
+        help_or_wait(worker);
+    pthread_mutex_unlock(&team->lock);
+    while (atomic_load(&loop->helpers))
+        sched_yield();
+    team_check(worker);
+}
+
+void team_for(Worker *worker, int32_t count, int32_t grain, TeamLoopBody *body, void *argument)
+{
+    run_loop(worker, &(Loop){.body = body, .argument = argument, .count = count, .grain = grain});
+}
+
+void team_fork(Worker *worker, int32_t count, TeamLoopBody *body, void *argument)
+{
+    run_loop(worker, &(Loop){.body = body, .argument = argument, .count = count, .grain = 1, .forked = true});
+}
+
 static void *serve(void *argument)
 {
     Worker *worker = argument;
-    Team *team = worker->team;
 
-    pthread_mutex_lock(&team->lock);
-    while (worker == team->workers ? team->unfinished_jobs > 0 : !team->dismissed)
-        if (!run_a_job(worker) && !help_a_loop(worker))
-            await_news(team);
-    pthread_mutex_unlock(&team->lock);
+    pthread_mutex_lock(&worker->team->lock);
+    while (!worker->team->dismissed)
+        help_or_wait(worker);
+    pthread_mutex_unlock(&worker->team->lock);
     return NULL;
-}
-
-void team_finish_jobs(Worker *worker)
-{
-    serve(worker);
-    team_check(worker);
 }
 
 static void free_team_memory(Team *team, bool results_too)

@@ -1,4 +1,4 @@
-/* A team of threads for a host task: parallel loops, a queue of jobs, and memory from the task's budget.
+/* A team of threads for a host task: parallel loops, recursion, and memory from the task's budget.
  *
  * No call here returns a failure. When memory runs out, the task is cancelled or someone calls team_fail(), each
  * thread abandons its work at its next call, and team_run() returns false. So work may hold nothing but team memory. */
@@ -19,15 +19,13 @@ typedef void TeamLoopBody(Worker *worker, void *argument, int32_t first, int32_t
 bool team_run(Task *task, int threads, TeamWork *work, void *argument);
 /* Calls `body` on each range [k * grain, (k + 1) * grain) of [0, count), and waits for all. Loops may nest. */
 void team_for(Worker *worker, int32_t count, int32_t grain, TeamLoopBody *body, void *argument);
-/* Has `work` called by the end of team_finish_jobs(). The argument must last until then. */
-void team_add_job(Worker *worker, TeamWork *work, void *argument);
-/* Only for the function given to team_run(). */
-void team_finish_jobs(Worker *worker);
+/* Calls `body` on each of [0, count) alone, and does other work of the team while it waits. For recursion. */
+void team_fork(Worker *worker, int32_t count, TeamLoopBody *body, void *argument);
 /* Long loops call this now and then, to notice a failure or a cancellation. */
 void team_check(Worker *worker);
 __attribute__((format(printf, 3, 4))) _Noreturn void team_fail(Worker *worker, Status status, const char *format, ...);
 
-/* Memory that is not zeroed, from the worker's stack. It lasts until the loop body or job returns, or until
+/* Memory that is not zeroed, from the worker's stack. It lasts until the loop body returns, or until
  * team_release() of an earlier mark. */
 __attribute__((returns_nonnull, malloc)) void *team_scratch(Worker *worker, size_t count, size_t size);
 #define SCRATCH_ARRAY(worker, type, count) ((type *)team_scratch(worker, (size_t)(count), sizeof(type)))

@@ -3,9 +3,11 @@
 #include "dist/host/threads.h"
 #include "tests/dist/check.h"
 
+#include <math.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* A pattern being built. Its memory, and the tests', is the task's. */
 typedef struct {
@@ -319,4 +321,268 @@ static void large_trees_are_shallow_and_ignore_threads(Group *group)
     }
 }
 
-const TestCase test_cases[] = {CASE(fronts_hold_the_factor), CASE(large_trees_are_shallow_and_ignore_threads), {0}};
+/* The bounds are a quarter above the exact factors of METIS's orders. */
+static void grids_fill_little(Group *group)
+{
+    static const struct {
+        Shape *shape;
+        int32_t rows;
+        int64_t bound;
+    } grids[] = {{plane, 40000, 1250000}, {cube, 27000, 5200000}};
+
+    for (int k = 0; group->rank == 0 && k < 2; k++) {
+        Sample s;
+        AnalysisReport report;
+
+        make_sample(&s, grids[k].shape, grids[k].rows, k);
+        FrontTree tree = analyse(&s, &report);
+        int64_t exact = check_fill(&s, &tree);
+        CHECK(exact < grids[k].bound, "grid %d fills to %ld", k, exact);
+        task_clear(&s.task);
+    }
+}
+
+/* Rows 7k and 7k + 1 are weak, and no other entry between weak rows is large. */
+static void pairs_share_a_tile(Group *group)
+{
+    for (int k = 0; group->rank == 0 && k < 4; k++) {
+        Sample s;
+        AnalysisReport report;
+
+        make_sample(&s, k < 2 ? chain : triplets, 7000, k);
+        bool *weak = NEW(&s, bool, s.rows);
+        float *magnitude = NEW(&s, float, s.count);
+        for (int32_t i = 0; i < s.rows; i++) {
+            weak[i] = i % 7 < 2;
+            for (int32_t e = s.input.start[i]; e < s.input.start[i + 1]; e++)
+                magnitude[e] = s.input.column[e] / 7 == i / 7 && s.input.column[e] != i ? 1.0f : 0.3f;
+        }
+        s.input.weak = weak;
+        s.input.magnitude = magnitude;
+        FrontTree tree = analyse(&s, &report);
+        int32_t *position = positions_of(&s, &tree), *front = fronts_of_positions(&s, &tree);
+        for (int32_t i = 0; i < s.rows; i += 7) {
+            int32_t p = position[i], q = position[i + 1];
+
+            CHECK(q == p + 1 && front[p] == front[q] && (p - tree.first_pivot[front[p]]) % 2 == 0,
+                  "rows %d and %d are apart", i, i + 1);
+        }
+        check_fill(&s, &tree);
+        task_clear(&s.task);
+    }
+}
+
+/* Kuhn's search for a partner, among the rows before this one if there are positions. Owners count from 1. */
+static bool augment(const AnalysisInput *a, const int32_t *position, int32_t i, int32_t *owner, int32_t *seen,
+                    int32_t search)
+{
+    for (int32_t k = a->start[i]; k < a->start[i + 1]; k++) {
+        int32_t j = a->column[k];
+
+        if (a->magnitude[k] < 1 || seen[j] == search || (position && position[j] > position[i]))
+            continue;
+        seen[j] = search;
+        if (!owner[j] || augment(a, position, owner[j] - 1, owner, seen, search)) {
+            owner[j] = i + 1;
+            return true;
+        }
+    }
+    return false;
+}
+
+static int32_t most_partners(Sample *s, const int32_t *position)
+{
+    int32_t *owner = NEW(s, int32_t, s->rows), *seen = NEW(s, int32_t, s->rows), count = 0;
+
+    for (int32_t i = 0; i < s->rows; i++)
+        count += s->input.weak[i] && augment(&s->input, position, i, owner, seen, i + 1);
+    return count;
+}
+
+static void weak_rows_follow_partners(Group *group)
+{
+    for (int k = 0; group->rank == 0 && k < 4; k++) {
+        Sample s;
+        AnalysisReport report;
+
+        make_sample(&s, k < 2 ? plane : cube, 8000, k);
+        weaken(&s, 4);
+        float *magnitude = (float *)s.input.magnitude;
+        for (int32_t e = 0; e < s.input.start[s.rows]; e++)
+            magnitude[e] = s.input.weak[s.input.column[e]] ? 0 : any_below(&s, 2) ? 1.0f : 0.05f;
+        /* A row with only small entries would have them count as fair. */
+        for (int32_t i = 0; i < s.rows; i++)
+            for (int32_t e = s.input.start[i]; e < s.input.start[i + 1]; e++)
+                if (magnitude[e] > 0) {
+                    magnitude[e] = 1;
+                    break;
+                }
+        FrontTree tree = analyse(&s, &report);
+        int32_t got = most_partners(&s, positions_of(&s, &tree)), most = most_partners(&s, NULL);
+        CHECK(got == most && most > 1000, "%d of %d weak rows follow a partner", got, most);
+        check_fill(&s, &tree);
+        task_clear(&s.task);
+    }
+}
+
+/* Each cell of a grid has three rows: its pressure, and the fluxes through its right and lower faces. */
+static void staggered(Sample *s, int32_t i)
+{
+    int32_t side = root_of(s->rows / 3, 2), cell = i / 3;
+    int32_t face[] = {i + 1, i + 2, cell % side ? i - 2 : -1, i - 3 * side + 2};
+
+    for (int k = 0; i % 3 == 0 && k < 4; k++) {
+        join(s, i, face[k]);
+        for (int other = 0; other < 4; other++)
+            put(s, face[k], face[other]);
+    }
+}
+
+static double staggered_entry(int32_t i, int32_t j)
+{
+    if (i % 3 && j % 3)
+        return i == j ? 8 : 1;
+    return i / 3 == j / 3 ? 1 : -1;
+}
+
+static void mixed_flow_needs_no_pivoting(Group *group)
+{
+    for (int k = 0; group->rank == 0 && k < 2; k++) {
+        Sample s;
+        AnalysisReport report;
+        size_t n = 3UL * 28 * 28;
+
+        make_sample(&s, staggered, (int32_t)n, k);
+        weaken(&s, 1);
+        for (int32_t i = 0; i < s.rows; i++)
+            ((bool *)s.input.weak)[i] = i % 3 == 0;
+        FrontTree tree = analyse(&s, &report);
+        int32_t *position = positions_of(&s, &tree);
+        double *a = NEW(&s, double, n *n), least = INFINITY;
+        for (int32_t i = 0; i < s.rows; i++)
+            for (int32_t e = s.input.start[i]; e < s.input.start[i + 1]; e++)
+                a[position[i] * n + position[s.input.column[e]]] = staggered_entry(i, s.input.column[e]);
+        for (size_t p = 0; p < n; p++) {
+            least = fmin(least, fabs(a[p * n + p]));
+            for (size_t q = p + 1; least > 0 && q < n; q++)
+                for (size_t r = q; a[p * n + q] != 0 && r < n; r++)
+                    a[q * n + r] -= a[p * n + q] / a[p * n + p] * a[p * n + r];
+        }
+        CHECK(least > 1e-4, "a pivot is %g", least);
+        check_fill(&s, &tree);
+        task_clear(&s.task);
+    }
+}
+
+static void the_limit_is_exact(Group *group)
+{
+    for (int k = 0; group->rank == 0 && k < SHAPE_COUNT; k++) {
+        Sample s;
+        AnalysisReport report;
+        FrontTree tree;
+
+        make_sample(&s, SHAPES[k], 12000, k);
+        s.input.threads = 3;
+        analyse(&s, &report);
+        int64_t entries = s.input.entry_limit = report.entries;
+        analyse(&s, &report);
+        for (int share = 1; share <= 100; share *= 10) {
+            Task task = {.budget = SIZE_MAX};
+
+            s.input.entry_limit = entries / share - 1;
+            CHECK(!analyse_pattern(&task, &s.input, &tree, &report) && report.over_limit && task.used == 0
+                      && task.err.status == STATUS_NO_MEMORY && strstr(task.err.message, "at least"),
+                  "shape %d is not refused", k);
+            CHECK(report.entries > s.input.entry_limit && report.entries <= entries, "%ld is no bound on %ld",
+                  report.entries, entries);
+        }
+        task_clear(&s.task);
+    }
+}
+
+static void too_little_memory_fails_cleanly(Group *group)
+{
+    Sample s;
+    AnalysisReport report;
+    FrontTree tree;
+    int refusals = 0;
+
+    if (group->rank > 0)
+        return;
+    make_sample(&s, arrow, 30000, 1);
+    weaken(&s, 5);
+    s.input.threads = 3;
+    FrontTree expected = analyse(&s, &report);
+    Task task = {.budget = 1000};
+    for (; !analyse_pattern(&task, &s.input, &tree, &report); refusals++) {
+        CHECK(task.err.status == STATUS_NO_MEMORY && !report.over_limit && task.used == 0, "%s", task.err.message);
+        task = (Task){.budget = task.budget + task.budget / 4};
+    }
+    CHECK(refusals > 20 && task.budget < 100000000 && same_trees(&tree, &expected), "it took %zu bytes", task.budget);
+    task_clear(&task);
+    task_clear(&s.task);
+}
+
+typedef struct {
+    Task task;
+    const AnalysisInput *input;
+    int rounds;
+} Repeating;
+
+static void analyse_until_cancelled(void *argument)
+{
+    Repeating *r = argument;
+    AnalysisReport report;
+    FrontTree tree;
+
+    while (analyse_pattern(&r->task, r->input, &tree, &report))
+        r->rounds++;
+}
+
+static void it_can_be_cancelled(Group *group)
+{
+    Sample s;
+
+    if (group->rank > 0)
+        return;
+    make_sample(&s, cube, 40000, 1);
+    s.input.threads = 3;
+    for (int k = 0; k < 12; k++) {
+        Repeating r = {.task.budget = SIZE_MAX, .input = &s.input};
+
+        task_start(&r.task, analyse_until_cancelled, &r);
+        usleep(400 * k * k);
+        atomic_store(&r.task.cancelled, true);
+        while (!task_wait(&r.task, 1))
+            ;
+        CHECK(r.task.err.status == STATUS_CANCELLED && (r.rounds > 0 || r.task.used == 0), "%s", r.task.err.message);
+        task_clear(&r.task);
+    }
+    task_clear(&s.task);
+}
+
+static void cores_follow_the_affinity(Group *group)
+{
+    cpu_set_t all, one;
+
+    (void)group;
+    sched_getaffinity(0, sizeof all, &all);
+    CHECK(usable_cores() >= 1 && usable_cores() <= CPU_COUNT(&all), "%d cores", usable_cores());
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof one, &one);
+    CHECK(usable_cores() == 1, "%d cores when bound to one", usable_cores());
+    sched_setaffinity(0, sizeof all, &all);
+}
+
+const TestCase test_cases[] = {CASE(fronts_hold_the_factor),
+                               CASE(large_trees_are_shallow_and_ignore_threads),
+                               CASE(grids_fill_little),
+                               CASE(pairs_share_a_tile),
+                               CASE(weak_rows_follow_partners),
+                               CASE(mixed_flow_needs_no_pivoting),
+                               CASE(the_limit_is_exact),
+                               CASE(too_little_memory_fails_cleanly),
+                               CASE(it_can_be_cancelled),
+                               CASE(cores_follow_the_affinity),
+                               {0}};

@@ -2,6 +2,7 @@
 #include "dist/direct/analysis/analysis.h"
 
 #include "dist/direct/analysis/fronts.h"
+#include "dist/direct/analysis/weak_rows.h"
 
 #include <time.h>
 

@@ -21,7 +21,7 @@ typedef struct {
     int64_t limit;
 } EntryCount;
 
-/* Fails once the count is past its limit. */
+/* Adds to the count, and fails if that takes it past the limit. */
 static inline void count_entries(Worker *worker, EntryCount *count, int64_t more)
 {
     long long entries = atomic_fetch_add(&count->entries, more) + more;
@@ -38,10 +38,11 @@ typedef struct {
     Graph graph;
     const int32_t *halo_end;
     int32_t whole_vertices;
-    const int32_t *whole_weight; /* 0 for a vertex to ignore */
+    const int32_t *whole_weight; /* negated for a dense vertex */
 } Subgraph;
 
-/* Orders by approximate minimum fill. Writes at most a block for each vertex, and returns their number. */
+/* Orders by approximate minimum fill. Writes at most a block for each vertex, and returns their number. It adds
+ * to the count only to fail, when its own entries are past the limit. */
 int32_t minimum_degree(Worker *worker, const Subgraph *subgraph, EntryCount *count, Block *blocks, int32_t *block_of);
 
 /* Merges blocks where the zeros cost less than a front of their own, and returns how many are left. The roots are

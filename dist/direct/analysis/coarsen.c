@@ -17,7 +17,8 @@ typedef struct {
     int32_t *coarse_of;
     /* The members of a cluster form a list. The first members of a range's clusters are at the range's start. */
     int32_t *first_member, *next_member;
-    int32_t *first_cluster, *first_edge; /* for each range */
+    int32_t *first_cluster, *edges; /* for each range */
+    atomic_int edges_placed;
     Graph coarse;
 } Coarsening;
 
@@ -114,20 +115,12 @@ static void grow_cluster(Clustering *r, int32_t v)
     r->cluster_weight[cluster] = 0;
     r->c->first_member[r->first + cluster] = -1;
     join(r, v, cluster);
-    int size = 2;
-    if (!r->c->fine->edge_weight && 0) {
-        for (int32_t k = 0; k < r->candidates && size <= 0; k++)
-            if (r->cluster_weight[cluster] + r->c->fine->weight[r->first + r->candidate[k]] <= r->c->heaviest) {
-                join(r, r->candidate[k], cluster);
-                size++;
-            }
-    } else
-        for (; (v = best_candidate(r, r->c->heaviest - r->cluster_weight[cluster])) >= 0; size++) {
-            join(r, v, cluster);
-            if (size >= CLUSTER_SIZE)
-                break;
-            add_candidates(r, v);
-        }
+    for (int size = 2; (v = best_candidate(r, r->c->heaviest - r->cluster_weight[cluster])) >= 0; size++) {
+        join(r, v, cluster);
+        if (size >= CLUSTER_SIZE)
+            break;
+        add_candidates(r, v);
+    }
     for (int32_t k = 0; k < r->candidates; k++)
         r->bond[r->candidate[k]] = smaller(r->bond[r->candidate[k]], 0);
 }
@@ -151,7 +144,7 @@ static void cluster_range(Worker *worker, void *argument, int32_t first, int32_t
             grow_cluster(&r, v);
     }
     c->first_cluster[first / RANGE] = r.clusters;
-    c->first_edge[first / RANGE] = edges;
+    c->edges[first / RANGE] = edges;
 }
 
 static void number_clusters(Worker *worker, void *argument, int32_t first, int32_t end)
@@ -164,13 +157,28 @@ static void number_clusters(Worker *worker, void *argument, int32_t first, int32
         c->coarse_of[v] += base;
 }
 
+/* Lists the clusters beside a fine vertex that have no sum yet, and adds its edges to their sums. */
+static inline int32_t add_edges(const Graph *fine, int32_t v, const int32_t *coarse_of, int32_t *sum, int32_t *list,
+                                int32_t at)
+{
+    EACH_NEIGHBOUR (k, fine, v) {
+        int32_t u = coarse_of[fine->neighbour[k]], old = sum[u];
+
+        list[at] = u;
+        at += old == 0;
+        sum[u] = old + (fine->edge_weight ? fine->edge_weight[k] : 1);
+    }
+    return at;
+}
+
+/* The edges of a range go wherever there is room when it is done. */
 static void contract_range(Worker *worker, void *argument, int32_t first, int32_t end)
 {
-    const Coarsening *c = argument;
+    Coarsening *c = argument;
     const Graph fine = *c->fine, coarse = c->coarse;
-    const int32_t *coarse_of = c->coarse_of;
-    int32_t range = first / RANGE, base = c->first_cluster[range], at = c->first_edge[range];
-    int32_t *sum = team_zeros(worker, coarse.vertices), *out = coarse.neighbour;
+    int32_t range = first / RANGE, base = c->first_cluster[range], at = 0, *sum = team_zeros(worker, coarse.vertices);
+    int32_t *neighbour = SCRATCH_ARRAY(worker, int32_t, c->edges[range]);
+    int32_t *edge_weight = SCRATCH_ARRAY(worker, int32_t, c->edges[range]);
 
     (void)end;
     for (int32_t cluster = base; cluster < c->first_cluster[range + 1]; cluster++) {
@@ -180,21 +188,22 @@ static void contract_range(Worker *worker, void *argument, int32_t first, int32_
         sum[cluster] = 1;
         for (int32_t v = c->first_member[first + cluster - base]; v >= 0; v = c->next_member[v]) {
             weight += fine.weight[v];
-            EACH_NEIGHBOUR (k, &fine, v) {
-                int32_t u = coarse_of[fine.neighbour[k]];
-
-                out[at] = u;
-                at += sum[u] == 0;
-                sum[u] += fine.edge_weight ? fine.edge_weight[k] : 1;
-            }
+            at = add_edges(&fine, v, c->coarse_of, sum, neighbour, at);
         }
         sum[cluster] = 0;
         coarse.end[cluster] = at;
         coarse.weight[cluster] = weight;
         EACH_NEIGHBOUR (k, &coarse, cluster) {
-            coarse.edge_weight[k] = sum[out[k]];
-            sum[out[k]] = 0;
+            edge_weight[k] = sum[neighbour[k]];
+            sum[neighbour[k]] = 0;
         }
+    }
+    int32_t place = atomic_fetch_add(&c->edges_placed, at);
+    memcpy(coarse.neighbour + place, neighbour, at * sizeof *neighbour);
+    memcpy(coarse.edge_weight + place, edge_weight, at * sizeof *edge_weight);
+    for (int32_t cluster = base; cluster < c->first_cluster[range + 1]; cluster++) {
+        coarse.start[cluster] += place;
+        coarse.end[cluster] += place;
     }
 }
 
@@ -208,14 +217,15 @@ Graph coarsen(Worker *worker, const Graph *fine, int32_t heaviest, uint32_t seed
                     .first_member = SCRATCH_ARRAY(worker, int32_t, n),
                     .next_member = SCRATCH_ARRAY(worker, int32_t, n),
                     .first_cluster = SCRATCH_ARRAY(worker, int32_t, ranges + 1),
-                    .first_edge = SCRATCH_ARRAY(worker, int32_t, ranges + 1)};
+                    .edges = SCRATCH_ARRAY(worker, int32_t, ranges)};
 
     team_for(worker, n, RANGE, cluster_range, &c);
     counts_to_offsets(c.first_cluster, ranges);
-    counts_to_offsets(c.first_edge, ranges);
     team_for(worker, n, RANGE, number_clusters, &c);
 
-    int32_t clusters = c.first_cluster[ranges], room = c.first_edge[ranges];
+    int32_t clusters = c.first_cluster[ranges], room = 0;
+    for (int32_t range = 0; range < ranges; range++)
+        room += c.edges[range];
     c.coarse = (Graph){.vertices = clusters,
                        .start = SCRATCH_ARRAY(worker, int32_t, clusters),
                        .end = SCRATCH_ARRAY(worker, int32_t, clusters),

@@ -6,6 +6,7 @@
 #include "dist/direct/analysis/separator.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define LEAF 200
@@ -13,17 +14,24 @@
 enum {
     SHARED_DOMAIN = 4096
 };
+/* Minimum degree is preferred for a whole graph this small, and for a domain with no good separator unless that one is
+ * so large that it would take too long. For a GPU, its tree must not be too deep. */
+enum {
+    SMALL_GRAPH = 2000,
+    LARGEST_POOR_SEPARATOR = 20000,
+    DEEPEST_ON_GPU = 20
+};
 
 typedef struct {
     int32_t *start, *end, *halo_end, *neighbour, *weight;
-    int32_t *name; /* the vertex of the whole graph */
+    int32_t *name;    /* the vertex of the whole graph */
+    int32_t *cluster; /* the vertex of the first coarse graph */
 } GraphCopy;
 
 typedef struct {
     GraphCopy copy[2];
     int32_t vertices, leaf_size;
-    int32_t *halo_weight; /* 0 for a dense vertex */
-    int32_t dense_rows;
+    int32_t *halo_weight; /* negated for a dense vertex */
     bool for_gpu;
     EntryCount *count;
     Block *blocks;
@@ -34,7 +42,8 @@ typedef struct {
     const Dissection *dissection;
     int copy;
     int32_t first_slot, vertices;
-    int32_t parent; /* block */
+    int32_t parent;          /* block */
+    const Ladder *inherited; /* or NULL */
 } Domain;
 
 static Subgraph subgraph_of(const Domain *domain)
@@ -49,7 +58,17 @@ static Subgraph subgraph_of(const Domain *domain)
                       d->halo_weight};
 }
 
-static void order_leaf(Worker *worker, const Domain *domain)
+static int32_t levels_of(Worker *worker, const Block *blocks, int32_t count)
+{
+    int32_t *depth = SCRATCH_ARRAY(worker, int32_t, count), levels = 0;
+
+    for (int32_t b = count - 1; b >= 0; b--)
+        levels = larger(levels, depth[b] = blocks[b].parent < 0 ? 1 : depth[blocks[b].parent] + 1);
+    return levels;
+}
+
+/* Orders a domain by minimum degree. Unless it `must`, it returns false and does nothing if the tree is too deep. */
+static bool order_leaf(Worker *worker, const Domain *domain, bool must)
 {
     const Dissection *d = domain->dissection;
     const int32_t *name = d->copy[domain->copy].name + domain->first_slot;
@@ -59,17 +78,22 @@ static void order_leaf(Worker *worker, const Domain *domain)
     int32_t *block_of = SCRATCH_ARRAY(worker, int32_t, domain->vertices);
     int32_t count = minimum_degree(worker, &subgraph, d->count, blocks, block_of);
     int32_t *merged = SCRATCH_ARRAY(worker, int32_t, count);
+    int64_t entries = 0;
 
     for (int32_t b = 0; b < count; b++)
-        blocks[b].border += d->dense_rows;
+        entries += front_entries(blocks[b].pivots, blocks[b].border);
     count = amalgamate(worker, blocks, count, d->for_gpu, false, merged);
-    for (int32_t b = 0; b < count; b++) {
+
+    bool accepted = must || !d->for_gpu || levels_of(worker, blocks, count) <= DEEPEST_ON_GPU;
+    for (int32_t b = 0; accepted && b < count; b++) {
         blocks[b].parent = blocks[b].parent < 0 ? domain->parent : domain->first_slot + blocks[b].parent;
         d->blocks[domain->first_slot + b] = blocks[b];
     }
-    for (int32_t v = 0; v < domain->vertices; v++)
+    for (int32_t v = 0; accepted && v < domain->vertices; v++)
         d->block_of[name[v]] = domain->first_slot + merged[block_of[v]];
+    count_entries(worker, d->count, accepted ? entries : 0);
     team_release(worker, mark);
+    return accepted;
 }
 
 /* The rows in the halo of a domain. */
@@ -82,7 +106,7 @@ static int32_t halo_rows(Worker *worker, const Subgraph *s)
             for (int32_t k = s->graph.end[v]; k < s->halo_end[v]; k++) {
                 int32_t h = s->graph.neighbour[k];
 
-                rows += seen[h] ? 0 : marking * s->whole_weight[h];
+                rows += seen[h] ? 0 : marking * abs(s->whole_weight[h]);
                 seen[h] = marking;
             }
     return rows;
@@ -126,13 +150,14 @@ static void copy_to_parts(Worker *worker, void *argument, int32_t first, int32_t
         s->to.halo_end[slot] = start + length;
         s->to.weight[slot] = s->from.weight[v];
         s->to.name[slot] = s->from.name[v];
+        s->to.cluster[slot] = s->from.cluster[v];
     }
 }
 
 static GraphCopy from_slot(const GraphCopy *c, int32_t slot)
 {
-    return (GraphCopy){c->start + slot, c->end + slot,    c->halo_end + slot,
-                       c->neighbour,    c->weight + slot, c->name + slot};
+    return (GraphCopy){c->start + slot,  c->end + slot,  c->halo_end + slot, c->neighbour,
+                       c->weight + slot, c->name + slot, c->cluster + slot};
 }
 
 /* Lays the parts out in the other copy, and gives the separator's vertices to the domain's last slot as a block.
@@ -140,6 +165,7 @@ static GraphCopy from_slot(const GraphCopy *c, int32_t slot)
 static int32_t split(Worker *worker, const Domain *domain, const int32_t *part, int32_t parts, int32_t *first_slot)
 {
     const Dissection *d = domain->dissection;
+    ScratchMark mark = team_mark(worker);
     int32_t n = domain->vertices, rows = 0, *next_edge = filled_array(worker, parts + 1, 0);
     Splitting s = {from_slot(&d->copy[domain->copy], domain->first_slot),
                    from_slot(&d->copy[!domain->copy], domain->first_slot), part, SCRATCH_ARRAY(worker, int32_t, n),
@@ -163,80 +189,149 @@ static int32_t split(Worker *worker, const Domain *domain, const int32_t *part, 
             next_edge[part[v]] += s.from.halo_end[v] - s.from.start[v];
         }
     team_for(worker, n, 2 * GRAIN, copy_to_parts, &s);
+    team_release(worker, mark);
     return rows;
 }
 
-static void order_domain(Worker *worker, void *argument);
+typedef struct {
+    const Domain *domain;
+    const int32_t *first_slot;
+    int32_t parent;
+    const Ladder *ladder;
+} Parts;
 
-static void order_parts(Worker *worker, const Domain *domain, const int32_t *first_slot, int32_t parts, int32_t parent)
+static void order_domain(Worker *worker, const Domain *domain);
+
+static void order_part(Worker *worker, void *argument, int32_t first, int32_t end)
 {
-    for (int32_t p = 0; p < parts; p++) {
-        Domain child = {domain->dissection, !domain->copy, domain->first_slot + first_slot[p],
-                        first_slot[p + 1] - first_slot[p], parent};
+    const Parts *parts = argument;
+    const Domain *domain = parts->domain;
 
-        if (domain->vertices > SHARED_DOMAIN)
-            team_add_job(worker, order_domain, memcpy(team_keep(worker, 1, sizeof child), &child, sizeof child));
-        else
-            order_domain(worker, &child);
-    }
+    for (int32_t p = first; p < end; p++)
+        order_domain(worker, &(Domain){domain->dissection, !domain->copy, domain->first_slot + parts->first_slot[p],
+                                       parts->first_slot[p + 1] - parts->first_slot[p], parts->parent, parts->ladder});
 }
 
 /* Most of the work of a factorisation is in the separators of the largest domains, so they get more tries. */
 static int tries_for(const Domain *domain)
 {
-    return domain->vertices > 5000 ? 4 : 1;
+    return domain->vertices > larger(2000, domain->dissection->vertices / 50) ? 4 : 1;
 }
 
-static void order_domain(Worker *worker, void *argument)
+/* Leaves the domain's first clusters in its copy of the graph, for its parts to inherit. */
+static void build_ladder(Worker *worker, const Domain *domain, Ladder *ladder)
 {
-    const Domain *domain = argument;
+    int32_t *cluster = domain->dissection->copy[domain->copy].cluster + domain->first_slot;
+    int32_t n = domain->vertices, coarsest = coarsest_size(n, tries_for(domain)), weight = 0;
+
+    ladder->graph[0] = subgraph_of(domain).graph;
+    ladder->last = 0;
+    for (int32_t v = 0; v < n; v++)
+        weight += ladder->graph[0].weight[v];
+    ladder->total_weight = weight;
+    if (domain->inherited)
+        inherit_ladder(worker, ladder, domain->inherited, cluster, coarsest);
+    extend_ladder(worker, ladder, coarsest, 0);
+    if (ladder->last > 0 && ladder->coarse_of[0] != cluster)
+        memcpy(cluster, ladder->coarse_of[0], n * sizeof *cluster);
+}
+
+/* Whether a separator is far larger than a mesh of three dimensions would have, as in a network with hubs. */
+static bool is_poor_cut(const Ladder *ladder, const int32_t *part)
+{
+    const Graph *graph = &ladder->graph[0];
+    int32_t n = graph->vertices, rows = 0, edges = 0;
+
+    if (n <= SMALL_GRAPH)
+        return false;
+    for (int32_t v = 0; v < n; v++) {
+        rows += part[v] < 0 ? graph->weight[v] : 0;
+        edges += graph->end[v] - graph->start[v];
+    }
+    return rows <= LARGEST_POOR_SEPARATOR && rows > 10 / 10.0 * ladder->total_weight * cbrt((double)edges / n / n);
+}
+
+/* Returns false, having done nothing, if the domain has no useful cut. */
+static bool cut_domain(Worker *worker, const Domain *domain)
+{
     const Dissection *d = domain->dissection;
     Subgraph subgraph = subgraph_of(domain);
-    ScratchMark mark = team_mark(worker);
-    int32_t n = domain->vertices, *part = SCRATCH_ARRAY(worker, int32_t, n), parent = domain->parent;
-    int32_t parts = n > d->leaf_size ? find_parts(worker, &subgraph.graph, d->leaf_size, tries_for(domain), part) : 1;
+    Ladder ladder;
 
-    if (n == 0)
-        return;
-    if (parts == 1) {
-        order_leaf(worker, domain);
-    } else {
-        int32_t *first_slot = SCRATCH_ARRAY(worker, int32_t, parts + 1);
-        int32_t rows = split(worker, domain, part, parts, first_slot);
+    build_ladder(worker, domain, &ladder);
+    int32_t n = domain->vertices, *part = SCRATCH_ARRAY(worker, int32_t, n);
+    int32_t count = find_parts(worker, &ladder, d->leaf_size, tries_for(domain), part);
+    if (count == 1)
+        return false;
+    if (is_poor_cut(&ladder, part) && order_leaf(worker, domain, false))
+        return true;
 
-        if (rows > 0) {
-            int32_t border = halo_rows(worker, &subgraph);
+    int32_t *first_slot = SCRATCH_ARRAY(worker, int32_t, count + 1),
+            rows = split(worker, domain, part, count, first_slot);
+    /* Inheriting takes time in proportion to the whole, so many parts cannot each do it. */
+    Parts parts = {domain, first_slot, domain->parent, count <= 4 ? &ladder : NULL};
+    if (rows > 0) {
+        int32_t border = halo_rows(worker, &subgraph);
 
-            count_entries(worker, d->count, front_entries(rows, border));
-            parent = domain->first_slot + n - 1;
-            d->blocks[parent] = (Block){rows, border + d->dense_rows, domain->parent};
-        }
-        order_parts(worker, domain, first_slot, parts, parent);
+        count_entries(worker, d->count, front_entries(rows, border));
+        parts.parent = domain->first_slot + n - 1;
+        d->blocks[parts.parent] = (Block){rows, border, domain->parent};
     }
+    if (n > SHARED_DOMAIN)
+        team_fork(worker, count, order_part, &parts);
+    else
+        order_part(worker, &parts, 0, count);
+    return true;
+}
+
+static void order_domain(Worker *worker, const Domain *domain)
+{
+    ScratchMark mark = team_mark(worker);
+    bool cut = domain->vertices > domain->dissection->leaf_size && cut_domain(worker, domain);
+
     team_release(worker, mark);
+    if (!cut && domain->vertices > 0)
+        order_leaf(worker, domain, true);
+}
+
+/* The degree above which a vertex is dense. That holds for any that is far above both the mean and the root of the
+ * number of vertices. It holds for lesser hubs as long as they are few, so that their block stays small. */
+static int32_t dense_degree(Worker *worker, const Graph *graph)
+{
+    int32_t n = graph->vertices, hubs = 0, *hub_degree = SCRATCH_ARRAY(worker, int32_t, n);
+    double mean = (double)graph->start[n] / n, root = sqrt(n);
+    int32_t least = (int32_t)fmin(n, 10 * fmax(mean, fmin(root, 10)));
+
+    for (int32_t v = 0; v < n; v++)
+        if (graph->end[v] - graph->start[v] > least)
+            hub_degree[hubs++] = graph->end[v] - graph->start[v];
+    if (hubs <= root)
+        return hubs ? least : n;
+    sort_ascending(hub_degree, hubs);
+    return (int32_t)fmin(hub_degree[hubs - 1 - (int32_t)root], 10 * fmax(mean, root));
 }
 
 /* Dense vertices would slow every step and spoil every cut, so they are the first separator. */
-static void order_whole(Worker *worker, Dissection *d, const Graph *graph, int64_t edges)
+static void order_whole(Worker *worker, Dissection *d, const Graph *graph)
 {
-    int32_t n = graph->vertices, most = 0, first_slot[2];
-    int32_t dense_degree = (int32_t)fmin(n, 10 * fmax(sqrt(n), (double)edges / (n + 1)));
+    int32_t n = graph->vertices, first_slot[2];
     Domain whole = {.dissection = d, .vertices = n, .parent = -1};
 
-    for (int32_t v = 0; v < n; v++)
-        most = larger(most, graph->end[v] - graph->start[v]);
-    if (most <= dense_degree) {
+    if (n == 0 || (n <= SMALL_GRAPH && order_leaf(worker, &whole, false)))
+        return;
+    int32_t most = dense_degree(worker, graph), dense = 0, *part = SCRATCH_ARRAY(worker, int32_t, n);
+    for (int32_t v = 0; most < n && v < n; v++) {
+        part[v] = graph->end[v] - graph->start[v] > most ? -1 : 0;
+        d->halo_weight[v] = part[v] < 0 ? -graph->weight[v] : graph->weight[v];
+        dense += part[v] < 0;
+    }
+    if (!dense) {
         order_domain(worker, &whole);
         return;
     }
-    int32_t *part = SCRATCH_ARRAY(worker, int32_t, n);
-    for (int32_t v = 0; v < n; v++) {
-        part[v] = graph->end[v] - graph->start[v] > dense_degree ? -1 : 0;
-        d->halo_weight[v] = part[v] < 0 ? 0 : graph->weight[v];
-    }
-    d->dense_rows = split(worker, &whole, part, 1, first_slot);
-    d->blocks[n - 1] = (Block){d->dense_rows, 0, -1};
-    order_parts(worker, &whole, first_slot, 1, n - 1);
+    d->blocks[n - 1] = (Block){split(worker, &whole, part, 1, first_slot), 0, -1};
+    count_entries(worker, d->count, front_entries(d->blocks[n - 1].pivots, 0));
+    order_part(worker, &(Parts){&whole, first_slot, n - 1, NULL}, 0, 1);
 }
 
 static void start_range(Worker *worker, void *argument, int32_t first, int32_t end)
@@ -286,11 +381,11 @@ BlockForest dissect(Worker *worker, Graph *graph, bool for_gpu, EntryCount *coun
 
     for (int c = 0; c < 2; c++) {
         d.copy[c].halo_end = SCRATCH_ARRAY(worker, int32_t, n);
+        d.copy[c].cluster = SCRATCH_ARRAY(worker, int32_t, n);
         d.copy[c].name = SCRATCH_ARRAY(worker, int32_t, n);
     }
     team_for(worker, n, 8 * GRAIN, start_range, &d);
-    order_whole(worker, &d, graph, edges);
-    team_finish_jobs(worker);
+    order_whole(worker, &d, graph);
     team_release(worker, mark);
     pack_blocks(worker, &forest, n);
     return forest;

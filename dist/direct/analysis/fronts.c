@@ -1,6 +1,8 @@
 /* Turns a forest of blocks into fronts in postorder, and orders the rows within each. */
 #include "dist/direct/analysis/fronts.h"
 
+#include "dist/direct/analysis/weak_rows.h"
+
 #include <string.h>
 
 /* Gives each block its number in postorder, and each number its parent. */
@@ -83,8 +85,12 @@ void make_fronts(Worker *worker, const AnalysisInput *input, const int32_t *mate
     number_in_postorder(worker, forest->blocks, count, number, parent);
     map_indices(worker, front_of_block, forest->count, number);
     map_indices(worker, front_of, input->rows, front_of_block);
-    if (input->weak)
-        delay_weak_rows(worker, input, mate, count, front_of);
+    if (input->weak) {
+        Singles singles = list_singles(worker, input, mate, count, front_of);
+
+        delay_to_partners(worker, &singles);
+        delay_closed_sets(worker, &singles);
+    }
 
     Buckets rows = bucket_by_key(worker, input->rows, front_of, count);
     *tree = (FrontTree){.rows = input->rows, .order = team_result(worker, input->rows, sizeof(int32_t))};

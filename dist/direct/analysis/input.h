@@ -14,7 +14,8 @@ typedef struct {
     /* Optional: which rows have a zero or tiny diagonal, and then the scaled magnitude of each entry.
      * Two weak rows whose shared entry is large in both become a pair: neighbours in one front, the first at an even
      * distance from its first pivot. Another weak row comes after a partner of its own, a neighbour that is not weak
-     * and has a fair entry, or, if none is free, after all its neighbours that are not weak. */
+     * and has a fair entry, or, if none can be had, after all its neighbours that are not weak. Where weak rows are
+     * joined as pressures are by fluxes, no leading part of the order leaves a constant pressure undetermined. */
     const bool *weak;
     const float *magnitude;
 

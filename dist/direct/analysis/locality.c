@@ -8,8 +8,8 @@
 
 enum {
     CELL_SIZE = 2048,
-    CELL_BITS = 22,
-    FARTHEST = 255,
+    CELL_BITS = 20,
+    FARTHEST = 2047,
     FRONTIER_GRAIN = 512,
     BATCH = 1024
 };
@@ -82,7 +82,7 @@ static void grow_cells(Worker *worker, Renumbering *r)
     }
     r->cells = seeds + 1;
     atomic_store(&r->queued, seeds);
-    for (int distance = 1; distance < FARTHEST; distance++) {
+    for (int distance = 1; distance < FARTHEST && r->frontier < atomic_load(&r->queued); distance++) {
         int32_t end = atomic_load(&r->queued);
 
         team_for(worker, end - r->frontier, FRONTIER_GRAIN, advance_frontier, r);

@@ -5,7 +5,13 @@
 #include "dist/direct/analysis/blocks.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
+
+/* A larger subgraph ignores the dense vertices of its halo, whose lists every step would have to read. */
+enum {
+    MOST_WITH_DENSE_HALO = 2000
+};
 
 typedef struct {
     /* A variable lists its elements and then its variables, in `lists`. An element lists its variables, in `cliques`.
@@ -73,12 +79,12 @@ static void load_graph(Elimination *e, const Subgraph *subgraph, int32_t *halo)
         for (int32_t k = g->end[v]; k < subgraph->halo_end[v]; k++) {
             int32_t h = g->neighbour[k];
 
-            if (!subgraph->whole_weight[h])
+            if (subgraph->whole_weight[h] < 0 && e->inner > MOST_WITH_DENSE_HALO)
                 continue;
             if (!number[h]) {
                 halo[e->vertices - e->inner] = h;
                 e->node[e->vertices] = (Node){.owner = -1};
-                e->rows_left += e->weight[e->vertices] = subgraph->whole_weight[h];
+                e->rows_left += e->weight[e->vertices] = abs(subgraph->whole_weight[h]);
                 number[h] = e->vertices++;
             }
             e->node[number[h]].length++;
@@ -353,7 +359,7 @@ int32_t minimum_degree(Worker *worker, const Subgraph *subgraph, EntryCount *cou
 {
     ScratchMark mark = team_mark(worker);
     Elimination e = start_elimination(worker, subgraph, blocks);
-    int64_t uncounted = 0;
+    int64_t entries = 0;
 
     while (e.lowest <= e.highest_score) {
         if (e.queue[e.lowest] < 0) {
@@ -361,13 +367,11 @@ int32_t minimum_degree(Worker *worker, const Subgraph *subgraph, EntryCount *cou
             continue;
         }
         Block block = eliminate(&e, e.queue[e.lowest]);
-        uncounted += front_entries(block.pivots, block.border);
-        if (uncounted > 1 << 15) {
-            count_entries(worker, count, uncounted);
-            uncounted = 0;
-        }
+        entries += front_entries(block.pivots, block.border);
+        if (entries > count->limit)
+            count_entries(worker, count, entries);
+        team_check(worker);
     }
-    count_entries(worker, count, uncounted);
     for (int32_t v = 0; v < e.inner; v++)
         block_of[v] = block_of_vertex(e.node, v);
     team_release(worker, mark);

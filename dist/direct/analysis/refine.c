@@ -24,12 +24,13 @@ typedef struct {
     Graph graph;
     Bisection *bisection;
     Candidate *candidate; /* the heads of the buckets follow the vertices */
-    int32_t *log;         /* v for a vertex that was moved, ~v for one that was pulled in */
+    int32_t *log, logged; /* v for a vertex that was moved, ~v for one that was pulled in */
+    int32_t *freed;       /* the separator's neighbours of one vertex */
     int shift, top;
 } Refinement;
 
 /* The separator's weight over the product of the sides', with a steep penalty where one side is very small. */
-static double cost_of(const int32_t weight[3])
+static inline double cost_of(const int32_t weight[3])
 {
     double small = smaller(weight[0], weight[1]), large = larger(weight[0], weight[1]);
 
@@ -89,27 +90,49 @@ static void enlist_separator(Refinement *r, int shrinking)
     }
 }
 
+/* The loops here have no branches that depend on sides, which no processor could predict. */
 static void pull_in(Refinement *r, int32_t u, int shrinking)
 {
     const int32_t *neighbour = r->graph.neighbour, *weight = r->graph.weight;
     uint8_t *side = r->bisection->side;
-    int32_t gain = weight[u];
+    int32_t own = weight[u], gain = own, *freed = r->freed, count = 0;
 
     side[u] = SEPARATOR;
     EACH_NEIGHBOUR (k, &r->graph, u) {
         int32_t x = neighbour[k];
 
         gain -= weight[x] & -(side[x] == shrinking);
-        if (side[x] == SEPARATOR) {
-            delist(r->candidate, x);
-            enlist(r, x, r->candidate[x].gain + weight[u]);
-        }
+        freed[count] = x;
+        count += side[x] / SEPARATOR;
+    }
+    for (int32_t k = 0; k < count; k++) {
+        delist(r->candidate, freed[k]);
+        enlist(r, freed[k], r->candidate[freed[k]].gain + own);
     }
     enlist(r, u, gain);
 }
 
+/* Returns the weight that it pulled in. */
+static int32_t pull_neighbours(Refinement *r, int32_t v, int shrinking)
+{
+    const int32_t *neighbour = r->graph.neighbour;
+    const uint8_t *side = r->bisection->side;
+    int32_t *pulled = r->log + r->logged, count = 0, weight = 0;
+
+    EACH_NEIGHBOUR (k, &r->graph, v) {
+        pulled[count] = ~neighbour[k];
+        count += side[neighbour[k]] == shrinking;
+    }
+    for (int32_t k = 0; k < count; k++) {
+        pull_in(r, ~pulled[k], shrinking);
+        weight += r->graph.weight[~pulled[k]];
+    }
+    r->logged += count;
+    return weight;
+}
+
 /* Undoes the log after its first `kept` steps, and lists the separator anew. */
-static void go_back(Refinement *r, int32_t logged, int32_t kept, int shrinking)
+static void go_back(Refinement *r, int32_t kept, int shrinking)
 {
     Bisection *b = r->bisection;
     int32_t members = 0;
@@ -119,8 +142,8 @@ static void go_back(Refinement *r, int32_t logged, int32_t kept, int shrinking)
 
         r->candidate[head].next = r->candidate[head].previous = head;
     }
-    while (logged > kept) {
-        int32_t step = r->log[--logged];
+    while (r->logged > kept) {
+        int32_t step = r->log[--r->logged];
 
         b->side[step < 0 ? ~step : step] = step < 0 ? shrinking : SEPARATOR;
     }
@@ -132,6 +155,7 @@ static void go_back(Refinement *r, int32_t logged, int32_t kept, int shrinking)
         if (r->log[k] < 0 && b->side[~r->log[k]] == SEPARATOR)
             b->member[members++] = ~r->log[k];
     b->members = members;
+    r->logged = 0;
 }
 
 /* Whether it found a better bisection. It gives up after `patience` moves without one. */
@@ -140,7 +164,7 @@ static bool push_separator(Refinement *r, int growing, int32_t patience)
     Bisection *b = r->bisection;
     const Graph *graph = &r->graph;
     int shrinking = !growing;
-    int32_t weight[3] = {b->weight[0], b->weight[1], b->weight[2]}, logged = 0, kept = 0, idle = 0;
+    int32_t weight[3] = {b->weight[0], b->weight[1], b->weight[2]}, kept = 0, idle = 0;
     int32_t heaviest_side = (int32_t)(LARGEST_SIDE * (weight[0] + weight[1] + weight[2]));
     double best = cost_of(weight);
 
@@ -151,29 +175,20 @@ static bool push_separator(Refinement *r, int growing, int32_t patience)
         if (moves % 1024 == 0)
             team_check(r->worker);
         b->side[v] = growing;
+        r->log[r->logged++] = v;
+        int32_t pulled = r->candidate[v].gain < graph->weight[v] ? pull_neighbours(r, v, shrinking) : 0;
         weight[growing] += graph->weight[v];
-        weight[SEPARATOR] -= graph->weight[v];
-        r->log[logged++] = v;
-        if (r->candidate[v].gain < graph->weight[v])
-            EACH_NEIGHBOUR (k, graph, v) {
-                int32_t u = graph->neighbour[k];
-
-                if (b->side[u] != shrinking)
-                    continue;
-                pull_in(r, u, shrinking);
-                weight[shrinking] -= graph->weight[u];
-                weight[SEPARATOR] += graph->weight[u];
-                r->log[logged++] = ~u;
-            }
+        weight[shrinking] -= pulled;
+        weight[SEPARATOR] += pulled - graph->weight[v];
         idle++;
         if (cost_of(weight) < best) {
             best = cost_of(weight);
             memcpy(b->weight, weight, sizeof weight);
-            kept = logged;
+            kept = r->logged;
             idle = 0;
         }
     }
-    go_back(r, logged, kept, shrinking);
+    go_back(r, kept, shrinking);
     return kept > 0;
 }
 
@@ -184,7 +199,8 @@ static Refinement start_refinement(Worker *worker, const Graph *graph, Bisection
                     .graph = *graph,
                     .bisection = b,
                     .candidate = SCRATCH_ARRAY(worker, Candidate, n + BUCKETS),
-                    .log = SCRATCH_ARRAY(worker, int32_t, 2 * (size_t)n),
+                    .log = SCRATCH_ARRAY(worker, int32_t, 2 * (size_t)n + 1),
+                    .freed = SCRATCH_ARRAY(worker, int32_t, n),
                     .top = -1};
 
     while (mean_weight >> r.shift > 7)
@@ -197,7 +213,7 @@ static Refinement start_refinement(Worker *worker, const Graph *graph, Bisection
 static void alternate_passes(Refinement *r, int growing)
 {
     for (int pass = 0, failures = 0; pass < MOST_PASSES && failures < 2; pass++, growing = !growing) {
-        int32_t patience = smaller(8 + r->bisection->members * 100 / 100, 1000);
+        int32_t patience = smaller(8 + r->bisection->members * 300 / 100, 500);
         double before = bisection_cost(r->bisection);
 
         push_separator(r, growing, patience);

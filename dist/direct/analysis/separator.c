@@ -5,31 +5,9 @@
 #include <string.h>
 
 enum {
-    MOST_LEVELS = 48,
     MOST_TRIES = 16
 };
 #define COARSEST 100
-
-/* graph[0] is the finest. coarse_of[l] maps the vertices of graph[l] to those of graph[l + 1]. */
-typedef struct {
-    Graph graph[MOST_LEVELS];
-    int32_t *coarse_of[MOST_LEVELS];
-    int last;
-    int32_t total_weight;
-} Ladder;
-
-static void coarsen_to(Worker *worker, Ladder *ladder, int32_t vertices, uint32_t seed)
-{
-    while (ladder->graph[ladder->last].vertices > vertices && ladder->last + 1 < MOST_LEVELS) {
-        const Graph *fine = &ladder->graph[ladder->last];
-        int32_t *coarse_of = ladder->coarse_of[ladder->last] = SCRATCH_ARRAY(worker, int32_t, fine->vertices);
-        Graph coarse = coarsen(worker, fine, ladder->total_weight / 25 + 1, seed, coarse_of);
-
-        if (coarse.vertices > 0.85 * fine->vertices)
-            return;
-        ladder->graph[++ladder->last] = coarse;
-    }
-}
 
 static Bisection new_bisection(Worker *worker, int32_t vertices)
 {
@@ -72,7 +50,7 @@ static Bisection bisect_coarsest(Worker *worker, const Ladder *ladder, uint32_t 
     const Graph *graph = &ladder->graph[ladder->last];
     Bisection best = new_bisection(worker, graph->vertices), next = new_bisection(worker, graph->vertices);
 
-    for (int k = 0; k < 3; k++) {
+    for (int k = 0; k < 1; k++) {
         grow_bisection(worker, graph, ladder->total_weight, (int32_t)(scramble(seed * 16 + k) % graph->vertices),
                        &next);
         if (k == 0 || bisection_cost(&next) < bisection_cost(&best)) {
@@ -98,7 +76,7 @@ static void try_once(Worker *worker, void *argument, int32_t try, int32_t end)
     Ladder ladder = {.graph = {*tries->graph}, .total_weight = tries->total_weight};
 
     (void)end;
-    coarsen_to(worker, &ladder, COARSEST, try);
+    extend_ladder(worker, &ladder, COARSEST, try);
     Bisection found = refine_upward(worker, &ladder, ladder.last, 0, bisect_coarsest(worker, &ladder, try));
     copy_bisection(&tries->result[try], &found, tries->graph->vertices);
 }
@@ -110,7 +88,7 @@ static Bisection best_of_tries(Worker *worker, const Ladder *ladder, int count)
 
     for (int k = 0; k < count; k++)
         tries.result[k] = new_bisection(worker, tries.graph->vertices);
-    team_for(worker, count, tries.graph->vertices > 500 ? 1 : 1, try_once, &tries);
+    team_for(worker, count, 1, try_once, &tries);
     for (int k = 1; k < count; k++)
         if (bisection_cost(&tries.result[k]) < bisection_cost(&tries.result[best]))
             best = k;
@@ -162,30 +140,30 @@ static void project_parts(const Ladder *ladder, const int32_t *coarsest_part, in
     }
 }
 
-int32_t find_parts(Worker *worker, const Graph *graph, int32_t small_part, int tries, int32_t *part)
+int32_t coarsest_size(int32_t vertices, int tries)
 {
-    int32_t n = graph->vertices;
+    return tries > 1 ? larger(COARSEST, vertices / 30) : COARSEST;
+}
+
+int32_t find_parts(Worker *worker, const Ladder *ladder, int32_t small_part, int tries, int32_t *part)
+{
+    int32_t n = ladder->graph[0].vertices;
     ScratchMark mark = team_mark(worker);
-    Ladder ladder = {.graph = {*graph}};
-
-    for (int32_t v = 0; v < n; v++)
-        ladder.total_weight += graph->weight[v];
-    coarsen_to(worker, &ladder, tries > 1 ? larger(COARSEST, n / 30) : COARSEST, 0);
-
-    const Graph *coarsest = &ladder.graph[ladder.last];
+    const Graph *coarsest = &ladder->graph[ladder->last];
     int32_t *component = SCRATCH_ARRAY(worker, int32_t, coarsest->vertices);
-    int32_t parts = label_components(worker, coarsest, (int64_t)small_part * ladder.total_weight / n, component);
-    if (parts > 1) {
-        project_parts(&ladder, component, part);
-    } else {
-        Bisection b = tries > 1 ? best_of_tries(worker, &ladder, smaller(tries, MOST_TRIES))
-                                : bisect_coarsest(worker, &ladder, 0);
+    int32_t parts = label_components(worker, coarsest, (int64_t)small_part * ladder->total_weight / n, component);
 
-        b = refine_upward(worker, &ladder, ladder.last, 0, b);
+    if (parts > 1) {
+        project_parts(ladder, component, part);
+    } else {
+        Bisection b =
+            tries > 1 ? best_of_tries(worker, ladder, smaller(tries, MOST_TRIES)) : bisect_coarsest(worker, ladder, 0);
+
+        b = refine_upward(worker, ladder, ladder->last, 0, b);
         for (int32_t v = 0; v < n; v++)
             part[v] = b.side[v] == SEPARATOR ? -1 : b.side[v];
         /* A cut that takes off very little would make the dissection quadratic. */
-        parts = larger(b.weight[0], b.weight[1]) < 0.95 * ladder.total_weight && isfinite(bisection_cost(&b)) ? 2 : 1;
+        parts = larger(b.weight[0], b.weight[1]) < 0.95 * ladder->total_weight && isfinite(bisection_cost(&b)) ? 2 : 1;
     }
     team_release(worker, mark);
     return parts;
