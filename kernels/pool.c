@@ -24,19 +24,19 @@ typedef enum {
     CLASS_COUNT
 } BlockClass;
 
-typedef struct Block {
+typedef struct PoolBlock {
     char *memory;
     size_t size;
     BlockClass block_class;
-    int references;               /* 0 while it is free */
-    Account *account;             /* charged beside the budget */
-    struct Block *before, *after; /* neighbours in the slab */
-    struct Block *next;           /* in a bucket or a free list */
-} Block;
+    int references;                   /* 0 while it is free */
+    Account *account;                 /* charged beside the budget */
+    struct PoolBlock *before, *after; /* neighbours in the slab */
+    struct PoolBlock *next;           /* in a bucket or a free list */
+} PoolBlock;
 
 struct Pool {
-    Block *buckets[1 << BUCKET_BITS];
-    Block *free_lists[CLASS_COUNT];
+    PoolBlock *buckets[1 << BUCKET_BITS];
+    PoolBlock *free_lists[CLASS_COUNT];
     size_t reserved; /* device bytes in slabs */
     int64_t live;
     bool pooling;
@@ -61,36 +61,36 @@ static bool on_device(BlockClass block_class)
     return block_class == CLASS_SMALL || block_class == CLASS_LARGE;
 }
 
-static Block **bucket_of(Pool *pool, const void *memory)
+static PoolBlock **bucket_of(Pool *pool, const void *memory)
 {
     return &pool->buckets[((uintptr_t)memory * 0x9e3779b97f4a7c15u) >> (64 - BUCKET_BITS)];
 }
 
-static Block *find_block(Pool *pool, const void *memory)
+static PoolBlock *find_block(Pool *pool, const void *memory)
 {
-    Block *block = *bucket_of(pool, memory);
+    PoolBlock *block = *bucket_of(pool, memory);
 
     while (block && block->memory != memory)
         block = block->next;
     return block;
 }
 
-static Block *known_block(Pool *pool, const void *memory)
+static PoolBlock *known_block(Pool *pool, const void *memory)
 {
-    Block *block = find_block(pool, memory);
+    PoolBlock *block = find_block(pool, memory);
 
     if (!block)
         device_fatal("the memory pool", "an address is not the start of a live block");
     return block;
 }
 
-static void list_push(Block **list, Block *block)
+static void list_push(PoolBlock **list, PoolBlock *block)
 {
     block->next = *list;
     *list = block;
 }
 
-static void list_remove(Block **list, const Block *block)
+static void list_remove(PoolBlock **list, const PoolBlock *block)
 {
     while (*list && *list != block)
         list = &(*list)->next;
@@ -98,9 +98,9 @@ static void list_remove(Block **list, const Block *block)
         *list = block->next;
 }
 
-static Block *slab_create(Device *device, BlockClass block_class, size_t size)
+static PoolBlock *slab_create(Device *device, BlockClass block_class, size_t size)
 {
-    Block *slab = calloc(1, sizeof *slab);
+    PoolBlock *slab = calloc(1, sizeof *slab);
 
     if (!slab)
         return NULL;
@@ -118,7 +118,7 @@ static Block *slab_create(Device *device, BlockClass block_class, size_t size)
     return slab;
 }
 
-static void slab_destroy(Device *device, Block *slab)
+static void slab_destroy(Device *device, PoolBlock *slab)
 {
     bool is_device = on_device(slab->block_class);
 
@@ -133,8 +133,8 @@ static void slab_destroy(Device *device, Block *slab)
 void device_trim(Device *device)
 {
     for (int block_class = 0; block_class < CLASS_COUNT; block_class++) {
-        for (Block **link = &device->pool->free_lists[block_class]; *link;) {
-            Block *block = *link;
+        for (PoolBlock **link = &device->pool->free_lists[block_class]; *link;) {
+            PoolBlock *block = *link;
 
             if (block->before || block->after) {
                 link = &block->next;
@@ -153,11 +153,11 @@ void pool_destroy(Device *device)
     free(device->pool);
 }
 
-static Block *take_best_fit(Pool *pool, BlockClass block_class, size_t size)
+static PoolBlock *take_best_fit(Pool *pool, BlockClass block_class, size_t size)
 {
-    Block *best = NULL;
+    PoolBlock *best = NULL;
 
-    for (Block *block = pool->free_lists[block_class]; block; block = block->next)
+    for (PoolBlock *block = pool->free_lists[block_class]; block; block = block->next)
         if (block->size >= size && (!best || block->size < best->size))
             best = block;
     if (best)
@@ -166,11 +166,11 @@ static Block *take_best_fit(Pool *pool, BlockClass block_class, size_t size)
 }
 
 /* Slabs grow with the pool, so that a large set-up asks the system only a few times. */
-static Block *grow(Device *device, BlockClass block_class, size_t size)
+static PoolBlock *grow(Device *device, BlockClass block_class, size_t size)
 {
     size_t wanted = block_class == CLASS_LARGE ? LARGE_SLAB + device->pool->reserved / 4 : SMALL_SLAB;
     size_t limit = device->budget.limit ? device->budget.limit : SIZE_MAX;
-    Block *slab = NULL;
+    PoolBlock *slab = NULL;
 
     wanted -= wanted % ALIGNMENT;
     if (device->pool->reserved + (size > wanted ? size : wanted) > limit)
@@ -185,17 +185,17 @@ static Block *grow(Device *device, BlockClass block_class, size_t size)
     return slab_create(device, block_class, size);
 }
 
-static void split(Pool *pool, Block *block, size_t size)
+static void split(Pool *pool, PoolBlock *block, size_t size)
 {
-    Block *rest = block->size > size ? malloc(sizeof *rest) : NULL;
+    PoolBlock *rest = block->size > size ? malloc(sizeof *rest) : NULL;
 
     if (!rest)
         return;
-    *rest = (Block){.memory = block->memory + size,
-                    .size = block->size - size,
-                    .block_class = block->block_class,
-                    .before = block,
-                    .after = block->after};
+    *rest = (PoolBlock){.memory = block->memory + size,
+                        .size = block->size - size,
+                        .block_class = block->block_class,
+                        .before = block,
+                        .after = block->after};
     if (rest->after)
         rest->after->before = rest;
     block->after = rest;
@@ -203,12 +203,12 @@ static void split(Pool *pool, Block *block, size_t size)
     list_push(&pool->free_lists[block->block_class], rest);
 }
 
-static Block *obtain(Device *device, BlockClass block_class, size_t size)
+static PoolBlock *obtain(Device *device, BlockClass block_class, size_t size)
 {
     if (block_class == CLASS_HOST || !device->pool->pooling)
         return slab_create(device, block_class, size);
 
-    Block *block = take_best_fit(device->pool, block_class, size);
+    PoolBlock *block = take_best_fit(device->pool, block_class, size);
 
     if (!block)
         block = grow(device, block_class, size);
@@ -279,7 +279,7 @@ Status device_alloc(Device *device, MemoryKind kind, size_t bytes, void **out, E
     if ((kind == MEMORY_DEVICE && admit(device->account, size, err)) || admit(budget, size, err))
         return STATUS_NO_MEMORY;
 
-    Block *block = device->fault_due() ? NULL : obtain(device, class_of(kind, size), size);
+    PoolBlock *block = device->fault_due() ? NULL : obtain(device, class_of(kind, size), size);
 
     if (!block)
         return fail(err, STATUS_NO_MEMORY, "the %s has no room for %s more memory",
@@ -303,9 +303,9 @@ void device_share(Device *device, const void *memory)
         known_block(device->pool, memory)->references++;
 }
 
-static void absorb_next(Block *block)
+static void absorb_next(PoolBlock *block)
 {
-    Block *gone = block->after;
+    PoolBlock *gone = block->after;
 
     block->size += gone->size;
     block->after = gone->after;
@@ -314,9 +314,9 @@ static void absorb_next(Block *block)
     free(gone);
 }
 
-static void recycle(Pool *pool, Block *block)
+static void recycle(Pool *pool, PoolBlock *block)
 {
-    Block **list = &pool->free_lists[block->block_class];
+    PoolBlock **list = &pool->free_lists[block->block_class];
 
     if (block->after && !block->after->references) {
         list_remove(list, block->after);
@@ -330,7 +330,7 @@ static void recycle(Pool *pool, Block *block)
 
 void device_free(Device *device, const void *memory)
 {
-    Block *block = memory ? known_block(device->pool, memory) : NULL;
+    PoolBlock *block = memory ? known_block(device->pool, memory) : NULL;
 
     if (!block || --block->references)
         return;
@@ -347,7 +347,7 @@ void device_free(Device *device, const void *memory)
 
 size_t device_size_of(const Device *device, const void *memory)
 {
-    const Block *block = find_block(device->pool, memory);
+    const PoolBlock *block = find_block(device->pool, memory);
 
     return block && on_device(block->block_class) ? block->size : 0;
 }

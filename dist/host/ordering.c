@@ -7,15 +7,15 @@
 /* A vertex's neighbours are its row in each half, so some are listed twice. */
 typedef struct {
     HostCsr halves[2];
-} Graph;
+} Adjacency;
 
-static bool graph_create(Task *task, const HostCsr *a, Graph *graph)
+static bool graph_create(Task *task, const HostCsr *a, Adjacency *graph)
 {
     graph->halves[0] = (HostCsr){.rows = a->rows, .offsets = a->offsets, .columns = a->columns};
     return host_csr_transpose(task, &graph->halves[0], &graph->halves[1]);
 }
 
-static double degree(const Graph *graph, int32_t vertex)
+static double degree(const Adjacency *graph, int32_t vertex)
 {
     double sum = 0;
 
@@ -25,7 +25,7 @@ static double degree(const Graph *graph, int32_t vertex)
 }
 
 /* Lists the root's component breadth first, and each vertex's new neighbours by rising degree. Returns its size. */
-static int32_t traverse(const Graph *graph, int32_t root, int32_t *visits, Heap *heap, int32_t *order)
+static int32_t traverse(const Adjacency *graph, int32_t root, int32_t *visits, Heap *heap, int32_t *order)
 {
     int32_t visit = ++visits[root], count = 1;
 
@@ -48,7 +48,7 @@ static int32_t traverse(const Graph *graph, int32_t root, int32_t *visits, Heap 
 
 int32_t *host_order_rcm(Task *task, const HostCsr *a)
 {
-    Graph graph;
+    Adjacency graph;
     int32_t *order = task_alloc(task, (size_t)a->rows, sizeof *order);
     int32_t *visits = task_alloc(task, (size_t)a->rows, sizeof *visits);
     Heap heap = {.items = task_alloc(task, (size_t)a->rows, sizeof *heap.items)};
@@ -78,7 +78,7 @@ int32_t *host_order_rcm(Task *task, const HostCsr *a)
 }
 
 /* The lowest colour that no earlier neighbour has. taken_by[c] is 1 + the last vertex that found c taken. */
-static int32_t lowest_free_colour(const Graph *graph, int32_t vertex, const int32_t *colours, int32_t *taken_by)
+static int32_t lowest_free_colour(const Adjacency *graph, int32_t vertex, const int32_t *colours, int32_t *taken_by)
 {
     int32_t colour = 0;
 
@@ -93,7 +93,7 @@ static int32_t lowest_free_colour(const Graph *graph, int32_t vertex, const int3
 
 int32_t *host_order_colours(Task *task, const HostCsr *a, int32_t *colour_count)
 {
-    Graph graph;
+    Adjacency graph;
     int32_t *order = task_alloc(task, (size_t)a->rows, sizeof *order);
     int32_t *colours = task_alloc(task, (size_t)a->rows, sizeof *colours);
     int32_t *scratch = task_alloc(task, (size_t)a->rows + 1, sizeof *scratch);

@@ -113,9 +113,9 @@ STEP Wide weighted(Scalar value, double weight)
 
 STEP Wide wide_square(Wide value)
 {
-    double re = wide_real(value), im = wide_imaginary(value);
+    double square = wide_real(value) * wide_real(value);
 
-    return make_wide(IS_COMPLEX ? re * re + im * im : re * re, 0);
+    return make_wide(IS_COMPLEX ? square + wide_imaginary(value) * wide_imaginary(value) : square, 0);
 }
 
 /* Element i of an array of any scalar type. */

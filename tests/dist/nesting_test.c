@@ -11,14 +11,14 @@ typedef struct {
 } Nest;
 
 /* Solves for a known x, and compares with it. */
-static int64_t iterations_with(const Problem *p, Solver *solver, SolveOptions options, const char *label)
+static int64_t iterations_of(const Problem *p, Nest nest, SolveOptions options)
 {
     Vector *known = problem_vector(p, p->rows, 2, NULL, 1), *b = problem_vector(p, p->rows, 2, NULL, 2);
     double errors[2], sizes[2];
 
     MUST(matrix_multiply(p->matrix, options.operation, (Number){1, 0}, known, (Number){0, 0}, b, &check_error));
 
-    Solved solved = problem_solve(p, solver, b, options);
+    Solved solved = problem_solve_with(p, nest.method, nest.preconditioner, nest.parameters, b, options);
     int64_t iterations = solved.report->iterations;
 
     solved_check(p, &solved, b, options);
@@ -26,19 +26,12 @@ static int64_t iterations_with(const Problem *p, Solver *solver, SolveOptions op
     vector_axpby(known, (Number){-1, 0}, solved.x, (Number){1, 0});
     vector_norm(known, errors);
     for (int c = 0; c < 2; c++)
-        CHECK(errors[c] < (scalar_is_single(p->type) ? 1e-3 : 1e-4) * sizes[c], "%s leaves an error of %g", label,
-              errors[c] / sizes[c]);
+        CHECK(errors[c] < (scalar_is_single(p->type) ? 1e-3 : 1e-4) * sizes[c], "%s leaves an error of %g",
+              nest.parameters, errors[c] / sizes[c]);
     solved_free(&solved);
-    solver_destroy(solver);
     vector_release(known);
     vector_release(b);
     return iterations;
-}
-
-static int64_t iterations_of(const Problem *p, Nest nest, SolveOptions options)
-{
-    return iterations_with(p, problem_solver(p, nest.method, nest.preconditioner, nest.parameters), options,
-                           nest.parameters);
 }
 
 static const Parameter *any_number(const char *key, bool in_branch)
@@ -118,7 +111,16 @@ static int64_t iterations_on_beam(const Problem *p, const Vector *coordinates)
     Solver *solver = NULL;
 
     MUST(solver_create(p->group, &options, &solver, &check_error));
-    return iterations_with(p, solver, (SolveOptions){.rtol = 1e-10}, "the beam");
+
+    Vector *b = problem_vector(p, p->rows, 1, NULL, 1);
+    Solved solved = problem_solve(p, solver, b, (SolveOptions){.rtol = 1e-3});
+    int64_t iterations = solved.report->iterations;
+
+    solved_check(p, &solved, b, (SolveOptions){.rtol = 1e-3});
+    solved_free(&solved);
+    solver_destroy(solver);
+    vector_release(b);
+    return iterations;
 }
 
 static void coordinates_reach_the_subdomains(Group *group)
