@@ -3,7 +3,7 @@
 
 #include <sched.h>
 #include <setjmp.h>
-#include <string.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -35,26 +35,25 @@ typedef struct Loop {
     atomic_int helpers;
 } Loop;
 
-typedef struct Team Team;
+typedef struct ThreadTeam ThreadTeam;
 
 struct Worker {
-    _Alignas(LINE) Team *team;
+    _Alignas(LINE) ThreadTeam *team;
     pthread_t thread;
     jmp_buf *escape;
     ScratchMark stack, kept;
-    TeamChunk *spare;
-    int32_t *zeros;
-    size_t zero_count;
+    TeamChunk *spare, *zeros;
 };
 
-struct Team {
+struct ThreadTeam {
     Task *task;
     int threads;
     atomic_bool failed;
-    /* Guards the task, and the two fields below. */
+    /* Guards the task, and the three fields below. */
     pthread_mutex_t memory_lock;
-    TeamChunk *free_chunks;
+    TeamChunk *idle_chunks;
     void *results[MOST_RESULTS];
+    int result_count;
     /* Guards the fields below. `news` counts the changes that an idle thread should see. */
     pthread_mutex_t lock;
     pthread_cond_t wake;
@@ -78,7 +77,7 @@ void team_check(Worker *worker)
 
 void team_fail(Worker *worker, Status status, const char *format, ...)
 {
-    Team *team = worker->team;
+    ThreadTeam *team = worker->team;
     char message[ERROR_MESSAGE_SIZE];
     va_list arguments;
 
@@ -92,43 +91,85 @@ void team_fail(Worker *worker, Status status, const char *format, ...)
     abandon(worker);
 }
 
-static void free_chunks(Task *task, TeamChunk *chunk)
+/* Faults on fresh pages cost as much as the work on them. */
+static void ask_for_huge_pages(char *memory, size_t bytes)
+{
+    size_t into_page = (uintptr_t)memory % (size_t)getpagesize();
+
+    if (bytes >= HUGE_PAGE)
+        madvise(memory - into_page, bytes + into_page, MADV_HUGEPAGE);
+}
+
+static void free_chunks(ThreadTeam *team, TeamChunk *chunk)
 {
     for (TeamChunk *next; chunk; chunk = next) {
         next = chunk->next;
-        task_free(task, chunk);
+        pthread_mutex_lock(&team->memory_lock);
+        team->task->used -= chunk->bytes;
+        pthread_mutex_unlock(&team->memory_lock);
+        free(chunk);
     }
 }
 
-/* Zeroed memory from the task. Faults on fresh pages cost as much as the work on them, so it asks for huge pages. */
-static void *allocate(Worker *worker, size_t bytes)
+/* Whether there was one to free. */
+static bool free_an_idle_chunk(ThreadTeam *team)
 {
-    Team *team = worker->team;
-
     pthread_mutex_lock(&team->memory_lock);
-    if (bytes > team->task->budget - team->task->used) {
-        free_chunks(team->task, team->free_chunks);
-        team->free_chunks = NULL;
+    TeamChunk *chunk = team->idle_chunks;
+    if (chunk) {
+        team->idle_chunks = chunk->next;
+        chunk->next = NULL;
     }
-    char *memory = task_alloc(team->task, bytes, 1);
     pthread_mutex_unlock(&team->memory_lock);
-    if (!memory)
-        abandon(worker);
-    if (bytes >= HUGE_PAGE) {
-        size_t into_page = (uintptr_t)memory % (size_t)getpagesize();
-        madvise(memory - into_page, bytes + into_page, MADV_HUGEPAGE);
+    free_chunks(team, chunk);
+    return chunk != NULL;
+}
+
+/* Takes the memory lock, once the budget has room for so many bytes or nothing more can be freed. */
+static void lock_with_room(ThreadTeam *team, size_t bytes)
+{
+    pthread_mutex_lock(&team->memory_lock);
+    while (bytes > team->task->budget - team->task->used && team->idle_chunks) {
+        pthread_mutex_unlock(&team->memory_lock);
+        free_an_idle_chunk(team);
+        pthread_mutex_lock(&team->memory_lock);
     }
-    return memory;
+}
+
+/* It counts against the task's budget, but is not from its pool, which would zero it with the lock held. */
+static TeamChunk *new_chunk(Worker *worker, size_t bytes, bool zeroed)
+{
+    ThreadTeam *team = worker->team;
+
+    lock_with_room(team, bytes);
+    size_t needed = team->task->used + bytes;
+    if (needed <= team->task->budget)
+        team->task->used = needed;
+    pthread_mutex_unlock(&team->memory_lock);
+    if (needed > team->task->budget)
+        team_fail(worker, STATUS_NO_MEMORY, "the set-up needs over %zu bytes of host memory, and %zu are free", needed,
+                  team->task->budget);
+
+    TeamChunk *chunk = zeroed ? calloc(1, sizeof *chunk + bytes) : malloc(sizeof *chunk + bytes);
+    if (!chunk) {
+        pthread_mutex_lock(&team->memory_lock);
+        team->task->used -= bytes;
+        pthread_mutex_unlock(&team->memory_lock);
+        team_fail(worker, STATUS_NO_MEMORY, "the host has no memory for %zu more bytes of set-up", bytes);
+    }
+    ask_for_huge_pages((char *)chunk, bytes);
+    *chunk = (TeamChunk){.bytes = bytes};
+    return chunk;
 }
 
 /* The smallest free chunk that is large enough, or a new one. */
 static TeamChunk *take_chunk(Worker *worker, size_t bytes)
 {
-    Team *team = worker->team;
+    ThreadTeam *team = worker->team;
     TeamChunk **best = NULL, *chunk = NULL;
 
     pthread_mutex_lock(&team->memory_lock);
-    for (TeamChunk **link = &team->free_chunks; *link; link = &(*link)->next)
+    for (TeamChunk **link = &team->idle_chunks; *link; link = &(*link)->next)
         if ((*link)->bytes >= bytes && (!best || (*link)->bytes < (*best)->bytes))
             best = link;
     if (best) {
@@ -136,18 +177,14 @@ static TeamChunk *take_chunk(Worker *worker, size_t bytes)
         *best = chunk->next;
     }
     pthread_mutex_unlock(&team->memory_lock);
-    if (!chunk) {
-        chunk = allocate(worker, sizeof *chunk + bytes);
-        chunk->bytes = bytes;
-    }
-    return chunk;
+    return chunk ? chunk : new_chunk(worker, bytes, false);
 }
 
-static void return_chunk(Team *team, TeamChunk *chunk)
+static void return_chunk(ThreadTeam *team, TeamChunk *chunk)
 {
     pthread_mutex_lock(&team->memory_lock);
-    chunk->next = team->free_chunks;
-    team->free_chunks = chunk;
+    chunk->next = team->idle_chunks;
+    team->idle_chunks = chunk;
     pthread_mutex_unlock(&team->memory_lock);
 }
 
@@ -202,25 +239,27 @@ void team_release(Worker *worker, ScratchMark mark)
 
 int32_t *team_zeros(Worker *worker, size_t count)
 {
-    if (!worker->zeros || count > worker->zero_count) {
-        pthread_mutex_lock(&worker->team->memory_lock);
-        task_free(worker->team->task, worker->zeros);
-        pthread_mutex_unlock(&worker->team->memory_lock);
+    if (!worker->zeros || count * sizeof(int32_t) > worker->zeros->bytes) {
+        free_chunks(worker->team, worker->zeros);
         worker->zeros = NULL;
-        worker->zeros = allocate(worker, count * sizeof(int32_t));
-        worker->zero_count = count;
+        worker->zeros = new_chunk(worker, count * sizeof(int32_t), true);
     }
-    return worker->zeros;
+    return (int32_t *)worker->zeros->memory;
 }
 
 void *team_result(Worker *worker, size_t count, size_t size)
 {
-    Team *team = worker->team;
+    ThreadTeam *team = worker->team;
 
-    for (int k = 0; k < MOST_RESULTS; k++)
-        if (!team->results[k])
-            return team->results[k] = allocate(worker, count * size);
-    team_fail(worker, STATUS_INTERNAL, "a team of threads has more than %d results", MOST_RESULTS);
+    if (team->result_count == MOST_RESULTS)
+        team_fail(worker, STATUS_INTERNAL, "a team of threads has more than %d results", MOST_RESULTS);
+    lock_with_room(team, count * size);
+    void *memory = team->results[team->result_count++] = task_alloc(team->task, count, size);
+    pthread_mutex_unlock(&team->memory_lock);
+    if (!memory)
+        abandon(worker);
+    ask_for_huge_pages(memory, count * size);
+    return memory;
 }
 
 /* Calls `work`, and returns when it ends or is abandoned. */
@@ -253,14 +292,14 @@ static void run_ranges(Worker *worker, void *argument)
     }
 }
 
-static void announce_and_unlock(Team *team)
+static void announce_and_unlock(ThreadTeam *team)
 {
     atomic_fetch_add(&team->news, 1);
     pthread_mutex_unlock(&team->lock);
     pthread_cond_broadcast(&team->wake);
 }
 
-static void await_news(Team *team)
+static void await_news(ThreadTeam *team)
 {
     unsigned seen = atomic_load(&team->news);
 
@@ -275,7 +314,7 @@ static void await_news(Team *team)
 /* Helps with the oldest loop that has ranges left, or waits for news. It has the lock, but lets go of it meanwhile. */
 static void help_or_wait(Worker *worker)
 {
-    Team *team = worker->team;
+    ThreadTeam *team = worker->team;
     Loop *loop = team->loops;
 
     while (loop && atomic_load(&loop->taken) >= loop->count)
@@ -296,7 +335,7 @@ static void help_or_wait(Worker *worker)
     }
 }
 
-static Loop **link_to(Team *team, const Loop *loop)
+static Loop **link_to(ThreadTeam *team, const Loop *loop)
 {
     Loop **link = &team->loops;
 
@@ -307,7 +346,7 @@ static Loop **link_to(Team *team, const Loop *loop)
 
 static void run_loop(Worker *worker, Loop *loop)
 {
-    Team *team = worker->team;
+    ThreadTeam *team = worker->team;
 
     if (loop->count <= loop->grain || team->threads == 1) {
         run_ranges(worker, loop);
@@ -337,6 +376,18 @@ void team_fork(Worker *worker, int32_t count, TeamLoopBody *body, void *argument
     run_loop(worker, &(Loop){.body = body, .argument = argument, .count = count, .grain = 1, .forked = true});
 }
 
+/* Returning pages to the system takes long enough to share. */
+static void free_memory(Worker *worker)
+{
+    team_release(worker, (ScratchMark){0});
+    if (worker->spare)
+        return_chunk(worker->team, worker->spare);
+    free_chunks(worker->team, worker->kept.chunk);
+    free_chunks(worker->team, worker->zeros);
+    while (free_an_idle_chunk(worker->team))
+        ;
+}
+
 static void *serve(void *argument)
 {
     Worker *worker = argument;
@@ -345,29 +396,17 @@ static void *serve(void *argument)
     while (!worker->team->dismissed)
         help_or_wait(worker);
     pthread_mutex_unlock(&worker->team->lock);
+    free_memory(worker);
     return NULL;
-}
-
-static void free_team_memory(Team *team, bool results_too)
-{
-    for (Worker *worker = team->workers; worker < team->workers + team->threads; worker++) {
-        free_chunks(team->task, worker->stack.chunk);
-        free_chunks(team->task, worker->kept.chunk);
-        task_free(team->task, worker->spare);
-        task_free(team->task, worker->zeros);
-    }
-    free_chunks(team->task, team->free_chunks);
-    for (int k = 0; results_too && k < MOST_RESULTS; k++)
-        task_free(team->task, team->results[k]);
 }
 
 bool team_run(Task *task, int threads, TeamWork *work, void *argument)
 {
-    Team team = {.task = task,
-                 .threads = 1,
-                 .memory_lock = PTHREAD_MUTEX_INITIALIZER,
-                 .lock = PTHREAD_MUTEX_INITIALIZER,
-                 .wake = PTHREAD_COND_INITIALIZER};
+    ThreadTeam team = {.task = task,
+                       .threads = 1,
+                       .memory_lock = PTHREAD_MUTEX_INITIALIZER,
+                       .lock = PTHREAD_MUTEX_INITIALIZER,
+                       .wake = PTHREAD_COND_INITIALIZER};
 
     for (int k = 0; k < MOST_THREADS; k++)
         team.workers[k].team = &team;
@@ -378,9 +417,11 @@ bool team_run(Task *task, int threads, TeamWork *work, void *argument)
     pthread_mutex_lock(&team.lock);
     team.dismissed = true;
     announce_and_unlock(&team);
+    free_memory(team.workers);
     for (int k = 1; k < team.threads; k++)
         pthread_join(team.workers[k].thread, NULL);
     bool ok = task_ok(task);
-    free_team_memory(&team, !ok);
+    for (int k = 0; !ok && k < team.result_count; k++)
+        task_free(task, team.results[k]);
     return ok;
 }

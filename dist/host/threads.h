@@ -39,7 +39,7 @@ void team_release(Worker *worker, ScratchMark mark);
 __attribute__((returns_nonnull, malloc)) void *team_keep(Worker *worker, size_t count, size_t size);
 /* The worker's own array of zeros, which must be all zeros again before the next loop or call of this. */
 __attribute__((returns_nonnull)) int32_t *team_zeros(Worker *worker, size_t count);
-/* As task_alloc(): it outlasts a team that succeeds. */
+/* As task_alloc(): it outlasts a team that succeeds. Only for the function given to team_run(). */
 __attribute__((returns_nonnull, malloc)) void *team_result(Worker *worker, size_t count, size_t size);
 
 #endif

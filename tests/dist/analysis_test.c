@@ -16,7 +16,7 @@ typedef struct {
     int32_t rows, count;
     int64_t *entry; /* row * rows + column */
     AnalysisInput input;
-} Sample;
+} TestPattern;
 
 enum {
     MOST_ENTRIES = 1 << 21
@@ -24,19 +24,19 @@ enum {
 
 #define NEW(sample, type, count) ((type *)task_alloc(&(sample)->task, count, sizeof(type)))
 
-static void put(Sample *s, int32_t i, int32_t j)
+static void put(TestPattern *s, int32_t i, int32_t j)
 {
     if (i >= 0 && j >= 0 && i < s->rows && j < s->rows && CHECK(s->count < MOST_ENTRIES, "too many entries"))
         s->entry[s->count++] = (int64_t)i * s->rows + j;
 }
 
-static void join(Sample *s, int32_t i, int32_t j)
+static void join(TestPattern *s, int32_t i, int32_t j)
 {
     put(s, i, j);
     put(s, j, i);
 }
 
-static int32_t any_below(Sample *s, int32_t limit)
+static int32_t any_below(TestPattern *s, int32_t limit)
 {
     return (int32_t)random_below(&s->seed, limit);
 }
@@ -51,27 +51,27 @@ static int32_t root_of(int32_t n, int power)
 }
 
 /* Each shape adds the entries of one row. */
-static void diagonal(Sample *s, int32_t i)
+static void diagonal(TestPattern *s, int32_t i)
 {
     put(s, i, i);
 }
 
-static void chain(Sample *s, int32_t i)
+static void chain(TestPattern *s, int32_t i)
 {
     join(s, i, i + 1);
 }
 
-static void star(Sample *s, int32_t i)
+static void star(TestPattern *s, int32_t i)
 {
     join(s, i, s->rows / 2);
 }
 
-static void stars(Sample *s, int32_t i)
+static void stars(TestPattern *s, int32_t i)
 {
     join(s, i, i % 150 ? i - i % 150 : i - 150);
 }
 
-static void plane(Sample *s, int32_t i)
+static void plane(TestPattern *s, int32_t i)
 {
     int32_t side = root_of(s->rows, 2);
 
@@ -79,7 +79,7 @@ static void plane(Sample *s, int32_t i)
     join(s, i, i + side);
 }
 
-static void cube(Sample *s, int32_t i)
+static void cube(TestPattern *s, int32_t i)
 {
     int32_t side = root_of(s->rows, 3);
 
@@ -88,14 +88,14 @@ static void cube(Sample *s, int32_t i)
     join(s, i, i + side * side);
 }
 
-static void arrow(Sample *s, int32_t i)
+static void arrow(TestPattern *s, int32_t i)
 {
     plane(s, i);
     put(s, 0, i);
     put(s, i, s->rows - 1);
 }
 
-static void triplets(Sample *s, int32_t i)
+static void triplets(TestPattern *s, int32_t i)
 {
     int32_t side = root_of(s->rows / 3, 2), node = i - i % 3;
 
@@ -105,7 +105,7 @@ static void triplets(Sample *s, int32_t i)
         join(s, i, node + 3 * side + k);
 }
 
-static void islands(Sample *s, int32_t i)
+static void islands(TestPattern *s, int32_t i)
 {
     int32_t size = i < s->rows / 2 ? 5 : 400;
 
@@ -113,22 +113,22 @@ static void islands(Sample *s, int32_t i)
         put(s, i, i - i % size + any_below(s, size));
 }
 
-static void hubs(Sample *s, int32_t i)
+static void hubs(TestPattern *s, int32_t i)
 {
     join(s, i, any_below(s, any_below(s, any_below(s, i + 1) + 1) + 1));
     if (i % 8 == 0)
         put(s, i, any_below(s, s->rows));
 }
 
-static void dense_blocks(Sample *s, int32_t i)
+static void dense_blocks(TestPattern *s, int32_t i)
 {
     for (int32_t j = i - i % 40; j < i - i % 40 + 40 + i % 2; j++)
         put(s, i, j);
 }
 
-typedef void Shape(Sample *s, int32_t i);
-static Shape *const SHAPES[] = {diagonal, chain,    star,    stars, plane,       cube,
-                                arrow,    triplets, islands, hubs,  dense_blocks};
+typedef void RowRule(TestPattern *s, int32_t i);
+static RowRule *const SHAPES[] = {diagonal, chain,    star,    stars, plane,       cube,
+                                  arrow,    triplets, islands, hubs,  dense_blocks};
 enum {
     SHAPE_COUNT = sizeof SHAPES / sizeof *SHAPES
 };
@@ -138,9 +138,9 @@ static int compare_entries(const void *a, const void *b)
     return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
 }
 
-static void make_sample(Sample *s, Shape *shape, int32_t rows, uint64_t seed)
+static void make_sample(TestPattern *s, RowRule *shape, int32_t rows, uint64_t seed)
 {
-    *s = (Sample){.task.budget = SIZE_MAX, .seed = seed, .rows = rows};
+    *s = (TestPattern){.task.budget = SIZE_MAX, .seed = seed, .rows = rows};
     s->entry = NEW(s, int64_t, MOST_ENTRIES);
     for (int32_t i = 0; i < rows; i++)
         shape(s, i);
@@ -155,7 +155,7 @@ static void make_sample(Sample *s, Shape *shape, int32_t rows, uint64_t seed)
 }
 
 /* Magnitudes are symmetric, and spread from 1/32 to 1. */
-static void weaken(Sample *s, int one_in)
+static void weaken(TestPattern *s, int one_in)
 {
     bool *weak = NEW(s, bool, s->rows);
     float *magnitude = NEW(s, float, s->count);
@@ -170,7 +170,7 @@ static void weaken(Sample *s, int one_in)
     s->input.magnitude = magnitude;
 }
 
-static FrontTree analyse(Sample *s, AnalysisReport *report)
+static FrontTree analyse(TestPattern *s, AnalysisReport *report)
 {
     FrontTree tree;
 
@@ -179,7 +179,7 @@ static FrontTree analyse(Sample *s, AnalysisReport *report)
     return tree;
 }
 
-static int32_t *positions_of(Sample *s, const FrontTree *tree)
+static int32_t *positions_of(TestPattern *s, const FrontTree *tree)
 {
     int32_t *position = NEW(s, int32_t, s->rows);
 
@@ -190,7 +190,7 @@ static int32_t *positions_of(Sample *s, const FrontTree *tree)
     return position;
 }
 
-static int32_t *fronts_of_positions(Sample *s, const FrontTree *tree)
+static int32_t *fronts_of_positions(TestPattern *s, const FrontTree *tree)
 {
     int32_t *front = NEW(s, int32_t, s->rows);
 
@@ -218,7 +218,7 @@ static bool front_holds(const FrontTree *tree, int32_t f, int32_t position)
 }
 
 /* Returns the levels of the tree. */
-static int32_t check_tree(Sample *s, const FrontTree *tree, const AnalysisReport *report)
+static int32_t check_tree(TestPattern *s, const FrontTree *tree, const AnalysisReport *report)
 {
     int32_t *depth = NEW(s, int32_t, tree->fronts), levels = 0;
     int64_t entries = 0;
@@ -243,7 +243,7 @@ static int32_t check_tree(Sample *s, const FrontTree *tree, const AnalysisReport
 
 /* Eliminates row by row: row p of L is the paths up the elimination tree from the earlier entries of row p of A.
  * Checks that each entry has its place in a front, and returns their number. */
-static int64_t check_fill(Sample *s, const FrontTree *tree)
+static int64_t check_fill(TestPattern *s, const FrontTree *tree)
 {
     const AnalysisInput *a = &s->input;
     int32_t *position = positions_of(s, tree), *front = fronts_of_positions(s, tree), *seen = NEW(s, int32_t, s->rows);
@@ -276,7 +276,7 @@ static void fronts_hold_the_factor(Group *group)
     static const int32_t sizes[] = {0, 1, 2, 3, 40, 333, 2500, 9000};
 
     for (int k = 0; group->rank == 0 && k < SHAPE_COUNT * 8; k++) {
-        Sample s;
+        TestPattern s;
         AnalysisReport report;
 
         make_sample(&s, SHAPES[k % SHAPE_COUNT], sizes[k / SHAPE_COUNT], k);
@@ -303,7 +303,7 @@ static bool same_trees(const FrontTree *a, const FrontTree *b)
 static void large_trees_are_shallow_and_ignore_threads(Group *group)
 {
     for (int k = 0; group->rank == 0 && k < SHAPE_COUNT; k++) {
-        Sample s;
+        TestPattern s;
         AnalysisReport report;
 
         make_sample(&s, SHAPES[k], 40000, 2 * k + 1);
@@ -325,13 +325,13 @@ static void large_trees_are_shallow_and_ignore_threads(Group *group)
 static void grids_fill_little(Group *group)
 {
     static const struct {
-        Shape *shape;
+        RowRule *shape;
         int32_t rows;
         int64_t bound;
     } grids[] = {{plane, 40000, 1250000}, {cube, 27000, 5200000}};
 
     for (int k = 0; group->rank == 0 && k < 2; k++) {
-        Sample s;
+        TestPattern s;
         AnalysisReport report;
 
         make_sample(&s, grids[k].shape, grids[k].rows, k);
@@ -346,7 +346,7 @@ static void grids_fill_little(Group *group)
 static void pairs_share_a_tile(Group *group)
 {
     for (int k = 0; group->rank == 0 && k < 4; k++) {
-        Sample s;
+        TestPattern s;
         AnalysisReport report;
 
         make_sample(&s, k < 2 ? chain : triplets, 7000, k);
@@ -390,7 +390,7 @@ static bool augment(const AnalysisInput *a, const int32_t *position, int32_t i, 
     return false;
 }
 
-static int32_t most_partners(Sample *s, const int32_t *position)
+static int32_t most_partners(TestPattern *s, const int32_t *position)
 {
     int32_t *owner = NEW(s, int32_t, s->rows), *seen = NEW(s, int32_t, s->rows), count = 0;
 
@@ -402,7 +402,7 @@ static int32_t most_partners(Sample *s, const int32_t *position)
 static void weak_rows_follow_partners(Group *group)
 {
     for (int k = 0; group->rank == 0 && k < 4; k++) {
-        Sample s;
+        TestPattern s;
         AnalysisReport report;
 
         make_sample(&s, k < 2 ? plane : cube, 8000, k);
@@ -426,7 +426,7 @@ static void weak_rows_follow_partners(Group *group)
 }
 
 /* Each cell of a grid has three rows: its pressure, and the fluxes through its right and lower faces. */
-static void staggered(Sample *s, int32_t i)
+static void staggered(TestPattern *s, int32_t i)
 {
     int32_t side = root_of(s->rows / 3, 2), cell = i / 3;
     int32_t face[] = {i + 1, i + 2, cell % side ? i - 2 : -1, i - 3 * side + 2};
@@ -448,7 +448,7 @@ static double staggered_entry(int32_t i, int32_t j)
 static void mixed_flow_needs_no_pivoting(Group *group)
 {
     for (int k = 0; group->rank == 0 && k < 2; k++) {
-        Sample s;
+        TestPattern s;
         AnalysisReport report;
         size_t n = 3UL * 28 * 28;
 
@@ -477,7 +477,7 @@ static void mixed_flow_needs_no_pivoting(Group *group)
 static void the_limit_is_exact(Group *group)
 {
     for (int k = 0; group->rank == 0 && k < SHAPE_COUNT; k++) {
-        Sample s;
+        TestPattern s;
         AnalysisReport report;
         FrontTree tree;
 
@@ -502,7 +502,7 @@ static void the_limit_is_exact(Group *group)
 
 static void too_little_memory_fails_cleanly(Group *group)
 {
-    Sample s;
+    TestPattern s;
     AnalysisReport report;
     FrontTree tree;
     int refusals = 0;
@@ -541,7 +541,7 @@ static void analyse_until_cancelled(void *argument)
 
 static void it_can_be_cancelled(Group *group)
 {
-    Sample s;
+    TestPattern s;
 
     if (group->rank > 0)
         return;

@@ -8,6 +8,9 @@ typedef struct {
     int32_t tiny; /* siblings with fewer pivots may share a front */
 } Overhead;
 
+static const Overhead ON_GPU = {64, 0.02f, 16}, ON_CPU = {48, 0.02f, 8};
+
+/* A front with more pivots takes a GPU several steps. */
 enum {
     WIDE = 32
 };
@@ -100,9 +103,8 @@ static int32_t renumber_survivors(Block *blocks, int32_t count, const int32_t *i
 
 int32_t amalgamate(Worker *worker, Block *blocks, int32_t count, bool for_gpu, bool whole, int32_t *new_number)
 {
-    const Overhead on_gpu = {64, 20 / 1000.f, 16}, on_cpu = {48, 20 / 1000.f, 8};
     ScratchMark mark = team_mark(worker);
-    Amalgamation a = {blocks, for_gpu ? on_gpu : on_cpu, for_gpu, SCRATCH_ARRAY(worker, int32_t, count)};
+    Amalgamation a = {blocks, for_gpu ? ON_GPU : ON_CPU, for_gpu, SCRATCH_ARRAY(worker, int32_t, count)};
     int32_t *parent = SCRATCH_ARRAY(worker, int32_t, count);
 
     for (int32_t b = 0; b < count; b++) {

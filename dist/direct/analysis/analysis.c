@@ -49,12 +49,13 @@ static void run_phases(Worker *worker, void *argument)
     Graph merged = merge_rows(worker, &pattern, twin, mate, place);
     end_phase(a, ANALYSIS_MERGE_ROWS);
 
+    int32_t dense_degree = find_dense_degree(worker, &merged);
     int32_t *new_number = SCRATCH_ARRAY(worker, int32_t, merged.vertices);
-    Graph graph = renumber_by_locality(worker, &merged, new_number);
+    Graph graph = renumber_by_locality(worker, &merged, dense_degree, new_number);
     map_indices(worker, place, input->rows, new_number);
     end_phase(a, ANALYSIS_RENUMBER);
 
-    BlockForest forest = dissect(worker, &graph, input->for_gpu, &a->count);
+    BlockForest forest = dissect(worker, &graph, dense_degree, input->for_gpu, &a->count);
     map_indices(worker, place, input->rows, forest.block_of);
     forest.block_of = place;
     end_phase(a, ANALYSIS_DISSECT);

@@ -57,6 +57,6 @@ typedef struct {
 
 /* Orders a graph by nested dissection, and overwrites it. The ends of an edge are in one block, or one's block is an
  * ancestor of the other's. The result is on the worker's stack. */
-BlockForest dissect(Worker *worker, Graph *graph, bool for_gpu, EntryCount *count);
+BlockForest dissect(Worker *worker, Graph *graph, int32_t dense_degree, bool for_gpu, EntryCount *count);
 
 #endif

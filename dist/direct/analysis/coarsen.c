@@ -6,9 +6,9 @@
 #include <string.h>
 
 enum {
-    RANGE = 8192
+    RANGE = 8192,
+    CLUSTER_SIZE = 4
 };
-#define CLUSTER_SIZE 4
 
 typedef struct {
     const Graph *fine;
@@ -78,7 +78,7 @@ static int32_t best_candidate(const Clustering *r, int32_t room)
     return best ? r->candidate[INT32_MAX - (int32_t)(best & INT32_MAX)] : -1;
 }
 
-/* The lightest cluster beside a vertex that has room for it, or -1. */
+/* For a vertex with no free neighbour: the cluster with room that has the strongest edge for its weight, or -1. */
 static int32_t adopter(const Clustering *r, int32_t v)
 {
     const Graph *fine = r->c->fine;

@@ -9,7 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LEAF 200
+/* A domain of at most so many vertices is not cut. */
+enum {
+    LEAF = 200
+};
 /* The parts of a larger domain go to other threads. */
 enum {
     SHARED_DOMAIN = 4096
@@ -30,7 +33,7 @@ typedef struct {
 
 typedef struct {
     GraphCopy copy[2];
-    int32_t vertices, leaf_size;
+    int32_t vertices;
     int32_t *halo_weight; /* negated for a dense vertex */
     bool for_gpu;
     EntryCount *count;
@@ -42,8 +45,8 @@ typedef struct {
     const Dissection *dissection;
     int copy;
     int32_t first_slot, vertices;
-    int32_t parent;          /* block */
-    const Ladder *inherited; /* or NULL */
+    int32_t parent;               /* block */
+    const GraphLadder *inherited; /* or NULL */
 } Domain;
 
 static Subgraph subgraph_of(const Domain *domain)
@@ -118,11 +121,11 @@ typedef struct {
     const int32_t *part;
     int32_t *number; /* within its part; the complement of its name for a vertex of the separator */
     int32_t *first_slot;
-} Splitting;
+} DomainSplit;
 
 static void copy_to_parts(Worker *worker, void *argument, int32_t first, int32_t end)
 {
-    const Splitting *s = argument;
+    const DomainSplit *s = argument;
     const int32_t *number = s->number, *in = s->from.neighbour;
     int32_t *out = s->to.neighbour;
 
@@ -167,9 +170,9 @@ static int32_t split(Worker *worker, const Domain *domain, const int32_t *part, 
     const Dissection *d = domain->dissection;
     ScratchMark mark = team_mark(worker);
     int32_t n = domain->vertices, rows = 0, *next_edge = filled_array(worker, parts + 1, 0);
-    Splitting s = {from_slot(&d->copy[domain->copy], domain->first_slot),
-                   from_slot(&d->copy[!domain->copy], domain->first_slot), part, SCRATCH_ARRAY(worker, int32_t, n),
-                   first_slot};
+    DomainSplit s = {from_slot(&d->copy[domain->copy], domain->first_slot),
+                     from_slot(&d->copy[!domain->copy], domain->first_slot), part, SCRATCH_ARRAY(worker, int32_t, n),
+                     first_slot};
 
     memset(first_slot, 0, parts * sizeof *first_slot);
     for (int32_t v = 0; v < n; v++)
@@ -197,7 +200,7 @@ typedef struct {
     const Domain *domain;
     const int32_t *first_slot;
     int32_t parent;
-    const Ladder *ladder;
+    const GraphLadder *ladder;
 } Parts;
 
 static void order_domain(Worker *worker, const Domain *domain);
@@ -219,7 +222,7 @@ static int tries_for(const Domain *domain)
 }
 
 /* Leaves the domain's first clusters in its copy of the graph, for its parts to inherit. */
-static void build_ladder(Worker *worker, const Domain *domain, Ladder *ladder)
+static void build_ladder(Worker *worker, const Domain *domain, GraphLadder *ladder)
 {
     int32_t *cluster = domain->dissection->copy[domain->copy].cluster + domain->first_slot;
     int32_t n = domain->vertices, coarsest = coarsest_size(n, tries_for(domain)), weight = 0;
@@ -237,7 +240,7 @@ static void build_ladder(Worker *worker, const Domain *domain, Ladder *ladder)
 }
 
 /* Whether a separator is far larger than a mesh of three dimensions would have, as in a network with hubs. */
-static bool is_poor_cut(const Ladder *ladder, const int32_t *part)
+static bool is_poor_cut(const GraphLadder *ladder, const int32_t *part)
 {
     const Graph *graph = &ladder->graph[0];
     int32_t n = graph->vertices, rows = 0, edges = 0;
@@ -248,7 +251,7 @@ static bool is_poor_cut(const Ladder *ladder, const int32_t *part)
         rows += part[v] < 0 ? graph->weight[v] : 0;
         edges += graph->end[v] - graph->start[v];
     }
-    return rows <= LARGEST_POOR_SEPARATOR && rows > 10 / 10.0 * ladder->total_weight * cbrt((double)edges / n / n);
+    return rows <= LARGEST_POOR_SEPARATOR && rows > ladder->total_weight * cbrt((double)edges / n / n);
 }
 
 /* Returns false, having done nothing, if the domain has no useful cut. */
@@ -256,11 +259,11 @@ static bool cut_domain(Worker *worker, const Domain *domain)
 {
     const Dissection *d = domain->dissection;
     Subgraph subgraph = subgraph_of(domain);
-    Ladder ladder;
+    GraphLadder ladder;
 
     build_ladder(worker, domain, &ladder);
     int32_t n = domain->vertices, *part = SCRATCH_ARRAY(worker, int32_t, n);
-    int32_t count = find_parts(worker, &ladder, d->leaf_size, tries_for(domain), part);
+    int32_t count = find_parts(worker, &ladder, LEAF, tries_for(domain), part);
     if (count == 1)
         return false;
     if (is_poor_cut(&ladder, part) && order_leaf(worker, domain, false))
@@ -287,41 +290,24 @@ static bool cut_domain(Worker *worker, const Domain *domain)
 static void order_domain(Worker *worker, const Domain *domain)
 {
     ScratchMark mark = team_mark(worker);
-    bool cut = domain->vertices > domain->dissection->leaf_size && cut_domain(worker, domain);
+    bool cut = domain->vertices > LEAF && cut_domain(worker, domain);
 
     team_release(worker, mark);
     if (!cut && domain->vertices > 0)
         order_leaf(worker, domain, true);
 }
 
-/* The degree above which a vertex is dense. That holds for any that is far above both the mean and the root of the
- * number of vertices. It holds for lesser hubs as long as they are few, so that their block stays small. */
-static int32_t dense_degree(Worker *worker, const Graph *graph)
-{
-    int32_t n = graph->vertices, hubs = 0, *hub_degree = SCRATCH_ARRAY(worker, int32_t, n);
-    double mean = (double)graph->start[n] / n, root = sqrt(n);
-    int32_t least = (int32_t)fmin(n, 10 * fmax(mean, fmin(root, 10)));
-
-    for (int32_t v = 0; v < n; v++)
-        if (graph->end[v] - graph->start[v] > least)
-            hub_degree[hubs++] = graph->end[v] - graph->start[v];
-    if (hubs <= root)
-        return hubs ? least : n;
-    sort_ascending(hub_degree, hubs);
-    return (int32_t)fmin(hub_degree[hubs - 1 - (int32_t)root], 10 * fmax(mean, root));
-}
-
 /* Dense vertices would slow every step and spoil every cut, so they are the first separator. */
-static void order_whole(Worker *worker, Dissection *d, const Graph *graph)
+static void order_whole(Worker *worker, Dissection *d, const Graph *graph, int32_t dense_degree)
 {
     int32_t n = graph->vertices, first_slot[2];
     Domain whole = {.dissection = d, .vertices = n, .parent = -1};
 
     if (n == 0 || (n <= SMALL_GRAPH && order_leaf(worker, &whole, false)))
         return;
-    int32_t most = dense_degree(worker, graph), dense = 0, *part = SCRATCH_ARRAY(worker, int32_t, n);
-    for (int32_t v = 0; most < n && v < n; v++) {
-        part[v] = graph->end[v] - graph->start[v] > most ? -1 : 0;
+    int32_t dense = 0, *part = SCRATCH_ARRAY(worker, int32_t, n);
+    for (int32_t v = 0; dense_degree < n && v < n; v++) {
+        part[v] = graph->end[v] - graph->start[v] > dense_degree ? -1 : 0;
         d->halo_weight[v] = part[v] < 0 ? -graph->weight[v] : graph->weight[v];
         dense += part[v] < 0;
     }
@@ -363,7 +349,7 @@ static void pack_blocks(Worker *worker, BlockForest *forest, int32_t slots)
     map_indices(worker, forest->block_of, slots, number);
 }
 
-BlockForest dissect(Worker *worker, Graph *graph, bool for_gpu, EntryCount *count)
+BlockForest dissect(Worker *worker, Graph *graph, int32_t dense_degree, bool for_gpu, EntryCount *count)
 {
     int32_t n = graph->vertices, edges = graph->start[n];
     BlockForest forest = {.blocks = SCRATCH_ARRAY(worker, Block, n), .block_of = SCRATCH_ARRAY(worker, int32_t, n)};
@@ -372,7 +358,6 @@ BlockForest dissect(Worker *worker, Graph *graph, bool for_gpu, EntryCount *coun
                              {SCRATCH_ARRAY(worker, int32_t, n), SCRATCH_ARRAY(worker, int32_t, n),
                               .neighbour = SCRATCH_ARRAY(worker, int32_t, edges), SCRATCH_ARRAY(worker, int32_t, n)}},
                     .vertices = n,
-                    .leaf_size = LEAF,
                     .halo_weight = SCRATCH_ARRAY(worker, int32_t, n),
                     .for_gpu = for_gpu,
                     .count = count,
@@ -385,7 +370,7 @@ BlockForest dissect(Worker *worker, Graph *graph, bool for_gpu, EntryCount *coun
         d.copy[c].name = SCRATCH_ARRAY(worker, int32_t, n);
     }
     team_for(worker, n, 8 * GRAIN, start_range, &d);
-    order_whole(worker, &d, graph);
+    order_whole(worker, &d, graph, dense_degree);
     team_release(worker, mark);
     pack_blocks(worker, &forest, n);
     return forest;

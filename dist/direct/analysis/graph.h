@@ -73,13 +73,17 @@ Buckets bucket_by_key(Worker *worker, int32_t items, const int32_t *key, int32_t
 /* The pattern of A + A', with ascending rows that may hold the diagonal. It may share the input's arrays. */
 Graph symmetric_pattern(Worker *worker, const AnalysisInput *input);
 
-/* For each row, the first row that has the same neighbours, themselves included. A row with a mate has no twin. */
+/* For each row, the first row that has the same neighbours, themselves included. A row with a mate has no twin,
+ * and no row has one if very few would. */
 int32_t *find_twins(Worker *worker, const Graph *pattern, const int32_t *mate);
 /* The graph with a vertex for each set of twins and each pair of mates. It may have loops. */
 Graph merge_rows(Worker *worker, const Graph *pattern, const int32_t *twin, const int32_t *mate,
                  int32_t *vertex_of_row);
 
+/* A vertex with more neighbours than this is dense. */
+int32_t find_dense_degree(Worker *worker, const Graph *graph);
+
 /* A copy without loops, in which close vertices have close numbers. Its edges lie below start[vertices]. */
-Graph renumber_by_locality(Worker *worker, const Graph *graph, int32_t *new_number);
+Graph renumber_by_locality(Worker *worker, const Graph *graph, int32_t dense_degree, int32_t *new_number);
 
 #endif

@@ -1,15 +1,18 @@
 /* Builds the ever coarser graphs of a domain, anew or from those of the domain that it was cut from. */
 #include "dist/direct/analysis/separator.h"
 
-#include <string.h>
+/* A graph with fewer vertices, or heavier ones than this many would have, is too coarse to cut evenly. */
+enum {
+    FEWEST_CLUSTERS = 28
+};
 
-void extend_ladder(Worker *worker, Ladder *ladder, int32_t vertices, uint32_t seed)
+void extend_ladder(Worker *worker, GraphLadder *ladder, int32_t vertices, uint32_t seed)
 {
     while (ladder->graph[ladder->last].vertices > vertices && ladder->last + 1 < MOST_LEVELS) {
         const Graph *fine = &ladder->graph[ladder->last];
         ScratchMark mark = team_mark(worker);
         int32_t *coarse_of = ladder->coarse_of[ladder->last] = SCRATCH_ARRAY(worker, int32_t, fine->vertices);
-        Graph coarse = coarsen(worker, fine, ladder->total_weight / 25 + 1, seed, coarse_of);
+        Graph coarse = coarsen(worker, fine, ladder->total_weight / FEWEST_CLUSTERS + 1, seed, coarse_of);
 
         if (coarse.vertices > 0.85 * fine->vertices) {
             team_release(worker, mark);
@@ -78,10 +81,10 @@ static Restriction restrict_graph(Worker *worker, const Graph *whole, const Grap
     return r;
 }
 
-void inherit_ladder(Worker *worker, Ladder *ladder, const Ladder *whole, int32_t *cluster, int32_t vertices)
+void inherit_ladder(Worker *worker, GraphLadder *ladder, const GraphLadder *whole, int32_t *cluster, int32_t vertices)
 {
-    for (int level = 0; level < smaller(whole->last, 9) && ladder->graph[level].vertices > vertices; level++) {
-        if (whole->graph[level + 1].vertices < 30)
+    for (int level = 0; level < whole->last && ladder->graph[level].vertices > vertices; level++) {
+        if (whole->graph[level + 1].vertices < FEWEST_CLUSTERS)
             return;
         Restriction r = restrict_graph(worker, &whole->graph[level + 1], &ladder->graph[level], cluster);
 

@@ -19,6 +19,7 @@ enum {
 
 typedef struct {
     const Graph *graph;
+    int32_t dense_degree; /* a cell does not grow through a dense vertex, which would scatter it */
     /* The distance from the nearest seed, above the number of its cell. The least claim wins, whoever comes first. */
     atomic_int *claim;
     int32_t *queue, frontier;
@@ -54,6 +55,8 @@ static void advance_frontier(Worker *worker, void *argument, int32_t first, int3
             __builtin_prefetch(&graph.start[frontier[q + 8]]);
             __builtin_prefetch(&graph.neighbour[graph.start[frontier[q + 4]]]);
         }
+        if (graph.end[v] - graph.start[v] > r->dense_degree)
+            continue;
         EACH_NEIGHBOUR (k, &graph, v) {
             int32_t u = graph.neighbour[k], old = atomic_load_explicit(&claim[u], memory_order_relaxed);
 
@@ -144,10 +147,10 @@ static void copy_rows(Worker *worker, void *argument, int32_t first, int32_t end
     }
 }
 
-Graph renumber_by_locality(Worker *worker, const Graph *graph, int32_t *new_number)
+Graph renumber_by_locality(Worker *worker, const Graph *graph, int32_t dense_degree, int32_t *new_number)
 {
     int32_t n = graph->vertices, edges = 0;
-    Renumbering r = {.graph = graph, .new_number = new_number};
+    Renumbering r = {.graph = graph, .dense_degree = dense_degree, .new_number = new_number};
 
     for (int32_t v = 0; v < n; v++)
         edges += graph->end[v] - graph->start[v];

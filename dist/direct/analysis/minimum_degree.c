@@ -24,6 +24,12 @@ typedef struct {
 } Node;
 
 typedef struct {
+    int32_t pivot;
+    bool lone_pivot;        /* no other variable went with it */
+    bool apart_from_parent; /* it was absorbed though its clique lacks the parent's pivot */
+} MadeBlock;
+
+typedef struct {
     Worker *worker;
     int32_t inner, vertices, rows_left;
     Node *node;
@@ -36,11 +42,12 @@ typedef struct {
     int32_t *queue, lowest, highest_score;
     int32_t *same_hash, hash_mask;
     Block *blocks;
-    int32_t *pivot_of_block, block_count;
-} Elimination;
+    MadeBlock *made;
+    int32_t block_count;
+} QuotientGraph;
 
 /* The score is the root of the fill that a variable would add for each of its rows, beyond the clique that it is in. */
-static void enqueue(Elimination *e, int32_t v, int32_t clique)
+static void enqueue(QuotientGraph *e, int32_t v, int32_t clique)
 {
     Node *node = &e->node[v];
     float degree = (float)node->degree, known = (float)clique;
@@ -56,7 +63,7 @@ static void enqueue(Elimination *e, int32_t v, int32_t clique)
     e->lowest = smaller(e->lowest, score);
 }
 
-static void dequeue(Elimination *e, int32_t v)
+static void dequeue(QuotientGraph *e, int32_t v)
 {
     const Node *node = &e->node[v];
 
@@ -66,7 +73,7 @@ static void dequeue(Elimination *e, int32_t v)
 }
 
 /* Copies the graph, numbering the halo after the inner vertices. A halo variable lists only its elements. */
-static void load_graph(Elimination *e, const Subgraph *subgraph, int32_t *halo)
+static void load_graph(QuotientGraph *e, const Subgraph *subgraph, int32_t *halo)
 {
     const Graph *g = &subgraph->graph;
     int32_t *number = team_zeros(e->worker, subgraph->whole_vertices), at = 0;
@@ -100,13 +107,13 @@ static void load_graph(Elimination *e, const Subgraph *subgraph, int32_t *halo)
     }
 }
 
-static void compact_cliques(Elimination *e)
+static void compact_cliques(QuotientGraph *e)
 {
     e->clique_end = 0;
     for (int32_t b = 0; b < e->block_count; b++) {
-        Node *element = &e->node[e->pivot_of_block[b]];
+        Node *element = &e->node[e->made[b].pivot];
 
-        if (!e->outside[e->pivot_of_block[b]])
+        if (!e->outside[e->made[b].pivot])
             continue;
         memmove(e->cliques + e->clique_end, e->cliques + element->start, element->length * sizeof(int32_t));
         element->start = (int32_t)e->clique_end;
@@ -115,9 +122,10 @@ static void compact_cliques(Elimination *e)
 }
 
 /* The element's block becomes a child of the one being made. */
-static void absorb(Elimination *e, int32_t element)
+static void absorb(QuotientGraph *e, int32_t element, bool holds_pivot)
 {
     e->outside[element] = 0;
+    e->made[e->node[element].block].apart_from_parent = !holds_pivot;
     e->blocks[e->node[element].block].parent = e->block_count;
 }
 
@@ -133,7 +141,7 @@ static inline int32_t add_to_clique(int32_t *weight, int32_t *clique, int32_t si
     return size;
 }
 
-static int32_t gather_clique(Elimination *e, int32_t pivot, int32_t *clique)
+static int32_t gather_clique(QuotientGraph *e, int32_t pivot, int32_t *clique)
 {
     const Node *node = &e->node[pivot];
     const int32_t *list = e->lists + node->start;
@@ -144,12 +152,12 @@ static int32_t gather_clique(Elimination *e, int32_t pivot, int32_t *clique)
             const Node *element = &e->node[list[k]];
 
             size = add_to_clique(e->weight, clique, size, e->cliques + element->start, element->length);
-            absorb(e, list[k]);
+            absorb(e, list[k], true);
         }
     return add_to_clique(e->weight, clique, size, list + node->elements, node->length - node->elements);
 }
 
-static void measure_elements(Elimination *e, const int32_t *clique, int32_t size)
+static void measure_elements(QuotientGraph *e, const int32_t *clique, int32_t size)
 {
     int64_t *outside = e->outside, stamp = e->stamp;
 
@@ -175,7 +183,7 @@ static void measure_elements(Elimination *e, const int32_t *clique, int32_t size
 
 /* Drops from a variable's list what the pivot's clique covers, and adds the pivot. Returns the rows that it reaches
  * beyond the clique, or more, and leaves a hash of the list in its score. */
-static int64_t prune_variable(Elimination *e, int32_t v, int32_t pivot)
+static int64_t prune_variable(QuotientGraph *e, int32_t v, int32_t pivot)
 {
     Node *node = &e->node[v];
     int32_t *list = e->lists + node->start, kept = 0, old_elements = node->elements, length = node->length;
@@ -187,7 +195,7 @@ static int64_t prune_variable(Elimination *e, int32_t v, int32_t pivot)
         int64_t rows = e->outside[x] - e->stamp;
 
         if (rows == 0)
-            absorb(e, x);
+            absorb(e, x, false);
         list[kept] = x;
         kept += rows > 0;
         beyond += rows > 0 ? rows : 0;
@@ -211,7 +219,7 @@ static int64_t prune_variable(Elimination *e, int32_t v, int32_t pivot)
     return beyond;
 }
 
-static bool same_lists(Elimination *e, const Node *a, const Node *b)
+static bool same_lists(QuotientGraph *e, const Node *a, const Node *b)
 {
     if (a->length != b->length || a->elements != b->elements)
         return false;
@@ -226,7 +234,7 @@ static bool same_lists(Elimination *e, const Node *a, const Node *b)
 }
 
 /* Merges a variable with an earlier one of the clique that has the same list, or else enters it in the hash table. */
-static void merge_if_twin(Elimination *e, int32_t v)
+static void merge_if_twin(QuotientGraph *e, int32_t v)
 {
     Node *node = &e->node[v];
 
@@ -242,7 +250,7 @@ static void merge_if_twin(Elimination *e, int32_t v)
 }
 
 /* Puts the clique's variables back in the queue, and returns how many there still are. */
-static int32_t restore_clique(Elimination *e, int32_t *clique, int32_t size, int32_t rows)
+static int32_t restore_clique(QuotientGraph *e, int32_t *clique, int32_t size, int32_t rows)
 {
     int32_t kept = 0;
 
@@ -263,9 +271,10 @@ static int32_t restore_clique(Elimination *e, int32_t *clique, int32_t size, int
     return kept;
 }
 
-static Block eliminate(Elimination *e, int32_t pivot)
+static Block eliminate(QuotientGraph *e, int32_t pivot)
 {
-    Block block = {.pivots = e->weight[pivot], .parent = -1};
+    int32_t pivot_rows = e->weight[pivot];
+    Block block = {.pivots = pivot_rows, .parent = -1};
 
     if (e->clique_end + e->vertices >= e->clique_room)
         compact_cliques(e);
@@ -302,8 +311,17 @@ static Block eliminate(Elimination *e, int32_t pivot)
     e->clique_end += size;
     e->outside[pivot] = 1;
     e->stamp += e->rows_left + block.pivots + 1;
-    e->pivot_of_block[e->block_count] = pivot;
+    e->made[e->block_count] = (MadeBlock){pivot, .lone_pivot = block.pivots == pivot_rows};
     return e->blocks[e->block_count++] = block;
+}
+
+/* A block that touches none of its parent's rows becomes its sibling. Otherwise the leaves of a star would be a chain.
+ */
+static void lift_blocks(const QuotientGraph *e)
+{
+    for (int32_t b = e->block_count - 1; b >= 0; b--)
+        if (e->made[b].apart_from_parent && e->made[e->blocks[b].parent].lone_pivot)
+            e->blocks[b].parent = e->blocks[e->blocks[b].parent].parent;
 }
 
 static int32_t block_of_vertex(Node *node, int32_t v)
@@ -317,7 +335,7 @@ static int32_t block_of_vertex(Node *node, int32_t v)
     return node[pivot].block;
 }
 
-static Elimination start_elimination(Worker *worker, const Subgraph *subgraph, Block *blocks)
+static QuotientGraph start_elimination(Worker *worker, const Subgraph *subgraph, Block *blocks)
 {
     const Graph *g = &subgraph->graph;
     int32_t n = g->vertices, edges = 0, halo_edges = 0;
@@ -332,19 +350,19 @@ static Elimination start_elimination(Worker *worker, const Subgraph *subgraph, B
     if (clique_room + halo_edges > INT32_MAX)
         team_fail(worker, STATUS_NO_MEMORY, "a part of the matrix with %d entries has no separator to order it by",
                   edges);
-    Elimination e = {.worker = worker,
-                     .inner = n,
-                     .vertices = n,
-                     .node = SCRATCH_ARRAY(worker, Node, most),
-                     .weight = SCRATCH_ARRAY(worker, int32_t, most),
-                     .outside = SCRATCH_ARRAY(worker, int64_t, n),
-                     .stamp = 2,
-                     .lists = SCRATCH_ARRAY(worker, int32_t, (size_t)edges + halo_edges),
-                     .cliques = SCRATCH_ARRAY(worker, int32_t, clique_room),
-                     .clique_room = clique_room,
-                     .hash_mask = (int32_t)(UINT32_MAX >> __builtin_clz(n)),
-                     .blocks = blocks,
-                     .pivot_of_block = SCRATCH_ARRAY(worker, int32_t, n)};
+    QuotientGraph e = {.worker = worker,
+                       .inner = n,
+                       .vertices = n,
+                       .node = SCRATCH_ARRAY(worker, Node, most),
+                       .weight = SCRATCH_ARRAY(worker, int32_t, most),
+                       .outside = SCRATCH_ARRAY(worker, int64_t, n),
+                       .stamp = 2,
+                       .lists = SCRATCH_ARRAY(worker, int32_t, (size_t)edges + halo_edges),
+                       .cliques = SCRATCH_ARRAY(worker, int32_t, clique_room),
+                       .clique_room = clique_room,
+                       .hash_mask = (int32_t)(UINT32_MAX >> __builtin_clz(n)),
+                       .blocks = blocks,
+                       .made = SCRATCH_ARRAY(worker, MadeBlock, n)};
 
     load_graph(&e, subgraph, SCRATCH_ARRAY(worker, int32_t, most - n));
     e.highest_score = 2 * e.rows_left;
@@ -358,7 +376,7 @@ static Elimination start_elimination(Worker *worker, const Subgraph *subgraph, B
 int32_t minimum_degree(Worker *worker, const Subgraph *subgraph, EntryCount *count, Block *blocks, int32_t *block_of)
 {
     ScratchMark mark = team_mark(worker);
-    Elimination e = start_elimination(worker, subgraph, blocks);
+    QuotientGraph e = start_elimination(worker, subgraph, blocks);
     int64_t entries = 0;
 
     while (e.lowest <= e.highest_score) {
@@ -372,6 +390,7 @@ int32_t minimum_degree(Worker *worker, const Subgraph *subgraph, EntryCount *cou
             count_entries(worker, count, entries);
         team_check(worker);
     }
+    lift_blocks(&e);
     for (int32_t v = 0; v < e.inner; v++)
         block_of[v] = block_of_vertex(e.node, v);
     team_release(worker, mark);

@@ -53,9 +53,9 @@ typedef struct {
     int32_t *partner;           /* or -1 */
     int32_t *searched_for;
     int64_t search_budget; /* in entries, which keeps hopeless searches linear in all */
-} Matching;
+} PartnerMatching;
 
-static bool may_partner(const Matching *m, int32_t s, int32_t entry)
+static bool may_partner(const PartnerMatching *m, int32_t s, int32_t entry)
 {
     const AnalysisInput *a = m->singles->input;
 
@@ -63,7 +63,7 @@ static bool may_partner(const Matching *m, int32_t s, int32_t entry)
 }
 
 /* The earliest free partner other than `but`, or -1. Of those in one front, the one with the largest entry. */
-static int32_t earliest_partner(const Matching *m, int32_t s, int32_t but)
+static int32_t earliest_partner(const PartnerMatching *m, int32_t s, int32_t but)
 {
     const AnalysisInput *a = m->singles->input;
     const int32_t *front_of = m->singles->front_of;
@@ -86,7 +86,7 @@ static int32_t earliest_partner(const Matching *m, int32_t s, int32_t but)
 
 static void make_choices(Worker *worker, void *argument, int32_t first, int32_t end)
 {
-    const Matching *m = argument;
+    const PartnerMatching *m = argument;
 
     (void)worker;
     for (int32_t s = first; s < end; s++) {
@@ -97,14 +97,14 @@ static void make_choices(Worker *worker, void *argument, int32_t first, int32_t 
     }
 }
 
-static void give_partner(const Matching *m, int32_t s, int32_t partner)
+static void give_partner(const PartnerMatching *m, int32_t s, int32_t partner)
 {
     m->partner[s] = partner;
     m->owner[partner] = s;
 }
 
 /* Looks breadth-first for singles that can each take the next one's partner, the last of which has a free one. */
-static void find_partner(Matching *m, int32_t needy)
+static void find_partner(PartnerMatching *m, int32_t needy)
 {
     const AnalysisInput *a = m->singles->input;
     int32_t single[LONGEST_SEARCH], taker[LONGEST_SEARCH], queued = 1;
@@ -137,7 +137,7 @@ static void find_partner(Matching *m, int32_t needy)
 
 static void delay_range(Worker *worker, void *argument, int32_t first, int32_t end)
 {
-    const Matching *m = argument;
+    const PartnerMatching *m = argument;
     const AnalysisInput *a = m->singles->input;
     int32_t *front_of = m->singles->front_of;
 
@@ -159,13 +159,13 @@ void delay_to_partners(Worker *worker, const Singles *singles)
     const AnalysisInput *a = singles->input;
     int32_t count = singles->count, grain = grain_for(a->rows, a->start[a->rows]);
     ScratchMark mark = team_mark(worker);
-    Matching m = {.singles = singles,
-                  .owner = filled_array(worker, a->rows, FREE),
-                  .largest = SCRATCH_ARRAY(worker, float, count),
-                  .choice = team_scratch(worker, count, sizeof *m.choice),
-                  .partner = SCRATCH_ARRAY(worker, int32_t, count),
-                  .searched_for = SCRATCH_ARRAY(worker, int32_t, count),
-                  .search_budget = 4LL * a->start[a->rows]};
+    PartnerMatching m = {.singles = singles,
+                         .owner = filled_array(worker, a->rows, FREE),
+                         .largest = SCRATCH_ARRAY(worker, float, count),
+                         .choice = team_scratch(worker, count, sizeof *m.choice),
+                         .partner = SCRATCH_ARRAY(worker, int32_t, count),
+                         .searched_for = SCRATCH_ARRAY(worker, int32_t, count),
+                         .search_budget = 4LL * a->start[a->rows]};
 
     team_for(worker, count, grain, make_choices, &m);
     for (int32_t s = 0; s < count; s++) {

@@ -11,8 +11,14 @@ enum {
     BUCKETS = 128,
     BUCKET_OF_NO_GAIN = 96
 };
-#define MOST_PASSES 8
-#define LARGEST_SIDE (70 / 100.0)
+enum {
+    MOST_PASSES = 8,
+    LEAST_PATIENCE = 8,
+    MOST_PATIENCE = 500,
+    SMALL_GRAPH = 1000
+};
+/* No side grows past this share of the weight. Passes go on while they bring the cost down to this share of it. */
+static const double LARGEST_SIDE = 0.7, USEFUL_GAIN = 0.995;
 
 /* A vertex of the separator, in a circular list of those with about the same gain. */
 typedef struct {
@@ -29,14 +35,15 @@ typedef struct {
     int shift, top;
 } Refinement;
 
-/* The separator's weight over the product of the sides', with a steep penalty where one side is very small. */
+/* The separator's weight over the product of the sides', where neither is four times the other. Any such bisection
+ * beats a lopsided one, which keeps the tree shallow. */
 static inline double cost_of(const int32_t weight[3])
 {
     double small = smaller(weight[0], weight[1]), large = larger(weight[0], weight[1]);
 
     if (4 * small >= large)
         return weight[SEPARATOR] / (small * large);
-    return small > 0 ? weight[SEPARATOR] * large / (16 * small * small * small) : INFINITY;
+    return small > 0 ? 1e9 * weight[SEPARATOR] / (small * small * small) * large : INFINITY;
 }
 
 double bisection_cost(const Bisection *bisection)
@@ -158,8 +165,8 @@ static void go_back(Refinement *r, int32_t kept, int shrinking)
     r->logged = 0;
 }
 
-/* Whether it found a better bisection. It gives up after `patience` moves without one. */
-static bool push_separator(Refinement *r, int growing, int32_t patience)
+/* Gives up after `patience` moves without a better bisection. */
+static void push_separator(Refinement *r, int growing, int32_t patience)
 {
     Bisection *b = r->bisection;
     const Graph *graph = &r->graph;
@@ -189,7 +196,6 @@ static bool push_separator(Refinement *r, int growing, int32_t patience)
         }
     }
     go_back(r, kept, shrinking);
-    return kept > 0;
 }
 
 static Refinement start_refinement(Worker *worker, const Graph *graph, Bisection *b)
@@ -203,6 +209,7 @@ static Refinement start_refinement(Worker *worker, const Graph *graph, Bisection
                     .freed = SCRATCH_ARRAY(worker, int32_t, n),
                     .top = -1};
 
+    /* A vertex of mean weight spans at most 8 buckets. */
     while (mean_weight >> r.shift > 7)
         r.shift++;
     for (int32_t head = n; head < n + BUCKETS; head++)
@@ -210,14 +217,18 @@ static Refinement start_refinement(Worker *worker, const Graph *graph, Bisection
     return r;
 }
 
+/* Makes one pass each way at least. */
 static void alternate_passes(Refinement *r, int growing)
 {
-    for (int pass = 0, failures = 0; pass < MOST_PASSES && failures < 2; pass++, growing = !growing) {
-        int32_t patience = smaller(8 + r->bisection->members * 300 / 100, 500);
+    int sweeps = r->graph.vertices > SMALL_GRAPH ? 3 : 1;
+
+    for (int pass = 0; pass < MOST_PASSES; pass++, growing = !growing) {
         double before = bisection_cost(r->bisection);
 
-        push_separator(r, growing, patience);
-        failures = bisection_cost(r->bisection) < before * (995 / 1000.0) ? 0 : failures + (pass ? 2 : 1);
+        push_separator(r, growing,
+                       smaller(LEAST_PATIENCE + sweeps * smaller(r->bisection->members, MOST_PATIENCE), MOST_PATIENCE));
+        if (pass > 0 && bisection_cost(r->bisection) >= USEFUL_GAIN * before)
+            break;
     }
 }
 

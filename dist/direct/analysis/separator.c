@@ -4,10 +4,12 @@
 #include <math.h>
 #include <string.h>
 
+/* Tries part ways at a graph that is so many times smaller than the finest. */
 enum {
-    MOST_TRIES = 16
+    MOST_TRIES = 16,
+    COARSEST = 100,
+    TRY_REDUCTION = 12
 };
-#define COARSEST 100
 
 static Bisection new_bisection(Worker *worker, int32_t vertices)
 {
@@ -24,7 +26,7 @@ static void copy_bisection(Bisection *to, const Bisection *from, int32_t vertice
 }
 
 /* Carries a bisection from one level of the ladder to a finer one. */
-static Bisection refine_upward(Worker *worker, const Ladder *ladder, int from, int to, Bisection coarse)
+static Bisection refine_upward(Worker *worker, const GraphLadder *ladder, int from, int to, Bisection coarse)
 {
     for (int level = from - 1; level >= to; level--) {
         const int32_t *coarse_of = ladder->coarse_of[level];
@@ -45,22 +47,13 @@ static Bisection refine_upward(Worker *worker, const Ladder *ladder, int from, i
     return coarse;
 }
 
-static Bisection bisect_coarsest(Worker *worker, const Ladder *ladder, uint32_t seed)
+static Bisection bisect_coarsest(Worker *worker, const GraphLadder *ladder, uint32_t seed)
 {
     const Graph *graph = &ladder->graph[ladder->last];
-    Bisection best = new_bisection(worker, graph->vertices), next = new_bisection(worker, graph->vertices);
+    Bisection bisection = new_bisection(worker, graph->vertices);
 
-    for (int k = 0; k < 1; k++) {
-        grow_bisection(worker, graph, ladder->total_weight, (int32_t)(scramble(seed * 16 + k) % graph->vertices),
-                       &next);
-        if (k == 0 || bisection_cost(&next) < bisection_cost(&best)) {
-            Bisection spare = best;
-
-            best = next;
-            next = spare;
-        }
-    }
-    return best;
+    grow_bisection(worker, graph, ladder->total_weight, (int32_t)(scramble(seed) % graph->vertices), &bisection);
+    return bisection;
 }
 
 /* Bisections of one graph, each through a coarsening of its own. */
@@ -73,7 +66,7 @@ typedef struct {
 static void try_once(Worker *worker, void *argument, int32_t try, int32_t end)
 {
     Tries *tries = argument;
-    Ladder ladder = {.graph = {*tries->graph}, .total_weight = tries->total_weight};
+    GraphLadder ladder = {.graph = {*tries->graph}, .total_weight = tries->total_weight};
 
     (void)end;
     extend_ladder(worker, &ladder, COARSEST, try);
@@ -81,7 +74,7 @@ static void try_once(Worker *worker, void *argument, int32_t try, int32_t end)
     copy_bisection(&tries->result[try], &found, tries->graph->vertices);
 }
 
-static Bisection best_of_tries(Worker *worker, const Ladder *ladder, int count)
+static Bisection best_of_tries(Worker *worker, const GraphLadder *ladder, int count)
 {
     Tries tries = {.graph = &ladder->graph[ladder->last], .total_weight = ladder->total_weight};
     int best = 0;
@@ -129,7 +122,7 @@ static int32_t label_components(Worker *worker, const Graph *graph, int64_t smal
     return parts;
 }
 
-static void project_parts(const Ladder *ladder, const int32_t *coarsest_part, int32_t *part)
+static void project_parts(const GraphLadder *ladder, const int32_t *coarsest_part, int32_t *part)
 {
     for (int32_t v = 0; v < ladder->graph[0].vertices; v++) {
         int32_t u = v;
@@ -142,10 +135,10 @@ static void project_parts(const Ladder *ladder, const int32_t *coarsest_part, in
 
 int32_t coarsest_size(int32_t vertices, int tries)
 {
-    return tries > 1 ? larger(COARSEST, vertices / 30) : COARSEST;
+    return tries > 1 ? larger(COARSEST, vertices / 12) : COARSEST;
 }
 
-int32_t find_parts(Worker *worker, const Ladder *ladder, int32_t small_part, int tries, int32_t *part)
+int32_t find_parts(Worker *worker, const GraphLadder *ladder, int32_t small_part, int tries, int32_t *part)
 {
     int32_t n = ladder->graph[0].vertices;
     ScratchMark mark = team_mark(worker);

@@ -29,14 +29,14 @@ typedef struct {
     int32_t *coarse_of[MOST_LEVELS];
     int last;
     int32_t total_weight;
-} Ladder;
+} GraphLadder;
 
 /* Both add levels, on the worker's stack. This one goes on until one has at most so many vertices, or hardly shrinks.
  */
-void extend_ladder(Worker *worker, Ladder *ladder, int32_t vertices, uint32_t seed);
+void extend_ladder(Worker *worker, GraphLadder *ladder, int32_t vertices, uint32_t seed);
 /* Takes them from the ladder of a larger graph, which is far quicker. `cluster` maps the vertices of graph[0] to those
  * of whole->graph[1], and becomes coarse_of[0]. */
-void inherit_ladder(Worker *worker, Ladder *ladder, const Ladder *whole, int32_t *cluster, int32_t vertices);
+void inherit_ladder(Worker *worker, GraphLadder *ladder, const GraphLadder *whole, int32_t *cluster, int32_t vertices);
 
 /* Less is better. It is infinite if a side is empty. */
 double bisection_cost(const Bisection *bisection);
@@ -49,6 +49,6 @@ int32_t coarsest_size(int32_t vertices, int tries);
 /* Gives each vertex of graph[0] a part, or -1 if it is in the separator, and returns the number of parts. No edge joins
  * two parts. If the coarsest graph is not connected there is no separator, and small components are packed into parts
  * of about `small_part` vertices. It returns 1 if it finds no useful cut. More tries give a better one. */
-int32_t find_parts(Worker *worker, const Ladder *ladder, int32_t small_part, int tries, int32_t *part);
+int32_t find_parts(Worker *worker, const GraphLadder *ladder, int32_t small_part, int tries, int32_t *part);
 
 #endif

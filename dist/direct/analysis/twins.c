@@ -6,6 +6,7 @@ typedef struct {
     const int32_t *mate;
     uint32_t *hash;
     int32_t *twin;
+    atomic_int found;
 } TwinSearch;
 
 static void hash_rows(Worker *worker, void *argument, int32_t first, int32_t end)
@@ -41,8 +42,9 @@ static bool are_twins(const Graph *pattern, int32_t i, int32_t j)
 
 static void match_rows(Worker *worker, void *argument, int32_t first, int32_t end)
 {
-    const TwinSearch *s = argument;
+    TwinSearch *s = argument;
     const Graph *pattern = s->pattern;
+    int32_t found = 0;
 
     (void)worker;
     for (int32_t i = first; i < end; i++) {
@@ -56,10 +58,21 @@ static void match_rows(Worker *worker, void *argument, int32_t first, int32_t en
                 break;
             if (s->hash[j] == s->hash[i] && !(s->mate && s->mate[j] >= 0) && are_twins(pattern, i, j)) {
                 s->twin[i] = j;
+                found++;
                 break;
             }
         }
     }
+    atomic_fetch_add(&s->found, found);
+}
+
+static void forget_twins(Worker *worker, void *argument, int32_t first, int32_t end)
+{
+    int32_t *twin = argument;
+
+    (void)worker;
+    for (int32_t i = first; i < end; i++)
+        twin[i] = i;
 }
 
 int32_t *find_twins(Worker *worker, const Graph *pattern, const int32_t *mate)
@@ -67,10 +80,13 @@ int32_t *find_twins(Worker *worker, const Graph *pattern, const int32_t *mate)
     int32_t rows = pattern->vertices, grain = grain_for(rows, pattern->start[rows]);
     int32_t *twin = SCRATCH_ARRAY(worker, int32_t, rows);
     ScratchMark mark = team_mark(worker);
-    TwinSearch s = {pattern, mate, SCRATCH_ARRAY(worker, uint32_t, rows), twin};
+    TwinSearch s = {pattern, mate, SCRATCH_ARRAY(worker, uint32_t, rows), twin, 0};
 
     team_for(worker, rows, grain, hash_rows, &s);
     team_for(worker, rows, grain, match_rows, &s);
+    /* A few twins do not pay for a merged copy of the graph. */
+    if (atomic_load(&s.found) < rows / 50)
+        team_for(worker, rows, 8 * GRAIN, forget_twins, twin);
     team_release(worker, mark);
     return twin;
 }
