@@ -1,4 +1,4 @@
-/* The direct solver's analysis, against a plain symbolic elimination. It uses no ranks, so only the first one works. */
+/* The direct solver's analysis, against a plain symbolic elimination. It uses no ranks, so rank 0 does the work. */
 #include "dist/direct/analysis/analysis.h"
 #include "dist/host/threads.h"
 #include "tests/dist/check.h"
@@ -311,7 +311,7 @@ static void large_trees_are_shallow_and_ignore_threads(Group *group)
             weaken(&s, 5);
         FrontTree tree = analyse(&s, &report);
         int32_t levels = check_tree(&s, &tree, &report);
-        CHECK(levels <= 45 && tree.fronts <= s.rows / 5, "shape %d: %d levels, %d fronts", k, levels, tree.fronts);
+        CHECK(levels <= 25 && tree.fronts <= s.rows / 5, "shape %d: %d levels, %d fronts", k, levels, tree.fronts);
         for (s.input.threads = 2; s.input.threads <= 7; s.input.threads += 5) {
             FrontTree other = analyse(&s, &report);
 
@@ -328,7 +328,7 @@ static void grids_fill_little(Group *group)
         RowRule *shape;
         int32_t rows;
         int64_t bound;
-    } grids[] = {{plane, 40000, 1250000}, {cube, 27000, 5200000}};
+    } grids[] = {{plane, 40000, 1200000}, {cube, 27000, 5200000}};
 
     for (int k = 0; group->rank == 0 && k < 2; k++) {
         TestPattern s;

@@ -8,7 +8,7 @@ typedef struct {
     int32_t tiny; /* siblings with fewer pivots may share a front */
 } Overhead;
 
-static const Overhead ON_GPU = {64, 0.02f, 16}, ON_CPU = {48, 0.02f, 8};
+static const Overhead ON_GPU = {52, 0.02f, 16}, ON_CPU = {48, 0.02f, 8};
 
 /* A front with more pivots takes a GPU several steps. */
 enum {

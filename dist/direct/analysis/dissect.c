@@ -218,7 +218,7 @@ static void order_part(Worker *worker, void *argument, int32_t first, int32_t en
 /* Most of the work of a factorisation is in the separators of the largest domains, so they get more tries. */
 static int tries_for(const Domain *domain)
 {
-    return domain->vertices > larger(2000, domain->dissection->vertices / 50) ? 4 : 1;
+    return domain->vertices > larger(SMALL_GRAPH, domain->dissection->vertices / 24) ? 4 : 1;
 }
 
 /* Leaves the domain's first clusters in its copy of the graph, for its parts to inherit. */

@@ -18,7 +18,7 @@ typedef struct {
     int32_t *edge_weight; /* NULL but in coarse graphs */
 } Graph;
 
-#define EACH_NEIGHBOUR(k, graph, v) for (int32_t k = (graph)->start[v], k##_end = (graph)->end[v]; k < k##_end; k++)
+#define EACH_NEIGHBOUR(k, graph, v) for (int32_t k = (graph)->start[v], k##_end = (graph)->end[v]; (k) < k##_end; (k)++)
 
 static inline int32_t smaller(int32_t a, int32_t b)
 {

@@ -14,7 +14,7 @@ enum {
 enum {
     MOST_PASSES = 8,
     LEAST_PATIENCE = 8,
-    MOST_PATIENCE = 500,
+    MOST_PATIENCE = 1500,
     SMALL_GRAPH = 1000
 };
 /* No side grows past this share of the weight. Passes go on while they bring the cost down to this share of it. */

@@ -135,7 +135,7 @@ static void project_parts(const GraphLadder *ladder, const int32_t *coarsest_par
 
 int32_t coarsest_size(int32_t vertices, int tries)
 {
-    return tries > 1 ? larger(COARSEST, vertices / 12) : COARSEST;
+    return tries > 1 ? larger(COARSEST, vertices / TRY_REDUCTION) : COARSEST;
 }
 
 int32_t find_parts(Worker *worker, const GraphLadder *ladder, int32_t small_part, int tries, int32_t *part)
