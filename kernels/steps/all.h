@@ -2,8 +2,10 @@
 #ifndef KERNELS_STEPS_ALL_H
 #define KERNELS_STEPS_ALL_H
 
+#include "kernels/steps/amg_adapt.h"
 #include "kernels/steps/amg_aggregation.h"
 #include "kernels/steps/amg_classical.h"
+#include "kernels/steps/amg_factor.h"
 #include "kernels/steps/amg_level.h"
 #include "kernels/steps/array.h"
 #include "kernels/steps/assembly.h"
@@ -12,6 +14,7 @@
 #include "kernels/steps/factors.h"
 #include "kernels/steps/gmres.h"
 #include "kernels/steps/krylov.h"
+#include "kernels/steps/nodes.h"
 #include "kernels/steps/operations.h"
 #include "kernels/steps/precond.h"
 #include "kernels/steps/quality.h"
@@ -22,8 +25,10 @@
 
 // clang-format off
 #define ALL_STEPS(...) \
+    AMG_ADAPT_STEPS(__VA_ARGS__) \
     AMG_AGGREGATION_STEPS(__VA_ARGS__) \
     AMG_CLASSICAL_STEPS(__VA_ARGS__) \
+    AMG_FACTOR_STEPS(__VA_ARGS__) \
     AMG_LEVEL_STEPS(__VA_ARGS__) \
     ARRAY_STEPS(__VA_ARGS__) \
     ASSEMBLY_STEPS(__VA_ARGS__) \
@@ -33,6 +38,7 @@
     FACTORS_STEPS(__VA_ARGS__) \
     GMRES_STEPS(__VA_ARGS__) \
     KRYLOV_STEPS(__VA_ARGS__) \
+    NODES_STEPS(__VA_ARGS__) \
     PRECOND_STEPS(__VA_ARGS__) \
     QUALITY_STEPS(__VA_ARGS__) \
     ROWS_STEPS(__VA_ARGS__) \

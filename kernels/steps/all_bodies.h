@@ -2,8 +2,10 @@
 #ifndef KERNELS_STEPS_ALL_BODIES_H
 #define KERNELS_STEPS_ALL_BODIES_H
 
+#include "kernels/steps/amg_adapt_body.h"
 #include "kernels/steps/amg_aggregation_body.h"
 #include "kernels/steps/amg_classical_body.h"
+#include "kernels/steps/amg_factor_body.h"
 #include "kernels/steps/amg_level_body.h"
 #include "kernels/steps/array_body.h"
 #include "kernels/steps/assembly_body.h"
@@ -12,6 +14,7 @@
 #include "kernels/steps/factors_body.h"
 #include "kernels/steps/gmres_body.h"
 #include "kernels/steps/krylov_body.h"
+#include "kernels/steps/nodes_body.h"
 #include "kernels/steps/operations_body.h"
 #include "kernels/steps/precond_body.h"
 #include "kernels/steps/quality_body.h"

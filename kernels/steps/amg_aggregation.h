@@ -4,6 +4,10 @@
 
 #include "kernels/csr.h"
 
+enum {
+    MAX_MODES = 32
+};
+
 /* A node's mark. An undecided node has a priority between the last two instead. */
 enum {
     NODE_ISOLATED = -1,
@@ -17,15 +21,14 @@ typedef struct {
     uint8_t *strong;
 } NodeGraph;
 
+/* In teams. The entries' magnitudes once the diagonal is 1. Where a row's others then add up to next to nothing, as
+ * with a penalty or a row of the identity, it is `held`: the smoother solves it, and coarse levels leave it at zero. */
 struct entry_sizes {
     double *sizes;
-    const void *values;
-};
-
-/* For each row: a 1 in its node's column. */
-struct node_indicator {
-    Csr e;
-    int32_t block;
+    uint8_t *held;
+    Csr a;
+    const double *unit_scale;
+    int32_t shift;
 };
 
 struct node_diagonal {
@@ -73,24 +76,29 @@ struct join_aggregate {
 /* A row of the tentative prolongator holds its `count` near-null values, in its aggregate's columns. */
 struct tentative_lengths {
     int32_t *lengths;
-    const int64_t *aggregate;
-    int32_t block, count;
+    const int64_t *aggregate; /* of each row */
+    const uint8_t *held;
+    int32_t count;
 };
 
+/* Any further modes go to `spare`, which has the same pattern. */
 struct tentative_entries {
     Csr t;
+    void *spare;
     int64_t *global_column;
     const int64_t *aggregate;
     Dense modes;
-    int32_t block, count;
+    int32_t count, mode_count;
 };
 
-/* For each aggregate: orthonormalises its `count` rows of the transposed prolongator, which have one pattern. The
- * factors are the coarse near-null vectors, which start as zeros. A row that depends on earlier ones becomes zero. */
+/* In teams, for each aggregate: orthonormalises its `count` rows of the transposed prolongator, which have one pattern.
+ * The factors are the coarse near-null vectors, which start as zeros. A row that depends on earlier ones becomes zero.
+ * Each row from `fixed` on is made from the mode that has most left, the spare ones included. */
 struct orthonormalize_aggregate {
     Csr transposed;
+    void *spare;
     Dense coarse_modes;
-    int32_t count;
+    int32_t count, mode_count, fixed, shift;
 };
 
 /* M = I - weight A / diagonal, with the weak entries of A added to its diagonal. Without `strong`, none is weak. */
@@ -111,12 +119,13 @@ struct jacobi_entries {
 struct rigid_modes {
     Dense modes, coordinates;
     ScalarType coordinate_type;
-    int32_t block, first_unknown;
+    const int32_t *unknown; /* NULL for a block of 1 */
+    int32_t block;
 };
 
 // clang-format off
 #define AMG_AGGREGATION_STEPS(INDEX, TYPED, COLUMNS, SUMS, MAXIMA) \
-    TYPED(entry_sizes) INDEX(node_indicator) INDEX(node_diagonal) INDEX(node_strength) INDEX(spread_largest) \
+    TYPED(entry_sizes) INDEX(node_diagonal) INDEX(node_strength) INDEX(spread_largest) \
     INDEX(choose_roots) INDEX(number_roots) INDEX(join_aggregate) INDEX(tentative_lengths) TYPED(tentative_entries) \
     TYPED(orthonormalize_aggregate) INDEX(jacobi_lengths) TYPED(jacobi_entries) COLUMNS(rigid_modes)
 // clang-format on

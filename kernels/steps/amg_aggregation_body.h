@@ -3,17 +3,19 @@
 #define KERNELS_STEPS_AMG_AGGREGATION_BODY_H
 
 #include "kernels/steps/amg_aggregation.h"
-#include "kernels/steps/element.h"
+#include "kernels/steps/team.h"
 
-STEP void entry_sizes_step(const struct entry_sizes *a, int64_t p)
+STEP void entry_sizes_step(const struct entry_sizes *a, int64_t element)
 {
-    a->sizes[p] = magnitude(((const Scalar *)a->values)[p]);
-}
+    Team team = team_of(element, a->shift);
+    double sum = 0;
 
-STEP void node_indicator_step(const struct node_indicator *a, int64_t row)
-{
-    a->e.column[row] = (int32_t)row / a->block;
-    ((double *)a->e.values)[row] = 1;
+    for (int32_t p = a->a.start[team.row] + team.member, end = a->a.start[team.row + 1]; p < end; p += team.size)
+        sum += a->sizes[p] =
+            magnitude(((const Scalar *)a->a.values)[p]) * a->unit_scale[team.row] * a->unit_scale[a->a.column[p]];
+    sum = team_sum(team, sum);
+    if (team.member == 0)
+        a->held[team.row] = sum < 1.03;
 }
 
 STEP void node_diagonal_step(const struct node_diagonal *a, int64_t node)
@@ -96,51 +98,109 @@ STEP void join_aggregate_step(const struct join_aggregate *a, int64_t node)
 
 STEP void tentative_lengths_step(const struct tentative_lengths *a, int64_t row)
 {
-    a->lengths[row] = a->aggregate[(int32_t)row / a->block] < 0 ? 0 : a->count;
+    a->lengths[row] = a->aggregate[row] < 0 || a->held[row] ? 0 : a->count;
 }
 
 STEP void tentative_entries_step(const struct tentative_entries *a, int64_t row)
 {
     for (int32_t p = a->t.start[row], j = 0; p < a->t.start[row + 1]; p++, j++) {
-        a->global_column[p] = a->aggregate[(int32_t)row / a->block] * a->count + j;
+        a->global_column[p] = a->aggregate[row] * a->count + j;
         ((Scalar *)a->t.values)[p] = column_of(a->modes, j)[row];
+        if (a->spare)
+            ((Scalar *)a->spare)[p] =
+                a->count + j < a->mode_count ? column_of(a->modes, a->count + j)[row] : from_real(0);
     }
 }
 
-STEP Scalar short_dot(const Scalar *x, const Scalar *y, int32_t length)
+/* One aggregate's part of each mode. Every member of the team works on its own elements. */
+typedef struct {
+    Team team;
+    Scalar *kept, *spare;
+    int32_t count, length;
+} LocalModes;
+
+STEP Scalar *local_mode(const LocalModes *m, int32_t j)
 {
+    return j < m->count ? m->kept + (int64_t)j * m->length : m->spare + (int64_t)(j - m->count) * m->length;
+}
+
+STEP Scalar local_dot(const LocalModes *m, int32_t j, int32_t k)
+{
+    const Scalar *x = local_mode(m, j), *y = local_mode(m, k);
     Wide sum = make_wide(0, 0);
 
-    for (int32_t i = 0; i < length; i++)
+    for (int32_t i = m->team.member; i < m->length; i += m->team.size)
         sum += inner(x[i], y[i]);
-    return from_wide(sum);
+
+    double re = team_sum(m->team, wide_real(sum)), im = IS_COMPLEX ? team_sum(m->team, wide_imaginary(sum)) : 0;
+
+    return from_wide(make_wide(re, im));
+}
+
+/* Takes the unit vector j out of mode k, and adds its factor to *factor. */
+STEP void take_out(const LocalModes *m, int32_t j, int32_t k, Scalar *factor)
+{
+    Scalar overlap = local_dot(m, j, k), *unit = local_mode(m, j), *mode = local_mode(m, k);
+
+    for (int32_t i = m->team.member; i < m->length; i += m->team.size)
+        mode[i] -= overlap * unit[i];
+    if (m->team.member == 0)
+        *factor += overlap;
+}
+
+/* Swaps the longest of the modes from j on into place j, and returns where it was. */
+STEP int32_t bring_longest(const LocalModes *m, int32_t j, int32_t mode_count)
+{
+    int32_t longest = j;
+    double most = 0;
+
+    for (int32_t k = j; k < mode_count; k++) {
+        double square = real_part(local_dot(m, k, k));
+
+        longest = square > most ? k : longest;
+        most = fmax(most, square);
+    }
+
+    Scalar *x = local_mode(m, j), *y = local_mode(m, longest);
+
+    for (int32_t i = m->team.member; i < m->length; i += m->team.size) {
+        Scalar old = x[i];
+
+        x[i] = y[i];
+        y[i] = old;
+    }
+    return longest;
 }
 
 /* Gram-Schmidt, twice over, because a rotation far from the origin is nearly a translation. */
-STEP void orthonormalize_aggregate_step(const struct orthonormalize_aggregate *a, int64_t aggregate)
+STEP void orthonormalize_aggregate_step(const struct orthonormalize_aggregate *a, int64_t element)
 {
-    int64_t first = aggregate * a->count;
-    int32_t length = a->transposed.start[first + 1] - a->transposed.start[first];
-    Scalar *rows = (Scalar *)a->transposed.values + a->transposed.start[first];
+    Team team = team_of(element, a->shift);
+    int32_t first = team.row * a->count, begin = a->transposed.start[first], which[MAX_MODES];
+    LocalModes m = {team, (Scalar *)a->transposed.values + begin, a->spare ? (Scalar *)a->spare + begin : NULL,
+                    a->count, a->transposed.start[first + 1] - begin};
+    double before[MAX_MODES];
 
+    for (int32_t j = 0; j < a->mode_count; j++) {
+        which[j] = j;
+        before[j] = real_part(local_dot(&m, j, j));
+    }
     for (int32_t j = 0; j < a->count; j++) {
-        Scalar *own = rows + (int64_t)j * length, *factors = column_of(a->coarse_modes, j) + first;
-        double before = real_part(short_dot(own, own, length));
+        int32_t from = j < a->fixed ? j : bring_longest(&m, j, a->mode_count), mode = which[from];
+        Scalar *own = local_mode(&m, j), *factors = column_of(a->coarse_modes, mode) + first;
 
-        for (int32_t turn = 0; turn < 2 * j; turn++) {
-            const Scalar *earlier = rows + (int64_t)(turn % j) * length;
-            Scalar overlap = short_dot(earlier, own, length);
+        which[from] = which[j];
+        for (int32_t k = 0; k < j; k++)
+            take_out(&m, k, j, &factors[k]);
 
-            factors[turn % j] += overlap;
-            for (int32_t i = 0; i < length; i++)
-                own[i] -= overlap * earlier[i];
-        }
+        double after = real_part(local_dot(&m, j, j)), norm = after > 1e-20 * before[mode] ? sqrt(after) : 0;
 
-        double after = real_part(short_dot(own, own, length)), norm = after > 1e-20 * before ? sqrt(after) : 0;
-
-        factors[j] = from_real(norm);
-        for (int32_t i = 0; i < length; i++)
+        if (team.member == 0)
+            factors[j] = from_real(norm);
+        for (int32_t i = team.member; i < m.length; i += team.size)
             own[i] = norm > 0 ? own[i] / (Real)norm : from_real(0);
+        for (int32_t k = j + 1; k < a->mode_count; k++)
+            take_out(&m, j, k, column_of(a->coarse_modes, which[k]) + first + j);
     }
 }
 
@@ -182,8 +242,7 @@ STEP void jacobi_entries_step(const struct jacobi_entries *a, int64_t row)
 /* Rotation r turns axis r towards the next one. */
 STEP void rigid_modes_step(const struct rigid_modes *a, int64_t row, int column)
 {
-    int32_t unknown = (a->first_unknown + (int32_t)row) % a->block, from = column - a->block,
-            towards = (from + 1) % a->block;
+    int32_t unknown = a->unknown ? a->unknown[row] : 0, from = column - a->block, towards = (from + 1) % a->block;
     double value = column == unknown;
 
     if (from >= 0 && (unknown == from || unknown == towards)) {

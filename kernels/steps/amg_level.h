@@ -43,6 +43,31 @@ struct smoother_weights {
     double of_diagonal, of_sum;
 };
 
+/* 1 / sqrt(|d|), or 0 */
+struct unit_scales {
+    double *unit_scale;
+    const void *diagonal;
+};
+
+/* Counts of rows whose values no longer fit the flags of their strong couplings. */
+enum {
+    DRIFT_WEAKENED,  /* a flagged coupling is under a quarter of the threshold */
+    DRIFT_CUT,       /* under a thousandth of it */
+    DRIFT_ISOLATION, /* the row was held by its diagonal and no longer is, or the reverse */
+    DRIFT_COUNTS
+};
+
+/* In teams. Without `counts` it writes the flags instead. With `by_sign`, the type is real and the flags are those of
+ * find_strong. */
+struct watch_couplings {
+    Csr a;
+    const void *diagonal;
+    uint8_t *strong;
+    int32_t *counts;
+    double threshold;
+    int32_t by_sign, shift;
+};
+
 /* coarse[i] = the sum of |r(i, j)|^2 fine[j] */
 struct coarse_bulk {
     double *coarse;
@@ -85,24 +110,26 @@ struct first_sweep {
     double factor;
 };
 
-/* b = r / size, for r in double precision and each column's own size, and then the first sweep. */
+/* b = scale r / size, for r in double precision and each column's own size, and then the first sweep. */
 struct enter_cycle {
     struct first_sweep sweep;
     Dense r;
     const Number *sizes;
+    const double *scale; /* of each row, or NULL */
 };
 
-/* z = size x, for z in double precision. */
+/* z = size scale x, for z in double precision. */
 struct leave_cycle {
     Dense z, x;
     const Number *sizes;
+    const double *scale;
 };
 
 // clang-format off
 #define AMG_LEVEL_STEPS(INDEX, TYPED, COLUMNS, SUMS, MAXIMA) \
     TYPED(level_rows) MAXIMA(level_extremes, EXTREME_COUNT) TYPED(smoother_weights) TYPED(coarse_bulk) \
     COLUMNS(random_vector) TYPED(dense_from_rows) TYPED(invert_pivot) INDEX(dense_columns) COLUMNS(first_sweep) \
-    COLUMNS(enter_cycle) COLUMNS(leave_cycle)
+    COLUMNS(enter_cycle) COLUMNS(leave_cycle) TYPED(unit_scales) TYPED(watch_couplings)
 // clang-format on
 
 #endif

@@ -3,7 +3,7 @@
 #define KERNELS_STEPS_AMG_LEVEL_BODY_H
 
 #include "kernels/steps/amg_level.h"
-#include "kernels/steps/element.h"
+#include "kernels/steps/team.h"
 
 STEP void level_rows_step(const struct level_rows *a, int64_t row)
 {
@@ -50,6 +50,55 @@ STEP void smoother_weights_step(const struct smoother_weights *a, int64_t row)
     double weight = a->of_sum == 0 || (a->of_diagonal != 0 && by_diagonal < by_sum) ? by_diagonal : by_sum;
 
     ((Scalar *)a->weights)[row] = size > 0 ? from_wide(make_wide(re / size, -im / size) * weight) : from_real(0);
+}
+
+STEP void unit_scales_step(const struct unit_scales *a, int64_t row)
+{
+    double size = magnitude(((const Scalar *)a->diagonal)[row]);
+
+    a->unit_scale[row] = size > 0 ? 1 / sqrt(size) : 0;
+}
+
+/* The size of entry p as a coupling. By sign, it is negative where the entry has the diagonal's sign. */
+STEP double watched_size(const struct watch_couplings *a, int32_t row, int32_t p, Scalar diagonal)
+{
+    Scalar value = ((const Scalar *)a->a.values)[p];
+
+    if (a->a.column[p] == row)
+        return 0;
+    return !a->by_sign ? magnitude(value) : real_part(diagonal) > 0 ? -real_part(value) : real_part(value);
+}
+
+STEP void watch_couplings_step(const struct watch_couplings *a, int64_t element)
+{
+    Team team = team_of(element, a->shift);
+    Scalar diagonal = ((const Scalar *)a->diagonal)[team.row];
+    int32_t first = a->a.start[team.row] + team.member, end = a->a.start[team.row + 1];
+    double largest = 0, sum = 0, weakest = INFINITY, own = magnitude(diagonal);
+
+    for (int32_t p = first; p < end; p += team.size) {
+        double size = watched_size(a, team.row, p, diagonal);
+
+        largest = size > largest ? size : largest;
+        weakest = a->counts && a->strong[p] && size < weakest ? size : weakest;
+        sum += size;
+    }
+    largest = team_largest(team, largest);
+    weakest = -team_largest(team, -weakest);
+    sum = team_sum(team, sum);
+
+    double bound = a->threshold * largest;
+
+    for (int32_t p = first; p < end && !a->counts; p += team.size)
+        a->strong[p] = sum > 0.1 * own && watched_size(a, team.row, p, diagonal) > bound;
+    if (!a->counts || team.member != 0 || own == 0)
+        return;
+    if (weakest < bound / 4)
+        atomic_add(&a->counts[DRIFT_WEAKENED], 1);
+    if (weakest < bound / 1000)
+        a->counts[DRIFT_CUT] = 1;
+    if (weakest == INFINITY ? sum > 0.5 * own : sum < 0.01 * own)
+        a->counts[DRIFT_ISOLATION] = 1;
 }
 
 STEP void coarse_bulk_step(const struct coarse_bulk *a, int64_t row)
@@ -121,7 +170,8 @@ STEP double cycle_scale(const Number *sizes, int column, bool inverse)
 
 STEP void enter_cycle_step(const struct enter_cycle *a, int64_t i, int column)
 {
-    Scalar b = from_wide(((const Wide *)a->r.data)[column * a->r.stride + i] * cycle_scale(a->sizes, column, true));
+    double factor = cycle_scale(a->sizes, column, true) * (a->scale ? a->scale[i] : 1);
+    Scalar b = from_wide(((const Wide *)a->r.data)[column * a->r.stride + i] * factor);
 
     sweep_from_zero(&a->sweep, i, column, b);
     column_of(a->sweep.b, column)[i] = b;
@@ -130,7 +180,7 @@ STEP void enter_cycle_step(const struct enter_cycle *a, int64_t i, int column)
 STEP void leave_cycle_step(const struct leave_cycle *a, int64_t i, int column)
 {
     ((Wide *)a->z.data)[column * a->z.stride + i] =
-        widen(column_of(a->x, column)[i]) * cycle_scale(a->sizes, column, false);
+        widen(column_of(a->x, column)[i]) * (cycle_scale(a->sizes, column, false) * (a->scale ? a->scale[i] : 1));
 }
 
 #endif

@@ -2,7 +2,7 @@
 #include "dist/precond/amg/amg.h"
 
 #define METHODS "auto|classical|aggregation"
-#define SMOOTHERS "bounded|jacobi|l1|chebyshev"
+#define SMOOTHERS "bounded|jacobi|l1|chebyshev|fsai"
 
 static const Parameter PARAMETERS[] = {
     {.key = "amg_method", .choices = METHODS},
@@ -16,31 +16,45 @@ static const Parameter PARAMETERS[] = {
     {.key = "amg_levels", .minimum = 1, .maximum = MAX_LEVELS, .whole = true},
     {.key = "amg_precision", .choices = "auto|full"},
     {.key = "amg_reuse", .choices = "off|on"},
+    {.key = "amg_search", .choices = "off|on"},
     {0},
 };
 
 static AmgOptions read_options(const PrecondInput *input)
 {
     Parameters given = input->parameters;
-    int method = parameter_choice(given, "amg_method", METHODS, 0);
-    bool is_system = scalar_is_complex(input->matrix->type) || input->block_size > 1 || input->near_null;
-    AmgOptions options = {.aggregates = method ? method == 2 : is_system};
+    AmgOptions options = {.method = parameter_choice(given, "amg_method", METHODS, METHOD_AUTO)};
 
-    options.threshold = parameter_number(given, "amg_threshold",
-                                         !options.aggregates     ? 0.25
-                                         : input->block_size > 1 ? 0
-                                                                 : 0.1);
     options.most_entries = (int32_t)parameter_number(given, "amg_entries", 4);
-    options.smoother =
-        parameter_choice(given, "amg_smoother", SMOOTHERS, options.aggregates ? SMOOTHER_CHEBYSHEV : SMOOTHER_BOUNDED);
     options.weight = parameter_number(given, "amg_weight", 0);
-    options.sweeps = (int32_t)parameter_number(given, "amg_sweeps", options.smoother == SMOOTHER_CHEBYSHEV ? 2 : 1);
     options.visits = 1 + parameter_choice(given, "amg_cycle", "v|w", 0);
     options.coarsest = (int32_t)parameter_number(given, "amg_coarsest", 200);
     options.levels = (int32_t)parameter_number(given, "amg_levels", MAX_LEVELS);
     options.allows_single = parameter_choice(given, "amg_precision", "auto|full", 0) == 0;
     options.keeps_structure = parameter_switch(given, "amg_reuse", true);
+    options.searches = parameter_switch(given, "amg_search", true);
     return options;
+}
+
+static Smoother read_smoother(Parameters given, SmootherKind usual)
+{
+    SmootherKind kind = parameter_choice(given, "amg_smoother", SMOOTHERS, (int)usual);
+
+    return (Smoother){kind, (int32_t)parameter_number(given, "amg_sweeps", kind == SMOOTHER_CHEBYSHEV ? 2 : 1)};
+}
+
+void amg_settle_options(Amg *amg, bool is_system, bool needs_fsai)
+{
+    Parameters given = amg->input->parameters;
+    AmgOptions *options = &amg->options;
+
+    options->aggregates = options->method == METHOD_AUTO ? is_system : options->method == METHOD_AGGREGATION;
+
+    SmootherKind usual = options->aggregates ? SMOOTHER_CHEBYSHEV : SMOOTHER_BOUNDED;
+
+    options->threshold = parameter_number(given, "amg_threshold", options->aggregates ? 0.1 : 0.25);
+    options->coarse_smoother = read_smoother(given, usual);
+    options->finest_smoother = read_smoother(given, needs_fsai && options->weight == 0 ? SMOOTHER_FSAI : usual);
 }
 
 static Status amg_refresh(void *state, Error *err)
@@ -48,12 +62,19 @@ static Status amg_refresh(void *state, Error *err)
     Amg *amg = state;
     ScalarType type = amg->input->matrix->type;
 
-    if (scalar_is_complex(type) && !amg->options.aggregates)
+    if (scalar_is_complex(type) && amg->options.method == METHOD_CLASSICAL)
         return fail(err, STATUS_NOT_SOLVED,
                     "AMG: classical coarsening needs a real matrix; use amg_method=aggregation");
+    if (read_smoother(amg->input->parameters, SMOOTHER_BOUNDED).kind == SMOOTHER_FSAI
+        && (scalar_is_complex(type) || !amg->input->diagnosis->hermitian))
+        return fail(err, STATUS_NOT_SOLVED, "AMG: the smoother fsai needs a real symmetric matrix; use another");
+    search_drop(amg);
     hierarchy_drop_values(amg);
-    if (!amg->options.keeps_structure || amg->setup_type != scalar_type_of(scalar_is_complex(type), false))
+    amg->has_coarsened_again = false;
+    if (!amg->options.keeps_structure || amg->was_hermitian != amg->input->diagnosis->hermitian
+        || amg->setup_type != scalar_type_of(scalar_is_complex(type), false))
         hierarchy_drop_structure(amg);
+    amg->was_hermitian = amg->input->diagnosis->hermitian;
     amg->setup_type = scalar_type_of(scalar_is_complex(type), false);
     amg->cycle_type = scalar_type_of(scalar_is_complex(type), scalar_is_single(type) || amg->options.allows_single);
     return STATUS_OK;
@@ -66,6 +87,7 @@ static Status amg_create(const PrecondInput *input, void **state, Error *err)
 
     if (amg) {
         amg->input = input;
+        amg->columns = 1;
         amg->options = read_options(input);
         status = amg_refresh(amg, err);
     }
@@ -77,9 +99,13 @@ static Status amg_advance(void *state, Stage *stage, Error *err)
     Amg *amg = state;
     Work work = work_begin(amg->input->group, err);
 
-    *stage = hierarchy_advance(&work, amg) ? STAGE_DONE : STAGE_MORE;
+    if (amg->is_complete)
+        search_advance(&work, amg);
+    else
+        hierarchy_advance(&work, amg);
+    *stage = amg->is_complete && !search_is_due(amg) ? STAGE_DONE : STAGE_MORE;
     if (*stage == STAGE_DONE)
-        cycle_reserve(&work, amg, amg->columns ? amg->columns : 1);
+        cycle_reserve(&work, amg, amg->columns);
     return work_finish(&work);
 }
 
@@ -90,6 +116,8 @@ static Status amg_reserve(void *state, int32_t columns, Error *err)
 
     if (columns > amg->columns)
         cycle_reserve(&work, amg, columns);
+    if (work_ok(&work) && columns > amg->columns)
+        amg->columns = columns;
     return work_end(&work);
 }
 
@@ -101,13 +129,14 @@ static size_t amg_memory(const void *state)
     size_t bytes = holdings_size(device, &amg->vectors);
 
     for (const Level *level = amg->levels; level < amg->levels + amg->depth; level++) {
-        const Matrix *matrices[] = {level->a, level->p, level->r};
+        const Matrix *matrices[] = {level->a, level->p, level->r, level->factor.g, level->factor.transposed};
 
+        bytes += holdings_size(device, &level->inherited) + holdings_size(device, &level->aggregates.holdings);
         bytes += holdings_size(device, &level->structure) + holdings_size(device, &level->values);
         for (size_t i = 0; i < COUNT_OF(matrices); i++) {
             bool is_finest = i == 0 && level == amg->levels;
 
-            if (matrices[i] && !(is_finest && amg->cycle_type == amg->input->matrix->type))
+            if (matrices[i] && matrices[i] != amg->input->matrix)
                 bytes +=
                     device_size_of(device, matrices[i]->values) + (is_finest ? 0 : pattern_size(matrices[i]->pattern));
         }
@@ -135,14 +164,26 @@ static void amg_describe(const void *state, Notes *notes)
     notes_add(notes, "coarsest_rows", (double)coarsest->row_layout->size);
     notes_add(notes, "coarsest_ranks", coarsest->row_layout->ranks_used);
     notes_add(notes, "cycle_bits", scalar_is_single(amg->cycle_type) ? 32 : 64);
+    if (amg->options.aggregates) {
+        notes_add(notes, "node_unknowns", amg->levels[0].nodes.block);
+        notes_add(notes, "near_null_vectors", amg->coarse_block);
+    }
+    if (amg->scale)
+        notes_add(notes, "rescaled", 1);
+    if (amg->has_coarsened_again)
+        notes_add(notes, "coarsened_again", 1);
 }
 
-/* The coarsest level must be solved, or be all that the levels above it have left to smooth. */
+/* The coarsest level must be solved, or be all that the levels above it have left to smooth. Near-null vectors
+ * that were guessed hold the modes of an island too roughly to show its error. */
 static bool amg_is_strong(const void *state)
 {
     const Amg *amg = state;
 
-    return amg->depth > 0 && (amg->levels[amg->depth - 1].kind == LEVEL_INVERTED || amg->depth < amg->options.levels);
+    bool has_guessed = amg->scale || (amg->levels[0].nodes.block > 1 && !amg->has_given_modes);
+
+    return amg->depth > 0 && !(has_guessed && amg->depth > 1)
+           && (amg->levels[amg->depth - 1].kind == LEVEL_INVERTED || amg->depth < amg->options.levels);
 }
 
 static void amg_destroy(void *state)
@@ -151,6 +192,7 @@ static void amg_destroy(void *state)
 
     if (!amg)
         return;
+    search_drop(amg);
     hierarchy_drop_values(amg);
     hierarchy_drop_structure(amg);
     host_free(amg);

@@ -7,31 +7,47 @@
 
 #include "dist/linear/galerkin.h"
 #include "dist/linear/matrix.h"
+#include "dist/ops/nodes.h"
 #include "dist/precond/precond.h"
+#include "kernels/steps/amg_adapt.h"
+#include "kernels/steps/amg_aggregation.h"
 
 enum {
     MAX_LEVELS = 32,
-    MAX_SWEEPS = 8,
-    MAX_MODES = 32
+    MAX_SWEEPS = 8
 };
 
 typedef enum {
     SMOOTHER_BOUNDED,
     SMOOTHER_JACOBI,
     SMOOTHER_L1,
-    SMOOTHER_CHEBYSHEV
+    SMOOTHER_CHEBYSHEV,
+    SMOOTHER_FSAI
 } SmootherKind;
 
+typedef enum {
+    METHOD_AUTO,
+    METHOD_CLASSICAL,
+    METHOD_AGGREGATION
+} AmgMethod;
+
+typedef struct {
+    SmootherKind kind;
+    int32_t sweeps;
+} Smoother;
+
+/* Those up to `coarse_smoother` wait for amg_settle_options(). */
 typedef struct {
     bool aggregates;
     double threshold;
+    Smoother finest_smoother, coarse_smoother;
+    AmgMethod method;
     int32_t most_entries; /* in a row of the classical prolongator */
-    SmootherKind smoother;
     double weight;
-    int32_t sweeps, visits; /* 1 visit to the coarser level is a V cycle, and 2 a W cycle */
-    int32_t coarsest;       /* the most rows that are inverted */
+    int32_t visits;   /* 1 visit to the coarser level is a V cycle, and 2 a W cycle */
+    int32_t coarsest; /* the most rows that are inverted */
     int32_t levels;
-    bool allows_single, keeps_structure;
+    bool allows_single, keeps_structure, searches;
 } AmgOptions;
 
 /* One sweep: x' = x + momentum (x - the x before) + step weights (b - A x). */
@@ -40,12 +56,29 @@ typedef struct {
 } Sweep;
 
 typedef struct {
-    uint8_t *strong; /* for each entry of A; in aggregation, NULL if all are */
+    uint8_t *strong; /* for each entry of A */
     int32_t *mark;   /* classical: coarse or fine */
     Rows m, q;       /* bare patterns, apart from aggregation's tentative prolongator in q */
     RowsProduct mq;
     Rows p; /* a bare pattern */
 } Transfer;
+
+typedef struct {
+    bool are_chosen;
+    int32_t count;   /* with their root on this rank */
+    int64_t *of_row; /* a global number, or -1 */
+    uint8_t *held;   /* see struct entry_sizes */
+    uint8_t *strong; /* the entries of A that smooth the prolongator; NULL for all */
+    Holdings holdings;
+} Aggregates;
+
+/* G of the smoother `fsai`. */
+typedef struct {
+    Rows rows; /* a bare pattern */
+    Remap to_transposed;
+    Pattern *pattern, *transposed_pattern;
+    Matrix *g, *transposed; /* in the cycle's type */
+} Factor;
 
 typedef enum {
     LEVEL_UNDECIDED,
@@ -56,19 +89,25 @@ typedef enum {
 
 typedef struct {
     LevelKind kind;
-    int32_t block; /* unknowns in a node */
-    Vector modes;  /* aggregation's near-null vectors */
+    Nodes nodes;
+    Vector modes; /* aggregation's near-null vectors */
+    Aggregates aggregates;
+    Factor factor;
+    Holdings inherited; /* the finest level keeps all the above when a search adds to its modes */
+
     Transfer transfer;
     Galerkin galerkin;
     Pattern *a_pattern, *p_pattern, *r_pattern;
     Holdings structure;
 
     Matrix *a, *p, *r; /* in the cycle's type. For LEVEL_INVERTED, p is the inverse */
+    Smoother smoother;
     void *weights;
     Sweep sweeps[MAX_SWEEPS];
     Holdings values;
 
     Vector b, x, spare;
+    Vector residual, halfway; /* for `fsai` */
 } Level;
 
 /* A level's matrix while it is being set up, in double precision. */
@@ -80,13 +119,30 @@ typedef struct {
     double radius;                /* a bound on the eigenvalues of A over its diagonal, or an estimate of the largest */
 } LevelMatrix;
 
+/* See search.c. */
+typedef struct {
+    int32_t width, iterations;
+    Vector basis, product; /* see SEARCH_BASIS; A times it */
+    const double *diagonal;
+    double values[SEARCH_WIDTH];
+    double fall; /* the largest ratio of a wanted vector's last value to its new one */
+    Holdings holdings;
+} Search;
+
 typedef struct {
     const PrecondInput *input;
     AmgOptions options;
     ScalarType setup_type, cycle_type;
     int32_t depth; /* the levels that are ready for the current values */
     Level levels[MAX_LEVELS];
-    int sign; /* of the finest diagonal; 0 if it has both */
+    int sign;             /* of the finest diagonal; 0 if it has both */
+    void *scale;          /* in the matrix's type, or NULL. The levels are those of diag(scale) A diag(scale) */
+    int32_t coarse_block; /* the unknowns of an aggregate. It takes the first `fixed_modes`, and picks among the rest */
+    int32_t fixed_modes;
+    bool has_given_modes, has_searched, is_complete;
+    bool was_hermitian;       /* the matrix that the structure was made for */
+    bool has_coarsened_again; /* for the current values */
+    Search search;
 
     void *next_values; /* from one stage to the next */
     double *next_bulk;
@@ -99,10 +155,30 @@ typedef struct {
 
 /* The functions below that take a Work are collective. */
 
-/* Sets up level amg->depth. True if the hierarchy is complete. */
-bool hierarchy_advance(Work *work, Amg *amg);
+/* Completes the options with what suits the matrix, where the user has not chosen. */
+void amg_settle_options(Amg *amg, bool is_system, bool needs_fsai);
+
+/* Before anything else is done with the finest level. For a new structure it finds the nodes and settles the options.
+ * True if it has set amg->scale and scaled a's values. */
+bool survey_finest(Work *work, Amg *amg, LevelMatrix *a);
+
+/* A complete hierarchy may be due a search, in several stages. That may drop it, to be made anew with more modes. */
+bool search_is_due(const Amg *amg);
+void search_advance(Work *work, Amg *amg);
+void search_drop(Amg *amg);
+
+/* Sets up level amg->depth, and amg->is_complete after the last. */
+void hierarchy_advance(Work *work, Amg *amg);
 void hierarchy_drop_values(Amg *amg);
+void hierarchy_drop_coarsening(Amg *amg); /* the structure, but for what the finest level inherits */
 void hierarchy_drop_structure(Amg *amg);
+
+/* 1 / sqrt(|a(i, i)|) for the owned rows and the ghosts, as a temporary. */
+double *level_unit_scale(Work *work, const LevelMatrix *a);
+
+/* Flags for aggregation's Transfer, as a temporary; and whether a coarsened level's values no longer fit its flags. */
+uint8_t *couplings_flag(Work *work, const LevelMatrix *a);
+bool couplings_have_drifted(Work *work, const Amg *amg, const Level *level, const LevelMatrix *a);
 
 /* The layout of a coarse level to which this rank gives `count` nodes of `block` unknowns, the first of which is
  * *first. A small level lives on fewer ranks. */
@@ -119,14 +195,16 @@ void transfer_keep(Work *work, Level *level);
 Rows classical_prolongator(Work *work, Amg *amg, Level *level, const LevelMatrix *a);
 Rows aggregation_prolongator(Work *work, Amg *amg, Level *level, const LevelMatrix *a);
 
-/* Sets the finest level's block size and near-null vectors. */
-void aggregation_start(Work *work, const Amg *amg, Level *finest);
+/* Sets the finest level's near-null vectors, from its nodes. */
+void aggregation_start(Work *work, Amg *amg, Level *finest);
 
-/* The aggregate of each owned node, or -1, numbered within *coarse. *strong is as in Transfer. */
-int64_t *aggregate_nodes(Work *work, const Amg *amg, const Level *level, const LevelMatrix *a, Layout **coarse,
-                         uint8_t **strong);
+/* The caller releases the holdings, even after a failure. */
+Aggregates aggregate_nodes(Work *work, const Amg *amg, const Nodes *nodes, const LevelMatrix *a);
 
-/* Fills level->weights and level->sweeps, and may sharpen a->radius. */
+/* Makes level->factor, and returns a bound on the eigenvalues of G A G'. */
+double factor_prepare(Work *work, const Amg *amg, Level *level, const LevelMatrix *a);
+
+/* Fills level->smoother, its weights or its factor, and its sweeps, and may sharpen a->radius. */
 void smoother_prepare(Work *work, const Amg *amg, Level *level, LevelMatrix *a);
 
 /* Makes level->p the generalised inverse of a level that lies on one rank. False if single precision would spoil it. */

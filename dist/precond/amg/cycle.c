@@ -12,11 +12,11 @@ typedef struct {
 void cycle_reserve(Work *work, Amg *amg, int32_t columns)
 {
     Holdings holdings = {0};
-    Vector vectors[MAX_LEVELS][3];
+    Vector vectors[MAX_LEVELS][5] = {0};
     Number *sizes = work_keep(work, &holdings, work_alloc(work, columns, sizeof *sizes));
 
     for (int32_t i = 0; i < amg->depth; i++)
-        for (int v = 0; v < 3; v++)
+        for (int v = 0; v < (amg->levels[i].factor.g ? 5 : 3); v++)
             vectors[i][v] =
                 vector_keep(work, &holdings,
                             vector_temporary(work, amg->levels[i].a_pattern->row_layout, amg->cycle_type, columns));
@@ -27,17 +27,34 @@ void cycle_reserve(Work *work, Amg *amg, int32_t columns)
     holdings_release(work->device, &amg->vectors);
     amg->vectors = holdings;
     amg->sizes = sizes;
-    amg->columns = columns;
     for (int32_t i = 0; i < amg->depth; i++) {
         amg->levels[i].b = vectors[i][0];
         amg->levels[i].x = vectors[i][1];
         amg->levels[i].spare = vectors[i][2];
+        amg->levels[i].residual = vectors[i][3];
+        amg->levels[i].halfway = vectors[i][4];
     }
 }
 
 static Iterate iterate_of(const Level *level, int32_t columns)
 {
     return (Iterate){level->b.dense, level->x.dense, level->spare.dense, columns};
+}
+
+/* y = alpha A x + z, where z may have no data. */
+static void multiply(const Matrix *a, int32_t columns, Dense y, double alpha, Dense x, Dense z)
+{
+    matrix_apply_fused(a, &(Multiply){.columns = columns, .y = y, .x = x, .z = z, .alpha = {alpha, 0}, .beta = {1, 0}},
+                       NULL);
+}
+
+/* The end of a sweep of `fsai`: m adds step G' G r to its other terms, with the sign of the matrix. */
+static void add_factored(const Amg *amg, const Level *level, Multiply *m, double step, Dense r)
+{
+    multiply(level->factor.g, m->columns, level->halfway.dense, 1, r, (Dense){0});
+    m->x = level->halfway.dense;
+    m->alpha = (Number){amg->sign < 0 ? -step : step, 0};
+    matrix_apply_fused(level->factor.transposed, m, NULL);
 }
 
 static struct first_sweep first_sweep_of(const Level *level, const Iterate *it)
@@ -49,7 +66,9 @@ static void sweep_from_zero(const Amg *amg, const Level *level, const Iterate *i
 {
     struct first_sweep sweep = first_sweep_of(level, it);
 
-    if (level->kind != LEVEL_INVERTED)
+    if (level->factor.g)
+        add_factored(amg, level, &(Multiply){.columns = it->columns, .y = it->x}, sweep.factor, it->b);
+    else if (level->kind != LEVEL_INVERTED)
         step_launch(amg->input->group->device, amg->cycle_type, STEP_first_sweep,
                     &(Launch){.count = level->x.layout->count, .columns = it->columns}, &sweep, sizeof sweep);
 }
@@ -57,32 +76,30 @@ static void sweep_from_zero(const Amg *amg, const Level *level, const Iterate *i
 /* With `from_zero`, the first sweep has been made, and the iterate before it was zero. */
 static void smooth(const Amg *amg, const Level *level, Iterate *it, bool from_zero)
 {
-    for (int32_t i = from_zero; i < amg->options.sweeps; i++) {
+    for (int32_t i = from_zero; i < level->smoother.sweeps; i++) {
         Sweep sweep = level->sweeps[i];
         Multiply m = {.columns = it->columns,
                       .y = it->spare,
-                      .x = it->x,
-                      .z = it->b,
                       .u = it->x,
-                      .alpha = {-sweep.step, 0},
-                      .beta = {sweep.step, 0},
                       .u_factor = 1 + sweep.momentum,
-                      .v_factor = -sweep.momentum,
-                      .scale = level->weights};
+                      .v_factor = -sweep.momentum};
 
         if (sweep.momentum != 0 && i > from_zero)
             m.v = it->spare;
-        matrix_apply_fused(level->a, &m, NULL);
+        if (level->factor.g) {
+            multiply(level->a, it->columns, level->residual.dense, -1, it->x, it->b);
+            add_factored(amg, level, &m, sweep.step, level->residual.dense);
+        } else {
+            m.x = it->x;
+            m.z = it->b;
+            m.alpha = (Number){-sweep.step, 0};
+            m.beta = (Number){sweep.step, 0};
+            m.scale = level->weights;
+            matrix_apply_fused(level->a, &m, NULL);
+        }
         it->spare = it->x;
         it->x = m.y;
     }
-}
-
-/* y = alpha A x + z, where z may have no data. */
-static void multiply(const Matrix *a, int32_t columns, Dense y, double alpha, Dense x, Dense z)
-{
-    matrix_apply_fused(a, &(Multiply){.columns = columns, .y = y, .x = x, .z = z, .alpha = {alpha, 0}, .beta = {1, 0}},
-                       NULL);
 }
 
 static void visit(const Amg *amg, const Level *level, Iterate *it, bool from_zero)
@@ -116,17 +133,27 @@ void cycle_apply(void *state, const Vector *r, Vector *z)
     Iterate it = iterate_of(finest, r->columns);
 
     if (amg->cycle_type == r->type) {
-        it.b = r->dense;
+        if (amg->scale)
+            RUN_COLUMNS(group->device, r->type, scale_rows, rows, r->columns, NULL, .y = it.b, .x = r->dense,
+                        .factors = amg->scale);
+        else
+            it.b = r->dense;
         sweep_from_zero(amg, finest, &it);
         visit(amg, finest, &it, true);
-        vector_copy(z, &(Vector){z->layout, z->type, z->columns, it.x});
+        if (amg->scale)
+            RUN_COLUMNS(group->device, r->type, scale_rows, rows, r->columns, NULL, .y = z->dense, .x = it.x,
+                        .factors = amg->scale);
+        else
+            vector_copy(z, &(Vector){z->layout, z->type, z->columns, it.x});
         return;
     }
     REDUCE(group, r->type, largest_magnitude, rows, r->columns, ((Reduction){.results = amg->sizes, .stride = 1}),
-           .x = r->dense);
+           .x = r->dense, .weights = amg->scale);
     RUN_COLUMNS(group->device, amg->cycle_type, enter_cycle, rows, r->columns, NULL,
-                .sweep = first_sweep_of(finest, &it), .r = r->dense, .sizes = amg->sizes);
+                .sweep = first_sweep_of(finest, &it), .r = r->dense, .sizes = amg->sizes, .scale = amg->scale);
+    if (finest->factor.g)
+        sweep_from_zero(amg, finest, &it);
     visit(amg, finest, &it, true);
     RUN_COLUMNS(group->device, amg->cycle_type, leave_cycle, rows, r->columns, NULL, .z = z->dense, .x = it.x,
-                .sizes = amg->sizes);
+                .sizes = amg->sizes, .scale = amg->scale);
 }

@@ -23,23 +23,60 @@ void hierarchy_drop_values(Amg *amg)
         matrix_release(level->a);
         matrix_release(level->p);
         matrix_release(level->r);
-        level->a = level->p = level->r = NULL;
+        matrix_release(level->factor.g);
+        matrix_release(level->factor.transposed);
+        level->a = level->p = level->r = level->factor.g = level->factor.transposed = NULL;
         holdings_release(device, &level->values);
     }
     holdings_release(device, &amg->next);
     holdings_release(device, &amg->vectors);
     amg->depth = 0;
+    amg->scale = NULL;
+    amg->is_complete = false;
+}
+
+static void drop_transfer(Device *device, Level *level)
+{
+    pattern_release(level->p_pattern);
+    pattern_release(level->r_pattern);
+    holdings_release(device, &level->structure);
+    level->p_pattern = level->r_pattern = NULL;
+    level->transfer = (Transfer){0};
+    level->kind = LEVEL_UNDECIDED;
+}
+
+static void drop_level(Device *device, Level *level)
+{
+    drop_transfer(device, level);
+    pattern_release(level->a_pattern);
+    pattern_release(level->factor.pattern);
+    pattern_release(level->factor.transposed_pattern);
+    holdings_release(device, &level->inherited);
+    holdings_release(device, &level->aggregates.holdings);
+    *level = (Level){0};
+}
+
+void hierarchy_drop_coarsening(Amg *amg)
+{
+    drop_transfer(amg->input->group->device, amg->levels);
+    for (Level *level = amg->levels + 1; level < amg->levels + MAX_LEVELS; level++)
+        drop_level(amg->input->group->device, level);
 }
 
 void hierarchy_drop_structure(Amg *amg)
 {
-    for (Level *level = amg->levels; level < amg->levels + MAX_LEVELS; level++) {
-        pattern_release(level->a_pattern);
-        pattern_release(level->p_pattern);
-        pattern_release(level->r_pattern);
-        holdings_release(amg->input->group->device, &level->structure);
-        *level = (Level){0};
-    }
+    for (Level *level = amg->levels; level < amg->levels + MAX_LEVELS; level++)
+        drop_level(amg->input->group->device, level);
+    amg->has_given_modes = amg->has_searched = false;
+}
+
+double *level_unit_scale(Work *work, const LevelMatrix *a)
+{
+    double *unit_scale = work_alloc(work, a->rows.csr.columns, sizeof *unit_scale);
+
+    RUN_TYPED(work, a->rows.type, unit_scales, a->rows.csr.rows, .unit_scale = unit_scale, .diagonal = a->diagonal);
+    halo_fill(work, a->halo, unit_scale, sizeof *unit_scale);
+    return unit_scale;
 }
 
 Layout *coarse_layout(Work *work, const Amg *amg, int32_t count, int32_t block, int64_t *first)
@@ -79,16 +116,23 @@ static void load_finest(Work *work, Amg *amg, Level *level, LevelMatrix *a)
 {
     const Matrix *matrix = amg->input->matrix;
 
-    if (!level->a_pattern) {
+    if (!level->a_pattern)
         level->a_pattern = pattern_share(matrix->pattern);
-        if (amg->options.aggregates)
-            aggregation_start(work, amg, level);
-    }
     a->rows = matrix_rows(work, matrix);
     if (matrix->type != amg->setup_type)
         a->rows.csr.values =
             array_convert(work, a->rows.csr.values, matrix->type, amg->setup_type, a->rows.csr.entries);
     a->bulk = work_alloc(work, a->rows.csr.rows, sizeof *a->bulk);
+}
+
+static void store_finest(Work *work, const Amg *amg, Level *level, const LevelMatrix *a)
+{
+    const Matrix *matrix = amg->input->matrix;
+
+    if (amg->scale) {
+        level->a = matrix_with_values(work, level->a_pattern, amg->cycle_type, a->rows.csr.values, amg->setup_type);
+        return;
+    }
     level->a = matrix->type == amg->cycle_type ? matrix_share(matrix)
                                                : matrix_allocate(work, matrix->pattern, amg->cycle_type);
     if (level->a && level->a != matrix)
@@ -198,7 +242,16 @@ static bool widen_cycle(Amg *amg)
     return true;
 }
 
-bool hierarchy_advance(Work *work, Amg *amg)
+static void start_afresh(Amg *amg)
+{
+    ScalarType type = amg->input->matrix->type;
+
+    hierarchy_drop_values(amg);
+    hierarchy_drop_structure(amg);
+    amg->cycle_type = scalar_type_of(scalar_is_complex(type), scalar_is_single(type) || amg->options.allows_single);
+}
+
+void hierarchy_advance(Work *work, Amg *amg)
 {
     Level *level = &amg->levels[amg->depth];
     LevelMatrix a = {0};
@@ -210,8 +263,19 @@ bool hierarchy_advance(Work *work, Amg *amg)
     const Layout *layout = a.rows.row_layout;
     bool fits = inspect(work, amg, &a);
 
+    if (work_ok(work) && amg->depth == 0) {
+        fits = survey_finest(work, amg, &a) ? inspect(work, amg, &a) : fits;
+        store_finest(work, amg, level, &a);
+    }
     if (!work_ok(work) || (!fits && widen_cycle(amg)))
-        return false;
+        return;
+    if (level->kind == LEVEL_COARSENED && couplings_have_drifted(work, amg, level, &a)) {
+        start_afresh(amg);
+        amg->has_coarsened_again = true;
+        return;
+    }
+    if (level->kind == LEVEL_SMOOTHED) /* new values may let it be coarsened */
+        level->kind = LEVEL_UNDECIDED;
     if (level->kind == LEVEL_UNDECIDED && layout->size <= amg->options.coarsest && layout->ranks_used == 1)
         level->kind = LEVEL_INVERTED;
     else if (level->kind == LEVEL_UNDECIDED && amg->depth + 1 == amg->options.levels)
@@ -220,10 +284,10 @@ bool hierarchy_advance(Work *work, Amg *amg)
     if (level->kind == LEVEL_INVERTED) {
         fits = coarsest_invert(work, amg, level, &a);
         if (!work_ok(work) || ((!fits || amg->depth == 0) && widen_cycle(amg)))
-            return false;
+            return;
     } else if (level->kind != LEVEL_SMOOTHED) {
         coarsen(work, amg, level, &a);
     }
     amg->depth++;
-    return work_ok(work) && level->kind != LEVEL_COARSENED;
+    amg->is_complete = work_ok(work) && level->kind != LEVEL_COARSENED;
 }

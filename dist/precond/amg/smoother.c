@@ -3,7 +3,8 @@
  *   jacobi     weight / a(i, i)
  *   l1         weight / the row's absolute sum, which converges for any weight below 2 on a definite matrix
  *   bounded    l1 with a large weight, but never more than 1 / a(i, i): as fast as tuned Jacobi, and as safe as l1
- *   chebyshev  a polynomial in A / diagonal that damps the upper part of its spectrum */
+ *   chebyshev  a polynomial in A / diagonal that damps the upper part of its spectrum
+ *   fsai       the same polynomial, with an approximate inverse in the place of 1 / diagonal; see factor.c */
 #include <math.h>
 
 #include "dist/ops/spectrum.h"
@@ -42,22 +43,31 @@ void smoother_prepare(Work *work, const Amg *amg, Level *level, LevelMatrix *a)
 {
     const AmgOptions *options = &amg->options;
 
+    level->smoother = level == amg->levels ? options->finest_smoother : options->coarse_smoother;
+    if (level->kind == LEVEL_INVERTED)
+        level->smoother = (Smoother){SMOOTHER_JACOBI, 1};
+
+    SmootherKind kind = level->smoother.kind;
+
     level->weights = work_keep(work, &level->values, work_alloc(work, a->rows.csr.rows, scalar_size(amg->cycle_type)));
-    for (int32_t i = 0; i < options->sweeps; i++)
+    for (int32_t i = 0; i < level->smoother.sweeps; i++)
         level->sweeps[i] = (Sweep){0, 1};
-    if (options->smoother == SMOOTHER_CHEBYSHEV || options->aggregates) {
+    if (kind == SMOOTHER_CHEBYSHEV || kind == SMOOTHER_FSAI || options->aggregates) {
         set_weights(work, amg, level, a, 1, 0);
 
-        bool needs_radius = work_ok(work) && level->kind != LEVEL_INVERTED;
+        bool needs_radius =
+            work_ok(work) && level->kind != LEVEL_INVERTED && (kind == SMOOTHER_CHEBYSHEV || options->aggregates);
         double estimate = needs_radius ? estimate_radius(work, level->a, level->weights, POWER_ITERATIONS) : 0;
 
         a->radius = estimate > 0 ? fmin(a->radius, estimate) : a->radius;
     }
-    if (options->smoother == SMOOTHER_CHEBYSHEV)
-        chebyshev_sweeps(level->sweeps, options->sweeps, a->radius);
-    else if (options->smoother == SMOOTHER_JACOBI)
+    if (kind == SMOOTHER_CHEBYSHEV)
+        chebyshev_sweeps(level->sweeps, level->smoother.sweeps, a->radius);
+    else if (kind == SMOOTHER_FSAI)
+        chebyshev_sweeps(level->sweeps, level->smoother.sweeps, factor_prepare(work, amg, level, a));
+    else if (kind == SMOOTHER_JACOBI)
         set_weights(work, amg, level, a, options->weight ? options->weight : 2.0 / 3, 0);
-    else if (options->smoother == SMOOTHER_L1)
+    else if (kind == SMOOTHER_L1)
         set_weights(work, amg, level, a, 0, options->weight ? options->weight : 1);
     else
         set_weights(work, amg, level, a, 1, options->weight ? options->weight : 1.7);
