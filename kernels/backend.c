@@ -106,3 +106,14 @@ void step_launch(Device *device, ScalarType type, StepId step, const Launch *lau
     else
         function(device, launch, arguments);
 }
+
+void fronts_prepare(Work *work)
+{
+    if (work_ok(work) && work->device->backend->prepare_fronts)
+        work->status = work->device->backend->prepare_fronts(work->err);
+}
+
+void fronts_run(Device *device, ScalarType type, const FrontArrays *arrays, const FrontCall *calls, int64_t count)
+{
+    device->backend->kernels[type]->run_fronts(device, arrays, calls, count);
+}

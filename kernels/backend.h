@@ -24,6 +24,7 @@ typedef struct {
     void (*multiply_runs)(Device *device, const Runs *runs, const void *values, const Multiply *multiply);
     void (*product_values)(Work *work, const Csr *a, const Csr *b, const Csr *c);
     void (*gather_sum)(Device *device, const GatherSum *sum);
+    void (*run_fronts)(Device *device, const FrontArrays *arrays, const FrontCall *calls, int64_t count);
 } Kernels;
 
 /* The vendor's CSR multiply: y = alpha A x + beta y on one column. */
@@ -69,6 +70,7 @@ struct Backend {
     void (*product_pattern)(Work *work, const Csr *a, const Csr *b, Csr *c);
 
     void (*finish_dot)(Device *device, int32_t columns, const Reduction *reduction);
+    Status (*prepare_fronts)(Error *err);            /* optional; comes before the first run_fronts() */
     const VendorMultiply *vendor;                    /* NULL without one */
     const struct VendorFactorization *factorization; /* NULL without one */
     const Kernels *kernels[SCALAR_TYPE_COUNT];

@@ -1,5 +1,6 @@
 /* The CPU back end's table and memory. Device memory is host memory, and all work is done when a call returns. */
 #include "kernels/cpu/backend.h"
+#include "kernels/cpu/blas.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -38,6 +39,7 @@ static Status cpu_open(Device *device, int local_rank, Error *err)
     if (!state)
         return fail(err, STATUS_NO_MEMORY, "no memory to open the CPU back end");
     state->vectors = vector_level();
+    blas_configure(state->vectors == VECTORS_AVX512);
     device->state = state;
     device->memory_size = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
     device->shares_host_memory = true;
@@ -141,5 +143,6 @@ const Backend cpu_backend = {
     .sort = cpu_sort,
     .product_pattern = cpu_product_pattern,
     .finish_dot = cpu_finish_dot,
+    .prepare_fronts = blas_load,
     .kernels = {&cpu_kernels_0, &cpu_kernels_1, &cpu_kernels_2, &cpu_kernels_3},
 };

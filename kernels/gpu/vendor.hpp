@@ -161,6 +161,25 @@ __device__ inline void prefetch(const void *address)
     asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
 }
 
+#define HAS_MATRIX_CORES (__CUDA_ARCH__ >= 800)
+
+/* A wavefront adds the product of a 16 x 4 and a 4 x 8 matrix to its sums. Lane 4 g + t gives entry t of rows g and
+ * g + 8 on the left, and of column g on the right. It has columns 2 t and 2 t + 1 of the same rows of the sums. */
+__device__ inline void multiply_fragments(double (&top)[2], double (&bottom)[2], double left_top, double left_bottom,
+                                          double right)
+{
+#if __CUDA_ARCH__ >= 900
+    asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
+        : "+d"(top[0]), "+d"(top[1]), "+d"(bottom[0]), "+d"(bottom[1])
+        : "d"(left_top), "d"(left_bottom), "d"(right));
+#elif __CUDA_ARCH__ >= 800
+    asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%4}, {%6}, {%0,%1};\n\t"
+        "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%2,%3}, {%5}, {%6}, {%2,%3};"
+        : "+&d"(top[0]), "+&d"(top[1]), "+&d"(bottom[0]), "+&d"(bottom[1])
+        : "d"(left_top), "d"(left_bottom), "d"(right));
+#endif
+}
+
 /* A chained kernel may start while the one before it ends, so it calls this before it touches memory. */
 __device__ inline void await_previous_kernel()
 {
@@ -239,6 +258,7 @@ hipError_t sort_pairs(void *scratch, size_t &bytes, Key *keys[2], int32_t *value
 #include <hipsparse/hipsparse.h>
 
 #define BACKEND_NAME "hip"
+#define HAS_MATRIX_CORES 0
 /* rocSPARSE counts 64 threads for each row of a factor in 32 bits, and ignores the launch that then fails. */
 #define MOST_FACTOR_ROWS (1 << 25)
 #define GRID_CONSTANT

@@ -11,6 +11,7 @@
 #include "kernels/steps/assembly.h"
 #include "kernels/steps/augmented.h"
 #include "kernels/steps/diagnosis.h"
+#include "kernels/steps/direct.h"
 #include "kernels/steps/factors.h"
 #include "kernels/steps/gmres.h"
 #include "kernels/steps/krylov.h"
@@ -35,6 +36,7 @@
     AUGMENTED_STEPS(__VA_ARGS__) \
     OPERATIONS_STEPS(__VA_ARGS__) \
     DIAGNOSIS_STEPS(__VA_ARGS__) \
+    DIRECT_STEPS(__VA_ARGS__) \
     FACTORS_STEPS(__VA_ARGS__) \
     GMRES_STEPS(__VA_ARGS__) \
     KRYLOV_STEPS(__VA_ARGS__) \

@@ -11,6 +11,7 @@
 #include "kernels/steps/assembly_body.h"
 #include "kernels/steps/augmented_body.h"
 #include "kernels/steps/diagnosis_body.h"
+#include "kernels/steps/direct_body.h"
 #include "kernels/steps/factors_body.h"
 #include "kernels/steps/gmres_body.h"
 #include "kernels/steps/krylov_body.h"

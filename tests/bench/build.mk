@@ -7,6 +7,12 @@ $(LAYERS_BENCH): $(call objects,$(addprefix tests/bench/,bench.c multiply.c oper
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) $^ $(CORE_LIBS) -o $@
 
+$(BUILD)/tests/direct_bench: $(call objects,tests/bench/direct.c) $(BENCH_COMMON) $(CORE_LIBRARY)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_LDFLAGS) $^ $(CORE_LIBS) -o $@
+
+bench-programs: $(BUILD)/tests/direct_bench
+
 $(LAYERS_BENCH)-%.so: $(BUILD)/obj/%/tests/bench/peer.o
 	$($*_LINK) $< $($*_LIBS) -o $@
 

@@ -268,6 +268,10 @@ static void mock_run_step(Device *device, StepFunction *step, const Launch *laun
     static void gather_sum_##id(Device *device, const GatherSum *sum) \
     { \
         OPENED(cpu_kernels_##id.gather_sum(device, sum)); \
+    } \
+    static void run_fronts_##id(Device *device, const FrontArrays *arrays, const FrontCall *calls, int64_t count) \
+    { \
+        OPENED(cpu_kernels_##id.run_fronts(device, arrays, calls, count)); \
     }
 
 TYPED_WRAPPERS(0)
@@ -278,7 +282,8 @@ TYPED_WRAPPERS(3)
 #define WRAPPED_KERNELS(id) \
     (Kernels) \
     { \
-        cpu_kernels_##id.steps, multiply_slices_##id, multiply_runs_##id, product_values_##id, gather_sum_##id \
+        cpu_kernels_##id.steps, multiply_slices_##id, multiply_runs_##id, product_values_##id, gather_sum_##id, \
+            run_fronts_##id \
     }
 
 __attribute__((visibility("default"))) BackendEntry sparsed_backend;
@@ -310,6 +315,7 @@ const Backend *sparsed_backend(void)
         .sort = mock_sort,
         .product_pattern = mock_product_pattern,
         .finish_dot = mock_finish_dot,
+        .prepare_fronts = cpu_backend.prepare_fronts,
         .kernels = {&kernels[0], &kernels[1], &kernels[2], &kernels[3]},
         .run_step = mock_run_step,
     };

@@ -63,4 +63,5 @@ const Kernels TYPED_NAME(cpu_kernels) = {
     .multiply_runs = TYPED_NAME(cpu_multiply_runs),
     .product_values = product_values,
     .gather_sum = gather_sum,
+    .run_fronts = TYPED_NAME(cpu_run_fronts),
 };

@@ -134,8 +134,12 @@ void gather_sum(Device *device, const GatherSum *sum)
 
 const Kernels *TYPED_NAME(gpu_kernels)()
 {
-    static const Kernels table = {TYPED_NAME(gpu_steps)(), TYPED_NAME(gpu_multiply_slices),
-                                  TYPED_NAME(gpu_multiply_runs), product_values, gather_sum};
+    static const Kernels table = {TYPED_NAME(gpu_steps)(),
+                                  TYPED_NAME(gpu_multiply_slices),
+                                  TYPED_NAME(gpu_multiply_runs),
+                                  product_values,
+                                  gather_sum,
+                                  TYPED_NAME(gpu_run_fronts)};
 
     return &table;
 }

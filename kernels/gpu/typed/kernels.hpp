@@ -11,6 +11,8 @@ void TYPED_NAME(gpu_multiply_slices)(Device *device, const Slices *slices, const
                                      const Multiply *multiply);
 void TYPED_NAME(gpu_multiply_runs)(Device *device, const Runs *runs, const void *values, const Multiply *multiply);
 
+void TYPED_NAME(gpu_run_fronts)(Device *device, const FrontArrays *arrays, const FrontCall *calls, int64_t count);
+
 /* Fills runs.segment_sums for one column. */
 void TYPED_NAME(gpu_sum_spans)(Device *device, const Runs &runs, const void *values, const void *x);
 
