@@ -63,6 +63,7 @@ typedef struct __attribute__((aligned(sizeof(Number)))) {
     int32_t iterations, max_iterations;
     int32_t patience, improved_at; /* unless patience is 0, stop after that many iterations with no better `best` */
     double best;                   /* the residual norm when it last fell by a tenth */
+    double ceiling, pace; /* unless pace is 0, stop where `best` is above the ceiling, which falls by that factor */
     double tolerance;
     double threshold;                /* least squares: also stop where |A'r| <= threshold |r| */
     double first_residual, residual; /* norms, at the start of the pass and after its last iteration */

@@ -231,6 +231,14 @@ size_t pool_available(const Device *device)
     return budget < account ? budget : account;
 }
 
+size_t pool_limit(const Device *device)
+{
+    size_t budget = device->budget.limit ? device->budget.limit : SIZE_MAX;
+
+    return device->account && device->account->limit && device->account->limit < budget ? device->account->limit
+                                                                                        : budget;
+}
+
 static Status admit(const Account *account, size_t size, Error *err)
 {
     if (size <= account_available(account))

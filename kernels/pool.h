@@ -17,4 +17,7 @@ int pool_references(const Device *device, const void *memory);
 /* The bytes that the budget and the current account still allow. */
 size_t pool_available(const Device *device);
 
+/* What they would allow if nothing were in use. */
+size_t pool_limit(const Device *device);
+
 #endif

@@ -132,14 +132,6 @@ static void inspect(Work *work, Elimination *e, const Csr *pattern, ScalarType t
     }
 }
 
-/* What the factors could have if nothing else were in memory, so that a refusal does not depend on the moment. */
-static size_t memory_limit(const Device *device)
-{
-    size_t limit = device->budget.limit ? device->budget.limit : SIZE_MAX;
-
-    return device->account && device->account->limit && device->account->limit < limit ? device->account->limit : limit;
-}
-
 Elimination *elimination_begin(Work *work, const Csr *a, ScalarType type, const EliminationOptions *options)
 {
     Elimination *e = work_ok(work) ? host_calloc(1, sizeof *e) : NULL;
@@ -157,7 +149,7 @@ Elimination *elimination_begin(Work *work, const Csr *a, ScalarType type, const 
     job->room = pool_available(work->device);
     job->matching_sign = 1;
     job->input = (AnalysisInput){.rows = a->rows, .threads = usable_cores(), .for_gpu = device_is_gpu(work->device)};
-    job->input.entry_limit = (int64_t)(memory_limit(work->device) / options->entry_size / (options->general ? 2 : 1));
+    job->input.entry_limit = (int64_t)(pool_limit(work->device) / options->entry_size / (options->general ? 2 : 1));
     inspect(work, e, a, type);
     if (!work_ok(work)) {
         elimination_release(e);

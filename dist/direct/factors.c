@@ -136,7 +136,7 @@ bool factors_are_exact(const Factors *f, int32_t set)
 {
     const PivotSummary *summary = &f->summaries[set];
 
-    return f->type == f->factor_type && summary->perturbed + summary->null == 0
+    return f->type == f->factor_type && summary->perturbed + summary->null + summary->tiny == 0
            && summary->growth < (scalar_is_single(f->type) ? 100 : 1e4);
 }
 

@@ -38,6 +38,8 @@ double krylov_load_pass(const Krylov *k, Coefficients *state, double norm, PassL
     *state = (Coefficients){.one = {1, 0}};
     state->max_iterations = (int32_t)(limits.iterations < longest ? limits.iterations : longest);
     state->patience = limits.patience;
+    state->ceiling = limits.ceiling / scale;
+    state->pace = limits.pace;
     state->tolerance = fmax(limits.target, scalar_epsilon(r.type) * norm) / scale;
     state->best = state->residual = state->history[0] = state->first_residual = norm / scale;
     state->threshold = limits.threshold;

@@ -16,6 +16,8 @@ typedef struct {
     double threshold; /* least squares: or where |A'r| <= threshold |r| */
     int64_t iterations;
     int32_t patience; /* if not 0: or after so many iterations without progress */
+    double ceiling,
+        pace; /* if pace is not 0: or where it is behind the ceiling, which falls by that factor each time */
 } PassLimits;
 
 /* Local, on a view of one column whose residual is in place and has this norm. Readies all but the method's own start.

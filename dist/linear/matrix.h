@@ -32,7 +32,8 @@ typedef struct Pattern {
     ExchangeBuffers buffers;
     Dense ghost_values;
     Attachment transpose;
-    Attachment partition; /* set by dist/linear/partition.h */
+    Attachment partition;            /* set by dist/linear/partition.h */
+    struct SharedLu *factorisations; /* those that are alive, kept by dist/precond/lu; it holds no reference */
     Holdings holdings;
 } Pattern;
 

@@ -22,6 +22,7 @@ typedef struct {
     double row_sum_ratio; /* the sum of |sum_j a_ij| over the sum of |a_ij|: small for a stiffness matrix */
     bool zero_row_sums;   /* the constant vector is in the null space */
     bool network;         /* a few steps lead from a row to much of the matrix; not measured if it is small */
+    double separator;     /* an estimate of the rows that would cut its graph in two */
     const char *method, *preconditioner; /* what `auto` tries first */
     char summary[ERROR_MESSAGE_SIZE];    /* all of this in a sentence or two */
 } Diagnosis;
@@ -64,7 +65,7 @@ Vector diagnose_rows(Work *work, const Matrix *a, Diagnosis *out);
 /* Adds the structural rank, where it is missing and the matrix is small enough for rank 0 to search. */
 Status diagnose_structure(const Matrix *a, Diagnosis *diagnosis, Error *err);
 
-/* Sets `network`, where that could change the choice of a preconditioner. */
+/* Sets `network` and `separator`. */
 Status diagnose_reach(const Matrix *a, Diagnosis *diagnosis, Error *err);
 
 #endif

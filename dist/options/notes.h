@@ -14,7 +14,18 @@ typedef struct {
     double value;
 } Note;
 
+/* What a complete factorisation has learnt about the matrix. */
 typedef struct {
+    bool known;
+    bool singular; /* a pivot was zero, with nothing else in its row or column */
+    bool has_inertia;
+    int64_t inertia[3];       /* the eigenvalues that are positive, negative and zero to working precision */
+    double log_determinant;   /* of the absolute value */
+    double determinant_angle; /* in radians */
+} MatrixFacts;
+
+typedef struct {
+    MatrixFacts facts;
     int32_t count;
     Note items[NOTE_LIMIT];
 } Notes;

@@ -10,12 +10,21 @@
 
 typedef struct PrecondType PrecondType;
 
+/* Where a matrix came from: it is sign * diag(weights) * op(this matrix). The weights may be NULL. */
+typedef struct {
+    Matrix *matrix;
+    Operation operation;
+    double sign;
+    const void *weights;
+} Origin;
+
 /* Everything in it outlives the state that create() makes, and stays at the same address. */
 typedef struct {
     Group *group;
     Matrix *matrix; /* replaced by its new version before refresh() */
     const int64_t
         *row_names; /* for messages: the client's number of each local row, on the device; NULL if unchanged */
+    Origin origin;  /* without a matrix if it is not known */
     const Diagnosis *diagnosis;
     Parameters parameters;
     const PrecondType *usual; /* for an inner solve: its preconditioner, unless the parameters name one */
@@ -41,6 +50,7 @@ struct PrecondType {
     const Parameter *parameters; /* the keys that it reads, or NULL */
     const char *inner_solvers;   /* the names of their branches between bars, or NULL */
     bool unsymmetric;            /* M is not Hermitian even where A is, so CG and MINRES cannot use it */
+    bool complete;               /* a factorisation with no entry dropped, as the direct method needs */
     bool rectangular;            /* it also takes a rectangular matrix, and then acts on x's side */
     /* Starts the set-up and does little work. It may leave *state half built: destroy() accepts that, and NULL. */
     Status (*create)(const PrecondInput *input, void **state, Error *err);
@@ -58,6 +68,8 @@ struct PrecondType {
     const void *(*diagonal)(const void *state);
     /* Local. Whether M^-1 r shows an error of any shape, even a smooth one behind a weak coupling. NULL for no. */
     bool (*is_strong)(const void *state);
+    /* Local. How far a long set-up has come, from 0 to 1. May be NULL. */
+    double (*progress)(const void *state);
     /* This rank's bytes, on the host and the device. */
     size_t (*memory)(const void *state);
     /* Local. Adds figures for the report, the same on every rank. May be NULL. */
@@ -67,7 +79,8 @@ struct PrecondType {
 
 extern const PrecondType none_preconditioner, jacobi_preconditioner, block_jacobi_preconditioner,
     chebyshev_preconditioner, ilu0_preconditioner, ic0_preconditioner, iluk_preconditioner, ilut_preconditioner,
-    banded_preconditioner, schwarz_preconditioner, lu_preconditioner, schur_preconditioner, amg_preconditioner;
+    banded_preconditioner, schwarz_preconditioner, lu_preconditioner, superlu_preconditioner, schur_preconditioner,
+    amg_preconditioner;
 
 /* NULL if there is no such name. */
 const PrecondType *precond_find(const char *name);
@@ -105,7 +118,7 @@ void precond_describe(const Preconditioner *precond, Notes *notes);
 size_t precond_memory(const Preconditioner *precond);
 PrecondCalls precond_calls(const Preconditioner *precond);
 
-/* STATUS_LIMIT if the matrix is too large for `lu`, and so for the direct method. */
-Status lu_check_size(const Matrix *a, Parameters parameters, Error *err);
+/* STATUS_LIMIT if the matrix is over the limits that the parameters give LU. SuperLU has some by default. */
+Status lu_check_size(const Matrix *a, Parameters parameters, bool superlu, Error *err);
 
 #endif

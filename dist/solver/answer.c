@@ -202,6 +202,7 @@ static void queue_round(Answer *answer, double reduction)
     if (!answer->refining)
         round.guess = answer->guess;
     round.reduction = reduction;
+    round.paced = !answer->refining && answer->column.goal->plan->paced;
     round.threshold = normal_threshold(answer);
     round.relative = from->quality.residual.scaled / answer->b_norms.scaled;
     /* On a singular matrix a check never converges, so it ends once it stops making progress. */

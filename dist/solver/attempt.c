@@ -100,12 +100,15 @@ static Status acquire(Solve *solve, Error *err)
     name_plan(solve, plan);
     goal->impatient = !last && plan->budget < DEFAULT_MAX_ITERATIONS;
     goal->round_limit = plan->budget;
-    if (last && solver->choice.method)
+    if (plan->paced)
+        goal->round_limit *= 3; /* what it has done by then would be lost */
+    if (last && solver->choice.method && !plan->method->exact)
         goal->round_limit = DEFAULT_MAX_ITERATIONS;
     if (!goal->impatient && solve->options.max_iterations > 0)
         goal->round_limit = solve->options.max_iterations;
     *current_attempt(solve) = (Attempt){plan->method->name, plan->precond->name, .parameters = plan->parameters};
     solve->report.notes.count = 0;
+    solve->report.setup_progress = 0;
     goal->waiting = NULL;
     for (int32_t i = 0; i < solve->report.column_count; i++)
         answer_reset_attempt(&solve->answers[i]);
@@ -118,10 +121,20 @@ static Status acquire(Solve *solve, Error *err)
                          &solve->setup, &solve->report.reused, err);
 }
 
+/* Better pivots are cheap to try on a small matrix. On a large one, only pivots that were changed or grew call for
+ * them.
+ */
+static bool wants_better_pivots(const Solve *solve)
+{
+    if (!solve->setup || solve->setup->phase != SETUP_READY || solve->goal.plan->precond != &lu_preconditioner)
+        return false;
+    return matrix_is_small(solve->system->a) || !(setup_is_strong(solve->setup) || solve->singular);
+}
+
 /* Whether no other plan could do better for this column. */
 static bool is_hopeless(const Solve *solve, const Answer *answer)
 {
-    bool exact = solve->goal.plan->method->exact && !solve->system->least_squares;
+    bool exact = solve->goal.plan->precond->complete && !solve->system->least_squares && !wants_better_pivots(solve);
     bool worth_more = solve->rule.error_limit > 0
                       || (answer->b.layout->size <= PERSISTENT_ROWS
                           && answer->best.quality.residual.sent > 1e-9 * answer->b_norms.sent);
@@ -165,6 +178,17 @@ static void release_setup(Solve *solve, bool useful)
     augmented_solve_end(solve);
 }
 
+/* Drops the plans that would only make up for a fault which this attempt did not have. */
+static void skip_remedies(Solve *solve, bool lacked_memory, bool lacked_pivots)
+{
+    Ladder *ladder = &solve->ladder;
+    Plan *next = ladder->plans + solve->report.attempt_count;
+
+    while (next < ladder->plans + ladder->count && next->condition != PLAN_ALWAYS
+           && !(next->condition == PLAN_FOR_MEMORY ? lacked_memory : lacked_pivots))
+        memmove(next, next + 1, (size_t)(ladder->plans + --ladder->count - next) * sizeof *next);
+}
+
 /* Once the residual is down to rounding, only a strong preconditioner can tell more about the error. */
 static void drop_weak_plans(Solve *solve)
 {
@@ -175,7 +199,8 @@ static void drop_weak_plans(Solve *solve)
         if (is_open(&solve->answers[i]) && !(answer_at_floor(&solve->answers[i]) && answer_passes(&solve->answers[i])))
             return;
     for (int32_t i = kept; i < ladder->count; i++)
-        if (ladder->plans[i].precond->is_strong)
+        if (solve->goal.plan->precond->complete ? ladder->plans[i].condition != PLAN_ALWAYS
+                                                : ladder->plans[i].precond->is_strong != NULL)
             ladder->plans[kept++] = ladder->plans[i];
     ladder->count = kept;
 }
@@ -189,6 +214,9 @@ static Status end_attempt(Solve *solve, StopReason fallback, Error *err)
 
     if (any_is_open(solve) && !solve->system->least_squares)
         drop_weak_plans(solve);
+    skip_remedies(solve, fallback == STOP_SETUP_FAILED && solve->refusal.status == STATUS_NO_MEMORY,
+                  wants_better_pivots(solve));
+
     bool goes_on = open && solve->report.attempt_count < solve->ladder.count;
 
     if (succeeded && solve->report.column_count > 0) {
@@ -222,6 +250,16 @@ static Status refuse_plan(Solve *solve, Error cause, Error *err)
     return end_attempt(solve, singular ? STOP_SINGULAR : STOP_SETUP_FAILED, err);
 }
 
+/* What a factorisation has learnt about the matrix holds whichever attempt ends the solve. */
+static void take_notes(Solve *solve, const Notes *notes)
+{
+    MatrixFacts facts = solve->report.notes.facts.known ? solve->report.notes.facts : notes->facts;
+
+    solve->report.notes = *notes;
+    solve->report.notes.facts = facts;
+    solve->singular |= facts.singular;
+}
+
 static Status set_up(Solve *solve, Error *err)
 {
     Setup *setup = solve->setup;
@@ -231,9 +269,11 @@ static Status set_up(Solve *solve, Error *err)
     account_time(solve, true);
     if (setup->phase == SETUP_FAILED)
         return refuse_plan(solve, setup->error, err);
+    if (setup->precond.type->progress && setup->precond.state)
+        solve->report.setup_progress = setup->precond.type->progress(setup->precond.state);
     if (setup->phase != SETUP_READY)
         return STATUS_OK;
-    solve->report.notes = setup->notes;
+    take_notes(solve, &setup->notes);
     solve->goal.method = setup->batch.method;
     if (solve->report.column_count == 0) {
         solve->iterated = true;
@@ -282,6 +322,7 @@ static Status advance_augmented(Solve *solve, double seconds, Error *err)
         return refuse_plan(solve, inner->refusal, err);
     solve->iterated = true;
     solve->report.notes = inner->report.notes;
+    solve->report.notes.facts = (MatrixFacts){0}; /* they are those of the augmented matrix */
     solve->report.reused = inner->report.reused;
     if (solve->report.column_count > 0 && augmented_solve_collect(solve, err) != STATUS_OK)
         return err->status;

@@ -12,6 +12,18 @@ void augmented_solve_forget(OperationCache *cache)
     cache->augmented = NULL;
 }
 
+/* Rows of very different weights need pivots from the whole column, which SuperLU takes within its limits. One plan
+ * must solve every column, as the random one vouches only for the factors that solved it. */
+static SolverOptions square_options(const Solve *solve, const Matrix *square, char *parameters, size_t size)
+{
+    Error unused;
+    bool pivots = lu_check_size(square, parameters_top(&solve->solver->choice.parameters), true, &unused) == STATUS_OK;
+
+    snprintf(parameters, size, "%s,matching=%s,lu_precision=full,stop=auto", solve->solver->parameters,
+             pivots ? "on" : "off");
+    return (SolverOptions){.method = "direct", .preconditioner = pivots ? "superlu" : "lu", .parameters = parameters};
+}
+
 static void find_square_system(Work *work, const Solve *solve, OperationCache *cache)
 {
     char parameters[PARAMETERS_LENGTH_LIMIT + 64];
@@ -19,12 +31,13 @@ static void find_square_system(Work *work, const Solve *solve, OperationCache *c
     if (cache->augmented && cache->augmented_version == solve->system->version)
         return;
     augmented_solve_forget(cache);
-    snprintf(parameters, sizeof parameters, "%s,matching=on,stop=auto", solve->solver->parameters);
     cache->augmented_version = solve->system->version;
     cache->augmented = augmented_matrix(work, solve->system);
-    if (work_agree(work))
-        work_adopt(work, solver_create(work->group, &(SolverOptions){.method = "direct", .parameters = parameters},
-                                       &cache->augmented_solver, work->err));
+    if (work_agree(work)) {
+        SolverOptions options = square_options(solve, cache->augmented, parameters, sizeof parameters);
+
+        work_adopt(work, solver_create(work->group, &options, &cache->augmented_solver, work->err));
+    }
     if (!work_ok(work))
         augmented_solve_forget(cache);
 }

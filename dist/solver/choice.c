@@ -12,7 +12,8 @@ static bool is_auto(const char *name)
 
 #define STOP_RULES "auto|residual"
 
-static const Parameter PARAMETERS[] = {{.key = "stop", .choices = STOP_RULES}, {0}};
+static const Parameter PARAMETERS[] = {
+    {.key = "stop", .choices = STOP_RULES}, {.key = "solves", .minimum = 1, .maximum = 1e9, .whole = true}, {0}};
 
 bool choice_is_plain(const Choice *choice)
 {
@@ -40,10 +41,10 @@ Status choice_read(const char *method, const char *precond, const char *paramete
     if (!out->precond && !is_auto(precond))
         return refuse_unknown_name(false, precond, "auto", err);
     if (out->method && out->method->exact) {
-        if (out->precond && out->precond != &lu_preconditioner && out->precond != &none_preconditioner)
+        if (out->precond && !out->precond->complete && out->precond != &none_preconditioner)
             return fail(err, STATUS_INVALID, "the direct method takes no preconditioner, so not %s",
                         out->precond->name);
-        out->precond = &lu_preconditioner;
+        out->precond = out->precond && out->precond->complete ? out->precond : &lu_preconditioner;
     }
 
     Parameters top = parameters_top(&out->parameters);

@@ -40,6 +40,16 @@ static double target_of(const Column *column)
     return column->round.reduction * column->first;
 }
 
+/* Half the budget must reach the residual, since a check of the error may follow. Residuals often rise at first. */
+static void set_pace(const Column *column, PassLimits *limits)
+{
+    double span = fmax(column->goal->plan->budget / 2.0, fmin(column->goal->plan->budget, 40));
+    double grace = fmax(8, span / 5);
+
+    limits->pace = pow(column->round.reduction, 1 / (span - grace));
+    limits->ceiling = column->first * pow(limits->pace, (double)column->iterations - grace);
+}
+
 /* The residual is in place, and has this norm. */
 static void start_pass(Column *column, const Krylov *k, Coefficients *state, double norm)
 {
@@ -47,8 +57,11 @@ static void start_pass(Column *column, const Krylov *k, Coefficients *state, dou
     PassLimits limits = {.target = target_of(column),
                          .threshold = column->round.threshold,
                          .iterations = iterations_left(column),
-                         .patience = goal->impatient ? goal->plan->budget / 4 : column->round.patience};
+                         .patience =
+                             goal->impatient ? (int32_t)fmax(goal->plan->budget / 4.0, 25) : column->round.patience};
 
+    if (column->round.paced)
+        set_pace(column, &limits);
     column->scale = krylov_load_pass(k, state, norm, limits);
     column->seen = 0;
     if (goal->method->start)

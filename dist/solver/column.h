@@ -30,6 +30,7 @@ typedef struct {
     double threshold;   /* least squares: it also ends where |A'r| <= threshold |r| */
     double relative;    /* the first residual over the client's b, for the history */
     int32_t patience;   /* if not 0, it ends after so many iterations without progress */
+    bool paced;         /* it ends once it falls behind the plan's pace */
 } Round;
 
 struct Column {

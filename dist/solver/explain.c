@@ -91,6 +91,14 @@ static void explain_singular(const Solve *solve, char *text)
     say(text, " Check it for missing equations or boundary conditions, or try --method lsqr.");
 }
 
+static bool lacked_memory_for_factors(const Solve *solve)
+{
+    for (int32_t i = 0; i < solve->report.attempt_count; i++)
+        if (solve->ladder.plans[i].condition == PLAN_FOR_MEMORY && solve->attempts[i].reason == STOP_SETUP_FAILED)
+            return true;
+    return false;
+}
+
 static void explain_iteration(const Solve *solve, StopReason reason, char *text)
 {
     const Choice *choice = &solve->solver->choice;
@@ -105,10 +113,15 @@ static void explain_iteration(const Solve *solve, StopReason reason, char *text)
         say(text, "Raise --max-iter%s.", choice->precond ? ", or try --pc auto" : "");
     else if (choice->method || choice->precond)
         say(text, "This choice does not suit the matrix. Try --method auto with --pc auto.");
+    else if (d->square && lacked_memory_for_factors(solve))
+        say(text, "A factorisation would solve it, but needs more memory than the daemon has. %s",
+            d->hermitian && positive_diagonal(d)
+                ? "For multigrid, give --coordinates or --near-null."
+                : "For a system of several fields, try --pc split with --block-size or --fields.");
     else if (!d->square)
         say(text, "The matrix is too ill-conditioned for LSQR. Scale its rows and columns, or loosen --rtol.");
     else
-        say(text, "The matrix is likely to be very ill-conditioned. Try --method direct with a higher lu_max_rows, or "
+        say(text, "The matrix is likely to be very ill-conditioned. Try "
                   "--pc ilut with a smaller drop and a larger fill.");
 }
 

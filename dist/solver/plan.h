@@ -9,11 +9,21 @@ enum {
     DEFAULT_MAX_ITERATIONS = 10000
 };
 
+/* When a plan is worth trying. */
+typedef enum {
+    PLAN_ALWAYS,
+    PLAN_FOR_MEMORY, /* only after factors that did not fit */
+    PLAN_FOR_PIVOTS, /* only after factors that better pivots might have made good enough */
+} PlanCondition;
+
 typedef struct {
     const Method *method;
     const PrecondType *precond;
     const char *parameters; /* a literal; the user's own override these */
     int32_t budget;         /* the iterations that it gets while there are other plans */
+    bool paced;             /* it is left as soon as it falls behind a rate that would finish within the budget */
+    double chance;
+    PlanCondition condition;
 } Plan;
 
 typedef struct {
@@ -21,7 +31,7 @@ typedef struct {
     Plan plans[ATTEMPT_LIMIT];
 } Ladder;
 
-/* Local. At least one plan, each of which keeps to what the user chose. */
+/* Collective. At least one plan, each of which keeps to what the user chose. */
 Ladder ladder_for(const Choice *choice, const Matrix *a, const Diagnosis *diagnosis, double column_spread);
 
 bool plan_equal(const Plan *a, const Plan *b);

@@ -6,7 +6,7 @@
 
 enum {
     HISTORY_LIMIT = 512,
-    ATTEMPT_LIMIT = 12,
+    ATTEMPT_LIMIT = 18,
 };
 
 /* How much of an earlier set-up a solve used. */
@@ -58,6 +58,7 @@ typedef struct {
     double relative_residual, backward_error, error_estimate;
     const char *method, *preconditioner; /* of the last attempt */
     double setup_seconds, solve_seconds;
+    double setup_progress; /* of a factorisation that is under way, from 0 to 1 */
     Reuse reused;
     int32_t batch_width; /* the most columns that ran together, those of other solves included */
     int32_t column_count, attempt_count;

@@ -37,6 +37,8 @@ static void build_for(Setup *setup, System *system)
     setup->precond.input.matrix = system->iterated;
     setup->precond.input.row_names = system->partitioned ? partition_client_rows(system->partitioned) : NULL;
     setup->precond.input.diagnosis = &system->diagnosis;
+    setup->precond.input.origin = (Origin){system->plain, system->operation, system->sign,
+                                           system->weighting == WEIGHTS_IN_MATRIX ? system->weights : NULL};
     setup->proven = false;
 }
 
@@ -199,7 +201,7 @@ void setup_measure(Setup *setup)
 static void make_ready(Setup *setup)
 {
     setup->phase = SETUP_READY;
-    setup->notes.count = 0;
+    setup->notes = (Notes){0};
     precond_describe(&setup->precond, &setup->notes);
     setup_measure(setup);
     notes_add(&setup->notes, "memory_bytes", (double)setup->memory);

@@ -19,7 +19,7 @@ static void enter(Work *work, System *s, const Choice *choice, const SolverOptio
             return;
     }
     work_adopt(work, matrix_transpose(twin ? twin : a, s->operation, &s->a, work->err));
-    matrix_release(twin);
+    s->plain = twin ? twin : matrix_share(a);
 }
 
 static void choose_sign(Work *work, System *s)
@@ -153,7 +153,8 @@ static void build(Work *work, System *s, const Choice *choice, const SolverOptio
     if (s->least_squares)
         weigh_unknowns(work, s);
     take_hints(work, s, options);
-    s->ladder = ladder_for(choice, s->a, &s->diagnosis, s->column_spread);
+    if (work_agree(work))
+        s->ladder = ladder_for(choice, s->a, &s->diagnosis, s->column_spread);
 }
 
 Status system_create(const Choice *choice, const SolverOptions *options, const Matrix *a, Operation operation,
@@ -186,6 +187,7 @@ void system_release(System *system)
     if (!system || --system->references > 0)
         return;
     matrix_release(system->partitioned);
+    matrix_release(system->plain);
     matrix_release(system->a);
     matrix_release(system->iterated);
     matrix_release(system->adjoint);

@@ -23,6 +23,7 @@ typedef struct {
     uint64_t version, pattern_version; /* of the client's matrix */
     Operation operation;
     Matrix *partitioned; /* the client's matrix if `a` comes from its twin, or else NULL */
+    Matrix *plain;       /* A itself, or its twin */
     Matrix *a;
     Diagnosis sent; /* of `a` */
 

@@ -66,9 +66,12 @@ struct mark_seeds {
     int64_t first, spacing;
 };
 
-/* reached = 1 where it or its image is not zero, with the count of those */
+/* reached = 1 where it or its image is not zero, with the count of those. A row that is longer than `longest` in the
+ * two blocks, of which the second may be NULL, is never reached. */
 struct mark_reached {
     Dense reached, image;
+    const int32_t *starts[2];
+    int32_t longest;
 };
 
 // clang-format off

@@ -82,6 +82,9 @@ STEP void mark_reached_step(const struct mark_reached *a, int64_t i, int column,
 {
     bool reached = !is_zero(column_of(a->reached, column)[i]) || !is_zero(column_of(a->image, column)[i]);
 
+    if (reached)
+        reached = a->starts[0][i + 1] - a->starts[0][i] + (a->starts[1] ? a->starts[1][i + 1] - a->starts[1][i] : 0)
+                  <= a->longest;
     column_of(a->reached, column)[i] = from_real(reached);
     sums[0] += make_wide(reached, 0);
 }

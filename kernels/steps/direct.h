@@ -97,6 +97,14 @@ struct leave_order {
     OrderedVector v;
 };
 
+/* y = sign x / weights, or its conjugate. The weights may be NULL. */
+struct unweigh_rows {
+    Dense y, x;
+    const void *weights;
+    double sign;
+    int32_t conjugates;
+};
+
 /* Negates x where the pivot is negative. */
 struct apply_pivot_signs {
     Dense x, pivots;
@@ -121,7 +129,7 @@ struct sum_pivots {
 #define DIRECT_STEPS(INDEX, TYPED, COLUMNS, SUMS, MAXIMA) \
     COLUMNS(raise_exponents) INDEX(lower_exponents) TYPED(flag_weak_rows) TYPED(compare_with_mirror) \
     INDEX(invert_orders) INDEX(place_borders) INDEX(place_in_fronts) COLUMNS(load_fronts) COLUMNS(enter_order) \
-    COLUMNS(leave_order) COLUMNS(apply_pivot_signs) SUMS(sum_pivots, 4)
+    COLUMNS(leave_order) COLUMNS(unweigh_rows) COLUMNS(apply_pivot_signs) SUMS(sum_pivots, 4)
 // clang-format on
 
 #endif

@@ -165,6 +165,13 @@ STEP void leave_order_step(const struct leave_order *a, int64_t i, int column)
     column_of(a->v.vector, column)[a->v.order[i]] = scaled_element(&a->v, a->v.ordered, i, a->v.order[i], column);
 }
 
+STEP void unweigh_rows_step(const struct unweigh_rows *a, int64_t i, int column)
+{
+    Scalar y = from_wide(weighted(column_of(a->x, column)[i], a->sign / weight_at(a->weights, i)));
+
+    column_of(a->y, column)[i] = a->conjugates ? conjugate(y) : y;
+}
+
 STEP void apply_pivot_signs_step(const struct apply_pivot_signs *a, int64_t i, int column)
 {
     if (real_part(column_of(a->pivots, column)[i]) < 0)

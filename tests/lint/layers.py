@@ -22,7 +22,7 @@ REACH = {
 # may have a row; one without a row only has to be free of cycles.
 LAYERS: dict[str, tuple[str, ...]] = {
     "dist/": ("comm", "host", "options", "linear", "assembly", "ops", "krylov", "direct", "precond", "solver"),
-    "dist/precond/": ("precond", "support", "simple", "factors", "amg", "compose"),
+    "dist/precond/": ("precond", "support", "simple", "factors", "lu", "amg", "compose"),
     "daemon/": ("base", "channel", "store", "objects", "state", "handlers", "ranks", "front", "main"),
     "client/": ("sparsed", "transport", "calls", "api", "cli", "examples"),
     "client/transport/": ("client", "ping", "heartbeat", "private_daemon", "exchange"),

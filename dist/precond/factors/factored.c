@@ -95,13 +95,13 @@ static Status ilut_create(const PrecondInput *input, void **state, Error *err)
     return create(input, (FactorOptions){.label = "ILUT", .recipe = recipe}, state, err);
 }
 
-Status lu_check_size(const Matrix *a, Parameters parameters, Error *err)
+Status lu_check_size(const Matrix *a, Parameters parameters, bool superlu, Error *err)
 {
     bool whole = parameter_choice(parameters, "subdomain", SUBDOMAINS, 1) == 1;
     double parts = whole ? 1 : fmax(1, a->pattern->row_layout->ranks_used);
     double rows = (double)a->pattern->row_layout->size / parts, entries = (double)a->pattern->entries / parts;
-    double most_rows = parameter_number(parameters, "lu_max_rows", 200000);
-    double most_entries = parameter_number(parameters, "lu_max_entries", 2e7);
+    double most_rows = parameter_number(parameters, "lu_max_rows", superlu ? 200000 : INT32_MAX);
+    double most_entries = parameter_number(parameters, "lu_max_entries", superlu ? 2e7 : INT32_MAX);
 
     if (rows <= most_rows && entries <= most_entries)
         return STATUS_OK;
@@ -113,16 +113,16 @@ Status lu_check_size(const Matrix *a, Parameters parameters, Error *err)
 }
 
 /* Complete factors have long chains of dependent rows, which a GPU solves slowly. */
-static Status lu_create(const PrecondInput *input, void **state, Error *err)
+static Status superlu_create(const PrecondInput *input, void **state, Error *err)
 {
     FactorOptions options = {
         .label = "LU", .recipe.rule = FILL_COMPLETE, .triangular.mode = TRIANGULAR_HOST, .overlap = OVERLAP_WHOLE};
-    Status status = lu_check_size(input->matrix, input->parameters, err);
+    Status status = lu_check_size(input->matrix, input->parameters, true, err);
 
     return status == STATUS_OK ? create(input, options, state, err) : status;
 }
 
-static bool lu_is_strong(const void *state)
+static bool superlu_is_strong(const void *state)
 {
     const Factored *f = state;
 
@@ -142,4 +142,4 @@ const PrecondType iluk_preconditioner = {FACTORED(iluk)};
 const PrecondType schwarz_factors_preconditioner = {FACTORED(schwarz_factors)};
 const PrecondType banded_preconditioner = {FACTORED(banded)};
 const PrecondType ilut_preconditioner = {FACTORED(ilut), .unsymmetric = true};
-const PrecondType lu_preconditioner = {FACTORED(lu), .is_strong = lu_is_strong};
+const PrecondType superlu_preconditioner = {FACTORED(superlu), .complete = true, .is_strong = superlu_is_strong};

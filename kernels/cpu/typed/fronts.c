@@ -1,7 +1,7 @@
 /* The kernels of kernels/fronts.h on the CPU: one front after another, with BLAS for the products. */
 #include "kernels/cpu/blas.h"
 #include "kernels/cpu/typed/kernels.h"
-#include "kernels/fronts/tile.h"
+#include "kernels/steps/front_tile.h"
 
 enum {
     CHUNK = 128 /* rows of a panel that are copied at a time */

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "kernels/fronts/tile.h"
+#include "kernels/steps/front_tile.h"
 
 namespace
 {

@@ -5,7 +5,7 @@
 
 #include "kernels/gpu/typed/kernels.hpp"
 
-#include "kernels/fronts/regions.h"
+#include "kernels/steps/front_regions.h"
 
 struct BlockShare {
     FrontalMatrix front;

@@ -29,6 +29,7 @@ STEP bool end_iteration(Coefficients *c, double norm)
 {
     c->iterations++;
     c->residual = norm;
+    c->ceiling *= c->pace;
     c->history[c->iterations % HISTORY_LENGTH] = norm;
     if (norm < 0.9 * c->best) {
         c->best = norm;
@@ -42,7 +43,7 @@ STEP bool end_iteration(Coefficients *c, double norm)
         c->stop = STOP_MAX_ITERATIONS;
     else if (norm > 1e10)
         c->stop = STOP_DIVERGED;
-    else if (c->patience && c->iterations - c->improved_at >= c->patience)
+    else if ((c->patience && c->iterations - c->improved_at >= c->patience) || (c->pace > 0 && c->best > c->ceiling))
         c->stop = STOP_STAGNATED;
     return !c->stop;
 }

@@ -1,7 +1,8 @@
 /* Finds the parts of a front in memory, on every back end. */
-#ifndef KERNELS_FRONTS_REGIONS_H
-#define KERNELS_FRONTS_REGIONS_H
+#ifndef KERNELS_STEPS_FRONT_REGIONS_H
+#define KERNELS_STEPS_FRONT_REGIONS_H
 
+#include "kernels/fronts.h"
 #include "kernels/steps/element.h"
 
 STEP Scalar *panel_of(const FrontArrays *a, const FrontalMatrix *front, int set, bool upper)

@@ -3,10 +3,10 @@
  * Gaussian elimination clears the pivot's column with row operations, which are also applied to E, and its row with
  * column operations, which are applied to F. Rows are never swapped, only marked as done. On a GPU one block shares the
  * work, and each of its threads makes the same choices; on a CPU the same loops run in one thread. */
-#ifndef KERNELS_FRONTS_TILE_H
-#define KERNELS_FRONTS_TILE_H
+#ifndef KERNELS_STEPS_FRONT_TILE_H
+#define KERNELS_STEPS_FRONT_TILE_H
 
-#include "kernels/fronts/regions.h"
+#include "kernels/steps/front_regions.h"
 #include "kernels/steps/team.h"
 
 #ifdef __cplusplus

@@ -1,0 +1,165 @@
+/* Finds or makes the complete factors of a matrix. */
+#include "dist/precond/lu/shared_lu.h"
+
+#include "dist/comm/comm.h"
+#include "kernels/host_memory.h"
+
+static bool same_elimination(const LuRecipe *a, const LuRecipe *b)
+{
+    return (a->symmetry == FRONTS_GENERAL) == (b->symmetry == FRONTS_GENERAL) && a->matching == b->matching
+           && a->overlap == b->overlap;
+}
+
+static SharedLu *find_factors(const Matrix *matrix, const LuRecipe *recipe)
+{
+    for (SharedLu *lu = matrix->pattern->factorisations; lu; lu = lu->next)
+        if (lu->matrix == matrix && lu->phase != LU_FAILED && same_elimination(&lu->recipe, recipe)
+            && lu->recipe.symmetry == recipe->symmetry && lu->recipe.factor_type == recipe->factor_type)
+            return lu;
+    return NULL;
+}
+
+/* A matching that was asked for is one of these very values. */
+static const SharedLu *find_analysed(const Matrix *matrix, const LuRecipe *recipe)
+{
+    for (const SharedLu *lu = matrix->pattern->factorisations; lu; lu = lu->next)
+        if (lu->phase > LU_ANALYSE && lu->phase != LU_FAILED && same_elimination(&lu->recipe, recipe)
+            && (recipe->matching != MATCHING_ON || lu->matrix == matrix))
+            return lu;
+    return NULL;
+}
+
+static void begin_analysis(Work *work, SharedLu *lu)
+{
+    Csr piece = subdomain_matrix(work, &lu->subdomain, lu->matrix);
+    EliminationOptions options = {lu->recipe.symmetry == FRONTS_GENERAL, lu->recipe.matching,
+                                  scalar_size(lu->recipe.factor_type)};
+
+    if (piece.rows > 0)
+        lu->elimination = elimination_begin(work, &piece, lu->matrix->type, &options);
+}
+
+SharedLu *shared_lu_find(Work *work, Matrix *matrix, const LuRecipe *recipe)
+{
+    SharedLu *lu = find_factors(matrix, recipe);
+    const SharedLu *analysed = find_analysed(matrix, recipe);
+
+    if (lu) {
+        lu->references++;
+        return lu;
+    }
+    lu = host_calloc(1, sizeof *lu);
+    if (!lu) {
+        work_fail(work, STATUS_NO_MEMORY, "no host memory for a factorisation");
+        return NULL;
+    }
+    *lu = (SharedLu){matrix->pattern->factorisations, 1, matrix_share(matrix), *recipe,
+                     .phase = analysed ? LU_LOAD : LU_ANALYSE};
+    matrix->pattern->factorisations = lu;
+    lu->subdomain = subdomain_create(work, &lu->holdings, matrix, recipe->overlap);
+    if (!analysed)
+        begin_analysis(work, lu);
+    else if (analysed->elimination)
+        lu->elimination = elimination_share(analysed->elimination);
+    return lu;
+}
+
+static bool all_agree(Work *work, bool mine)
+{
+    return work_sum(work, !mine) == 0 && work_ok(work);
+}
+
+static const Csr *pattern_of(const SharedLu *lu)
+{
+    return lu->subdomain.exchanges ? &lu->subdomain.pattern : &lu->matrix->pattern->a.pattern;
+}
+
+static bool analyse(Work *work, SharedLu *lu)
+{
+    if (!all_agree(work, !lu->elimination || elimination_poll(lu->elimination, 0.005)))
+        return false;
+    if (lu->elimination)
+        elimination_finish(work, lu->elimination, pattern_of(lu));
+    return true;
+}
+
+static void load(Work *work, SharedLu *lu)
+{
+    Csr piece = subdomain_matrix(work, &lu->subdomain, lu->matrix);
+
+    if (lu->elimination && work_ok(work))
+        factors_begin(work, &lu->factors, lu->elimination, &piece, (Dense){piece.values, 0}, 1, lu->matrix->type,
+                      lu->recipe.symmetry, lu->recipe.factor_type);
+}
+
+/* The figures of the determinant mean something only where one rank has factored everything, and that is rank 0. */
+static void add_up(Work *work, SharedLu *lu)
+{
+    LuTotals *totals = &lu->totals;
+
+    if (lu->elimination) {
+        const Schedule *schedule = &lu->elimination->schedule;
+        const PivotSummary *s = lu->factors.summaries;
+        int64_t entries =
+            lu->elimination->options.general ? 2 * schedule->entries - lu->subdomain.rows : schedule->entries;
+
+        *totals = (LuTotals){entries,         s->perturbed,
+                             s->null,         s->negative,
+                             s->tiny,         !factors_are_exact(&lu->factors, 0),
+                             schedule->flops, s->log_determinant,
+                             s->half_turns};
+    }
+    int64_t counts[] = {totals->entries,  totals->perturbed, totals->null,
+                        totals->negative, totals->tiny,      totals->inexact};
+    double figures[] = {totals->flops, totals->log_determinant, totals->half_turns};
+
+    comm_sum(work->group, counts, COUNT_OF(counts));
+    comm_broadcast(work->group, figures, sizeof figures);
+    *totals = (LuTotals){counts[0], counts[1],  counts[2],  counts[3], counts[4],
+                         counts[5], figures[0], figures[1], figures[2]};
+}
+
+static bool factor(Work *work, SharedLu *lu)
+{
+    if (!all_agree(work, !lu->elimination || factors_advance(work, &lu->factors)))
+        return false;
+    add_up(work, lu);
+    return true;
+}
+
+Status shared_lu_advance(SharedLu *lu, Stage *stage, Error *err)
+{
+    Work work = work_begin(lu->matrix->pattern->group, &lu->error);
+    bool ended = false;
+
+    if (lu->phase == LU_ANALYSE) {
+        ended = analyse(&work, lu);
+    } else if (lu->phase == LU_LOAD) {
+        load(&work, lu);
+        ended = true;
+    } else if (lu->phase == LU_FACTOR) {
+        ended = factor(&work, lu);
+    }
+    lu->phase = work_finish(&work) == STATUS_OK ? lu->phase + ended : LU_FAILED;
+    *stage = lu->phase == LU_READY ? STAGE_DONE : lu->phase == LU_ANALYSE ? STAGE_WAITING : STAGE_MORE;
+    if (lu->phase != LU_FAILED)
+        return STATUS_OK;
+    *err = lu->error;
+    return err->status;
+}
+
+void shared_lu_release(SharedLu *lu)
+{
+    if (!lu || --lu->references > 0)
+        return;
+    SharedLu **link = &lu->matrix->pattern->factorisations;
+
+    while (*link != lu)
+        link = &(*link)->next;
+    *link = lu->next;
+    factors_release(&lu->factors);
+    elimination_release(lu->elimination);
+    holdings_release(lu->matrix->pattern->group->device, &lu->holdings);
+    matrix_release(lu->matrix);
+    host_free(lu);
+}
