@@ -80,7 +80,7 @@ Status diagnose_reach(const Matrix *a, Diagnosis *diagnosis, Error *err)
     if (work_agree(&work)) {
         Growth growth = spread(a, &reached, &image);
 
-        diagnosis->network = growth.quick && !matrix_is_small(a) && growth.steps > FREE_STEPS - 1;
+        diagnosis->network = growth.quick && !matrix_is_small(a);
         diagnosis->separator = estimate_separator(&growth, rows);
     }
     return work_end(&work);

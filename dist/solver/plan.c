@@ -136,11 +136,17 @@ static void add_last_resorts(Builder *b, int32_t budget)
     add(b, &lsqr_method, &none_preconditioner, "", b->small ? 5000 : 500, 0);
 }
 
+/* An empty row, such as an isolated node's, troubles no method. */
+static bool may_be_definite(const Diagnosis *d)
+{
+    return d->hermitian && d->zero_diagonals == d->empty_rows && d->negative_diagonals + d->complex_diagonals == 0;
+}
+
 static void add_iterations(Builder *b)
 {
     const Diagnosis *d = b->diagnosis;
     int64_t constraints = d->zero_diagonals + d->negative_diagonals;
-    bool definite = d->hermitian && positive_diagonal(d), gathered = b->a->pattern->entries <= GATHERED_ENTRIES;
+    bool definite = may_be_definite(d), gathered = b->a->pattern->entries <= GATHERED_ENTRIES;
 
     if (definite) {
         add_definite(b);
@@ -199,7 +205,8 @@ static void add_square(Builder *b)
     Ladder iterations = b->ladder;
 
     b->ladder.count = 0;
-    if (d->hermitian && d->zero_row_sums && positive_diagonal(d)) /* singular, which multigrid takes in its stride */
+    if (may_be_definite(d)
+        && (d->zero_row_sums || d->empty_rows > 0)) /* singular, which multigrid takes in its stride */
         add(b, &cg_method, &amg_preconditioner, "", 1000, 1);
     add_factors_among(b, &iterations);
 }

@@ -366,7 +366,8 @@ static void a_broken_helper_is_survived(Group *group)
     Case c = case_of(group, 2, (double[]){0, 1, 1, 0}, (double[]){2, 3}, false);
 
     setenv("SPARSED_LU_HELPER", "/bin/false", 1);
-    expect_refusal(&c.p, (SolverOptions){.method = "direct"}, c.b, STATUS_NO_MEMORY, "ended early");
+    expect_refusal(&c.p, (SolverOptions){.method = "direct", .preconditioner = "superlu"}, c.b, STATUS_NO_MEMORY,
+                   "ended early");
     Solved solved = problem_solve_with(&c.p, "auto", "auto", "", c.b, (SolveOptions){.frugal = true});
 
     solved_check(&c.p, &solved, c.b, DEFAULTS);
@@ -389,7 +390,7 @@ static void diagnoses(Group *group)
     Problem bent = problem_grid(group, SCALAR_F64, 20, 20, 0, 0);
     Diagnosis d = diagnosis_of(problem_grid(group, SCALAR_C64, 9, 9, 0, 0.5));
 
-    CHECK(d.hermitian && !d.symmetric && d.dominant_rows == 81 && strcmp(d.method, "cg") == 0, "%s", d.summary);
+    CHECK(d.hermitian && !d.symmetric && d.dominant_rows == 81 && strcmp(d.method, "direct") == 0, "%s", d.summary);
     bent.a.entries[2].value *= 1 + 1e-8;
     problem_commit(&bent);
     d = diagnosis_of(bent);

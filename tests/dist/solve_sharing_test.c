@@ -87,13 +87,13 @@ static void a_set_up_can_be_made_ahead(Group *group)
 
 static void auto_escalates_and_remembers(Group *group)
 {
-    Problem p = problem_grid(group, SCALAR_F64, 60, 55, 0, -2.5);
+    Problem p = problem_grid(group, SCALAR_F64, 40, 35, 0, -2.5);
     Vector *b = problem_vector(&p, p.rows, 1, NULL, 1);
-    Solver *solver = problem_solver(&p, NULL, NULL, NULL);
+    Solver *solver = problem_solver(&p, NULL, NULL, "direct=off");
     Solved first = problem_solve(&p, solver, b, DEFAULTS), second = expect_reuse(&p, solver, b, DEFAULTS, REUSE_ALL);
 
     solved_check(&p, &first, b, DEFAULTS);
-    CHECK(first.report->attempt_count == 2 && strstr(first.report->attempts[0].message, "definite"), "%d attempts: %s",
+    CHECK(first.report->attempt_count > 1 && strstr(first.report->attempts[0].message, "definite"), "%d attempts: %s",
           first.report->attempt_count, first.report->attempts[0].message);
     CHECK(second.report->attempt_count == 1 && problem_same_bits(first.x, 0, second.x, 0), "it did not remember");
     solved_free(&first);

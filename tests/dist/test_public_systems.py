@@ -143,6 +143,7 @@ def test_large_problems_go_straight_to_an_iterative_method(any_daemon, workload)
 
 def test_lu_beyond_the_memory_budget_is_refused_and_the_daemon_goes_on():
     with Daemon(1, "--memory-limit", "24M") as daemon:
-        refusal = daemon.ctl("solve", "gen:poisson7:24", "--method", "direct", status=4)
+        assert daemon.json("solve", "gen:poisson7:24", "--method", "direct")["details"]["factor_bits"] == 32
+        refusal = daemon.ctl("solve", "gen:poisson7:30", "--method", "direct", status=4)
         assert "memory" in refusal.stderr
         assert daemon.json("solve", "gen:poisson7:24")["converged"]
