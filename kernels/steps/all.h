@@ -7,6 +7,7 @@
 #include "kernels/steps/amg_classical.h"
 #include "kernels/steps/amg_factor.h"
 #include "kernels/steps/amg_level.h"
+#include "kernels/steps/amg_symmetry.h"
 #include "kernels/steps/array.h"
 #include "kernels/steps/assembly.h"
 #include "kernels/steps/augmented.h"
@@ -31,6 +32,7 @@
     AMG_CLASSICAL_STEPS(__VA_ARGS__) \
     AMG_FACTOR_STEPS(__VA_ARGS__) \
     AMG_LEVEL_STEPS(__VA_ARGS__) \
+    AMG_SYMMETRY_STEPS(__VA_ARGS__) \
     ARRAY_STEPS(__VA_ARGS__) \
     ASSEMBLY_STEPS(__VA_ARGS__) \
     AUGMENTED_STEPS(__VA_ARGS__) \

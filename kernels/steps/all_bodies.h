@@ -7,6 +7,7 @@
 #include "kernels/steps/amg_classical_body.h"
 #include "kernels/steps/amg_factor_body.h"
 #include "kernels/steps/amg_level_body.h"
+#include "kernels/steps/amg_symmetry_body.h"
 #include "kernels/steps/array_body.h"
 #include "kernels/steps/assembly_body.h"
 #include "kernels/steps/augmented_body.h"

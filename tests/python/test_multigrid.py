@@ -172,6 +172,35 @@ def test_units_hardly_matter(any_client, plain):
     assert scaled.iterations <= 1.5 * twin.iterations
 
 
+@pytest.mark.parametrize("hide", ["rows", "columns", "signs", "identity"])
+@pytest.mark.parametrize(
+    "plain",
+    [lambda: grid(60), lambda: quadratic_diffusion(4), lambda: clamped_beam(2)[0]],
+    ids=["grid", "jumps", "beam"],
+)
+def test_hidden_symmetry_is_found(any_client, plain, hide):
+    a = plain()
+    random = np.random.default_rng(4)
+    scale, held = 10 ** random.uniform(0, 3, a.shape[0]), 1.0 * (np.arange(a.shape[0]) < 40)
+    hidden = {
+        "rows": sp.diags(scale) @ a,
+        "columns": a @ sp.diags(scale),
+        "signs": sp.diags(random.choice([-1.0, 1.0], a.shape[0])) @ a,
+        "identity": sp.diags(1 - held) @ a + sp.diags(held),
+    }[hide]
+    x = random.random(a.shape[0])
+    report, twin = (report_of(any_client, each, each @ x, method="gmres") for each in (hidden, a))
+    assert report.details["symmetrized"]
+    assert report.iterations <= 2 * twin.iterations
+
+
+def test_a_circling_wind_is_left_unsymmetric(any_client):
+    ahead, place = sp.diags([-0.5, 0.5], [-1, 1], (60, 60)), sp.diags(np.linspace(-0.5, 0.5, 60))
+    report = report_of(any_client, grid(60) + sp.kron(place, ahead) - sp.kron(ahead, place), method="gmres")
+    assert "symmetrized" not in report.details
+    assert report.iterations <= 25
+
+
 @pytest.mark.parametrize("diagonal", [0.0, 1.0, 1e30])
 def test_an_isolated_node_costs_nothing(any_client, diagonal):
     a = grid(200)

@@ -65,16 +65,12 @@ static Status amg_refresh(void *state, Error *err)
     if (scalar_is_complex(type) && amg->options.method == METHOD_CLASSICAL)
         return fail(err, STATUS_NOT_SOLVED,
                     "AMG: classical coarsening needs a real matrix; use amg_method=aggregation");
-    if (read_smoother(amg->input->parameters, SMOOTHER_BOUNDED).kind == SMOOTHER_FSAI
-        && (scalar_is_complex(type) || !amg->input->diagnosis->hermitian))
-        return fail(err, STATUS_NOT_SOLVED, "AMG: the smoother fsai needs a real symmetric matrix; use another");
     search_drop(amg);
     hierarchy_drop_values(amg);
+    symmetry_drop(amg);
     amg->has_coarsened_again = false;
-    if (!amg->options.keeps_structure || amg->was_hermitian != amg->input->diagnosis->hermitian
-        || amg->setup_type != scalar_type_of(scalar_is_complex(type), false))
+    if (!amg->options.keeps_structure || amg->setup_type != scalar_type_of(scalar_is_complex(type), false))
         hierarchy_drop_structure(amg);
-    amg->was_hermitian = amg->input->diagnosis->hermitian;
     amg->setup_type = scalar_type_of(scalar_is_complex(type), false);
     amg->cycle_type = scalar_type_of(scalar_is_complex(type), scalar_is_single(type) || amg->options.allows_single);
     return STATUS_OK;
@@ -94,12 +90,27 @@ static Status amg_create(const PrecondInput *input, void **state, Error *err)
     return comm_agree(input->group, status, err);
 }
 
+/* A structure that was made for a symmetric matrix does not suit another, nor the reverse. */
+static void choose_matrix(Work *work, Amg *amg)
+{
+    bool was_hermitian = amg->diagnosis.hermitian;
+
+    symmetry_choose(work, amg);
+    if (amg->diagnosis.hermitian != was_hermitian)
+        hierarchy_drop_structure(amg);
+    if (read_smoother(amg->input->parameters, SMOOTHER_BOUNDED).kind == SMOOTHER_FSAI
+        && (scalar_is_complex(amg->setup_type) || !amg->diagnosis.hermitian))
+        work_fail(work, STATUS_NOT_SOLVED, "AMG: the smoother fsai needs a real symmetric matrix; use another");
+}
+
 static Status amg_advance(void *state, Stage *stage, Error *err)
 {
     Amg *amg = state;
     Work work = work_begin(amg->input->group, err);
 
-    if (amg->is_complete)
+    if (!amg->matrix)
+        choose_matrix(&work, amg);
+    else if (amg->is_complete)
         search_advance(&work, amg);
     else
         hierarchy_advance(&work, amg);
@@ -121,13 +132,22 @@ static Status amg_reserve(void *state, int32_t columns, Error *err)
     return work_end(&work);
 }
 
+static void amg_apply(void *state, const Vector *r, Vector *z)
+{
+    const Amg *amg = state;
+
+    (amg->symmetry.matrix ? symmetry_apply : cycle_apply)(amg, r, z);
+}
+
 /* The finest pattern, and in full precision its values, are the user's. */
 static size_t amg_memory(const void *state)
 {
     const Amg *amg = state;
     const Device *device = amg->input->group->device;
-    size_t bytes = holdings_size(device, &amg->vectors);
+    size_t bytes = holdings_size(device, &amg->vectors) + holdings_size(device, &amg->symmetry.holdings);
 
+    if (amg->symmetry.matrix)
+        bytes += device_size_of(device, amg->symmetry.matrix->values);
     for (const Level *level = amg->levels; level < amg->levels + amg->depth; level++) {
         const Matrix *matrices[] = {level->a, level->p, level->r, level->factor.g, level->factor.transposed};
 
@@ -136,7 +156,7 @@ static size_t amg_memory(const void *state)
         for (size_t i = 0; i < COUNT_OF(matrices); i++) {
             bool is_finest = i == 0 && level == amg->levels;
 
-            if (matrices[i] && matrices[i] != amg->input->matrix)
+            if (matrices[i] && matrices[i] != amg->matrix)
                 bytes +=
                     device_size_of(device, matrices[i]->values) + (is_finest ? 0 : pattern_size(matrices[i]->pattern));
         }
@@ -168,6 +188,8 @@ static void amg_describe(const void *state, Notes *notes)
         notes_add(notes, "node_unknowns", amg->levels[0].nodes.block);
         notes_add(notes, "near_null_vectors", amg->coarse_block);
     }
+    if (amg->symmetry.matrix)
+        notes_add(notes, "symmetrized", 1);
     if (amg->scale)
         notes_add(notes, "rescaled", 1);
     if (amg->has_coarsened_again)
@@ -195,6 +217,7 @@ static void amg_destroy(void *state)
     search_drop(amg);
     hierarchy_drop_values(amg);
     hierarchy_drop_structure(amg);
+    symmetry_drop(amg);
     host_free(amg);
 }
 
@@ -205,7 +228,7 @@ const PrecondType amg_preconditioner = {
     .advance = amg_advance,
     .refresh = amg_refresh,
     .reserve = amg_reserve,
-    .apply = cycle_apply,
+    .apply = amg_apply,
     .is_strong = amg_is_strong,
     .memory = amg_memory,
     .describe = amg_describe,

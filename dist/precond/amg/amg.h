@@ -119,6 +119,13 @@ typedef struct {
     double radius;                /* a bound on the eigenvalues of A over its diagonal, or an estimate of the largest */
 } LevelMatrix;
 
+/* See symmetry.c. The arrays have the matrix's type. */
+typedef struct {
+    Matrix *matrix;       /* NULL if the input's serves */
+    void *weights, *held; /* see struct symmetric_values */
+    Holdings holdings;
+} Symmetry;
+
 /* See search.c. */
 typedef struct {
     int32_t width, iterations;
@@ -132,6 +139,9 @@ typedef struct {
 typedef struct {
     const PrecondInput *input;
     AmgOptions options;
+    Symmetry symmetry;
+    Matrix *matrix; /* the symmetric one or the input's; NULL until the first stage */
+    Diagnosis diagnosis;
     ScalarType setup_type, cycle_type;
     int32_t depth; /* the levels that are ready for the current values */
     Level levels[MAX_LEVELS];
@@ -140,7 +150,6 @@ typedef struct {
     int32_t coarse_block; /* the unknowns of an aggregate. It takes the first `fixed_modes`, and picks among the rest */
     int32_t fixed_modes;
     bool has_given_modes, has_searched, is_complete;
-    bool was_hermitian;       /* the matrix that the structure was made for */
     bool has_coarsened_again; /* for the current values */
     Search search;
 
@@ -150,10 +159,20 @@ typedef struct {
 
     int32_t columns; /* that the cycle has room for */
     Number *sizes;
+    Vector weighted_residual; /* with a symmetry */
     Holdings vectors;
 } Amg;
 
 /* The functions below that take a Work are collective. */
+
+/* Sets amg->matrix and its diagnosis. Where that is not the input's, symmetry_apply() goes around the cycle. */
+void symmetry_choose(Work *work, Amg *amg);
+void symmetry_apply(const Amg *amg, const Vector *r, Vector *z);
+void symmetry_drop(Amg *amg);
+
+/* The rows `a` of `pattern`, with values in double, followed by its ghosts' rows. *renumbered gives each of a's columns
+ * in their numbering, or is NULL if that is the same. */
+Csr rows_with_ghosts(Work *work, const Pattern *pattern, const Rows *a, int32_t **renumbered);
 
 /* Completes the options with what suits the matrix, where the user has not chosen. */
 void amg_settle_options(Amg *amg, bool is_system, bool needs_fsai);
@@ -214,6 +233,6 @@ bool coarsest_invert(Work *work, const Amg *amg, Level *level, const LevelMatrix
 double amg_noise(const Amg *amg);
 
 void cycle_reserve(Work *work, Amg *amg, int32_t columns);
-void cycle_apply(void *state, const Vector *r, Vector *z);
+void cycle_apply(const Amg *amg, const Vector *r, Vector *z);
 
 #endif

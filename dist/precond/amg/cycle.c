@@ -14,12 +14,16 @@ void cycle_reserve(Work *work, Amg *amg, int32_t columns)
     Holdings holdings = {0};
     Vector vectors[MAX_LEVELS][5] = {0};
     Number *sizes = work_keep(work, &holdings, work_alloc(work, columns, sizeof *sizes));
+    Vector weighted = {0};
 
     for (int32_t i = 0; i < amg->depth; i++)
         for (int v = 0; v < (amg->levels[i].factor.g ? 5 : 3); v++)
             vectors[i][v] =
                 vector_keep(work, &holdings,
                             vector_temporary(work, amg->levels[i].a_pattern->row_layout, amg->cycle_type, columns));
+    if (amg->symmetry.matrix)
+        weighted = vector_keep(work, &holdings,
+                               vector_temporary(work, amg->matrix->pattern->row_layout, amg->matrix->type, columns));
     if (!work_agree(work)) {
         holdings_release(work->device, &holdings);
         return;
@@ -27,6 +31,7 @@ void cycle_reserve(Work *work, Amg *amg, int32_t columns)
     holdings_release(work->device, &amg->vectors);
     amg->vectors = holdings;
     amg->sizes = sizes;
+    amg->weighted_residual = weighted;
     for (int32_t i = 0; i < amg->depth; i++) {
         amg->levels[i].b = vectors[i][0];
         amg->levels[i].x = vectors[i][1];
@@ -124,9 +129,8 @@ static void visit(const Amg *amg, const Level *level, Iterate *it, bool from_zer
 }
 
 /* A cycle in single precision scales each column to about 1 on the way in, whatever the residual's size. */
-void cycle_apply(void *state, const Vector *r, Vector *z)
+void cycle_apply(const Amg *amg, const Vector *r, Vector *z)
 {
-    const Amg *amg = state;
     const Level *finest = amg->levels;
     Group *group = layouts_reducing_group(r->layout, z->layout);
     int32_t rows = r->layout->count;

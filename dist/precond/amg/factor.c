@@ -40,25 +40,32 @@ static void choose_pattern(Work *work, Level *level, const LevelMatrix *a, const
     factor->transposed_pattern = pattern_create(work, &transposed, NULL);
 }
 
+Csr rows_with_ghosts(Work *work, const Pattern *pattern, const Rows *a, int32_t **renumbered)
+{
+    Remap remap;
+
+    *renumbered = NULL;
+    if (pattern->halo_size == 0)
+        return a->csr;
+
+    int64_t *global = ghosts_globalize(work, a->column_layout, &a->ghosts, NULL, a->csr.columns);
+    Rows extended = rows_extend(work, a, &pattern->halo, &remap);
+
+    extended.csr.values = remap_values(work, &remap, a->csr.values, SCALAR_F64);
+    *renumbered = work_alloc(work, a->csr.columns, sizeof **renumbered);
+    RUN(work, localize, a->csr.columns, .local = *renumbered, .global = global,
+        .numbering = ghosts_numbering(a->column_layout, &extended.ghosts));
+    return extended.csr;
+}
+
 static double *factor_values(Work *work, const Amg *amg, const Level *level, const LevelMatrix *a,
                              const double *unit_scale)
 {
-    Rows extended = a->rows;
-    Csr g = level->factor.rows.csr;
-    int32_t *renumbered = NULL;
+    int32_t *renumbered;
+    Csr g = level->factor.rows.csr, extended = rows_with_ghosts(work, level->a_pattern, &a->rows, &renumbered);
 
-    if (level->a_pattern->halo_size > 0) {
-        Remap remap;
-        int64_t *global = ghosts_globalize(work, a->rows.column_layout, &a->rows.ghosts, NULL, g.columns);
-
-        extended = rows_extend(work, &a->rows, a->halo, &remap);
-        extended.csr.values = remap_values(work, &remap, a->rows.csr.values, SCALAR_F64);
-        renumbered = work_alloc(work, g.columns, sizeof *renumbered);
-        RUN(work, localize, g.columns, .local = renumbered, .global = global,
-            .numbering = ghosts_numbering(a->rows.column_layout, &extended.ghosts));
-    }
     g.values = work_alloc(work, g.entries, sizeof(double));
-    RUN(work, factor_rows, g.rows, .g = g, .extended = extended.csr, .renumbered = renumbered, .unit_scale = unit_scale,
+    RUN(work, factor_rows, g.rows, .g = g, .extended = extended, .renumbered = renumbered, .unit_scale = unit_scale,
         .sign = amg->sign < 0 ? -1 : 1);
     return g.values;
 }

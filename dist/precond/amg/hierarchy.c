@@ -12,7 +12,7 @@ static const double single_range = 1e15;
 
 double amg_noise(const Amg *amg)
 {
-    return scalar_is_single(amg->input->matrix->type) ? FLT_EPSILON : 2000 * DBL_EPSILON;
+    return scalar_is_single(amg->matrix->type) ? FLT_EPSILON : 2000 * DBL_EPSILON;
 }
 
 void hierarchy_drop_values(Amg *amg)
@@ -114,7 +114,7 @@ void transfer_keep(Work *work, Level *level)
 
 static void load_finest(Work *work, Amg *amg, Level *level, LevelMatrix *a)
 {
-    const Matrix *matrix = amg->input->matrix;
+    const Matrix *matrix = amg->matrix;
 
     if (!level->a_pattern)
         level->a_pattern = pattern_share(matrix->pattern);
@@ -127,7 +127,7 @@ static void load_finest(Work *work, Amg *amg, Level *level, LevelMatrix *a)
 
 static void store_finest(Work *work, const Amg *amg, Level *level, const LevelMatrix *a)
 {
-    const Matrix *matrix = amg->input->matrix;
+    const Matrix *matrix = amg->matrix;
 
     if (amg->scale) {
         level->a = matrix_with_values(work, level->a_pattern, amg->cycle_type, a->rows.csr.values, amg->setup_type);
@@ -235,16 +235,16 @@ static void coarsen(Work *work, Amg *amg, Level *level, const LevelMatrix *a)
 /* Starts again in the matrix's own precision, through the structure made so far. */
 static bool widen_cycle(Amg *amg)
 {
-    if (amg->cycle_type == amg->input->matrix->type)
+    if (amg->cycle_type == amg->matrix->type)
         return false;
     hierarchy_drop_values(amg);
-    amg->cycle_type = amg->input->matrix->type;
+    amg->cycle_type = amg->matrix->type;
     return true;
 }
 
 static void start_afresh(Amg *amg)
 {
-    ScalarType type = amg->input->matrix->type;
+    ScalarType type = amg->matrix->type;
 
     hierarchy_drop_values(amg);
     hierarchy_drop_structure(amg);

@@ -49,7 +49,7 @@ static void correct(Amg *amg)
  * falls towards that of the preconditioned matrix. A load that is solved quickly ends it early. */
 static bool probe(Work *work, Amg *amg)
 {
-    const Matrix *a = amg->input->matrix;
+    const Matrix *a = amg->matrix;
     Layout *layout = a->pattern->row_layout;
     const double *diagonal = matrix_diagonal_values(work, a);
     Vector r = vector_temporary(work, layout, SCALAR_F64, 1), z = vector_temporary(work, layout, SCALAR_F64, 1),
@@ -96,7 +96,7 @@ static bool probe(Work *work, Amg *amg)
 /* Two steps of inverse iteration on random loads. */
 static void begin(Work *work, Amg *amg)
 {
-    const Matrix *a = amg->input->matrix;
+    const Matrix *a = amg->matrix;
     Layout *layout = a->pattern->row_layout;
     Search *search = &amg->search;
     int32_t width = rotations(amg) == 1 ? 3 : SEARCH_WIDTH;
@@ -150,7 +150,7 @@ static bool iterate(Work *work, Amg *amg)
     if (!work_agree(work))
         return false;
     correct(amg);
-    matrix_apply(amg->input->matrix, &corrections, &loads);
+    matrix_apply(amg->matrix, &corrections, &loads);
     project(work, amg, &stiffness, &mass);
     if (small_pencil(&stiffness, &mass, values, &vectors) < width || !(values[0] > -negligible_value))
         return false;
@@ -206,7 +206,7 @@ bool search_is_due(const Amg *amg)
 
     return amg->options.searches && !amg->has_searched && amg->options.aggregates && !amg->has_given_modes
            && finest->nodes.block > 1 && finest->modes.columns + SEARCH_WIDTH <= MAX_MODES && amg->depth > 1
-           && amg->input->matrix->type == SCALAR_F64 && amg->input->diagnosis->hermitian && amg->sign != 0;
+           && amg->matrix->type == SCALAR_F64 && amg->diagnosis.hermitian && amg->sign != 0;
 }
 
 void search_advance(Work *work, Amg *amg)

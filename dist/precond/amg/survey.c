@@ -16,12 +16,12 @@ typedef struct {
 /* Such a matrix has no coupled nodes, and the constant is as near its null space as any vector. */
 static bool is_dominant(const Amg *amg)
 {
-    return amg->input->diagnosis->dominance < 1.001;
+    return amg->diagnosis.dominance < 1.001;
 }
 
 static bool is_real_and_definite(const Amg *amg)
 {
-    return amg->setup_type == SCALAR_F64 && amg->input->diagnosis->hermitian && amg->sign != 0;
+    return amg->setup_type == SCALAR_F64 && amg->diagnosis.hermitian && amg->sign != 0;
 }
 
 static Nodes finest_nodes(Work *work, const Amg *amg, const LevelMatrix *a)
@@ -35,7 +35,7 @@ static Nodes finest_nodes(Work *work, const Amg *amg, const LevelMatrix *a)
 
     Nodes nodes = nodes_find(work, &a->rows, a->halo);
 
-    return nodes.coupled && (nodes.balanced || input->diagnosis->hermitian) ? nodes : (Nodes){.block = 1};
+    return nodes.coupled && (nodes.balanced || amg->diagnosis.hermitian) ? nodes : (Nodes){.block = 1};
 }
 
 static Survey survey_values(Work *work, const Amg *amg, const LevelMatrix *a)
@@ -90,7 +90,7 @@ static Vector relax(const Matrix *a, const double *weights, Vector x, Vector oth
 /* A positive vector near the null space: the one that evens out the diagonal, smoothed. It has room for the ghosts. */
 static double *find_scale(Work *work, const Amg *amg, const LevelMatrix *a)
 {
-    const Matrix *own = amg->input->matrix;
+    const Matrix *own = amg->matrix;
     const Nodes *nodes = &amg->levels[0].nodes;
     int32_t rows = a->rows.csr.rows;
     const double *unit_scale = level_unit_scale(work, a);
@@ -123,7 +123,7 @@ static void rescale(Work *work, Amg *amg, LevelMatrix *a)
     RUN(&inner, scale_both_sides, (int64_t)csr->rows << shift, .values = values, .a = *csr, .scale = scale,
         .shift = shift);
     amg->scale = work_keep(&inner, &amg->levels[0].values,
-                           array_convert(&inner, scale, SCALAR_F64, amg->input->matrix->type, csr->rows));
+                           array_convert(&inner, scale, SCALAR_F64, amg->matrix->type, csr->rows));
     work_return(work, &inner);
     work_free(work, csr->values);
     csr->values = values;
