@@ -501,6 +501,8 @@ typedef struct {
     /* Submitted solves. */
     bool detached;   /* the job outlives this client */
     const char *key; /* while the tenant has a job with this key, the same inputs give it and others are refused */
+    /* Part of what is set up. */
+    sparsed_array fields; /* split: one column, with the label of each unknown's field: 0, 1, ... */
 } sparsed_solve_options;
 
 /* The values that one solve uses in place of the matrix's. */

@@ -31,6 +31,7 @@ static Sparsed__SolverOptions solver_options(Call *call, sparsed_handle a, const
     options.null_space = call_input(call, given->null_space, unknowns);
     options.near_null = call_input(call, given->near_null, unknowns);
     options.coordinates = call_input(call, given->coordinates, unknowns);
+    options.fields = call_input(call, given->fields, unknowns);
     return options;
 }
 

@@ -34,6 +34,7 @@ const Option option_table[OPTION_COUNT] = {
     [OPTION_NULL_SPACE] = {"null-space", VALUE_TEXT, "VECTOR", "columns that span the null space, or 'constant'"},
     [OPTION_NEAR_NULL] = {"near-null", VALUE_TEXT, "VECTOR", "multigrid: columns on which the matrix is small"},
     [OPTION_COORDINATES] = {"coordinates", VALUE_TEXT, "VECTOR", "multigrid: a row for each node, with its position"},
+    [OPTION_FIELDS] = {"fields", VALUE_TEXT, "VECTOR", "--pc split: the field of each row, as 0, 1, ..."},
     [OPTION_BLOCK_SIZE] = {"block-size", VALUE_COUNT, "N", "the unknowns at each node"},
     [OPTION_KEEP_PC] = {"keep-pc", VALUE_NONE, "", "after an update, go on with the old preconditioner"},
     [OPTION_DEADLINE] = {"deadline", VALUE_SIZE, "SECONDS", "give up after this long"},

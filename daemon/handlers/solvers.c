@@ -39,6 +39,7 @@ Solver *make_solver(Request *request, const Matrix *a, const Sparsed__SolverOpti
     options.near_null = operand_optional(request, given->near_null, unknowns, "the near-null vectors");
     options.coordinates =
         operand_optional(request, given->coordinates, (Extent){ANY_TYPE, unknowns.rows, 0}, "the coordinates");
+    options.fields = operand_optional(request, given->fields, (Extent){ANY_TYPE, unknowns.rows, 0}, "the fields");
     if (request_ok(request) && request_adopt(request, solver_check_options(&options, request->err)))
         request_adopt(request, solver_create(request->group, &options, &solver, request->err));
     return solver;

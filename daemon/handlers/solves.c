@@ -10,7 +10,7 @@
 
 static bool has_vectors(const Sparsed__SolverOptions *options)
 {
-    return options->null_space || options->near_null || options->coordinates;
+    return options->null_space || options->near_null || options->coordinates || options->fields;
 }
 
 /* The handle of a submitted job's resident output, or zero. */

@@ -54,9 +54,10 @@ static json_t *save(const Object *object, StoreWriter *writer)
     json_t *null_space = store_vector(writer, options->null_space, NULL);
     json_t *near_null = store_vector(writer, options->near_null, NULL);
     json_t *coordinates = store_vector(writer, options->coordinates, NULL);
+    json_t *fields = store_vector(writer, options->fields, NULL);
 
     /* clang-format off */
-    return json_pack("{ss? ss? ss? si si sf sf so sb so so so}",
+    return json_pack("{ss? ss? ss? si si sf sf so sb so so so so}",
         "method", options->method,
         "preconditioner", options->preconditioner,
         "parameters", options->parameters,
@@ -68,13 +69,14 @@ static json_t *save(const Object *object, StoreWriter *writer)
         "keep_preconditioner", defaults->keep_preconditioner,
         "null_space", null_space,
         "near_null", near_null,
-        "coordinates", coordinates);
+        "coordinates", coordinates,
+        "fields", fields);
     /* clang-format on */
 }
 
 static Status load_solver(const StoreReader *reader, const json_t *content, Solver **solver, Error *err)
 {
-    static const char *const keys[] = {"null_space", "near_null", "coordinates"};
+    static const char *const keys[] = {"null_space", "near_null", "coordinates", "fields"};
     Vector *vectors[COUNT_OF(keys)] = {0};
     Status status = STATUS_OK;
 
@@ -88,7 +90,8 @@ static Status load_solver(const StoreReader *reader, const json_t *content, Solv
                              .block_size = small_number_at(content, "block_size"),
                              .null_space = vectors[0],
                              .near_null = vectors[1],
-                             .coordinates = vectors[2]};
+                             .coordinates = vectors[2],
+                             .fields = vectors[3]};
     if (status == STATUS_OK)
         status = solver_check_options(&options, err);
     if (status == STATUS_OK)

@@ -53,6 +53,9 @@ static Status add_options(uint64_t *digest, const SolverOptions *options, Operat
     add_number(digest, operation);
     for (size_t i = 0; status == STATUS_OK && i < COUNT_OF(vectors); i++)
         status = add_vector(digest, vectors[i], err);
+    /* Digests are stored with jobs, so one without fields must not depend on them. */
+    if (status == STATUS_OK && options->fields)
+        status = add_vector(digest, options->fields, err);
     return status;
 }
 

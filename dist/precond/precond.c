@@ -7,7 +7,7 @@ static const PrecondType *const PRECONDITIONERS[] = {
     &none_preconditioner,   &jacobi_preconditioner,  &block_jacobi_preconditioner, &chebyshev_preconditioner,
     &ilu0_preconditioner,   &ic0_preconditioner,     &iluk_preconditioner,         &ilut_preconditioner,
     &banded_preconditioner, &schwarz_preconditioner, &lu_preconditioner,           &superlu_preconditioner,
-    &schur_preconditioner,  &amg_preconditioner,
+    &schur_preconditioner,  &split_preconditioner,   &amg_preconditioner,
 };
 
 const PrecondType *precond_at(size_t index)

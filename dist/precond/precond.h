@@ -29,9 +29,10 @@ typedef struct {
     Parameters parameters;
     const PrecondType *usual; /* for an inner solve: its preconditioner, unless the parameters name one */
     int32_t block_size;       /* at least 1, and it divides the number of rows */
-    const Vector *null_space; /* orthonormal. These three have the matrix's type and row layout, or are NULL */
+    const Vector *null_space; /* orthonormal. These four have the matrix's type and row layout, or are NULL */
     const Vector *near_null;
     const Vector *coordinates;
+    const Vector *fields; /* a label for each row */
     bool needs_hermitian; /* the method is CG or MINRES, so M must be Hermitian and positive definite */
     bool needs_adjoint;   /* the method calls apply_adjoint() */
 } PrecondInput;
@@ -47,11 +48,12 @@ typedef enum {
  * this preconditioner does not suit this matrix, and why. After any failure the state is only destroyed. */
 struct PrecondType {
     const char *name;
-    const Parameter *parameters; /* the keys that it reads, or NULL */
-    const char *inner_solvers;   /* the names of their branches between bars, or NULL */
-    bool unsymmetric;            /* M is not Hermitian even where A is, so CG and MINRES cannot use it */
-    bool complete;               /* a factorisation with no entry dropped, as the direct method needs */
-    bool rectangular;            /* it also takes a rectangular matrix, and then acts on x's side */
+    const Parameter *parameters;  /* the keys that it reads, or NULL */
+    const char *inner_solvers;    /* the names of their branches between bars, or NULL */
+    const char *numbered_solvers; /* a branch that holds one for each label, or NULL */
+    bool unsymmetric;             /* M is not Hermitian even where A is, so CG and MINRES cannot use it */
+    bool complete;                /* a factorisation with no entry dropped, as the direct method needs */
+    bool rectangular;             /* it also takes a rectangular matrix, and then acts on x's side */
     /* Starts the set-up and does little work. It may leave *state half built: destroy() accepts that, and NULL. */
     Status (*create)(const PrecondInput *input, void **state, Error *err);
     /* Does the next stage of the set-up. Other jobs run between stages. NULL if create() and refresh() do it all. */
@@ -80,7 +82,7 @@ struct PrecondType {
 extern const PrecondType none_preconditioner, jacobi_preconditioner, block_jacobi_preconditioner,
     chebyshev_preconditioner, ilu0_preconditioner, ic0_preconditioner, iluk_preconditioner, ilut_preconditioner,
     banded_preconditioner, schwarz_preconditioner, lu_preconditioner, superlu_preconditioner, schur_preconditioner,
-    amg_preconditioner;
+    split_preconditioner, amg_preconditioner;
 
 /* NULL if there is no such name. */
 const PrecondType *precond_find(const char *name);

@@ -14,6 +14,7 @@ typedef struct {
     const Vector *null_space;   /* columns that span the null space of op(A); x is kept orthogonal to them */
     const Vector *near_null;    /* multigrid: columns on which A is small */
     const Vector *coordinates;  /* multigrid: 1 to 3 columns; each row holds the position of its node */
+    const Vector *fields;       /* split: one column, with the label of each row's field */
 } SolverOptions;
 
 /* The user's choice, where NULL is `auto`. */

@@ -70,6 +70,7 @@ static Status add_setup(Setup **list, const Choice *choice, System *system, cons
     setup->precond.input.null_space = keep_hint(&work, setup, &setup->hints.null_space);
     setup->precond.input.near_null = keep_hint(&work, setup, &setup->hints.near_null);
     setup->precond.input.coordinates = keep_hint(&work, setup, &setup->hints.coordinates);
+    setup->precond.input.fields = keep_hint(&work, setup, &setup->hints.fields);
     build_for(setup, system);
     if (work_finish(&work) != STATUS_OK)
         unlink_setup(list);

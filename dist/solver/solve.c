@@ -51,6 +51,7 @@ static void check_request(Work *work, const Solver *solver, const Matrix *a, con
     check_vector(work, solver->options.null_space, "the null space", columns, a->type, true);
     check_vector(work, solver->options.near_null, "the block of near-null vectors", columns, a->type, true);
     check_vector(work, solver->options.coordinates, "the block of coordinates", columns, a->type, true);
+    check_vector(work, solver->options.fields, "the list of fields", columns, a->type, true);
     if (b && work_ok(work))
         work_adopt(work, vector_check_finite(b, "the right-hand side", work->err));
     if (x && options->use_guess && work_ok(work))

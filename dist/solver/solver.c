@@ -18,6 +18,9 @@ static Status read_options(const SolverOptions *options, Choice *choice, Error *
     if (options->coordinates && options->coordinates->columns > 3)
         return fail(err, STATUS_INVALID, "the coordinates have %d columns; they must have 1, 2 or 3",
                     options->coordinates->columns);
+    if (options->fields && options->fields->columns != 1)
+        return fail(err, STATUS_INVALID, "the fields have %d columns; give one label for each row",
+                    options->fields->columns);
     choice->block_size = options->block_size > 0 ? options->block_size : 1;
     return STATUS_OK;
 }
@@ -51,6 +54,7 @@ static void copy_options(Work *work, Solver *solver, const SolverOptions *option
     own->null_space = copy_vector(work, options->null_space, "the null space");
     own->near_null = copy_vector(work, options->near_null, "the near-null vectors");
     own->coordinates = copy_vector(work, options->coordinates, "the coordinates");
+    own->fields = copy_vector(work, options->fields, "the fields");
 }
 
 Status solver_create(Group *group, const SolverOptions *options, Solver **out, Error *err)
@@ -83,6 +87,7 @@ void solver_destroy(Solver *solver)
     vector_release((Vector *)solver->options.null_space);
     vector_release((Vector *)solver->options.near_null);
     vector_release((Vector *)solver->options.coordinates);
+    vector_release((Vector *)solver->options.fields);
     host_free(solver);
 }
 

@@ -12,8 +12,10 @@
 static void enter(Work *work, System *s, const Choice *choice, const SolverOptions *options, const Matrix *a)
 {
     Matrix *twin = NULL;
+    bool needs_nodes = choice->block_size > 1 || options->coordinates
+                       || (choice->precond == &split_preconditioner && !options->fields);
 
-    if (matrix_is_partitioned(a) && choice->block_size == 1 && !options->coordinates) {
+    if (matrix_is_partitioned(a) && !needs_nodes) {
         s->partitioned = matrix_share(a);
         if (!work_adopt(work, partition_enter(a, &twin, work->err)))
             return;
@@ -122,6 +124,7 @@ static void take_hints(Work *work, System *s, const SolverOptions *options)
     hints->null_space = take_hint(work, s, options->null_space);
     hints->near_null = take_hint(work, s, options->near_null);
     hints->coordinates = take_hint(work, s, options->coordinates);
+    hints->fields = take_hint(work, s, options->fields);
     if (options->null_space)
         check_null_space(work, s);
     else if (s->sent.hermitian && s->sent.zero_row_sums)

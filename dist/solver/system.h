@@ -7,7 +7,7 @@
 /* Those that were not given have no columns. */
 typedef struct {
     Vector null_space; /* orthonormal; given, or else found among the constant vectors */
-    Vector near_null, coordinates;
+    Vector near_null, coordinates, fields;
 } Hints;
 
 /* How a method is made to care for the small equations as much as for the large ones. */

@@ -22,6 +22,7 @@
 #include "kernels/steps/quality.h"
 #include "kernels/steps/rows.h"
 #include "kernels/steps/spans.h"
+#include "kernels/steps/split.h"
 #include "kernels/steps/storage.h"
 #include "kernels/steps/vector.h"
 
@@ -47,6 +48,7 @@
     QUALITY_STEPS(__VA_ARGS__) \
     ROWS_STEPS(__VA_ARGS__) \
     SPANS_STEPS(__VA_ARGS__) \
+    SPLIT_STEPS(__VA_ARGS__) \
     STORAGE_STEPS(__VA_ARGS__) \
     VECTOR_STEPS(__VA_ARGS__)
 // clang-format on

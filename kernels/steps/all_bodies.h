@@ -22,6 +22,7 @@
 #include "kernels/steps/quality_body.h"
 #include "kernels/steps/rows_body.h"
 #include "kernels/steps/spans_body.h"
+#include "kernels/steps/split_body.h"
 #include "kernels/steps/storage_body.h"
 #include "kernels/steps/vector_body.h"
 

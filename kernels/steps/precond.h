@@ -107,11 +107,11 @@ struct flag_numbered {
 };
 
 /* For the constraints' rows: an entry in a primal column c is divided by diagonal[c]; the row's own diagonal becomes
- * -1, and other entries 0. `primal` is negative for the columns of constraints. */
+ * -1, and other entries 0. `constraint` is negative for the primal columns. */
 struct weigh_constraints {
     Csr csr;
     const int32_t *rows;
-    const int64_t *primal;
+    const int32_t *constraint;
     const void *diagonal;
 };
 

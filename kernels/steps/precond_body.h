@@ -176,7 +176,7 @@ STEP void weigh_constraints_step(const struct weigh_constraints *a, int64_t i)
     for (int32_t p = a->csr.start[i]; p < a->csr.start[i + 1]; p++) {
         int32_t column = a->csr.column[p];
 
-        if (a->primal[column] >= 0)
+        if (a->constraint[column] < 0)
             values[p] = values[p] / ((const Scalar *)a->diagonal)[column];
         else
             values[p] = from_real(column == a->rows[i] ? -1 : 0);

@@ -10,7 +10,7 @@
 
 typedef struct {
     sparsed_matrix a;
-    Operand *matrix, *values, *b, *guess, *null_space, *near_null, *coordinates;
+    Operand *matrix, *values, *b, *guess, *null_space, *near_null, *coordinates, *fields;
     int64_t equations, unknowns;
     int32_t block_size;
     sparsed_pattern pattern; /* of `values`, if that is a matrix */
@@ -42,6 +42,8 @@ static Status open_system(Invocation *invocation, Operands *operands, SolveInput
         || (status = operand_open(operands, null_space, ROLE_VECTOR, unknowns, &system->null_space))
         || (status = operand_open(operands, option_text(invocation, OPTION_NEAR_NULL), ROLE_VECTOR, unknowns,
                                   &system->near_null))
+        || (status =
+                operand_open(operands, option_text(invocation, OPTION_FIELDS), ROLE_VECTOR, unknowns, &system->fields))
         || (status = operand_open(operands, option_text(invocation, OPTION_COORDINATES), ROLE_VECTOR, -1,
                                   &system->coordinates)))
         return status;
@@ -82,6 +84,7 @@ static sparsed_solve_options solve_options(const Invocation *invocation, const S
                                    .null_space = operand_array(system->null_space),
                                    .near_null = operand_array(system->near_null),
                                    .coordinates = operand_array(system->coordinates),
+                                   .fields = operand_array(system->fields),
                                    .block_size = system->block_size,
                                    .rtol = without_rtol ? DBL_MIN : option_number(invocation, OPTION_RTOL),
                                    .atol = option_number(invocation, OPTION_ATOL),

@@ -49,6 +49,7 @@ class SolverOptions(Tolerances, total=False):
     null_space: ArrayLike | Vector | None
     near_null: ArrayLike | Vector | None
     coordinates: ArrayLike | Vector | None
+    fields: ArrayLike | Vector | None
 
 
 class SolveOptions(SolverOptions, total=False):
@@ -119,9 +120,9 @@ def _spread_coordinates(fields: Fields, unknowns: int) -> None:
 def setup_fields(call: Call, unknowns: int, operation: int, options: Mapping[str, Any]) -> Fields | None:
     fields = {name: options[name] for name in _SETUP if options.get(name) is not None}
     _spread_coordinates(fields, unknowns)
-    for name in ("null_space", "near_null", "coordinates"):
+    for name in ("null_space", "near_null", "coordinates", "fields"):
         if name in fields:
-            dtype = F64 if name == "coordinates" else call.dtype
+            dtype = F64 if name in ("coordinates", "fields") else call.dtype
             fields[name] = call.input(operand(fields[name], unknowns, dtype, name), dtype)
     if not fields and not operation:
         return None

@@ -44,11 +44,12 @@ typedef struct {
     const char *unsymmetric, *without_adjoint, *nonlinear;
 } Flaws;
 
+/* `type` is NULL for a branch that names no preconditioner. */
 static void find_flaws(const PrecondType *type, Parameters parameters, Flaws *flaws)
 {
-    if (type->unsymmetric)
+    if (type && type->unsymmetric)
         flaws->unsymmetric = type->name;
-    if (!type->apply_adjoint)
+    if (type && !type->apply_adjoint)
         flaws->without_adjoint = type->name;
     for (int i = 0; parameters_branch_name(parameters, i); i++) {
         Parameters branch = parameters_branch(parameters, parameters_branch_name(parameters, i));
@@ -56,7 +57,7 @@ static void find_flaws(const PrecondType *type, Parameters parameters, Flaws *fl
 
         if (parameter_own(branch, "method"))
             flaws->nonlinear = parameter_own(branch, "method");
-        else if (named)
+        else
             find_flaws(named, branch, flaws);
     }
 }
@@ -135,6 +136,34 @@ static Status check_inner(const Branch *outer, const char *name, Error *err)
     return method ? check_inner_method(method, type, &branch, err) : STATUS_OK;
 }
 
+static bool is_label(const char *name)
+{
+    size_t digits = strspn(name, "0123456789");
+
+    return digits > 0 && digits < 10 && !name[digits] && (name[0] != '0' || digits == 1);
+}
+
+/* A branch that holds one solver for each label, as in split.0.pc. */
+static Status check_numbered(const Branch *outer, const char *name, Error *err)
+{
+    Branch branch = {.parameters = parameters_branch(outer->parameters, name), .iterations = outer->iterations};
+    const char *label;
+
+    snprintf(branch.path, sizeof branch.path, "%.100s%.20s.", outer->path, name);
+    for (const Parameter *row = inner_parameters; row->key; row++)
+        if (parameter_own(branch.parameters, row->key))
+            return fail(err, STATUS_INVALID, "%s%s must name its field, as in %s0.%s", branch.path, row->key,
+                        branch.path, row->key);
+    for (int i = 0; (label = parameters_branch_name(branch.parameters, i)); i++) {
+        if (!is_label(label))
+            return fail(err, STATUS_INVALID, "the parameters %s%s.* must name a field by its number, as in %s0.pc",
+                        branch.path, label, branch.path);
+        if (check_inner(&branch, label, err) != STATUS_OK)
+            return err->status;
+    }
+    return STATUS_OK;
+}
+
 static Status check_branches(const PrecondType *type, const Branch *outer, Error *err)
 {
     const char *name;
@@ -143,12 +172,15 @@ static Status check_branches(const PrecondType *type, const Branch *outer, Error
         if (!type)
             return fail(err, STATUS_INVALID,
                         "the parameters %s%s.* are for an inner solver; name the preconditioner that has it, such as "
-                        "%s%sschwarz",
-                        outer->path, name, outer->path, *outer->path ? "pc=" : "--pc ");
-        if (!type->inner_solvers || choice_position(type->inner_solvers, name) < 0)
+                        "%s%s%s",
+                        outer->path, name, outer->path, *outer->path ? "pc=" : "--pc ",
+                        strcmp(name, "split") == 0 ? name : "schwarz");
+        bool numbered = type->numbered_solvers && strcmp(type->numbered_solvers, name) == 0;
+
+        if (!numbered && (!type->inner_solvers || choice_position(type->inner_solvers, name) < 0))
             return fail(err, STATUS_INVALID, "%s has no inner solver '%s' for the parameters %s%s.*; it has %s",
                         type->name, name, outer->path, name, type->inner_solvers ? type->inner_solvers : "none");
-        if (check_inner(outer, name, err) != STATUS_OK)
+        if ((numbered ? check_numbered(outer, name, err) : check_inner(outer, name, err)) != STATUS_OK)
             return err->status;
     }
     return STATUS_OK;

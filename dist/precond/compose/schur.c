@@ -9,7 +9,6 @@
  * by side; other methods get [A F; 0 -S]. */
 #include "dist/precond/compose/nesting.h"
 #include "dist/precond/compose/saddle.h"
-#include "kernels/arrays.h"
 
 #define COMPLEMENTS "diagonal|product|commutator"
 typedef enum {
@@ -22,7 +21,6 @@ typedef enum {
 typedef struct {
     Preconditioner solver;
     Diagnosis diagnosis;
-    const int64_t *row_names;
 } SchurBlock;
 
 typedef struct {
@@ -39,35 +37,24 @@ typedef struct {
 
 static const Parameter PARAMETERS[] = {{.key = "schur", .choices = COMPLEMENTS}, {0}};
 
-static const int64_t *names_of(Work *work, Schur *pc, const Field *field)
-{
-    const int64_t *all = client_rows(work, pc->base.input);
-
-    return work_keep(work, &pc->base.holdings, array_gather(work, all, field->rows, field->layout->count, sizeof *all));
-}
-
 static Status schur_create(const PrecondInput *input, void **state, Error *err)
 {
     Work work = work_begin(input->group, err);
     Schur *pc = precond_allocate(&work, input, sizeof *pc, state);
 
     if (pc)
-        saddle_split(&work, &pc->base.holdings, input->matrix, &pc->saddle);
-    if (pc && work_ok(&work)) {
-        pc->primal.row_names = names_of(&work, pc, &pc->saddle.primal);
-        pc->constraints.row_names = names_of(&work, pc, &pc->saddle.constraints);
-    }
+        saddle_split(&work, &pc->base.holdings, input, &pc->saddle);
     return work_finish(&work);
 }
 
 /* A block whose diagonal dominates strongly needs no more than Jacobi. */
-static Status prepare_block(const Schur *pc, SchurBlock *block, const char *name, Matrix *matrix, bool diagonal,
-                            Error *err)
+static Status prepare_block(const Schur *pc, SchurBlock *block, const char *name, const Field *field, Matrix *matrix,
+                            bool diagonal, Error *err)
 {
     const PrecondInput *outer = pc->base.input;
     PrecondInput input = {.group = outer->group,
                           .matrix = matrix,
-                          .row_names = block->row_names,
+                          .row_names = field->names,
                           .diagnosis = &block->diagnosis,
                           .parameters = parameters_branch(outer->parameters, name),
                           .block_size = 1,
@@ -86,15 +73,15 @@ static Status prepare_block(const Schur *pc, SchurBlock *block, const char *name
 
 static Status prepare_blocks(Schur *pc, Error *err)
 {
-    if (prepare_block(pc, &pc->primal, "primal", pc->saddle.primal_block, false, err) != STATUS_OK)
+    if (prepare_block(pc, &pc->primal, "primal", &pc->saddle.primal, pc->saddle.primal_block, false, err) != STATUS_OK)
         return err->status;
 
     Parameters parameters = pc->base.input->parameters;
-    bool is_stiffness = pc->primal.diagnosis.row_sum_ratio < 0.1;
+    bool is_stiffness = complement_is_like_mass(&pc->primal.diagnosis);
 
     pc->complement = (Complement)parameter_choice(parameters, "schur", COMPLEMENTS,
                                                   is_stiffness ? COMPLEMENT_DIAGONAL : COMPLEMENT_PRODUCT);
-    return prepare_block(pc, &pc->constraints, "constraints", pc->saddle.complement,
+    return prepare_block(pc, &pc->constraints, "constraints", &pc->saddle.constraints, pc->saddle.complement.product,
                          pc->complement == COMPLEMENT_DIAGONAL, err);
 }
 
@@ -138,29 +125,17 @@ static Status schur_reserve(void *state, int32_t columns, Error *err)
     return work.status;
 }
 
-static void take(const Field *field, const Vector *whole, const Vector *part)
-{
-    RUN_COLUMNS(field->layout->group->device, part->type, take_rows, field->layout->count, part->columns, NULL,
-                .y = part->dense, .x = whole->dense, .index = field->rows);
-}
-
-static void place(const Field *field, const Vector *part, const Vector *whole)
-{
-    RUN_COLUMNS(field->layout->group->device, part->type, place_rows, field->layout->count, part->columns, NULL,
-                .y = whole->dense, .x = part->dense, .index = field->rows);
-}
-
 /* constraints[0] = G D^-1 A D^-1 F constraints[1] */
 static void commute(const Saddle *s, SchurWorkspace *w)
 {
-    matrix_apply(s->constraint_columns, &w->constraints[1], &w->whole);
-    take(&s->primal, &w->whole, &w->primal[0]);
+    matrix_apply(s->complement.columns, &w->constraints[1], &w->whole);
+    field_take(&s->primal, &w->whole, &w->primal[0]);
     RUN_COLUMNS(s->primal.layout->group->device, w->whole.type, scale_rows, s->primal.layout->count, w->whole.columns,
                 NULL, .y = w->primal[0].dense, .x = w->primal[0].dense, .factors = s->inverse_diagonal);
     matrix_apply(s->primal_block, &w->primal[0], &w->primal[1]);
     vector_fill(&w->whole, (Number){0, 0});
-    place(&s->primal, &w->primal[1], &w->whole);
-    matrix_apply(s->weighted_rows, &w->whole, &w->constraints[0]);
+    field_place(&s->primal, &w->primal[1], &w->whole);
+    matrix_apply(s->complement.weights, &w->whole, &w->constraints[0]);
 }
 
 static void schur_apply(void *state, const Vector *r, Vector *z)
@@ -171,7 +146,7 @@ static void schur_apply(void *state, const Vector *r, Vector *z)
 
     w.whole.columns = w.primal[0].columns = w.primal[1].columns = r->columns;
     w.constraints[0].columns = w.constraints[1].columns = r->columns;
-    take(&s->constraints, r, &w.constraints[0]);
+    field_take(&s->constraints, r, &w.constraints[0]);
     precond_apply(&pc->constraints.solver, &w.constraints[0], &w.constraints[1]);
     if (pc->complement == COMPLEMENT_COMMUTATOR) {
         commute(s, &w);
@@ -179,13 +154,13 @@ static void schur_apply(void *state, const Vector *r, Vector *z)
     }
     if (!pc->base.input->needs_hermitian) {
         vector_axpby(&w.constraints[1], (Number){0, 0}, &w.constraints[0], (Number){-1, 0});
-        matrix_residual(s->constraint_columns, &w.constraints[1], r, &w.whole);
+        matrix_residual(s->complement.columns, &w.constraints[1], r, &w.whole);
         r = &w.whole;
     }
-    take(&s->primal, r, &w.primal[0]);
+    field_take(&s->primal, r, &w.primal[0]);
     precond_apply(&pc->primal.solver, &w.primal[0], &w.primal[1]);
-    place(&s->primal, &w.primal[1], z);
-    place(&s->constraints, &w.constraints[1], z);
+    field_place(&s->primal, &w.primal[1], z);
+    field_place(&s->constraints, &w.constraints[1], z);
 }
 
 static size_t schur_memory(const void *state)
