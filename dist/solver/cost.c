@@ -25,9 +25,9 @@ typedef struct {
 } Effort;
 
 static const Effort EFFORTS[] = {
-    {&amg_preconditioner, 350, 7, 60, 5},      {&schur_preconditioner, 700, 14, 150, 10},
-    {&ic0_preconditioner, 300, 20, 500, 3},    {&ilu0_preconditioner, 300, 20, 500, 3},
-    {&ilut_preconditioner, 2e5, 60, 3000, 12},
+    {&amg_preconditioner, 350, 7, 60, 5},     {&schur_preconditioner, 700, 14, 150, 10},
+    {&ic0_preconditioner, 300, 20, 500, 3},   {&ilu0_preconditioner, 300, 20, 500, 3},
+    {&split_preconditioner, 400, 24, 560, 5}, {&ilut_preconditioner, 2e5, 60, 3000, 12},
 };
 
 static const Speeds *speeds_of(const Matrix *a)

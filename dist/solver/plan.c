@@ -3,6 +3,7 @@
 #include "dist/solver/plan.h"
 
 #include "dist/ops/diagnosis.h"
+#include "dist/precond/compose/labels.h"
 #include "dist/precond/compose/nesting.h"
 #include "dist/solver/cost.h"
 
@@ -123,6 +124,8 @@ static void add_unsymmetric(Builder *b)
 
     if (strongly_dominant(d) || d->network)
         add(b, &bicgstab_method, &jacobi_preconditioner, "", 300, 1);
+    if (!b->small && !d->hermitian && !d->symmetric && matrix_has_pressure(b->a, b->choice->block_size))
+        add(b, &bicgstab_method, &split_preconditioner, "split=two_stage", 200, 0.8);
     if (!b->small && positive_diagonal(d) && (d->asymmetry < 0.3 || d->dominance < 1.5))
         add(b, &bicgstab_method, &amg_preconditioner, "", 200, d->asymmetry < 0.1 || d->dominance < 1.5 ? 0.7 : 0.2);
     add(b, b->small ? &gmres_method : &bicgstab_method, &ilu0_preconditioner, "", b->small ? 300 : 2000, 0.05);

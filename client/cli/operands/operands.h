@@ -10,7 +10,7 @@
 #include "client/cli/output.h"
 
 enum {
-    OPERANDS_LIMIT = 7
+    OPERANDS_LIMIT = 8 /* solve opens the most */
 };
 
 /* All that a command has opened, so that one call frees them. */
