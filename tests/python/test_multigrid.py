@@ -9,6 +9,8 @@ import skfem as fem
 from skfem.helpers import dot, grad
 from skfem.models import laplace, linear_elasticity
 
+from oracle import error_of, refined_solution
+
 
 def solve(matrix, a, b, parameters="", method="cg", **options):
     x, report = matrix.solve(
@@ -230,3 +232,38 @@ def test_a_longer_time_step_gets_the_levels_that_it_needs(any_client):
         assert solve(matrix, short, b).details["levels"] == 1
         matrix.update(long)
         assert solve(matrix, long, b).iterations <= 13
+
+
+@pytest.mark.parametrize("parameters", ["amg_levels=2", "amg_coarsest=5000", "amg_coarsest=5000,amg_cycle=w"])
+def test_a_large_coarsest_level_is_factored(any_client, parameters):
+    a = grid(150)
+    with any_client.matrix(a) as matrix:
+        for factor in (1, 3):
+            matrix.update(factor * a)
+            report = solve(matrix, factor * a, np.ones(a.shape[0]), parameters)
+            assert report.details["coarsest_factored"]
+            assert report.details["coarsest_rows"] > 1000
+            assert report.iterations <= 13
+
+
+def test_a_singular_level_is_not_factored(any_client):
+    a = grid(100) - sp.diags(grid(100).sum(axis=1))
+    report = report_of(any_client, a, a @ np.random.default_rng(5).random(a.shape[0]), "amg_coarsest=5000")
+    assert "coarsest_factored" not in report.details
+    assert report.iterations <= 13
+
+
+@pytest.mark.parametrize("disguise", ["plain", "units", "rows"])
+def test_an_island_among_quadratic_elements_gets_its_value(any_client, disguise):
+    basis = fem.Basis(box(fem.MeshTri, 24, 24), fem.ElementTriP2())
+    distance = np.abs(np.asarray(basis.global_coordinates()) - 12).max(axis=0)
+    k = np.where((distance > 3) & (distance < 5), 1e-9, 1)
+    a = fem.BilinearForm(lambda u, v, w: w.k * dot(grad(u), grad(v))).assemble(basis, k=k)
+    a = without(a, basis.get_dofs().all())
+    scale = 10 ** np.random.default_rng(6).uniform(0, disguise != "plain", a.shape[0])
+    unit = scale if disguise == "units" else np.ones(a.shape[0])
+    a = sp.csr_array(sp.diags(scale) @ a @ sp.diags(unit))
+    b = a @ (1 / unit)
+    with any_client.matrix(a) as matrix:
+        x = matrix.solve(b, preconditioner="amg")
+    assert error_of(x, refined_solution(a, b)) <= 1e-6

@@ -12,7 +12,7 @@ static const Parameter PARAMETERS[] = {
     {.key = "amg_weight", .minimum = 0.01, .maximum = 1.99},
     {.key = "amg_sweeps", .minimum = 1, .maximum = MAX_SWEEPS, .whole = true},
     {.key = "amg_cycle", .choices = "v|w"},
-    {.key = "amg_coarsest", .minimum = 1, .maximum = 1000, .whole = true},
+    {.key = "amg_coarsest", .minimum = 1, .maximum = 1e6, .whole = true},
     {.key = "amg_levels", .minimum = 1, .maximum = MAX_LEVELS, .whole = true},
     {.key = "amg_precision", .choices = "auto|full"},
     {.key = "amg_reuse", .choices = "off|on"},
@@ -90,13 +90,14 @@ static Status amg_create(const PrecondInput *input, void **state, Error *err)
     return comm_agree(input->group, status, err);
 }
 
-/* A structure that was made for a symmetric matrix does not suit another, nor the reverse. */
+/* A structure that was made for a symmetric matrix does not suit another, nor the reverse. One that did not coarsen
+ * has nothing worth keeping. */
 static void choose_matrix(Work *work, Amg *amg)
 {
     bool was_hermitian = amg->diagnosis.hermitian;
 
     symmetry_choose(work, amg);
-    if (amg->diagnosis.hermitian != was_hermitian)
+    if (amg->diagnosis.hermitian != was_hermitian || amg->levels[0].kind != LEVEL_COARSENED)
         hierarchy_drop_structure(amg);
     if (read_smoother(amg->input->parameters, SMOOTHER_BOUNDED).kind == SMOOTHER_FSAI
         && (scalar_is_complex(amg->setup_type) || !amg->diagnosis.hermitian))
@@ -107,14 +108,15 @@ static Status amg_advance(void *state, Stage *stage, Error *err)
 {
     Amg *amg = state;
     Work work = work_begin(amg->input->group, err);
+    bool waits = false;
 
     if (!amg->matrix)
         choose_matrix(&work, amg);
     else if (amg->is_complete)
         search_advance(&work, amg);
     else
-        hierarchy_advance(&work, amg);
-    *stage = amg->is_complete && !search_is_due(amg) ? STAGE_DONE : STAGE_MORE;
+        waits = hierarchy_advance(&work, amg);
+    *stage = amg->is_complete && !search_is_due(amg) ? STAGE_DONE : waits ? STAGE_WAITING : STAGE_MORE;
     if (*stage == STAGE_DONE)
         cycle_reserve(&work, amg, amg->columns);
     return work_finish(&work);
@@ -146,6 +148,8 @@ static size_t amg_memory(const void *state)
     const Device *device = amg->input->group->device;
     size_t bytes = holdings_size(device, &amg->vectors) + holdings_size(device, &amg->symmetry.holdings);
 
+    if (amg->coarsest.lu.state)
+        bytes += precond_memory(&amg->coarsest.lu) + device_size_of(device, amg->coarsest.lu.input.matrix->values);
     if (amg->symmetry.matrix)
         bytes += device_size_of(device, amg->symmetry.matrix->values);
     for (const Level *level = amg->levels; level < amg->levels + amg->depth; level++) {
@@ -188,6 +192,8 @@ static void amg_describe(const void *state, Notes *notes)
         notes_add(notes, "node_unknowns", amg->levels[0].nodes.block);
         notes_add(notes, "near_null_vectors", amg->coarse_block);
     }
+    if (amg->coarsest.lu.type)
+        notes_add(notes, "coarsest_factored", 1);
     if (amg->symmetry.matrix)
         notes_add(notes, "symmetrized", 1);
     if (amg->scale)
@@ -205,7 +211,7 @@ static bool amg_is_strong(const void *state)
     bool has_guessed = amg->scale || (amg->levels[0].nodes.block > 1 && !amg->has_given_modes);
 
     return amg->depth > 0 && !(has_guessed && amg->depth > 1)
-           && (amg->levels[amg->depth - 1].kind == LEVEL_INVERTED || amg->depth < amg->options.levels);
+           && (amg->levels[amg->depth - 1].kind != LEVEL_SMOOTHED || amg->depth < amg->options.levels);
 }
 
 static void amg_destroy(void *state)

@@ -14,7 +14,8 @@
 
 enum {
     MAX_LEVELS = 32,
-    MAX_SWEEPS = 8
+    MAX_SWEEPS = 8,
+    MAX_INVERTED = 1000 /* rows; a larger coarsest level is factored */
 };
 
 typedef enum {
@@ -45,7 +46,7 @@ typedef struct {
     int32_t most_entries; /* in a row of the classical prolongator */
     double weight;
     int32_t visits;   /* 1 visit to the coarser level is a V cycle, and 2 a W cycle */
-    int32_t coarsest; /* the most rows that are inverted */
+    int32_t coarsest; /* the most rows that are inverted or factored */
     int32_t levels;
     bool allows_single, keeps_structure, searches;
 } AmgOptions;
@@ -84,6 +85,7 @@ typedef enum {
     LEVEL_UNDECIDED,
     LEVEL_COARSENED,
     LEVEL_INVERTED,
+    LEVEL_FACTORED,
     LEVEL_SMOOTHED
 } LevelKind;
 
@@ -119,6 +121,13 @@ typedef struct {
     double radius;                /* a bound on the eigenvalues of A over its diagonal, or an estimate of the largest */
 } LevelMatrix;
 
+typedef struct {
+    Preconditioner lu; /* it owns its input's matrix */
+    Diagnosis diagnosis;
+    ParameterTree no_parameters;
+    Vector b, x;
+} CoarsestLu;
+
 /* See symmetry.c. The arrays have the matrix's type. */
 typedef struct {
     Matrix *matrix;       /* NULL if the input's serves */
@@ -152,6 +161,8 @@ typedef struct {
     bool has_given_modes, has_searched, is_complete;
     bool has_coarsened_again; /* for the current values */
     Search search;
+    CoarsestLu coarsest; /* of a LEVEL_FACTORED */
+    bool shuns_lu;       /* it has met a singular level */
 
     void *next_values; /* from one stage to the next */
     double *next_bulk;
@@ -186,8 +197,8 @@ bool search_is_due(const Amg *amg);
 void search_advance(Work *work, Amg *amg);
 void search_drop(Amg *amg);
 
-/* Sets up level amg->depth, and amg->is_complete after the last. */
-void hierarchy_advance(Work *work, Amg *amg);
+/* Sets up level amg->depth, and amg->is_complete after the last. True if it waits for another thread. */
+bool hierarchy_advance(Work *work, Amg *amg);
 void hierarchy_drop_values(Amg *amg);
 void hierarchy_drop_coarsening(Amg *amg); /* the structure, but for what the finest level inherits */
 void hierarchy_drop_structure(Amg *amg);
@@ -228,6 +239,12 @@ void smoother_prepare(Work *work, const Amg *amg, Level *level, LevelMatrix *a);
 
 /* Makes level->p the generalised inverse of a level that lies on one rank. False if single precision would spoil it. */
 bool coarsest_invert(Work *work, const Amg *amg, Level *level, const LevelMatrix *a);
+
+/* The factors take stages of their own. At STAGE_DONE, *growth is about the condition number, or infinite. */
+void coarsest_lu_begin(Work *work, Amg *amg, const Level *level, const LevelMatrix *a);
+Stage coarsest_lu_advance(Work *work, Amg *amg, double *growth);
+void coarsest_lu_solve(const Amg *amg, const Vector *b, const Vector *x);
+void coarsest_lu_drop(Amg *amg);
 
 /* The relative size below which a coarse diagonal or pivot is rounding error. */
 double amg_noise(const Amg *amg);

@@ -14,7 +14,7 @@ void cycle_reserve(Work *work, Amg *amg, int32_t columns)
     Holdings holdings = {0};
     Vector vectors[MAX_LEVELS][5] = {0};
     Number *sizes = work_keep(work, &holdings, work_alloc(work, columns, sizeof *sizes));
-    Vector weighted = {0};
+    Vector weighted = {0}, wide[2] = {0};
 
     for (int32_t i = 0; i < amg->depth; i++)
         for (int v = 0; v < (amg->levels[i].factor.g ? 5 : 3); v++)
@@ -24,13 +24,20 @@ void cycle_reserve(Work *work, Amg *amg, int32_t columns)
     if (amg->symmetry.matrix)
         weighted = vector_keep(work, &holdings,
                                vector_temporary(work, amg->matrix->pattern->row_layout, amg->matrix->type, columns));
-    if (!work_agree(work)) {
+    for (int v = 0; v < 2 && amg->coarsest.lu.type; v++)
+        wide[v] = vector_keep(
+            work, &holdings,
+            vector_temporary(work, amg->levels[amg->depth - 1].a_pattern->row_layout, amg->setup_type, columns));
+    if (!work_agree(work)
+        || (amg->coarsest.lu.type && !work_adopt(work, precond_reserve(&amg->coarsest.lu, columns, work->err)))) {
         holdings_release(work->device, &holdings);
         return;
     }
     holdings_release(work->device, &amg->vectors);
     amg->vectors = holdings;
     amg->sizes = sizes;
+    amg->coarsest.b = wide[0];
+    amg->coarsest.x = wide[1];
     amg->weighted_residual = weighted;
     for (int32_t i = 0; i < amg->depth; i++) {
         amg->levels[i].b = vectors[i][0];
@@ -39,6 +46,11 @@ void cycle_reserve(Work *work, Amg *amg, int32_t columns)
         amg->levels[i].residual = vectors[i][3];
         amg->levels[i].halfway = vectors[i][4];
     }
+}
+
+static bool is_solved(const Level *level)
+{
+    return level->kind == LEVEL_INVERTED || level->kind == LEVEL_FACTORED;
 }
 
 static Iterate iterate_of(const Level *level, int32_t columns)
@@ -73,7 +85,7 @@ static void sweep_from_zero(const Amg *amg, const Level *level, const Iterate *i
 
     if (level->factor.g)
         add_factored(amg, level, &(Multiply){.columns = it->columns, .y = it->x}, sweep.factor, it->b);
-    else if (level->kind != LEVEL_INVERTED)
+    else if (!is_solved(level))
         step_launch(amg->input->group->device, amg->cycle_type, STEP_first_sweep,
                     &(Launch){.count = level->x.layout->count, .columns = it->columns}, &sweep, sizeof sweep);
 }
@@ -113,6 +125,11 @@ static void visit(const Amg *amg, const Level *level, Iterate *it, bool from_zer
         multiply(level->p, it->columns, it->x, 1, it->b, (Dense){0});
         return;
     }
+    if (level->kind == LEVEL_FACTORED) {
+        coarsest_lu_solve(amg, &(Vector){level->b.layout, amg->cycle_type, it->columns, it->b},
+                          &(Vector){level->b.layout, amg->cycle_type, it->columns, it->x});
+        return;
+    }
     smooth(amg, level, it, from_zero);
     if (level->kind == LEVEL_COARSENED) {
         const Level *next = level + 1;
@@ -121,7 +138,7 @@ static void visit(const Amg *amg, const Level *level, Iterate *it, bool from_zer
         multiply(level->a, it->columns, it->spare, -1, it->x, it->b);
         multiply(level->r, it->columns, coarse.b, 1, it->spare, (Dense){0});
         sweep_from_zero(amg, next, &coarse);
-        for (int32_t i = 0; i < (next->kind == LEVEL_INVERTED ? 1 : amg->options.visits); i++)
+        for (int32_t i = 0; i < (is_solved(next) ? 1 : amg->options.visits); i++)
             visit(amg, next, &coarse, i == 0);
         multiply(level->p, it->columns, it->x, 1, coarse.x, it->x);
     }

@@ -10,6 +10,11 @@
 /* Within these bounds on the diagonal, a cycle on a residual of size 1 stays well inside f32's range. */
 static const double single_range = 1e15;
 
+/* A level that cannot be coarsened is factored up to this size, unless smoothing alone solves it. */
+enum {
+    MAX_FACTORED_UNASKED = 20000
+};
+
 double amg_noise(const Amg *amg)
 {
     return scalar_is_single(amg->matrix->type) ? FLT_EPSILON : 2000 * DBL_EPSILON;
@@ -28,6 +33,7 @@ void hierarchy_drop_values(Amg *amg)
         level->a = level->p = level->r = level->factor.g = level->factor.transposed = NULL;
         holdings_release(device, &level->values);
     }
+    coarsest_lu_drop(amg);
     holdings_release(device, &amg->next);
     holdings_release(device, &amg->vectors);
     amg->depth = 0;
@@ -67,7 +73,7 @@ void hierarchy_drop_structure(Amg *amg)
 {
     for (Level *level = amg->levels; level < amg->levels + MAX_LEVELS; level++)
         drop_level(amg->input->group->device, level);
-    amg->has_given_modes = amg->has_searched = false;
+    amg->has_given_modes = amg->has_searched = amg->shuns_lu = false;
 }
 
 double *level_unit_scale(Work *work, const LevelMatrix *a)
@@ -77,6 +83,11 @@ double *level_unit_scale(Work *work, const LevelMatrix *a)
     RUN_TYPED(work, a->rows.type, unit_scales, a->rows.csr.rows, .unit_scale = unit_scale, .diagonal = a->diagonal);
     halo_fill(work, a->halo, unit_scale, sizeof *unit_scale);
     return unit_scale;
+}
+
+static int32_t most_inverted(const Amg *amg)
+{
+    return amg->options.coarsest < MAX_INVERTED ? amg->options.coarsest : MAX_INVERTED;
 }
 
 Layout *coarse_layout(Work *work, const Amg *amg, int32_t count, int32_t block, int64_t *first)
@@ -89,7 +100,7 @@ Layout *coarse_layout(Work *work, const Amg *amg, int32_t count, int32_t block, 
 
     /* A coarse row holds several times the entries of a fine one, so a rank is kept busy by fewer. */
     int64_t least = work->group->min_rows_per_rank / 4,
-            enough = least > amg->options.coarsest / 2 ? least : amg->options.coarsest / 2 + 1;
+            enough = least > most_inverted(amg) / 2 ? least : most_inverted(amg) / 2 + 1;
     int64_t ranks = own->size / enough;
 
     return ranks >= own->ranks_used ? own : layout_even(work, own->size, ranks > 1 ? (int)ranks : 1, block);
@@ -251,7 +262,34 @@ static void start_afresh(Amg *amg)
     amg->cycle_type = scalar_type_of(scalar_is_complex(type), scalar_is_single(type) || amg->options.allows_single);
 }
 
-void hierarchy_advance(Work *work, Amg *amg)
+static LevelKind first_choice(const Amg *amg, const Layout *layout)
+{
+    if (layout->size <= most_inverted(amg) && layout->ranks_used == 1)
+        return LEVEL_INVERTED;
+    if (layout->size > MAX_INVERTED && layout->size <= amg->options.coarsest && amg->depth > 0 && !amg->shuns_lu)
+        return LEVEL_FACTORED;
+    return amg->depth + 1 == amg->options.levels ? LEVEL_SMOOTHED : LEVEL_UNDECIDED;
+}
+
+/* Factors would magnify rounding errors along a null vector, so a singular level is coarsened or smoothed after all. */
+static bool advance_factors(Work *work, Amg *amg)
+{
+    double growth = 0;
+    Stage stage = coarsest_lu_advance(work, amg, &growth);
+
+    if (!work_ok(work) || stage != STAGE_DONE)
+        return stage == STAGE_WAITING;
+    if (!(growth < 0.1 / amg_noise(amg))) {
+        amg->levels[amg->depth - 1].kind = LEVEL_UNDECIDED;
+        amg->shuns_lu = true;
+        hierarchy_drop_values(amg);
+    } else if (growth < 1e6 || !widen_cycle(amg)) {
+        amg->is_complete = true;
+    }
+    return false;
+}
+
+static void advance_level(Work *work, Amg *amg)
 {
     Level *level = &amg->levels[amg->depth];
     LevelMatrix a = {0};
@@ -274,20 +312,32 @@ void hierarchy_advance(Work *work, Amg *amg)
         amg->has_coarsened_again = true;
         return;
     }
-    if (level->kind == LEVEL_SMOOTHED) /* new values may let it be coarsened */
-        level->kind = LEVEL_UNDECIDED;
-    if (level->kind == LEVEL_UNDECIDED && layout->size <= amg->options.coarsest && layout->ranks_used == 1)
-        level->kind = LEVEL_INVERTED;
-    else if (level->kind == LEVEL_UNDECIDED && amg->depth + 1 == amg->options.levels)
-        level->kind = LEVEL_SMOOTHED;
+    if (level->kind != LEVEL_COARSENED) /* new values may let a level be coarsened that was not */
+        level->kind = first_choice(amg, layout);
+
+    bool is_dominant = a.radius < 1.5;
+
     smoother_prepare(work, amg, level, &a);
     if (level->kind == LEVEL_INVERTED) {
         fits = coarsest_invert(work, amg, level, &a);
         if (!work_ok(work) || ((!fits || amg->depth == 0) && widen_cycle(amg)))
             return;
-    } else if (level->kind != LEVEL_SMOOTHED) {
+    } else if (level->kind == LEVEL_UNDECIDED || level->kind == LEVEL_COARSENED) {
         coarsen(work, amg, level, &a);
     }
+    if (level->kind == LEVEL_SMOOTHED && amg->depth > 0 && layout->size <= MAX_FACTORED_UNASKED && !is_dominant
+        && !amg->shuns_lu)
+        level->kind = LEVEL_FACTORED;
+    if (level->kind == LEVEL_FACTORED)
+        coarsest_lu_begin(work, amg, level, &a);
     amg->depth++;
-    amg->is_complete = work_ok(work) && level->kind != LEVEL_COARSENED;
+    amg->is_complete = work_ok(work) && level->kind != LEVEL_COARSENED && level->kind != LEVEL_FACTORED;
+}
+
+bool hierarchy_advance(Work *work, Amg *amg)
+{
+    if (amg->coarsest.lu.type)
+        return advance_factors(work, amg);
+    advance_level(work, amg);
+    return false;
 }

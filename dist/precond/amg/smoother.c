@@ -44,7 +44,7 @@ void smoother_prepare(Work *work, const Amg *amg, Level *level, LevelMatrix *a)
     const AmgOptions *options = &amg->options;
 
     level->smoother = level == amg->levels ? options->finest_smoother : options->coarse_smoother;
-    if (level->kind == LEVEL_INVERTED)
+    if (level->kind == LEVEL_INVERTED || level->kind == LEVEL_FACTORED)
         level->smoother = (Smoother){SMOOTHER_JACOBI, 1};
 
     SmootherKind kind = level->smoother.kind;
