@@ -102,9 +102,9 @@ static bool is_one_field(const Number *trial)
     return part_of(trial, TRIAL_ZERO_SUM) > 0.3 && part_of(trial, TRIAL_COUPLED) > 0.5 && !is_balanced(trial);
 }
 
-static void complete_twins(Work *work, const Rows *a, const Halo *halo, const Twins *twins, Nodes *nodes)
+static void complete_twins(Work *work, const Rows *a, const Halo *halo, const Twins *twins, const int32_t *of_whole,
+                           Nodes *nodes)
 {
-    const int32_t *of_whole = nodes->unknown;
     Number misplaced = {0, 0};
 
     nodes->unknown = work_alloc(work, a->csr.columns, sizeof *nodes->unknown);
@@ -127,12 +127,16 @@ static Nodes choose_nodes(Work *work, const Rows *a, const Halo *halo)
     int32_t guesses = list_guesses(a->row_layout->size, block, trial.orders),
             *of_whole = work_alloc(work, a->csr.columns, sizeof *of_whole);
     Number results[NODE_GUESSES][TRIAL_RESULTS];
+    Nodes by_twins = {.block = block, .unknown = of_whole};
 
     RUN(work, label_whole, rows, .unknown = of_whole, .twins = twins, .block = block);
     halo_fill(work, halo, of_whole, sizeof *of_whole);
+    if (block > 1)
+        complete_twins(work, a, halo, twins, of_whole, &by_twins);
     if (!work_agree(work))
         return (Nodes){.block = 1};
     trial.of_whole = of_whole;
+    trial.of_twins = by_twins.unknown;
     trial.samples = rows < SAMPLED_ROWS ? rows : SAMPLED_ROWS;
     reduce_step(work->group, SCALAR_F64, STEP_try_nodes, &(Launch){.count = trial.samples, .columns = guesses}, &trial,
                 sizeof trial, results[0]);
@@ -146,14 +150,9 @@ static Nodes choose_nodes(Work *work, const Rows *a, const Halo *halo)
     }
     if (block == 1 || is_one_field(results[0]))
         return (Nodes){.block = 1};
-
-    Nodes nodes = {.block = block,
-                   .unknown = of_whole,
-                   .coupled = part_of(results[0], TRIAL_COUPLED) > 0.5,
-                   .balanced = is_balanced(results[0])};
-
-    complete_twins(work, a, halo, twins, &nodes);
-    return nodes;
+    by_twins.coupled = part_of(results[0], TRIAL_COUPLED) > 0.5;
+    by_twins.balanced = is_balanced(results[0]);
+    return by_twins;
 }
 
 Nodes nodes_find(Work *work, const Rows *a, const Halo *halo)

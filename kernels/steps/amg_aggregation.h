@@ -22,13 +22,14 @@ typedef struct {
 } NodeGraph;
 
 /* In teams. The entries' magnitudes once the diagonal is 1. Where a row's others then add up to next to nothing, as
- * with a penalty or a row of the identity, it is `held`: the smoother solves it, and coarse levels leave it at zero. */
+ * with a penalty or a row of the identity, it is `held`: the smoother solves it, and coarse levels leave it at zero. So
+ * is a row of more than `longest` entries, which would make the coarse levels dense. */
 struct entry_sizes {
     double *sizes;
     uint8_t *held;
     Csr a;
     const double *unit_scale;
-    int32_t shift;
+    int32_t longest, shift;
 };
 
 struct node_diagonal {
@@ -49,7 +50,7 @@ struct node_strength {
 struct spread_largest {
     NodeGraph graph;
     int32_t *to;
-    const int32_t *from;
+    const int32_t *from, *mark;
 };
 
 /* A node with the best mark within two steps becomes a root, and one with a root that near becomes a member. */
@@ -101,16 +102,17 @@ struct orthonormalize_aggregate {
     int32_t count, mode_count, fixed, shift;
 };
 
-/* M = I - weight A / diagonal, with the weak entries of A added to its diagonal. Without `strong`, none is weak. */
+/* M = I - weight A / diagonal, with the weak entries of A added to its diagonal. Without `strong`, none is weak but
+ * in a held row. */
 struct jacobi_lengths {
     int32_t *lengths;
     Csr a;
-    const uint8_t *strong;
+    const uint8_t *strong, *held;
 };
 
 struct jacobi_entries {
     Csr m, a;
-    const uint8_t *strong;
+    const uint8_t *strong, *held;
     const void *diagonal;
     double weight;
 };

@@ -8,11 +8,11 @@
 STEP void entry_sizes_step(const struct entry_sizes *a, int64_t element)
 {
     Team team = team_of(element, a->shift);
-    double sum = 0;
+    int32_t begin = a->a.start[team.row], end = a->a.start[team.row + 1];
+    double own = end - begin > a->longest ? 0 : a->unit_scale[team.row], sum = 0;
 
-    for (int32_t p = a->a.start[team.row] + team.member, end = a->a.start[team.row + 1]; p < end; p += team.size)
-        sum += a->sizes[p] =
-            magnitude(((const Scalar *)a->a.values)[p]) * a->unit_scale[team.row] * a->unit_scale[a->a.column[p]];
+    for (int32_t p = begin + team.member; p < end; p += team.size)
+        sum += a->sizes[p] = magnitude(((const Scalar *)a->a.values)[p]) * own * a->unit_scale[a->a.column[p]];
     sum = team_sum(team, sum);
     if (team.member == 0)
         a->held[team.row] = sum < 1.03;
@@ -58,7 +58,8 @@ STEP void spread_largest_step(const struct spread_largest *a, int64_t node)
     const Csr *sizes = &a->graph.sizes;
     int32_t best = a->from[node];
 
-    for (int32_t p = sizes->start[node], end = sizes->start[node + 1]; p < end && best != NODE_ROOT; p++)
+    for (int32_t p = sizes->start[node], end = a->mark[node] == NODE_ISOLATED ? 0 : sizes->start[node + 1];
+         p < end && best != NODE_ROOT; p++)
         if (a->graph.strong[p] && a->from[sizes->column[p]] > best)
             best = a->from[sizes->column[p]];
     a->to[node] = best;
@@ -204,9 +205,9 @@ STEP void orthonormalize_aggregate_step(const struct orthonormalize_aggregate *a
     }
 }
 
-STEP bool jacobi_keeps(const Csr *a, const uint8_t *strong, int64_t row, int32_t p)
+STEP bool jacobi_keeps(const Csr *a, const uint8_t *strong, bool is_held, int64_t row, int32_t p)
 {
-    return !strong || strong[p] || a->column[p] == row;
+    return (strong ? strong[p] : !is_held) || a->column[p] == row;
 }
 
 STEP void jacobi_lengths_step(const struct jacobi_lengths *a, int64_t row)
@@ -214,7 +215,7 @@ STEP void jacobi_lengths_step(const struct jacobi_lengths *a, int64_t row)
     int32_t length = 0;
 
     for (int32_t p = a->a.start[row], end = a->a.start[row + 1]; p < end; p++)
-        length += jacobi_keeps(&a->a, a->strong, row, p);
+        length += jacobi_keeps(&a->a, a->strong, a->held[row], row, p);
     a->lengths[row] = length;
 }
 
@@ -227,7 +228,7 @@ STEP void jacobi_entries_step(const struct jacobi_entries *a, int64_t row)
     for (int32_t p = a->a.start[row], end = a->a.start[row + 1]; p < end; p++) {
         Scalar value = factor * ((const Scalar *)a->a.values)[p];
 
-        if (!jacobi_keeps(&a->a, a->strong, row, p)) {
+        if (!jacobi_keeps(&a->a, a->strong, a->held[row], row, p)) {
             identity += value;
             continue;
         }

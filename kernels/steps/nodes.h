@@ -46,7 +46,7 @@ struct count_twins {
     const Twins *twins;
 };
 
-/* Which unknown a row is, if its twins make up whole nodes, and otherwise -1. */
+/* Which unknown a row is, if its twins make up a whole node, or several in a run, and otherwise -1. */
 struct label_whole {
     int32_t *unknown;
     const Twins *twins;
@@ -90,11 +90,11 @@ enum {
     TRIAL_RESULTS
 };
 
-/* Each column tries one guess: the first the labels `of_whole`, and each other one its order. */
+/* Each column tries one guess: the first the labels `of_twins`, and each other one its order. */
 struct try_nodes {
     Csr a;
     Numbering numbering;
-    const int32_t *of_whole;
+    const int32_t *of_whole, *of_twins;
     NodeOrder orders[NODE_GUESSES];
     int32_t samples;
 };

@@ -62,11 +62,9 @@ STEP void count_twins_step(const struct count_twins *a, int64_t row, int column,
 STEP void label_whole_step(const struct label_whole *a, int64_t row)
 {
     Twins twins = a->twins[row];
+    bool is_whole = twins.size == a->block || (twins.consecutive && twins.size > 0 && twins.size % a->block == 0);
 
-    if (a->block == 1 || twins.size == 0 || twins.size % a->block)
-        a->unknown[row] = -1;
-    else
-        a->unknown[row] = twins.consecutive ? twins.position % a->block : twins.position / (twins.size / a->block);
+    a->unknown[row] = is_whole && a->block > 1 ? twins.position % a->block : -1;
 }
 
 STEP int32_t likeliest_unknown(const struct label_partial *a, int64_t row)
@@ -121,7 +119,7 @@ STEP void count_misplaced_step(const struct count_misplaced *a, int64_t row, int
 
 STEP int32_t guessed_unknown(const struct try_nodes *a, NodeOrder order, int guess, int32_t local)
 {
-    return guess == 0 ? a->of_whole[local] : regular_unknown(order, numbering_global(&a->numbering, local));
+    return guess == 0 ? a->of_twins[local] : regular_unknown(order, numbering_global(&a->numbering, local));
 }
 
 /* Sums are zero to the six digits that a file may have. */
@@ -141,7 +139,7 @@ STEP void try_nodes_step(const struct try_nodes *a, int64_t sample, int guess, W
 
         whole += value;
         all += fabs(value);
-        if (unknown >= 0 && unknown != own) {
+        if (unknown != own) {
             of_kind[unknown] += value;
             others += fabs(value);
         }

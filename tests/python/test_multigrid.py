@@ -145,6 +145,30 @@ def test_nodes_are_found_where_zeros_were_dropped(any_client, by_field):
     assert report.iterations <= 25
 
 
+@pytest.mark.parametrize("left_out", [0, 1])
+def test_nodes_of_quadratic_tetrahedra_with_scattered_gaps(client, left_out):
+    basis = fem.Basis(box(fem.MeshTet, 6, 3, 3), fem.ElementVector(fem.ElementTetP2()), intorder=2)
+    a = linear_elasticity(1.5, 1.0).assemble(basis)
+    held = (basis.doflocs[0] == 0) | (left_out & (basis.doflocs[1] == 0) & (np.arange(basis.N) % 3 == 1))
+    same_node = sp.kron(sp.identity(basis.N // 3), np.ones((3, 3)))
+    full = (same_node @ abs(a) @ same_node).tocoo()
+    values = np.asarray(a[full.row, full.col]).ravel()
+    kept = (values != 0) | (full.row % 40 > 0)
+    a = sp.csr_array((values[kept], (full.row[kept], full.col[kept])))
+    report = report_of(client, without(a, np.flatnonzero(held)))
+    assert report.details["node_unknowns"] == 3
+    assert report.iterations <= 60
+
+
+def test_a_node_that_is_tied_to_all_keeps_the_levels_sparse(any_client):
+    a, _ = clamped_beam(2)
+    ties = sp.hstack([sp.identity(a.shape[0]), -sp.kron(np.ones((a.shape[0] // 2, 1)), sp.identity(2))])
+    tied = report_of(any_client, sp.block_diag([a, sp.identity(2)]) + 1e-3 * ties.T @ ties)
+    assert tied.details["node_unknowns"] == 2
+    assert tied.details["operator_complexity"] < 1.6
+    assert tied.iterations <= 60
+
+
 @pytest.mark.parametrize("element", [fem.ElementTriP3, fem.ElementTriP4])
 def test_one_field_of_high_order_has_no_nodes(client, element):
     basis = fem.Basis(shaken(box(fem.MeshTri, 20, 20), 1), element())

@@ -3,6 +3,8 @@
 #include "kernels/arrays.h"
 #include "kernels/steps.h"
 
+#include <math.h>
+
 /* E has a 1 in each row, in the column of its node's first row. So a node has that row's number, and the others of its
  * rows stand for nodes with no couplings. */
 static Rows node_indicator(Work *work, Layout *layout, const Nodes *nodes)
@@ -22,7 +24,7 @@ static Rows node_indicator(Work *work, Layout *layout, const Nodes *nodes)
     return e;
 }
 
-static Rows unknown_sizes(Work *work, const LevelMatrix *a, uint8_t *held)
+static Rows unknown_sizes(Work *work, const LevelMatrix *a, int32_t longest, uint8_t *held)
 {
     const Csr *csr = &a->rows.csr;
     int32_t shift = csr_team_shift(work->device, csr);
@@ -32,7 +34,7 @@ static Rows unknown_sizes(Work *work, const LevelMatrix *a, uint8_t *held)
     sizes.type = SCALAR_F64;
     sizes.csr.values = work_alloc(work, csr->entries, sizeof(double));
     RUN_TYPED(work, a->rows.type, entry_sizes, (int64_t)csr->rows << shift, .sizes = sizes.csr.values, .held = held,
-              .a = *csr, .unit_scale = unit_scale, .shift = shift);
+              .a = *csr, .unit_scale = unit_scale, .longest = longest, .shift = shift);
     return sizes;
 }
 
@@ -53,9 +55,9 @@ static void find_roots(Work *work, const NodeGraph *graph, const Halo *halo, int
     do {
         work_set(work, undecided, 0, 1, sizeof *undecided);
         halo_fill(work, halo, mark, sizeof *mark);
-        RUN(work, spread_largest, nodes, .graph = *graph, .to = near, .from = mark);
+        RUN(work, spread_largest, nodes, .graph = *graph, .to = near, .from = mark, .mark = mark);
         halo_fill(work, halo, near, sizeof *near);
-        RUN(work, spread_largest, nodes, .graph = *graph, .to = far, .from = near);
+        RUN(work, spread_largest, nodes, .graph = *graph, .to = far, .from = near, .mark = mark);
         RUN(work, choose_roots, nodes, .mark = mark, .best = far, .undecided = undecided);
     } while (work_sum(work, work_read(work, undecided, 0)));
 }
@@ -116,11 +118,17 @@ static void aggregate_unknowns(Work *work, const Amg *amg, const Nodes *nodes, c
     result->strong = NULL;
 }
 
-Aggregates aggregate_nodes(Work *work, const Amg *amg, const Nodes *nodes, const LevelMatrix *a)
+static int32_t longest_sparse_row(const Pattern *pattern)
 {
+    return (int32_t)fmin(INT32_MAX, 500 + 10 * (double)pattern->entries / (double)pattern->row_layout->size);
+}
+
+Aggregates aggregate_nodes(Work *work, const Amg *amg, const Level *level, const LevelMatrix *a)
+{
+    const Nodes *nodes = &level->nodes;
     Work inner = work_nested(work);
     Aggregates result = {.held = work_alloc(&inner, a->rows.csr.rows, 1)};
-    Rows sizes = unknown_sizes(&inner, a, result.held);
+    Rows sizes = unknown_sizes(&inner, a, longest_sparse_row(level->a_pattern), result.held);
 
     if (nodes->block == 1)
         result.of_row = aggregate_graph(&inner, amg, &sizes, a->halo, &result);

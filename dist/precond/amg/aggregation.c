@@ -99,7 +99,7 @@ static bool choose_factors(Work *work, const Amg *amg, Level *level, const Level
     int64_t first;
 
     if (!level->aggregates.are_chosen)
-        level->aggregates = aggregate_nodes(work, amg, &level->nodes, a);
+        level->aggregates = aggregate_nodes(work, amg, level, a);
 
     Layout *coarse = coarse_layout(work, amg, level->aggregates.count, amg->coarse_block, &first);
     int32_t *lengths = work_alloc(work, csr->rows + 1, sizeof *lengths);
@@ -110,7 +110,8 @@ static bool choose_factors(Work *work, const Amg *amg, Level *level, const Level
         return false;
     }
     transfer->q = tentative_prolongator(work, amg, level, coarse);
-    RUN(work, jacobi_lengths, csr->rows, .lengths = lengths, .a = *csr, .strong = level->aggregates.strong);
+    RUN(work, jacobi_lengths, csr->rows, .lengths = lengths, .a = *csr, .strong = level->aggregates.strong,
+        .held = level->aggregates.held);
     transfer->m = a->rows;
     transfer->m.csr = csr_allocate(work, csr->rows, csr->columns, lengths);
     return true;
@@ -128,7 +129,8 @@ Rows aggregation_prolongator(Work *work, Amg *amg, Level *level, const LevelMatr
 
     m.csr.values = work_alloc(work, m.csr.entries, scalar_size(m.type));
     RUN_TYPED(work, m.type, jacobi_entries, m.csr.rows, .m = m.csr, .a = a->rows.csr,
-              .strong = level->aggregates.strong, .diagonal = a->diagonal, .weight = 1.5 / a->radius);
+              .strong = level->aggregates.strong, .held = level->aggregates.held, .diagonal = a->diagonal,
+              .weight = 1.5 / a->radius);
     if (is_new) {
         transfer->mq = rows_product_pattern(work, &m, &transfer->q);
         transfer->strong = couplings_flag(work, a);

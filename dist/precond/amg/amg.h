@@ -229,7 +229,7 @@ Rows aggregation_prolongator(Work *work, Amg *amg, Level *level, const LevelMatr
 void aggregation_start(Work *work, Amg *amg, Level *finest);
 
 /* The caller releases the holdings, even after a failure. */
-Aggregates aggregate_nodes(Work *work, const Amg *amg, const Nodes *nodes, const LevelMatrix *a);
+Aggregates aggregate_nodes(Work *work, const Amg *amg, const Level *level, const LevelMatrix *a);
 
 /* Makes level->factor, and returns a bound on the eigenvalues of G A G'. */
 double factor_prepare(Work *work, const Amg *amg, Level *level, const LevelMatrix *a);

@@ -45,17 +45,46 @@ static void correct(Amg *amg)
     cycle_apply(amg, &loads, &corrections);
 }
 
-/* Whether CG on a smooth load finds the cycle poor. Its coefficients give the Lanczos matrix, whose lowest eigenvalue
- * falls towards that of the preconditioned matrix. A load that is solved quickly ends it early. */
-static bool probe(Work *work, Amg *amg)
+/* An upper bound on the lowest eigenvalue of M^-1 A, from the Lanczos matrix of a few steps of CG; or 1 if those solve
+ * the load r quickly. It overwrites all three vectors. */
+static double lowest_by_cg(const Amg *amg, const Vector *r, Vector *z, const Vector *p)
 {
-    const Matrix *a = amg->matrix;
-    Layout *layout = a->pattern->row_layout;
-    const double *diagonal = matrix_diagonal_values(work, a);
+    Small lanczos = {0}, vectors;
+    double values[SMALL_SIZE] = {1}, alpha = 1, last = 0, first = 0;
+
+    for (int i = 0; i < PROBE_STEPS; i++) {
+        Number rz, curvature;
+
+        cycle_apply(amg, r, z);
+        vector_dot(r, z, &rz);
+        first = i ? first : rz.re;
+        if (!(rz.re / first > 0.1))
+            return 1;
+
+        double beta = i ? rz.re / last : 0;
+
+        vector_axpby(p, (Number){1, 0}, z, (Number){beta, 0});
+        matrix_apply(amg->matrix, p, z);
+        vector_dot(p, z, &curvature);
+        lanczos.at[i][i] = curvature.re / rz.re + beta / alpha;
+        if (i > 0)
+            lanczos.at[i][i - 1] = lanczos.at[i - 1][i] = sqrt(beta) / alpha;
+        lanczos.size++;
+        last = rz.re;
+        alpha = rz.re / curvature.re;
+        vector_axpby(r, (Number){-alpha, 0}, z, (Number){1, 0});
+    }
+    small_eigenpairs(lanczos, values, &vectors);
+    return values[0];
+}
+
+/* Whether the cycle is poor on a smooth load. */
+static bool lacks_smooth_modes(Work *work, Amg *amg)
+{
+    Layout *layout = amg->matrix->pattern->row_layout;
+    const double *diagonal = matrix_diagonal_values(work, amg->matrix);
     Vector r = vector_temporary(work, layout, SCALAR_F64, 1), z = vector_temporary(work, layout, SCALAR_F64, 1),
            p = vector_temporary(work, layout, SCALAR_F64, 1);
-    Small lanczos = {0}, vectors;
-    double values[SMALL_SIZE], alpha = 1, last = 0, first = 0;
 
     cycle_reserve(work, amg, 1);
     if (!work_ok(work))
@@ -65,32 +94,10 @@ static bool probe(Work *work, Amg *amg)
     cycle_apply(amg, &r, &z);
     RUN_COLUMNS(work->device, SCALAR_F64, eigen_residuals, layout->count, 1, NULL, .y = r.dense, .x = z.dense,
                 .diagonal = diagonal);
-    for (int i = 0; i < PROBE_STEPS; i++) {
-        Number rz, curvature;
 
-        cycle_apply(amg, &r, &z);
-        vector_dot(&r, &z, &rz);
-        first = i ? first : rz.re;
-        if (!(rz.re / first > 0.1))
-            return false;
+    double lowest = lowest_by_cg(amg, &r, &z, &p);
 
-        double beta = i ? rz.re / last : 0;
-
-        vector_axpby(&p, (Number){1, 0}, &z, (Number){beta, 0});
-        matrix_apply(a, &p, &z);
-        vector_dot(&p, &z, &curvature);
-        lanczos.at[i][i] = curvature.re / rz.re + beta / alpha;
-        if (i > 0)
-            lanczos.at[i][i - 1] = lanczos.at[i - 1][i] = sqrt(beta) / alpha;
-        lanczos.size++;
-        last = rz.re;
-        alpha = rz.re / curvature.re;
-        small_eigenpairs(lanczos, values, &vectors);
-        if (values[0] < 1 / poor_condition)
-            return values[0] > 0;
-        vector_axpby(&r, (Number){-alpha, 0}, &z, (Number){1, 0});
-    }
-    return false;
+    return lowest > 0 && lowest < 1 / poor_condition;
 }
 
 /* Two steps of inverse iteration on random loads. */
@@ -213,7 +220,7 @@ void search_advance(Work *work, Amg *amg)
 {
     Search *search = &amg->search;
 
-    if (search->width == 0 && probe(work, amg)) {
+    if (search->width == 0 && lacks_smooth_modes(work, amg)) {
         begin(work, amg);
         return;
     }

@@ -56,8 +56,8 @@ static void choose_method(Amg *amg, const Survey *survey)
     const PrecondInput *input = amg->input;
     const Pattern *pattern = input->matrix->pattern;
     int32_t block = amg->levels[0].nodes.block;
-    /* More neighbours than a node of linear triangles or tetrahedra has. */
-    bool has_long_rows = pattern->entries > (int64_t)(block < 3 ? 10 : 18) * block * pattern->row_layout->size;
+    /* Linear triangles have fewer neighbours. A solid's nodes have more than a row of the inverse can hold. */
+    bool has_long_rows = block < 3 && pattern->entries > 10 * (int64_t)block * pattern->row_layout->size;
 
     amg_settle_options(amg, scalar_is_complex(amg->setup_type) || block > 1 || input->near_null,
                        survey->has_positive_couplings && has_long_rows);
