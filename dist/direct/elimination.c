@@ -12,7 +12,6 @@
 #include <string.h>
 
 enum {
-    CHEAP_MATCHING_ENTRIES = 500000,
     CPU_BATCH_BYTES = 256 << 10, /* stays in the cache */
 };
 
@@ -103,25 +102,27 @@ static void *download_to_task(Work *work, Task *task, const void *from, int64_t 
     return copy;
 }
 
-/* A matching would spoil a symmetric pattern, and takes long. So a large matrix that nearly has one pairs its weak rows
- * with others, as a symmetric matrix does. */
+/* A matching would spoil a symmetric pattern, and takes long. So where the weak rows have their mirror images, as in a
+ * saddle point, they are paired with others, as in a symmetric matrix. */
 static void inspect(Work *work, Elimination *e, const Csr *pattern, ScalarType type)
 {
     AnalysisJob *job = e->job;
     ScaledMatrix a = {.pattern = *pattern, .row = e->row, .values = {pattern->values, 0}, .type = type};
     bool *weak = work_alloc(work, pattern->rows, sizeof *weak);
-    int32_t *counts = work_zeros(work, 2, sizeof *counts);
+    int32_t *counts = work_zeros(work, PATTERN_COUNTS, sizeof *counts);
 
     equilibrate(work, &a, 1, !job->general, NULL);
-    RUN_TYPED(work, type, flag_weak_rows, pattern->rows, .a = a, .weak = weak, .count = counts);
+    RUN_TYPED(work, type, flag_weak_rows, pattern->rows, .a = a, .weak = weak, .count = counts + COUNT_WEAK_ROWS);
 
-    bool has_weak = work_read(work, counts, 0) > 0;
+    bool has_weak = work_read(work, counts, COUNT_WEAK_ROWS) > 0;
     float *strength = has_weak ? work_alloc(work, pattern->entries, sizeof *strength) : NULL;
 
-    RUN_TYPED(work, type, compare_with_mirror, pattern->entries, .a = a, .strength = strength, .unmatched = counts + 1);
+    RUN_TYPED(work, type, compare_with_mirror, pattern->entries, .a = a, .weak = weak, .strength = strength,
+              .counts = counts);
 
-    int32_t unmatched = work_read(work, counts, 1);
-    bool wanted = has_weak && (pattern->entries <= CHEAP_MATCHING_ENTRIES || unmatched > pattern->entries / 10);
+    int32_t unmatched = work_read(work, counts, COUNT_UNMIRRORED);
+    bool wanted = has_weak && unmatched > 0
+                  && work_read(work, counts, COUNT_WEAK_UNMIRRORED) > work_read(work, counts, COUNT_WEAK_ENTRIES) / 20;
 
     job->matches = job->general && (e->options.matching == MATCHING_AUTO ? wanted : e->options.matching == MATCHING_ON);
     job->input.symmetric = unmatched == 0 && !job->matches;

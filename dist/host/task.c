@@ -3,7 +3,10 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <time.h>
+
+static const size_t HUGE_PAGE = 2 << 20;
 
 struct TaskBlock {
     _Alignas(max_align_t) TaskBlock *next;
@@ -48,7 +51,14 @@ void *task_alloc(Task *task, size_t count, size_t size)
 {
     if (!admit(task, count, size, 0))
         return NULL;
-    return link_block(task, calloc(1, sizeof(TaskBlock) + count * size), count * size);
+    TaskBlock *block = calloc(1, sizeof(TaskBlock) + count * size);
+
+    if (block && count * size >= 2 * HUGE_PAGE) { /* faulting in small pages takes longer than filling them */
+        char *page = (char *)block + -(uintptr_t)block % HUGE_PAGE;
+
+        madvise(page, (size_t)((char *)block + count * size - page), MADV_HUGEPAGE);
+    }
+    return link_block(task, block, count * size);
 }
 
 void *task_resize(Task *task, void *memory, size_t count, size_t size)

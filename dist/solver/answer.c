@@ -367,7 +367,7 @@ static bool has_progressed(const Answer *answer, const Standing *before, double 
 static bool deserves_polish(const Answer *answer)
 {
     return answer->column.goal->method->exact && answer->rounds == 1 && answer->gave_best
-           && !is_near_floor(&answer->best.quality, 4);
+           && !is_near_floor(&answer->best.quality, 50);
 }
 
 static StopReason failure_of(const Answer *answer)

@@ -183,8 +183,8 @@ static void add_factors_among(Builder *b, const Ladder *iterations)
         double affordable = (plan->chance * total - cost.set_up) / (loads * cost.step);
         Plan trial = *plan;
 
-        trial.paced = affordable < plan->budget;
-        trial.budget = trial.paced ? (int32_t)fmax(affordable, 0) : plan->budget;
+        trial.paced = isfinite(total);
+        trial.budget = (int32_t)fmax(0, fmin(affordable, plan->budget));
         if (plan->chance > 0 && affordable >= FEWEST_ITERATIONS / plan->chance && total > TRIVIAL_SECONDS)
             add_plan(b, trial);
     }

@@ -42,12 +42,21 @@ struct flag_weak_rows {
     int32_t *count;
 };
 
-/* For each entry: counts those whose mirror image is not stored. With `strength`, that gets the scaled size of the
- * entry or of its image, whichever is smaller. */
+typedef enum {
+    COUNT_WEAK_ROWS,
+    COUNT_UNMIRRORED,      /* entries whose mirror image is not stored */
+    COUNT_WEAK_ENTRIES,    /* in weak rows */
+    COUNT_WEAK_UNMIRRORED, /* both */
+    PATTERN_COUNTS
+} PatternCount;
+
+/* For each entry: raises the counts. With `strength`, that gets the scaled size of the entry or of its mirror image,
+ * whichever is smaller. */
 struct compare_with_mirror {
     ScaledMatrix a;
+    const bool *weak;
     float *strength;
-    int32_t *unmatched;
+    int32_t *counts;
 };
 
 /* For each position: the place of its row, and of its column, in the order of elimination. */

@@ -85,7 +85,11 @@ STEP void compare_with_mirror_step(const struct compare_with_mirror *a, int64_t 
     int32_t mirror = find_sorted(pattern->column, pattern->start[column], pattern->start[column + 1], a->a.row[i]);
 
     if (mirror < 0)
-        atomic_add(a->unmatched, 1);
+        atomic_add(a->counts + COUNT_UNMIRRORED, 1);
+    if (a->weak[a->a.row[i]])
+        atomic_add(a->counts + COUNT_WEAK_ENTRIES, 1);
+    if (a->weak[a->a.row[i]] && mirror < 0)
+        atomic_add(a->counts + COUNT_WEAK_UNMIRRORED, 1);
     if (a->strength)
         a->strength[i] = mirror < 0 ? 0
                                     : (float)fmin(magnitude(from_wide(scaled_entry(&a->a, i, 0))),

@@ -368,11 +368,12 @@ static void a_broken_helper_is_survived(Group *group)
     setenv("SPARSED_LU_HELPER", "/bin/false", 1);
     expect_refusal(&c.p, (SolverOptions){.method = "direct", .preconditioner = "superlu"}, c.b, STATUS_NO_MEMORY,
                    "ended early");
-    Solved solved = problem_solve_with(&c.p, "auto", "auto", "", c.b, (SolveOptions){.frugal = true});
+    unsetenv("SPARSED_LU_HELPER");
+
+    Solved solved = problem_solve_with(&c.p, "direct", "superlu", "", c.b, DEFAULTS);
 
     solved_check(&c.p, &solved, c.b, DEFAULTS);
     solved_free(&solved);
-    unsetenv("SPARSED_LU_HELPER");
     case_free(&c);
 }
 
