@@ -24,7 +24,7 @@ def test_a_helper_inherits_none_of_the_daemon_s_files(tmp_path):
     helper.write_text(f"#!/bin/sh\n/bin/ls -l /proc/self/fd >{tmp_path}/files\nexec {SPARSED}-lu\n")
     helper.chmod(0o755)
     with (tmp_path / "private").open("w") as private:
-        solve = ("solve", "gen:poisson7:4", "--pc", "lu", "--backend", "cpu")
+        solve = ("solve", "gen:poisson7:4", "--pc", "superlu", "--backend", "cpu")
         sparsectl(*solve, env={"SPARSED_LU_HELPER": os.fspath(helper)}, pass_fds=[private.fileno()])
     files = (tmp_path / "files").read_text()
     assert "socket:" in files and str(tmp_path / "private") not in files
