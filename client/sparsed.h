@@ -471,7 +471,8 @@ typedef struct {
     char owner[SPARSED_NAME_SIZE];
     char matrix[SPARSED_NAME_SIZE]; /* its name, if it has one */
     char key[SPARSED_NAME_SIZE];
-    int64_t reserved[8];
+    double setup_progress; /* of a factorisation that is under way, from 0 to 1 */
+    int64_t reserved[7];
 } sparsed_job_info;
 
 /* Called about ten times a second while a call waits for a job. Returning false cancels the job. */
@@ -513,7 +514,19 @@ typedef struct {
     const sparsed_pattern
         *pattern; /* if given, they are matched by row and column, as by sparsed_matrix_update_coo() */
     bool csr;     /* `pattern` has row offsets */
+    /* If above 1, `values` holds this many sets, one after another and without a pattern, and x has a column for each.
+     * b has one column for all of them, or one for each. */
+    int64_t sets;
 } sparsed_values;
+
+/* What a complete factorisation has learnt about op(A). */
+typedef struct {
+    bool has_inertia;                /* it is Hermitian, or real and symmetric */
+    int64_t inertia[3];              /* its positive, negative and zero eigenvalues */
+    double log_determinant;          /* the natural logarithm of the absolute value */
+    sparsed_number determinant_sign; /* the determinant over its absolute value, or zero with it */
+    int64_t reserved[4];
+} sparsed_matrix_facts;
 
 typedef struct {
     bool converged;
@@ -524,8 +537,9 @@ typedef struct {
     const double *history;              /* relative residuals, as the method estimated them */
     const int64_t *history_iterations;  /* the iteration of each: a long history is thinned */
     size_t history_count;
-    double error_estimate; /* of |x - exact x| / |x| */
-    int64_t reserved[3];
+    double error_estimate;             /* of |x - exact x| / |x| */
+    const sparsed_matrix_facts *facts; /* of this column's set of values, if there are several; or null */
+    int64_t reserved[2];
 } sparsed_column_report;
 
 typedef struct {
@@ -555,7 +569,8 @@ typedef struct {
     size_t attempt_count;
     const char *details;   /* a JSON object with what the set-up has to tell: shifts, levels, complexity, memory */
     double error_estimate; /* of |x - exact x| / |x|, for the worst column */
-    int64_t reserved[15];
+    const sparsed_matrix_facts *facts; /* null unless the whole matrix was factored */
+    int64_t reserved[14];
 } sparsed_report;
 
 /* Solves op(A) x = b for each column of b. The daemon keeps the set-up for later solves with the same choices, from

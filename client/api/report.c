@@ -12,6 +12,21 @@ static void *keep(Arena *arena, const void *items, size_t bytes)
     return copy && bytes ? memcpy(copy, items, bytes) : copy;
 }
 
+static bool facts_read(Arena *arena, const Sparsed__MatrixFacts *from, const sparsed_matrix_facts **out)
+{
+    if (!from || !from->determinant_sign)
+        return true;
+
+    sparsed_matrix_facts facts = {.has_inertia = from->n_inertia == COUNT_OF(facts.inertia),
+                                  .log_determinant = from->log_determinant,
+                                  .determinant_sign = {from->determinant_sign->re, from->determinant_sign->im}};
+
+    if (facts.has_inertia)
+        memcpy(facts.inertia, from->inertia, sizeof facts.inertia);
+    *out = keep(arena, &facts, sizeof facts);
+    return *out != NULL;
+}
+
 static bool column_read(Arena *arena, const Sparsed__ColumnReport *from, sparsed_column_report *column)
 {
     size_t count = from->n_history < from->n_history_iterations ? from->n_history : from->n_history_iterations;
@@ -27,7 +42,7 @@ static bool column_read(Arena *arena, const Sparsed__ColumnReport *from, sparsed
                                 .history_iterations = keep(arena, from->history_iterations, count * sizeof(int64_t)),
                                 .history_count = count};
     COPY_TEXT(column, from, reason);
-    return column->history && column->history_iterations;
+    return column->history && column->history_iterations && facts_read(arena, from->facts, &column->facts);
 }
 
 static void attempt_read(const Sparsed__Attempt *from, sparsed_attempt *attempt)
@@ -77,7 +92,7 @@ static bool report_read(Arena *arena, const Sparsed__Report *from, sparsed_repor
     COPY_TEXT(report, from, reused);
     COPY_TEXT(report, from, message);
     COPY_TEXT(report, from, warning);
-    return true;
+    return facts_read(arena, from->facts, &report->facts);
 }
 
 void report_clear(sparsed_client *client, sparsed_report *report)
@@ -108,6 +123,7 @@ static void job_read(const sparsed_client *client, const Sparsed__JobInfo *from,
                                .queue_position = from->queue_position,
                                .iterations = from->iterations,
                                .relative_residual = from->relative_residual,
+                               .setup_progress = from->setup_progress,
                                .seconds = from->seconds,
                                .expires_in = from->expires_in,
                                .detached = from->detached,

@@ -1,6 +1,8 @@
 /* New values for a pattern that the daemon has, in their first order or by position: for an update or for one solve. */
 #include "client/api/values.h"
 
+#include <inttypes.h>
+
 #include "client/api/operands.h"
 #include "client/calls/upload.h"
 
@@ -122,11 +124,19 @@ Sparsed__SolveValues call_solve_values(Call *call, sparsed_handle system, const 
     Placed placed;
 
     call_options(call, theirs, OWN_OPTIONS(given));
+    if (given.sets < 0 || given.sets > INT32_MAX || (given.sets > 1 && given.values.count % given.sets))
+        call_fail(call, STATUS_INVALID, "%" PRId64 " values do not divide into %" PRId64 " sets", given.values.count,
+                  given.sets);
+    if (given.sets > 1 && given.pattern)
+        call_fail(call, STATUS_INVALID,
+                  "several sets of values take no pattern; give them in the entries' first order");
     if (given.pattern)
         placed_read(call, system, &given, &placed);
     if (!given.pattern || has_first_order(call, system, given.part, &placed.pattern)) {
         command.part = given.part;
-        command.values = call_input(call, given.values, (Side){.count = given.values.count});
+        command.sets = (int32_t)given.sets;
+        command.values =
+            call_input(call, given.values, (Side){.count = given.values.count / (given.sets > 1 ? given.sets : 1)});
         return command;
     }
     placed.begin.for_solve = true;

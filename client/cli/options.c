@@ -16,7 +16,8 @@ enum {
 const Option option_table[OPTION_COUNT] = {
     [OPTION_RHS] = {"rhs", VALUE_TEXT, "VECTOR", "b, of one or more columns (default: all ones)"},
     [OPTION_X0] = {"x0", VALUE_TEXT, "VECTOR", "the initial guess (default: zeros)"},
-    [OPTION_VALUES] = {"values", VALUE_TEXT, "FILE", "the matrix's values for this solve alone, as update takes them"},
+    [OPTION_VALUES] = {"values", VALUE_TEXT, "FILE",
+                       "values for this solve alone: as for update, or k columns of them"},
     [OPTION_X] = {"x", VALUE_TEXT, "VECTOR", "x, of one or more columns"},
     [OPTION_Y] = {"y", VALUE_TEXT, "VECTOR", "y, to which the product is added"},
     [OPTION_OUT] = {"out", VALUE_TEXT, "FILE", "where to write the result: Matrix Market, .npy or .csv"},
@@ -31,6 +32,7 @@ const Option option_table[OPTION_COUNT] = {
     [OPTION_ATOL] = {"atol", VALUE_SIZE, "X", "stop at |b - Ax| <= X"},
     [OPTION_MAX_ITER] = {"max-iter", VALUE_COUNT, "N", "give up after N iterations"},
     [OPTION_PARAM] = {"param", VALUE_LIST, "KEY=VALUE", "tune the solver, as in restart=50; may be repeated"},
+    [OPTION_SOLVES] = {"solves", VALUE_COUNT, "N", "the loads expected on this matrix, which auto plans for"},
     [OPTION_NULL_SPACE] = {"null-space", VALUE_TEXT, "VECTOR", "columns that span the null space, or 'constant'"},
     [OPTION_NEAR_NULL] = {"near-null", VALUE_TEXT, "VECTOR", "multigrid: columns on which the matrix is small"},
     [OPTION_COORDINATES] = {"coordinates", VALUE_TEXT, "VECTOR", "multigrid: a row for each node, with its position"},

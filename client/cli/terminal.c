@@ -66,6 +66,8 @@ bool progress_of_job(const sparsed_job_info *info, void *user_data)
         return !interrupted;
     if (info->state == SPARSED_JOB_QUEUED)
         show("queued at position %d, %.1f s", info->queue_position, info->seconds);
+    else if (info->setup_progress > 0 && info->setup_progress < 1)
+        show("factoring, %.0f%%, %.1f s", 100 * info->setup_progress, info->seconds);
     else if (info->iterations == 0)
         show("setting up, %.1f s", info->seconds);
     else

@@ -39,6 +39,8 @@ Sparsed__JobInfo *job_describe(const JobView *jobs, const JobView *job, Arena *a
     info->queue_position = job->state == JOB_STATE(QUEUED) ? queue_position(jobs, job) : 0;
     info->iterations = job->iterations;
     info->relative_residual = job->relative_residual;
+    info->setup_progress = job->setup_progress;
+    info->tag = job->tag;
     info->seconds = (done ? job->ended : now) - job->accepted;
     info->expires_in = done ? fmax(job->expires - now, 0) : 0;
     info->detached = job->detached;

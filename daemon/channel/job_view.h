@@ -11,7 +11,7 @@
 /* Only the main thread writes to it, and it holds the channel's lock for that. */
 typedef struct JobView {
     struct JobView *next;
-    uint64_t id;
+    uint64_t id, tag;
     const char *owner;
     char matrix[LABEL_SIZE], key[NAME_SIZE];
     bool detached;
@@ -21,7 +21,7 @@ typedef struct JobView {
     Sparsed__JobInfo__State state;
     Status status;
     int64_t iterations;
-    double relative_residual, accepted, ended, expires;
+    double relative_residual, setup_progress, accepted, ended, expires;
     atomic_bool cancelled; /* set by the network thread */
 } JobView;
 

@@ -38,7 +38,7 @@ static void draft_operands(Request *request, const Matrix *a, Job *draft)
     draft->b = operand_input(request, command->b, extent_of_range(a, draft->options.operation), "the right-hand side");
     if (!draft->b)
         return;
-    unknowns.columns = draft->b->columns;
+    unknowns.columns = draft->sets ? draft->sets->values->columns : draft->b->columns;
     draft->guess = operand_optional(request, command->guess, unknowns, "the initial guess");
     draft->outputs.solution = draft_output(request, command->x, unknowns, "x");
     draft->outputs.best = draft_output(request, command->best, unknowns, "the best iterate");
@@ -58,6 +58,7 @@ static void draft_terms(Request *request, const MatrixObject *a, Job *draft)
                      command->deadline);
     if (request->envelope && command->deadline > 0)
         draft->deadline = request->envelope->arrived + command->deadline;
+    draft->view.tag = command->tag;
     draft->owner = request->tenant;
     draft->view.detached = command->submit && command->submit->detached;
     draft->session = draft->view.detached ? 0 : request->caller->session;
@@ -71,8 +72,8 @@ static Job *accept_draft(Request *request, Job *draft, Job *earlier)
     Job *job = NULL;
 
     if (request_ok(request) && draft->view.key[0])
-        request_adopt(request, job_inputs_digest(draft->matrix, draft->b, draft->guess, draft->solver, &draft->options,
-                                                 &draft->inputs, request->err));
+        request_adopt(request, job_inputs_digest(draft->matrix, draft->sets, draft->b, draft->guess, draft->solver,
+                                                 &draft->options, &draft->inputs, request->err));
     if (request_ok(request) && earlier)
         return accept_retry(request, earlier, draft);
     if (request_ok(request))
@@ -114,12 +115,15 @@ static Matrix *preview(Request *request, const MatrixObject *a, int32_t number, 
     return matrix;
 }
 
-/* The version of `a` that a solve's own values make, for the caller to release. *number is their part. */
+/* The version of `a` that a solve's own values make, for the caller to release. *number is their part. Where they are
+ * several sets, it is that of the first, and the caller releases *sets too. */
 static Matrix *matrix_for_solve(Request *request, const MatrixObject *a, const Sparsed__SolveValues *given,
-                                int32_t *number)
+                                int32_t *number, ValueSets **sets)
 {
-    if (given->upload && (given->values || given->part || given->fingerprint))
+    if (given->upload && (given->values || given->part || given->fingerprint || given->sets > 1))
         request_fail(request, STATUS_INVALID, "a solve's values are either an upload or an operand, not both");
+    if (given->sets < 0)
+        request_fail(request, STATUS_INVALID, "the number of sets of values is %d", given->sets);
     if (given->upload) {
         const UploadObject *upload = upload_for_solve(request, given->upload, a);
 
@@ -129,10 +133,15 @@ static Matrix *matrix_for_solve(Request *request, const MatrixObject *a, const S
         return preview(request, a, upload->number, upload->values, upload->purpose == PURPOSE(ENTRIES));
     }
 
+    *number = given->part;
+    if (given->sets > 1) {
+        *sets = value_sets_from_command(request, a, given);
+        return *sets ? matrix_share((*sets)->first) : NULL;
+    }
+
     PartValues *values = values_from_operand(request, &a->base, given->part, given->values, given->fingerprint);
     Matrix *matrix = preview(request, a, given->part, values, false);
     part_values_destroy(values);
-    *number = given->part;
     return matrix;
 }
 
@@ -171,13 +180,14 @@ static Job *accept_solve(Request *request)
                                                       : (SolveOptions){.operation = (Operation)options->operation},
                                     command->tolerances);
     draft_terms(request, a, &draft);
+    draft.matrix = command->values ? matrix_for_solve(request, a, command->values, &own_values, &draft.sets)
+                                   : matrix_share(a->matrix);
     draft_operands(request, a->matrix, &draft);
-    draft.matrix =
-        command->values ? matrix_for_solve(request, a, command->values, &own_values) : matrix_share(a->matrix);
     check_claims(request, a, own_values);
 
     Job *job = request_ok(request) ? accept_with_solver(request, system, options, &draft, earlier) : NULL;
     matrix_release(draft.matrix);
+    value_sets_release(draft.sets);
     if (job)
         claims_settle(a->claims, request->caller->session, own_values);
     return job;

@@ -119,6 +119,27 @@ PartValues *values_from_operand(Request *request, const Object *target, int32_t 
                     : values_from_array(request, part, operand->array, type);
 }
 
+ValueSets *value_sets_from_command(Request *request, const MatrixObject *a, const Sparsed__SolveValues *given)
+{
+    int64_t count = values_count(request, given->values);
+    ValueSets *sets = NULL;
+
+    if (given->sets > MAX_COLUMNS)
+        request_fail(request, STATUS_LIMIT, "there are %d sets of values, but one solve takes at most %d", given->sets,
+                     MAX_COLUMNS);
+    if (count % given->sets)
+        request_fail(request, STATUS_INVALID, "%" PRId64 " values do not divide into %d sets", count, given->sets);
+    if (!part_to_update(request, &a->base, given->part, count / given->sets, given->fingerprint))
+        return NULL;
+
+    Extent extent = {values_type(&a->base), count / given->sets, given->sets};
+    Vector *values = operand_input(request, given->values, extent, "the block of values");
+
+    if (values && request_adopt(request, vector_check_finite(values, "the block of values", request->err)))
+        request_adopt(request, value_sets_create(a->assembly, a->matrix, given->part, values, &sets, request->err));
+    return sets;
+}
+
 void update_run(Request *request)
 {
     const Sparsed__Update *command = request->command->update;

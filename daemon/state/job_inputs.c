@@ -67,14 +67,16 @@ static void add_tolerances(uint64_t *digest, const SolveOptions *options)
     add_number(digest, options->keep_preconditioner);
 }
 
-Status job_inputs_digest(const Matrix *a, const Vector *b, const Vector *guess, const Solver *solver,
-                         const SolveOptions *options, JobInputs *out, Error *err)
+Status job_inputs_digest(const Matrix *a, const ValueSets *sets, const Vector *b, const Vector *guess,
+                         const Solver *solver, const SolveOptions *options, JobInputs *out, Error *err)
 {
     uint64_t *digests = out->digests;
 
     *out = (JobInputs){0};
     add_tolerances(&digests[INPUT_TOLERANCES], options);
-    if (add_matrix(&digests[INPUT_MATRIX], a, err) != STATUS_OK || add_vector(&digests[INPUT_B], b, err) != STATUS_OK
+    if (add_matrix(&digests[INPUT_MATRIX], a, err) != STATUS_OK
+        || (sets && add_vector(&digests[INPUT_MATRIX], sets->values, err) != STATUS_OK)
+        || add_vector(&digests[INPUT_B], b, err) != STATUS_OK
         || add_vector(&digests[INPUT_GUESS], guess, err) != STATUS_OK)
         return err->status;
     return add_options(&digests[INPUT_OPTIONS], solver_options(solver), options->operation, err);

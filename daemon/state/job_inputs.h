@@ -17,9 +17,9 @@ typedef struct {
     uint64_t digests[INPUT_COUNT];
 } JobInputs;
 
-/* Collective. `guess` may be NULL. Only contents count, not the handles or the means by which they came. */
-Status job_inputs_digest(const Matrix *a, const Vector *b, const Vector *guess, const Solver *solver,
-                         const SolveOptions *options, JobInputs *out, Error *err);
+/* Collective. `sets` and `guess` may be NULL. Only contents count, not the handles or the means by which they came. */
+Status job_inputs_digest(const Matrix *a, const ValueSets *sets, const Vector *b, const Vector *guess,
+                         const Solver *solver, const SolveOptions *options, JobInputs *out, Error *err);
 
 /* As in "it had another right-hand side". */
 const char *job_input_difference(JobInput input);

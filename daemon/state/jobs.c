@@ -30,11 +30,13 @@ static void release_work(Job *job)
 {
     solve_destroy(job->solve);
     matrix_release(job->matrix);
+    value_sets_release(job->sets);
     vector_release(job->b);
     vector_release(job->guess);
     job->solve = NULL;
     job->solver = NULL;
     job->matrix = NULL;
+    job->sets = NULL;
     job->b = job->guess = NULL;
 }
 
@@ -54,7 +56,8 @@ static Status begin_solve(Job *job, Error *err)
     if (job->guess)
         vector_copy(job->x, job->guess);
 
-    Status status = solve_begin(job->solver, job->matrix, job->b, job->x, &job->options, &solve, err);
+    Status status = job->sets ? solve_begin_sets(job->solver, job->sets, job->b, job->x, &job->options, &solve, err)
+                              : solve_begin(job->solver, job->matrix, job->b, job->x, &job->options, &solve, err);
     if (status == STATUS_OK) {
         solve_destroy(job->solve);
         job->solve = solve;
@@ -96,6 +99,7 @@ Status job_accept(JobTable *jobs, const Job *draft, Job **out, Error *err)
     }
     *job = *draft;
     job->matrix = matrix_share(draft->matrix);
+    job->sets = value_sets_share(draft->sets);
     job->b = vector_share(draft->b);
     job->guess = draft->guess ? vector_share(draft->guess) : NULL;
     job->options.use_guess = job->guess != NULL;
@@ -135,6 +139,7 @@ static void publish(JobTable *jobs, Job *job, Sparsed__JobInfo__State state, con
     if (report) {
         job->view.iterations = report->iterations;
         job->view.relative_residual = report->relative_residual;
+        job->view.setup_progress = report->setup_progress;
     }
     channel_unlock(jobs->channel);
     count_state(job, 1);

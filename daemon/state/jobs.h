@@ -28,6 +28,7 @@ typedef struct {
     Solver *solver;
     Solve *solve;
     Matrix *matrix;
+    ValueSets *sets; /* if it has several sets of values; `matrix` then has the first */
     Vector *b, *guess;
     SolveOptions options;
     uint64_t last_turn;

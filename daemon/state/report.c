@@ -28,6 +28,27 @@ static char *clean_copy(Arena *arena, const char *text)
     return text_or_empty(copy);
 }
 
+/* A real determinant's sign has no imaginary part, not even from rounding. */
+static bool add_facts(Arena *arena, const MatrixFacts *facts, Sparsed__MatrixFacts **out)
+{
+    if (!facts->known)
+        return true;
+
+    Sparsed__MatrixFacts *message = *out = arena_message(arena, &sparsed__matrix_facts__descriptor);
+    Sparsed__Number *sign = arena_message(arena, &sparsed__number__descriptor);
+    double angle = facts->determinant_angle;
+
+    if (!message || !sign)
+        return false;
+    sign->re = facts->singular ? 0 : cos(angle);
+    sign->im = facts->singular || fabs(angle) == M_PI ? 0 : sin(angle);
+    message->determinant_sign = sign;
+    message->log_determinant = facts->log_determinant;
+    message->n_inertia = facts->has_inertia ? COUNT_OF(facts->inertia) : 0;
+    message->inertia = (int64_t *)facts->inertia;
+    return true;
+}
+
 static Sparsed__ColumnReport *column_message(Arena *arena, const ColumnReport *column, size_t most_points)
 {
     Sparsed__ColumnReport *message = arena_message(arena, &sparsed__column_report__descriptor);
@@ -35,7 +56,7 @@ static Sparsed__ColumnReport *column_message(Arena *arena, const ColumnReport *c
     double *history = arena_alloc(arena, count * sizeof *history);
     int64_t *iterations = arena_alloc(arena, count * sizeof *iterations);
 
-    if (!message || !history || !iterations)
+    if (!message || !history || !iterations || !add_facts(arena, &column->facts, &message->facts))
         return NULL;
     for (size_t i = 0; i < count; i++) {
         const HistoryPoint *point = &column->history[i ? i * (given - 1) / (count - 1) : 0];
@@ -141,6 +162,7 @@ uint8_t *report_pack(const SolveReport *report, const char *backend, size_t *siz
     message.warning = clean_copy(&arena, report->warning);
     message.details = notes_text(&report->notes);
     if (message.details && add_lists(&arena, report, &message)
+        && add_facts(&arena, &report->notes.facts, &message.facts)
         && (packed = malloc(sparsed__report__get_packed_size(&message))))
         *size = sparsed__report__pack(&message, packed);
     free(message.details);

@@ -139,6 +139,14 @@ static StopReason verdict(const Answer *answer, bool stalled)
     return stalled && is_near_floor(q, 100) ? STOP_ROUNDING_LIMIT : STOP_RUNNING;
 }
 
+StopReason answer_verdict_of_square(const Rule *rule, Norms b, Standing standing)
+{
+    static const System square = {.least_squares = false};
+    Goal goal = {.system = &square};
+
+    return verdict(&(Answer){.rule = rule, .column = {.goal = &goal}, .b_norms = b, .best = standing}, false);
+}
+
 /* The length of b's part in the null space of a Hermitian matrix, unless rounding explains it. */
 static double find_gap(const Answer *answer)
 {

@@ -25,6 +25,9 @@ void answer_end_round(Work *work, const Judge *judge, Answer *answer);
 /* Collective. Ends an attempt that has put a least-squares solution with this error in answer->trial. */
 void answer_offer(Work *work, const Judge *judge, Answer *answer, double error, bool trusted);
 
+/* Local. The success that an x of a square system with no null space has earned, or STOP_RUNNING. */
+StopReason answer_verdict_of_square(const Rule *rule, Norms b, Standing standing);
+
 /* Local. Whether the residual of x passes, and whether it is as small as rounding x lets it be. */
 bool answer_passes(const Answer *answer);
 bool answer_at_floor(const Answer *answer);

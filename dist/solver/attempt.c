@@ -343,6 +343,8 @@ Status solve_step(Solve *solve, double seconds, Error *err)
         return iterate(solve, seconds, err);
     case SOLVE_AUGMENTED:
         return advance_augmented(solve, seconds, err);
+    case SOLVE_SETS:
+        return sets_step(solve, seconds, err);
     default:
         return STATUS_OK;
     }

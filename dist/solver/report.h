@@ -38,6 +38,7 @@ typedef struct {
     double error_estimate;    /* of |x - the exact solution| / |x|; 0 until the solve is done */
     int32_t history_count;    /* at most HISTORY_LIMIT: a long history is thinned evenly */
     const HistoryPoint *history;
+    MatrixFacts facts; /* only where each column has a set of values of its own */
 } ColumnReport;
 
 /* One pair of method and preconditioner that was tried. */

@@ -161,7 +161,9 @@ bool solve_waiting(const Solve *solve)
 
 void solve_stop(Solve *solve, StopReason reason)
 {
-    if (solve->phase != SOLVE_DONE)
+    if (solve->phase == SOLVE_SETS)
+        sets_interrupt(solve, reason);
+    else if (solve->phase != SOLVE_DONE)
         solve_interrupt(solve, reason);
 }
 
@@ -201,6 +203,7 @@ void solve_destroy(Solve *solve)
         setup_release(&solve->solver->setups, solve->setup, true);
     }
     augmented_solve_end(solve);
+    sets_destroy(solve->sets);
     holdings_release(solve->solver->group->device, &solve->holdings);
     system_release(solve->system);
     matrix_release(solve->matrix);

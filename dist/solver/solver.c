@@ -1,5 +1,6 @@
 /* The Solver: a user's options, and what has been built and learnt with them. */
 #include "dist/ops/diagnosis.h"
+#include "dist/precond/lu/shared_lu.h"
 #include "dist/solver/solver_contents.h"
 
 #include <string.h>
@@ -109,7 +110,7 @@ const SolverOptions *solver_options(const Solver *solver)
 
 size_t solver_memory(const Solver *solver)
 {
-    size_t bytes = 0;
+    size_t bytes = solver->analysed_memory;
 
     for (const Setup *setup = solver->setups; setup; setup = setup->next)
         bytes += setup->memory;
@@ -128,6 +129,9 @@ size_t solver_evict(Solver *solver)
         augmented_solve_forget(cache);
     }
     setups_evict(&solver->setups);
+    shared_lu_release(solver->analysed);
+    solver->analysed = NULL;
+    solver->analysed_memory = 0;
     return before - solver_memory(solver);
 }
 

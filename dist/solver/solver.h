@@ -12,7 +12,7 @@
 #ifndef DIST_SOLVER_SOLVER_H
 #define DIST_SOLVER_SOLVER_H
 
-#include "dist/linear/matrix.h"
+#include "dist/assembly/value_sets.h"
 #include "dist/ops/diagnosis.h"
 #include "dist/solver/choice.h"
 #include "dist/solver/report.h"
@@ -55,6 +55,9 @@ size_t solver_evict(Solver *solver);
  * a NaN or Inf in b or the guess, give STATUS_INVALID and leave x as it was. */
 Status solve_begin(Solver *solver, Matrix *a, const Vector *b, Vector *x, const SolveOptions *options, Solve **out,
                    Error *err);
+/* Collective. The same with a matrix for each column of x. b has one column for all of them, or one for each. */
+Status solve_begin_sets(Solver *solver, ValueSets *sets, const Vector *b, Vector *x, const SolveOptions *options,
+                        Solve **out, Error *err);
 /* Collective. Takes one turn of about `seconds` by rank 0's clock, and at least one iteration or set-up stage. Batch
  * mates advance too, and may become done. An error, such as STATUS_NO_MEMORY, ends this solve: destroy it. A system
  * that is not solved is no error here. */

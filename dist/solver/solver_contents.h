@@ -29,6 +29,8 @@ struct Solver {
     Choice choice;
     OperationCache caches[OPERATION_COUNT];
     Setup *setups;
+    struct SharedLu *analysed; /* the analysis of the last solve with many sets of values */
+    size_t analysed_memory;
 };
 
 typedef enum {
@@ -37,6 +39,7 @@ typedef enum {
     SOLVE_SET_UP,
     SOLVE_ITERATE,
     SOLVE_AUGMENTED,
+    SOLVE_SETS,
     SOLVE_DONE,
 } SolvePhase;
 
@@ -45,6 +48,8 @@ typedef struct {
     AugmentedVectors vectors;
     Holdings holdings;
 } AugmentedSolve;
+
+typedef struct SetsSolve SetsSolve;
 
 struct Solve {
     Solver *solver;
@@ -61,6 +66,7 @@ struct Solve {
     Ladder ladder;
     Setup *setup;
     AugmentedSolve augmented;
+    SetsSolve *sets;
     Goal goal;
     double mark;   /* when the time not yet in the report began */
     Error refusal; /* of the last set-up that failed, if any did */
@@ -94,6 +100,11 @@ Status augmented_solve_begin(Solve *solve, Error *err);
 Status augmented_solve_collect(Solve *solve, Error *err);
 void augmented_solve_end(Solve *solve);
 void augmented_solve_forget(OperationCache *cache);
+
+/* sets.c. The first two are collective, and stand for solve_step() and solve_interrupt(). */
+Status sets_step(Solve *solve, double seconds, Error *err);
+void sets_interrupt(Solve *solve, StopReason reason);
+void sets_destroy(SetsSolve *sets); /* takes NULL */
 
 /* explain.c. Local. */
 void explain_attempt(const Solve *solve, Attempt *attempt);

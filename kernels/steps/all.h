@@ -21,6 +21,7 @@
 #include "kernels/steps/precond.h"
 #include "kernels/steps/quality.h"
 #include "kernels/steps/rows.h"
+#include "kernels/steps/sets.h"
 #include "kernels/steps/spans.h"
 #include "kernels/steps/split.h"
 #include "kernels/steps/storage.h"
@@ -47,6 +48,7 @@
     PRECOND_STEPS(__VA_ARGS__) \
     QUALITY_STEPS(__VA_ARGS__) \
     ROWS_STEPS(__VA_ARGS__) \
+    SETS_STEPS(__VA_ARGS__) \
     SPANS_STEPS(__VA_ARGS__) \
     SPLIT_STEPS(__VA_ARGS__) \
     STORAGE_STEPS(__VA_ARGS__) \

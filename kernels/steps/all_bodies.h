@@ -21,6 +21,7 @@
 #include "kernels/steps/precond_body.h"
 #include "kernels/steps/quality_body.h"
 #include "kernels/steps/rows_body.h"
+#include "kernels/steps/sets_body.h"
 #include "kernels/steps/spans_body.h"
 #include "kernels/steps/split_body.h"
 #include "kernels/steps/storage_body.h"

@@ -191,6 +191,11 @@ def solve_with_entries(scene):
     return [*chunks, solve(scene.in_parts, values={"upload": finish["upload_finish"]["handle"]})]
 
 
+def solving_sets(method):
+    values = {"values": {"array": np.concatenate([2 * GRID.data, -GRID.data])}, "sets": 2}
+    return lambda s: [solve(s.a, values=values, x={"array": expect(2 * N)}, options={"method": method, "operation": 1})]
+
+
 def retry_with_key(scene):
     command = solve(scene.a, guess={"array": RAMP}, submit={"key": f"scene {scene.a}"})
     scene.jobs.append(scene.client.request(command).results[0].jobs[0].job)
@@ -270,6 +275,8 @@ SCENARIOS = {
     "solve_new_values": lambda s: [solve(s.stale_solver)],
     "solve_own_values": lambda s: [solve(s.stale_solver, values={"values": {"array": 2 * GRID.data}})],
     "solve_own_entries": solve_with_entries,
+    "solve_sets": solving_sets("direct"),
+    "solve_sets_alone": solving_sets("gmres"),
     "solve_retry": retry_with_key,
     "solver_create": lambda s: [{"solver_create": {"matrix": s.a, "options": {"near_null": {"vector": s.x}}}}],
     "diagnose": lambda s: [{"diagnose": {"handle": s.a}}],

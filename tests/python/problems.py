@@ -31,6 +31,14 @@ def tridiagonal(n, diagonal=2.0):
     return scipy.sparse.diags([-1.0, diagonal, -1.0], [-1, 0, 1], shape=(n, n), format="csr")
 
 
+def laplacian(side, dimensions=2):
+    matrix = tridiagonal(side)
+    for _ in range(dimensions - 1):
+        matrix = scipy.sparse.kronsum(matrix, tridiagonal(side), format="csr")
+    matrix.eliminate_zeros()
+    return matrix.sorted_indices()
+
+
 def endless_system(client):
     n = 2_000_000 if ON_GPU else 200_000
     return client.matrix(tridiagonal(n)), np.ones(n)

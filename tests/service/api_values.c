@@ -111,10 +111,40 @@ static void check_failure_leaves_a_resident_x(void)
     CHECK(fabs(norm - sqrt(N)) < 1e-12 && fabs(best[0] - N / (N + 2.0)) < 1e-12);
 }
 
+static void check_sets_and_their_facts(void)
+{
+    const sparsed_pattern pattern = {.rows = 2,
+                                     .cols = 2,
+                                     .row_indices = sparsed_i32((int32_t[]){0, 1}, 2),
+                                     .col_indices = sparsed_i32((int32_t[]){0, 1}, 2)};
+    const double sets[] = {2, 4, -1, 8, 4, 1}, b[] = {4, 8};
+    sparsed_values values = {.size = sizeof values, .values = sparsed_f64(sets, 6), .sets = 3};
+    sparsed_report report;
+    sparsed_matrix a;
+    double x[6];
+
+    OK(sparsed_matrix_from_coo(client, &pattern, sparsed_f64(sets, 2), &a));
+    OK(sparsed_solve_with_values(client, a.handle, &values, sparsed_f64(b, 2), sparsed_f64_out(x, 6), NULL, &report));
+    for (int i = 0; i < 6; i++)
+        CHECK(fabs(x[i] - b[i % 2] / sets[i]) < 1e-14);
+
+    const sparsed_matrix_facts *facts = report.columns[1].facts;
+
+    CHECK(!report.facts && facts && facts->has_inertia && facts->inertia[0] == 1 && facts->inertia[1] == 1);
+    CHECK(facts->determinant_sign.re == -1 && fabs(facts->log_determinant - log(8)) < 1e-14);
+    OK(sparsed_solve(client, a, sparsed_f64(b, 2), sparsed_f64_out(x, 2), &(sparsed_solve_options){.method = "direct"},
+                     &report));
+    CHECK(report.facts && report.facts->inertia[0] == 2 && report.facts->determinant_sign.re == 1);
+    values.sets = 4;
+    REFUSED(sparsed_solve_with_values(client, a.handle, &values, sparsed_f64(b, 2), sparsed_f64_out(x, 6), NULL, NULL),
+            SPARSED_INVALID, "4 sets");
+}
+
 void test_values(void)
 {
     check_own_values(N);
     check_own_values(200000); /* more values than one frame holds */
     check_absent_entries_are_zero();
+    check_sets_and_their_facts();
     check_failure_leaves_a_resident_x();
 }

@@ -84,6 +84,7 @@ static json_t *job_fields(const sparsed_job_info *job, const char *state)
     set_flag(object, "detached", job->detached);
     set_integer(object, "iterations", job->iterations);
     set_real(object, "relative_residual", job->relative_residual);
+    set_real(object, "setup_progress", job->setup_progress);
     set_real(object, "seconds", job->seconds);
     if (job->state == SPARSED_JOB_QUEUED)
         set_integer(object, "queue_position", job->queue_position);

@@ -96,7 +96,7 @@ Status run_update(Invocation *invocation, Operands *operands)
     Status status = open_named_matrix(invocation, operands, &matrix);
 
     if (status != STATUS_OK
-        || (status = operand_open_values(operands, invocation->arguments.operands[1], matrix, &values)))
+        || (status = operand_open_values(operands, invocation->arguments.operands[1], matrix, false, &values)))
         return status;
     if (option_text(invocation, OPTION_ADD))
         values->unit = UNIT_WHOLE;

@@ -12,6 +12,8 @@ typedef struct {
     sparsed_matrix a;
     Operand *matrix, *values, *b, *guess, *null_space, *near_null, *coordinates, *fields;
     int64_t equations, unknowns;
+    int64_t sets, columns; /* of values, and of x */
+    char parameters[LIST_SIZE + 32];
     int32_t block_size;
     sparsed_pattern pattern; /* of `values`, if that is a matrix */
     sparsed_values own_values;
@@ -36,8 +38,8 @@ static Status open_system(Invocation *invocation, Operands *operands, SolveInput
     system->equations = equations;
     system->unknowns = unknowns;
     if (status != STATUS_OK || (rhs && (status = operand_open(operands, rhs, ROLE_VECTOR, equations, &system->b)))
-        || (status =
-                operand_open_values(operands, option_text(invocation, OPTION_VALUES), system->matrix, &system->values))
+        || (status = operand_open_values(operands, option_text(invocation, OPTION_VALUES), system->matrix, true,
+                                         &system->values))
         || (status = operand_open(operands, option_text(invocation, OPTION_X0), ROLE_GUESS, unknowns, &system->guess))
         || (status = operand_open(operands, null_space, ROLE_VECTOR, unknowns, &system->null_space))
         || (status = operand_open(operands, option_text(invocation, OPTION_NEAR_NULL), ROLE_VECTOR, unknowns,
@@ -47,9 +49,12 @@ static Status open_system(Invocation *invocation, Operands *operands, SolveInput
         || (status = operand_open(operands, option_text(invocation, OPTION_COORDINATES), ROLE_VECTOR, -1,
                                   &system->coordinates)))
         return status;
-    if (system->guess->text && system->guess->cols != (rhs ? system->b->cols : 1))
-        return fail(&invocation->error, STATUS_INVALID, "%s has %" PRId64 " columns, but b has %" PRId64,
-                    system->guess->text, system->guess->cols, rhs ? system->b->cols : 1);
+    system->sets = system->values->is_vector && system->values->rows > 1 ? system->values->cols : 1;
+    system->columns = system->sets > 1 ? system->sets : rhs ? system->b->cols : 1;
+    if (system->guess->text && system->guess->cols != system->columns)
+        return fail(&invocation->error, STATUS_INVALID, "%s has %" PRId64 " columns, but %s has %" PRId64,
+                    system->guess->text, system->guess->cols, system->sets > 1 ? system->values->text : "b",
+                    system->columns);
     return STATUS_OK;
 }
 
@@ -71,14 +76,25 @@ static Status place_unknowns(Invocation *invocation, Operands *operands, SolveIn
     return operand_repeat_rows(operands, nodes, per_node);
 }
 
-static sparsed_solve_options solve_options(const Invocation *invocation, const SolveInputs *system)
+static const char *parameters_of(const Invocation *invocation, SolveInputs *system)
+{
+    const char *given = option_text(invocation, OPTION_PARAM);
+
+    if (!option_text(invocation, OPTION_SOLVES))
+        return given;
+    snprintf(system->parameters, sizeof system->parameters, "%s%ssolves=%.0f", given ? given : "", given ? "," : "",
+             option_number(invocation, OPTION_SOLVES));
+    return system->parameters;
+}
+
+static sparsed_solve_options solve_options(const Invocation *invocation, SolveInputs *system)
 {
     bool without_rtol = option_text(invocation, OPTION_RTOL) && option_number(invocation, OPTION_RTOL) == 0;
 
     return (sparsed_solve_options){.size = sizeof(sparsed_solve_options),
                                    .method = option_text(invocation, OPTION_METHOD),
                                    .preconditioner = option_text(invocation, OPTION_PC),
-                                   .parameters = option_text(invocation, OPTION_PARAM),
+                                   .parameters = parameters_of(invocation, system),
                                    .operation = (sparsed_operation)option_number(invocation, OPTION_OP),
                                    .constant_null_space = has_constant_null_space(invocation),
                                    .null_space = operand_array(system->null_space),
@@ -113,7 +129,8 @@ static const sparsed_values *own_values(SolveInputs *system)
     system->own_values = (sparsed_values){.size = sizeof(sparsed_values),
                                           .values = operand_array(system->values),
                                           .pattern = system->values->is_vector ? NULL : &system->pattern,
-                                          .csr = system->values->is_csr};
+                                          .csr = system->values->is_csr,
+                                          .sets = system->sets};
     return system->values->text ? &system->own_values : NULL;
 }
 
@@ -150,7 +167,7 @@ Status run_solve(Invocation *invocation, Operands *operands)
 
     if (status != STATUS_OK
         || (wants_solution(invocation)
-            && (status = operands_reserve_result(operands, system.unknowns * system.b->cols, &x))))
+            && (status = operands_reserve_result(operands, system.unknowns * system.columns, &x))))
         return status;
     system.options.progress = progress_of_job;
     progress_catch_interrupts();

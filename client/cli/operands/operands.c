@@ -124,7 +124,7 @@ static Status index_block(Operands *operands, Operand *block)
     return STATUS_OK;
 }
 
-Status operand_open_values(Operands *operands, const char *text, const Operand *matrix, Operand **out)
+Status operand_open_values(Operands *operands, const char *text, const Operand *matrix, bool takes_sets, Operand **out)
 {
     Status status = operand_open(operands, text, ROLE_VALUES, -1, out);
     Operand *values = *out;
@@ -137,6 +137,8 @@ Status operand_open_values(Operands *operands, const char *text, const Operand *
         values->unit = UNIT_WHOLE;
         return STATUS_OK;
     }
+    if (values->is_vector && !same_size && takes_sets)
+        return STATUS_OK;
     if (!same_size)
         return fail(&operands->invocation->error, STATUS_INVALID,
                     "%s is %" PRId64 " x %" PRId64 ", but '%s' is %" PRId64 " x %" PRId64, text, values->rows,

@@ -28,8 +28,9 @@ Status operand_open(Operands *operands, const char *text, Role role, int64_t len
 /* An object of the daemon by its bare name, with or without an @. */
 Status operand_open_named(Operands *operands, const char *name, Operand **out);
 
-/* New values for `matrix`: one column in the order of its entries, or a matrix, which is brought to the client. */
-Status operand_open_values(Operands *operands, const char *text, const Operand *matrix, Operand **out);
+/* New values for `matrix`: one column in the order of its entries, or a matrix, which is brought to the client. With
+ * `takes_sets`, a block of another size than the matrix has a set of values in each column. */
+Status operand_open_values(Operands *operands, const char *text, const Operand *matrix, bool takes_sets, Operand **out);
 
 Status operand_ones(Operands *operands, int64_t length, Operand **out);
 

@@ -2,6 +2,7 @@
 #include "client/cli/results/report.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "client/cli/output.h"
@@ -18,6 +19,39 @@ static json_t *history_of(const sparsed_column_report *column, bool iterations)
     return array;
 }
 
+/* The sign is a pair, as it may be complex. The logarithm of zero is null. */
+static void set_facts(json_t *object, const sparsed_matrix_facts *facts)
+{
+    if (!facts)
+        return;
+    if (facts->has_inertia)
+        json_object_set_new(object, "inertia",
+                            json_pack("[III]", (json_int_t)facts->inertia[0], (json_int_t)facts->inertia[1],
+                                      (json_int_t)facts->inertia[2]));
+    set_real(object, "log_determinant", facts->log_determinant);
+    json_object_set_new(
+        object, "determinant_sign",
+        json_pack("[oo]", real_or_null(facts->determinant_sign.re), real_or_null(facts->determinant_sign.im)));
+}
+
+static void say_facts(const Invocation *invocation, const char *indent, const sparsed_matrix_facts *facts)
+{
+    if (!facts)
+        return;
+
+    sparsed_number sign = facts->determinant_sign;
+
+    say(invocation, "%slog |det| = %.12g, ", indent, facts->log_determinant);
+    if (sign.im == 0)
+        say(invocation, "sign %g", sign.re);
+    else
+        say(invocation, "angle %.9g", atan2(sign.im, sign.re));
+    if (facts->has_inertia)
+        say(invocation, ", inertia: %" PRId64 " positive, %" PRId64 " negative, %" PRId64 " zero", facts->inertia[0],
+            facts->inertia[1], facts->inertia[2]);
+    say(invocation, "\n");
+}
+
 static json_t *column_fields(const sparsed_column_report *column)
 {
     json_t *object = json_object();
@@ -29,6 +63,7 @@ static json_t *column_fields(const sparsed_column_report *column)
     set_real(object, "relative_residual", column->relative_residual);
     set_real(object, "backward_error", column->backward_error);
     set_real(object, "error_estimate", column->error_estimate);
+    set_facts(object, column->facts);
     json_object_set_new(object, "history", history_of(column, false));
     json_object_set_new(object, "history_iterations", history_of(column, true));
     return object;
@@ -71,6 +106,7 @@ static void set_report_fields(json_t *object, const sparsed_report *report)
     set_integer(object, "batch_columns", report->batch_columns);
     set_text(object, "message", report->message);
     set_text(object, "warning", report->warning);
+    set_facts(object, report->facts);
     for (size_t i = 0; i < report->column_count; i++)
         json_array_append_new(columns, column_fields(&report->columns[i]));
     for (size_t i = 0; i < report->attempt_count; i++)
@@ -91,10 +127,13 @@ static void say_report(const Invocation *invocation, const sparsed_report *repor
         report->method, report->preconditioner, report->iterations, report->iterations == 1 ? "" : "s");
     say(invocation, "true residual |b - Ax| / |b| = %.3e, backward error %.1e, estimated error in x %.1e\n",
         report->relative_residual, report->backward_error, report->error_estimate);
-    for (size_t i = 0; i < report->column_count && report->column_count > 1; i++)
+    for (size_t i = 0; i < report->column_count && report->column_count > 1; i++) {
         say(invocation, "  column %zu: %s, %" PRId64 " iterations, residual %.3e, estimated error %.1e\n", i + 1,
             report->columns[i].reason, report->columns[i].iterations, report->columns[i].relative_residual,
             report->columns[i].error_estimate);
+        say_facts(invocation, "    ", report->columns[i].facts);
+    }
+    say_facts(invocation, "", report->facts);
     say(invocation, "set-up %.3g s, solve %.3g s, reused %s", report->setup_seconds, report->solve_seconds,
         report->reused);
     json_object_foreach (json_object_get(invocation->result, "details"), key, value)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import secrets
 from typing import Any, Union
 
 from numpy.typing import ArrayLike
 
 from sparsed._arrays import Array, DType, columns_of, numbers
-from sparsed._errors import InvalidError
+from sparsed._errors import InvalidError, SolveError
 from sparsed._message import Message
 from sparsed._precision import check_columns, narrows
+from sparsed._records import report_of
 from sparsed._resident import Resident
 from sparsed._schema import Fields
 from sparsed._vector import Vector, destination
@@ -29,9 +31,8 @@ def operand(value: ArrayLike | Vector, rows: int, dtype: DType, what: str) -> Op
     return dense
 
 
-def result_for(given: Operand, rows: int, dtype: DType, out: Operand | None) -> Operand:
-    """The place for a result with the columns of `given`: `out`, or else a new one of the same kind as `given`."""
-    shape = (rows, *given.shape[1:])
+def result_for(given: Operand, shape: tuple[int, ...], dtype: DType, out: Operand | None) -> Operand:
+    """The place for a result: `out`, or else a new one of the same kind as `given`."""
     if isinstance(out, Vector):
         return out
     if out is None and isinstance(given, Vector):
@@ -81,6 +82,19 @@ class Call:
         if self._staged is not None:
             self._staged[0].read(out=self._staged[1])
         return result
+
+    def solve(self, x: Array, /, **fields: Any) -> Any:
+        """A solve in one round trip, for an x that fits a frame. Gives the packed report."""
+        message = self._message
+        message.tag = 1 + secrets.randbits(63)
+        message.add("solve", x={"array": message.expect(x, self.dtype)}, tag=message.tag, **fields)
+        try:
+            return self._session.send(message).report
+        except SolveError as error:
+            results = message.reply.results if message.reply else ()
+            if results and results[0].HasField("report"):
+                error.x, error.report = x, report_of(results[0].report)
+            raise
 
     def tell(self, command: str, /, **fields: Any) -> None:
         """For a command whose result is not needed, so that a batch can hold it back."""

@@ -42,6 +42,7 @@ class Job(concurrent.futures.Future[X]):
         self._x = x
         self._split = split
         self._progress = progress
+        self._packed: Any = None  # the report as it came; one of many columns takes long to convert
         self._report: Report | None = None
         self._keep = info.detached or bool(info.key)
         self._ending = threading.RLock()
@@ -59,6 +60,8 @@ class Job(concurrent.futures.Future[X]):
     @property
     def report(self) -> Report | None:
         """None until the job is done, and if it never began."""
+        if self._report is None and self._packed is not None:
+            self._report = report_of(self._packed)
         return self._report
 
     def result(self, timeout: float | None = None) -> X:
@@ -153,9 +156,9 @@ class Job(concurrent.futures.Future[X]):
             head.tolerant = True
             self._session.link.exchange([head])
         if head.reply.results and head.result.HasField("report"):
-            self._report = report_of(head.result.report)
+            self._packed = head.result.report
         error = head.error
-        has_x = error is None or bool(self._report and self._report.columns)
+        has_x = error is None or bool(self._packed and self._packed.columns)
         if error is not None:
             self._session.link.exchange(itertools.chain(reads if has_x else (), forget))
         if has_x and staged:
@@ -171,7 +174,7 @@ class Job(concurrent.futures.Future[X]):
 
     def _finish(self, x: Any, error: Error | None) -> None:
         if isinstance(error, SolveError):
-            error.x, error.report = x, self._report
+            error.x, error.report = x, self.report
         if error is None:
             self.set_result(x)
         else:

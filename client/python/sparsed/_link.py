@@ -90,6 +90,14 @@ class Link:
         """Has a command that frees something go ahead of the next request, or on its own soon."""
         self._garbage.append((command, fields))
 
+    def cancel_tagged(self, tags: set[int]) -> None:
+        """Stops these solves, if the daemon has accepted them. It passes the window, which they may fill."""
+        if tags:
+            listing = Message().add("job_list")
+            self._run([listing], _Window())
+            jobs = [job.job for job in listing.result.jobs if job.tag in tags]
+            self._run((Message(tolerant=True).add("job_cancel", job=job) for job in jobs), _Window())
+
     def close(self) -> None:
         if self.closed:
             return
@@ -207,6 +215,7 @@ class _Exchange:
         silent_ticks = 0
         with contextlib.suppress(Error):
             while self._waiting and not self._link.closed and silent_ticks * _TICK_SECONDS < _DRAIN_SECONDS:
+                self._link.cancel_tagged({message.tag for message in self._waiting.values()} - {0})
                 frames = self._channel.receive(_TICK_SECONDS)
                 silent_ticks = 0 if frames else silent_ticks + 1
                 with contextlib.suppress(DecodeError):

@@ -86,7 +86,7 @@ class Operator(System):
             raise InvalidError("beta needs out, whose values it multiplies")
         if not isinstance(dense, Vector) and loses_imaginary_part(dense.dtype, self.dtype):
             return self._multiply_complex(dense, out, alpha, beta)
-        y = result_for(dense, self.shape[0], self.dtype, out)
+        y = result_for(dense, (self.shape[0], *dense.shape[1:]), self.dtype, out)
         if beta != 0 and not isinstance(y, Vector):
             check_columns(y, self.dtype, "out")
         call = Call(matrix)

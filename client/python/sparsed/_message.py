@@ -23,6 +23,7 @@ class Message:
         self.bytes = 0  # of arrays, in both directions
         self.tolerant = tolerant
         self.makes = makes
+        self.tag = 0  # of a solve that the reply waits for, which is cancelled if the sender stops waiting
         self.reply: Any = None
         self._reply_frames: list[memoryview] = []
         self._destination: Array | None = None

@@ -44,6 +44,7 @@ class SolverOptions(Tolerances, total=False):
     method: str
     preconditioner: str
     parameters: str | Mapping[str, object]
+    solves: int | None
     block_size: int
     constant_null_space: bool
     null_space: ArrayLike | Vector | None
@@ -119,6 +120,9 @@ def _spread_coordinates(fields: Fields, unknowns: int) -> None:
 
 def setup_fields(call: Call, unknowns: int, operation: int, options: Mapping[str, Any]) -> Fields | None:
     fields = {name: options[name] for name in _SETUP if options.get(name) is not None}
+    if "solves" in fields:
+        texts = _parameter_text(fields.get("parameters")), f"solves={fields.pop('solves')}"
+        fields["parameters"] = ",".join(filter(None, texts))
     _spread_coordinates(fields, unknowns)
     for name in ("null_space", "near_null", "coordinates", "fields"):
         if name in fields:

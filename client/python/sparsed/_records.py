@@ -43,7 +43,10 @@ class Info:
 
 @dataclasses.dataclass(frozen=True)
 class JobInfo:
-    """A job at one moment. `state` is "queued", "running" or "done"; the residual is the method's own estimate."""
+    """A job at one moment. `state` is "queued", "running" or "done"; the residual is the method's own estimate.
+
+    `setup_progress` is the part of a factorisation that is done, from 0 to 1.
+    """
 
     job: int
     state: str
@@ -60,11 +63,15 @@ class JobInfo:
     owner: str
     matrix: str
     key: str
+    setup_progress: float = 0
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class ColumnReport:
-    """One right-hand side. `history` holds estimated relative residuals, at `history_iterations`."""
+    """One right-hand side. `history` holds estimated relative residuals, at `history_iterations`.
+
+    With several sets of values, the last three fields are as in Report, for this column's set.
+    """
 
     converged: bool
     reason: str
@@ -75,6 +82,9 @@ class ColumnReport:
     error_estimate: float
     history: Array = dataclasses.field(repr=False)
     history_iterations: Array = dataclasses.field(repr=False)
+    inertia: tuple[int, ...] | None = dataclasses.field(default=None, repr=False)
+    log_determinant: float | None = dataclasses.field(default=None, repr=False)
+    determinant_sign: complex | None = dataclasses.field(default=None, repr=False)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -96,7 +106,9 @@ class Attempt:
 class Report:
     """How a solve went. The first fields are those of the worst column.
 
-    The residuals are true ones, and `error_estimate` is an estimate of |x - exact x| / |x|.
+    The residuals are true ones, and `error_estimate` is an estimate of |x - exact x| / |x|. If the whole matrix was
+    factored, `determinant_sign` and `log_determinant` are as from numpy.linalg.slogdet, and a Hermitian matrix has an
+    `inertia`: its numbers of positive, negative and zero eigenvalues. Otherwise these are None.
     """
 
     converged: bool
@@ -118,6 +130,9 @@ class Report:
     columns: tuple[ColumnReport, ...] = dataclasses.field(repr=False)
     attempts: tuple[Attempt, ...] = dataclasses.field(repr=False)
     details: dict[str, Any] = dataclasses.field(repr=False)
+    inertia: tuple[int, ...] | None = dataclasses.field(default=None, repr=False)
+    log_determinant: float | None = dataclasses.field(default=None, repr=False)
+    determinant_sign: complex | None = dataclasses.field(default=None, repr=False)
 
     def __str__(self) -> str:
         return (
@@ -149,9 +164,20 @@ def job_info_of(message: Any) -> JobInfo:
     return _record(JobInfo, message, state=state, status=status, dtype=dtype_of(message.type))
 
 
+def _facts_of(message: Any) -> dict[str, Any]:
+    if not message.HasField("facts"):
+        return {"inertia": None, "log_determinant": None, "determinant_sign": None}
+    facts, sign = message.facts, message.facts.determinant_sign
+    return {
+        "inertia": tuple(facts.inertia) or None,
+        "log_determinant": facts.log_determinant,
+        "determinant_sign": complex(sign.re, sign.im) if sign.im else sign.re,
+    }
+
+
 def _column_of(message: Any) -> ColumnReport:
     history, iterations = np.array(message.history[:], np.float64), np.array(message.history_iterations[:], np.int64)
-    return _record(ColumnReport, message, history=history, history_iterations=iterations)
+    return _record(ColumnReport, message, history=history, history_iterations=iterations, **_facts_of(message))
 
 
 def report_of(message: Any) -> Report:
@@ -161,4 +187,5 @@ def report_of(message: Any) -> Report:
         columns=tuple(_column_of(column) for column in message.columns),
         attempts=tuple(_record(Attempt, attempt) for attempt in message.attempts),
         details=json.loads(message.details or "{}"),
+        **_facts_of(message),
     )

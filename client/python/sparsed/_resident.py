@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 class Resident:
     """An object in the daemon. An unnamed one ends with its last reference; a named one stays until it is removed."""
 
+    _has_tolerances = False  # of its own, which those of a solve override
+
     def __init__(self, session: Session, handle: int, shape: tuple[int, ...], dtype: DType, *, owned: bool) -> None:
         self._session = session
         self._handle = handle

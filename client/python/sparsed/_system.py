@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-import contextlib
 import warnings
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsed._arrays import Array, complex_type, loses_imaginary_part, split_complex
-from sparsed._call import Call, Operand, operand, result_for
+from sparsed._arrays import Array
+from sparsed._call import Operand
 from sparsed._entries import Pattern
-from sparsed._errors import InvalidError, SolveWarning, in_keywords
+from sparsed._errors import SolveWarning, in_keywords
 from sparsed._job import Job
-from sparsed._options import SolveOptions, check_names, explicit, setup_fields, tolerance_fields
-from sparsed._records import Report, job_info_of
+from sparsed._options import SolveOptions
+from sparsed._records import Report, report_of
 from sparsed._resident import Resident
-from sparsed._schema import Fields
-from sparsed._values import ByPosition, new_values, uploaded_for_solve
-from sparsed._vector import Vector, destination
+from sparsed._solve import SolveRequest
+from sparsed._vector import Vector
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -92,17 +88,13 @@ class System:
         A failed solve leaves `out` alone, and raises a SolveError that holds the best iterate. Ctrl-C ends the solve
         in the daemon too. With no options, the daemon picks the method and the preconditioner. With `values`, which
         are as for Matrix.update(), this solve uses them in place of the matrix's, and the matrix stays as it is.
+        k columns of values are k systems, for one b or for a column of b each, and x then has k columns.
         """
-        job = self._submit(b, out, (values, part), options, {})
-        try:
-            job._wait(None, with_progress=True)
-        except BaseException:
-            job._release()
-            raise
-        x = job.result()
-        if job.report is not None and job.report.warning:
-            warnings.warn(in_keywords(job.report.warning), SolveWarning, stacklevel=2)
-        return (x, job.report) if report else x
+        request = SolveRequest(*self._system(), b, out, (values, part), options)
+        x, packed = request.ask() if request.is_small() else request.wait()
+        if packed.warning:
+            warnings.warn(in_keywords(packed.warning), SolveWarning, stacklevel=2)
+        return (x, report_of(packed)) if report else x
 
     def submit(
         self,
@@ -120,68 +112,9 @@ class System:
         A detached job outlives this client. While the tenant has a job with `key`, the same inputs give that job,
         and others are refused.
         """
-        job = self._submit(b, out, (values, part), options, {"detached": detached, "key": key})
+        job = SolveRequest(*self._system(), b, out, (values, part), options).submit(detached=detached, key=key)
         job._session.watcher.add(job)
         return job
-
-    def _submit(
-        self, given: ArrayLike, out: Operand | None, own: tuple[Any, int], options: SolveOptions, submit: Fields
-    ) -> Job[Any]:
-        check_names(options, SolveOptions)
-        subject, operation = self._system()
-        rows, unknowns = subject.shape[::-1] if operation else subject.shape
-        b = operand(given, rows, subject.dtype, "b")
-        b, x, guess, split = _operands(subject, b, unknowns, out, options.get("guess"))
-        tolerances = tolerance_fields(options, overriding=isinstance(subject, Solver))
-        if split and tolerances["atol"]:
-            tolerances["atol"] /= 2**0.5
-        call = Call(subject)
-        with _own_values(call, subject, *own) as values:
-            result = call.ask(
-                "solve",
-                makes=not any(submit.values()),
-                handle=subject._handle,
-                options=setup_fields(call, unknowns, operation, options),
-                tolerances=tolerances,
-                b=call.input(b),
-                guess=call.input(guess),
-                x=call.input(x) if isinstance(x, Vector) else None,
-                values=values,
-                deadline=explicit(options.get("deadline")),
-                submit=submit,
-            )
-        info = job_info_of(result.jobs[0])
-        return Job(subject._session, info, x, options.get("progress"), split=split)
-
-
-@contextlib.contextmanager
-def _own_values(call: Call, subject: Resident, given: Any, part: int) -> Iterator[Fields | None]:
-    """The protocol's SolveValues, which hold for the block."""
-    new = None if given is None else new_values(subject, given, part)
-    if isinstance(new, ByPosition):
-        with uploaded_for_solve(subject, new, part) as upload:
-            yield {"upload": upload}
-    else:
-        yield new and {"values": call.input(cast(Operand, new.values)), "part": part}
-
-
-class _Operands(NamedTuple):
-    b: Operand
-    x: Operand
-    guess: Operand | None
-    split: bool
-
-
-def _operands(subject: Resident, b: Operand, unknowns: int, out: Operand | None, start: ArrayLike | None) -> _Operands:
-    """A real matrix takes the real and imaginary parts of a complex b as columns of their own."""
-    guess = None if start is None else operand(start, unknowns, subject.dtype, "the guess")
-    if guess is not None and guess.size * b.shape[0] != b.size * unknowns:
-        raise InvalidError(f"the guess has shape {guess.shape}, but b has shape {b.shape}")
-    if isinstance(b, Vector) or not loses_imaginary_part(b.dtype, subject.dtype):
-        return _Operands(b, result_for(b, unknowns, subject.dtype, out), guess, False)
-    x = destination(out, (unknowns, *b.shape[1:]), complex_type(subject.dtype))
-    guess = None if guess is None else split_complex(np.asarray(guess), subject.dtype)
-    return _Operands(split_complex(b, subject.dtype), x, guess, True)
 
 
 class Solver(Resident, System):
@@ -190,6 +123,7 @@ class Solver(Resident, System):
     Its solves take values, tolerances, a guess, a deadline and a progress callback.
     """
 
+    _has_tolerances = True
     _matrix: Resident | None = None  # keeps an unnamed matrix alive
 
     def _system(self) -> tuple[Resident, int]:

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparsed._arrays import Array, is_sparse
+from sparsed._arrays import Array, is_sparse, numbers
 from sparsed._entries import Pattern, entries_of, without_repeated_truths
 from sparsed._errors import InvalidError
 from sparsed._message import Message
-from sparsed._precision import check_columns, check_entries, has_faint
+from sparsed._precision import check_columns, check_entries, has_faint, narrows
 from sparsed._resident import Resident
 from sparsed._schema import PURPOSES, Fields
 from sparsed._upload import Values, upload_entries, upload_values, values_of
@@ -30,6 +30,12 @@ class ByPosition(NamedTuple):
     shape: tuple[int, int]
     pattern: Pattern
     values: Array
+
+
+class Sets(NamedTuple):
+    """A column of values in that order for each of several systems."""
+
+    values: Values
 
 
 def _is_matrix(target: Resident, given: Any) -> bool:
@@ -64,6 +70,21 @@ def new_values(target: Resident, given: Any, part: int, *, add: bool = False) ->
     if part == 0 and info.parts and shape == target.shape and pattern.fingerprint() == info.fingerprint:
         return InOrder(without_repeated_truths(pattern, values))
     return ByPosition(shape, pattern, values)
+
+
+def solve_values(target: Resident, given: Any, part: int) -> InOrder | ByPosition | Sets:
+    """A block of another shape than the matrix has a set of values in each column."""
+    if _is_matrix(target, given) or np.ndim(given) != 2:
+        return new_values(target, given, part)
+    if isinstance(given, Resident):
+        return Sets(given)
+    block = numbers(given, "the values")
+    if not block.shape[1]:
+        raise InvalidError("the block of values has no columns")
+    if block.dtype == bool or narrows(block.dtype, target.dtype):
+        for column in block.T:
+            in_order(target, column, add=False)
+    return Sets(block)
 
 
 def _entry_fields(target: Resident, new: ByPosition, part: int) -> Fields:

@@ -169,23 +169,6 @@ static size_t lu_memory(const void *state)
            + holdings_size(pc->base.input->group->device, &pc->lu->holdings);
 }
 
-static void describe_matrix(const SharedLu *lu, Operation operation, Notes *notes)
-{
-    const LuTotals *t = &lu->totals;
-    int64_t zero = t->null + t->tiny, positive = lu->subdomain.layout->size - t->negative - zero;
-    bool real = lu->recipe.symmetry == FRONTS_HERMITIAN || !scalar_is_complex(lu->matrix->type);
-    double half_turns = remainder(operation == OPERATION_ADJOINT ? -t->half_turns : t->half_turns, 2);
-
-    notes->facts = (MatrixFacts){
-        .known = true,
-        .singular = t->null > 0,
-        .has_inertia = lu->recipe.symmetry == FRONTS_HERMITIAN,
-        .inertia = {positive, t->negative, zero},
-        .log_determinant = t->null > 0 ? -INFINITY : t->log_determinant,
-        .determinant_angle = M_PI * (real ? fabs(round(half_turns)) : half_turns),
-    };
-}
-
 static void lu_describe(const void *state, Notes *notes)
 {
     const CompleteLu *pc = state;
@@ -198,7 +181,8 @@ static void lu_describe(const void *state, Notes *notes)
     if (!covers_matrix(pc->lu))
         return;
     notes_add(notes, "factor_flops", t->flops);
-    describe_matrix(pc->lu, origin_of(pc->base.input).operation, notes);
+    notes->facts = lu_facts(t, pc->lu->subdomain.layout->size, pc->lu->matrix->type, pc->lu->recipe.symmetry,
+                            origin_of(pc->base.input).operation);
 }
 
 static void lu_destroy(void *state)

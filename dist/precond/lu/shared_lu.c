@@ -4,6 +4,8 @@
 #include "dist/comm/comm.h"
 #include "kernels/host_memory.h"
 
+#include <math.h>
+
 static bool same_elimination(const LuRecipe *a, const LuRecipe *b)
 {
     return (a->symmetry == FRONTS_GENERAL) == (b->symmetry == FRONTS_GENERAL) && a->matching == b->matching
@@ -92,23 +94,46 @@ static void load(Work *work, SharedLu *lu)
                       lu->recipe.symmetry, lu->recipe.factor_type);
 }
 
+LuTotals lu_totals_of_set(const Factors *factors, int32_t set)
+{
+    const Elimination *e = factors->elimination;
+    const PivotSummary *s = &factors->summaries[set];
+
+    return (LuTotals){.entries = e->options.general ? 2 * e->schedule.entries - e->rows : e->schedule.entries,
+                      .perturbed = s->perturbed,
+                      .null = s->null,
+                      .negative = s->negative,
+                      .tiny = s->tiny,
+                      .inexact = !factors_are_exact(factors, set),
+                      .flops = e->schedule.flops,
+                      .log_determinant = s->log_determinant,
+                      .half_turns = s->half_turns};
+}
+
+MatrixFacts lu_facts(const LuTotals *t, int64_t rows, ScalarType type, FrontSymmetry symmetry, Operation operation)
+{
+    int64_t zero = t->null + t->tiny;
+    bool real = symmetry == FRONTS_HERMITIAN || !scalar_is_complex(type);
+    double half_turns = remainder(operation == OPERATION_ADJOINT ? -t->half_turns : t->half_turns, 2);
+
+    return (MatrixFacts){
+        .known = true,
+        .singular = t->null > 0,
+        .has_inertia = symmetry == FRONTS_HERMITIAN,
+        .inertia = {rows - t->negative - zero, t->negative, zero},
+        .log_determinant = t->null > 0 ? -INFINITY : t->log_determinant,
+        .determinant_angle = M_PI * (real ? fabs(round(half_turns)) : half_turns),
+    };
+}
+
 /* The figures of the determinant mean something only where one rank has factored everything, and that is rank 0. */
 static void add_up(Work *work, SharedLu *lu)
 {
     LuTotals *totals = &lu->totals;
 
-    if (lu->elimination) {
-        const Schedule *schedule = &lu->elimination->schedule;
-        const PivotSummary *s = lu->factors.summaries;
-        int64_t entries =
-            lu->elimination->options.general ? 2 * schedule->entries - lu->subdomain.rows : schedule->entries;
+    if (lu->elimination)
+        *totals = lu_totals_of_set(&lu->factors, 0);
 
-        *totals = (LuTotals){entries,         s->perturbed,
-                             s->null,         s->negative,
-                             s->tiny,         !factors_are_exact(&lu->factors, 0),
-                             schedule->flops, s->log_determinant,
-                             s->half_turns};
-    }
     int64_t counts[] = {totals->entries,  totals->perturbed, totals->null,
                         totals->negative, totals->tiny,      totals->inexact};
     double figures[] = {totals->flops, totals->log_determinant, totals->half_turns};

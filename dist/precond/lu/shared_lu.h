@@ -52,4 +52,9 @@ Status shared_lu_advance(SharedLu *lu, Stage *stage, Error *err);
 
 void shared_lu_release(SharedLu *lu); /* takes NULL */
 
+/* Local. What one set's factors show, and what follows for op(A) if they are those of all its rows. */
+LuTotals lu_totals_of_set(const Factors *factors, int32_t set);
+MatrixFacts lu_facts(const LuTotals *totals, int64_t rows, ScalarType type, FrontSymmetry symmetry,
+                     Operation operation);
+
 #endif
