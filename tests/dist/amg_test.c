@@ -274,9 +274,9 @@ static void clamped_elastic_beam(Group *group)
     problem_free(&p);
 }
 
-static Status try_setup(const Problem *p, const char *parameters, int64_t nth)
+static Status try_setup(const Problem *p, const char *method, const char *parameters, int64_t nth)
 {
-    Solver *solver = problem_solver(p, "cg", "amg", parameters);
+    Solver *solver = problem_solver(p, method, "amg", parameters);
     Solve *solve = NULL;
 
     allocation_fault_arm(p->group->rank == p->group->size / 2 ? nth : 0, nth % 2);
@@ -293,20 +293,37 @@ static Status try_setup(const Problem *p, const char *parameters, int64_t nth)
     return status;
 }
 
-/* The harness finds leaks, and a rank that leaves on its own hangs the rest. A GPU, or many ranks, take a sample. */
+/* The harness finds leaks, and a rank that leaves on its own hangs the rest. */
+static void fail_allocations(const Problem *p, const char *method, const char *parameters, int64_t stride)
+{
+    int64_t nth = 1;
+
+    for (Status status; (status = try_setup(p, method, parameters, nth)) != STATUS_OK; nth += stride)
+        CHECK(status == STATUS_NO_MEMORY, "allocation %lld: %s", (long long)nth, check_error.message);
+    CHECK(nth > 100, "only %lld allocations could fail", (long long)nth);
+}
+
+/* A GPU, or many ranks, take a sample. */
 static void set_up_survives_failed_allocations(Group *group)
 {
-    static const char *const settings[] = {"amg_coarsest=12", "amg_coarsest=12,amg_method=aggregation"};
     Problem p = problem_grid(group, SCALAR_F64, 9, 8, 0, 0);
     int64_t stride = device_is_gpu(group->device) ? 37 : group->size > 2 ? 11 : 1;
 
-    for (size_t s = 0; s < COUNT_OF(settings); s++) {
-        int64_t nth = 1;
+    fail_allocations(&p, "cg", "amg_coarsest=12", stride);
+    fail_allocations(&p, "cg", "amg_coarsest=12,amg_method=aggregation", stride);
+    for (Triplet *entry = p.a.entries; entry < p.a.entries + p.a.count; entry++)
+        entry->value *= (double)(1 + entry->column % 5);
+    problem_commit(&p);
+    fail_allocations(&p, "gmres", "amg_levels=2,amg_coarsest=4,amg_smoother=fsai", stride + 2);
+    problem_free(&p);
+}
 
-        for (Status status; (status = try_setup(&p, settings[s], nth)) != STATUS_OK; nth += stride)
-            CHECK(status == STATUS_NO_MEMORY, "allocation %lld: %s", (long long)nth, check_error.message);
-        CHECK(nth > 100, "only %lld allocations could fail", (long long)nth);
-    }
+static void rotations_are_found_without_hints(Group *group)
+{
+    Problem p = beam_problem(group);
+
+    CHECK(expect_with(&p, "cg", "stop=residual", 60, "near_null_vectors") == 6, "the rotations are not found");
+    fail_allocations(&p, "cg", "", device_is_gpu(group->device) || group->size > 1 ? 397 : 53);
     problem_free(&p);
 }
 
@@ -322,6 +339,7 @@ const TestCase test_cases[] = {
     CASE(columns_do_not_mix),
     CASE(new_values_reuse_the_structure),
     CASE(clamped_elastic_beam),
+    CASE(rotations_are_found_without_hints),
     CASE(set_up_survives_failed_allocations),
     {0},
 };

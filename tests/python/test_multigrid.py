@@ -86,6 +86,16 @@ def test_a_beam_needs_no_hints(any_client, dimensions):
     assert found.iterations <= 0.6 * constants.iterations
 
 
+def test_auto_solves_a_beam_without_its_direct_solver(any_client):
+    a, _ = clamped_beam(2)
+    b = np.ones(a.shape[0])
+    with any_client.matrix(a) as matrix:
+        x, report = matrix.solve(b, report=True, parameters="direct=off")
+    assert report.preconditioner == "amg"
+    assert report.iterations <= 80
+    assert error_of(x, refined_solution(a, b)) <= 1e-6
+
+
 def field_by_field(a, axis, place):
     order = np.argsort(axis, kind="stable")
     return without(a[order][:, order], np.flatnonzero(place[0][order] == 0))
@@ -232,6 +242,13 @@ def test_an_isolated_node_costs_nothing(any_client, diagonal):
     a = grid(200)
     alone = report_of(any_client, sp.block_diag([a, [[diagonal]]]), np.append(np.ones(a.shape[0]), 0))
     assert alone.iterations <= min(13, report_of(any_client, a).iterations)
+
+
+def test_auto_takes_an_isolated_node_to_multigrid(any_client):
+    a = sp.csr_array(sp.block_diag([grid(200), [[0.0]]]))
+    with any_client.matrix(a) as matrix:
+        _, report = matrix.solve(a @ np.ones(a.shape[0]), report=True, parameters="direct=off,stop=residual")
+    assert report.iterations <= 13
 
 
 @pytest.mark.parametrize("parameters", ["", "amg_method=aggregation"])
