@@ -27,6 +27,12 @@ test-programs: bench-programs
 bench: bench-programs
 	SPARSED_BUILD=$(BUILD) python3 tests/bench/run.py $(BENCH)
 
+# Whole solves of real systems. SYSTEMS="..." passes arguments to suite.py.
+.PHONY: bench-systems
+bench-systems: test-ready
+	SPARSED_DAEMON=$(BUILD)/bin/sparsed PYTHONPATH=client/python $(TEST_PYTHON) tests/bench/systems/suite.py \
+	    --folder $(BUILD)/systems $(SYSTEMS)
+
 $(BUILD)/tests/analysis_bench: $(call objects,tests/bench/analysis.c) $(CORE_LIBRARY)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) $^ $(CORE_LIBS) -o $@
