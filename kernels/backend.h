@@ -79,6 +79,13 @@ struct Backend {
     void (*run_step)(Device *device, StepFunction *step, const Launch *launch, const void *arguments, size_t size);
 };
 
+/* These refuse a product that can never fit, so that its count need not be finished. They return work_ok(). The first
+ * takes the entries counted so far; the second sums the lengths so far in c->start, where the others are 0; and the
+ * third finds a lower bound in one pass over A. */
+bool csr_product_admits(Work *work, int64_t entries);
+bool csr_product_admits_lengths(Work *work, const Csr *c);
+bool csr_product_admits_operands(Work *work, const Csr *a, const Csr *b);
+
 /* Turns the lengths in c->start into offsets, and allocates the columns. False if there is nothing more to do. */
 bool csr_product_allocate(Work *work, Csr *c);
 

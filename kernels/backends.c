@@ -212,6 +212,12 @@ void device_close(Device *device)
     free(device);
 }
 
+void factorization_factor_on_host(const Lu *lu, ScalarType type)
+{
+    cpu_backend.kernels[type]->steps[STEP_factor_in_order](NULL, &(Launch){.count = 1, .columns = 1},
+                                                           &(struct factor_in_order){*lu});
+}
+
 void factorization_solve_on_host(const Lu *lu, ScalarType type, void *x)
 {
     cpu_backend.kernels[type]->steps[STEP_substitute](NULL, &(Launch){.count = 1, .columns = 1},

@@ -3,6 +3,8 @@
 
 #include "kernels/backend.h"
 
+#include <math.h>
+
 void factorization_create(Work *work, Factorization *f, const Csr *pattern, ScalarType type)
 {
     *f = (Factorization){.lu.csr = *pattern, .type = type};
@@ -30,6 +32,18 @@ static bool vendor_takes(Work *work, const Factorization *f, const char *job, co
                   "%s on this GPU takes at most %d rows on one rank, not %d; use more ranks, or set %s", job, most,
                   rows, sweeps);
     return work_ok(work) && rows > 0;
+}
+
+bool factorization_has_dense_rows(Work *work, const Factorization *f)
+{
+    const Csr *csr = &f->lu.csr;
+    int32_t *counts = work_alloc(work, csr->rows + 1, sizeof *counts);
+
+    RUN(work, count_idle_visits, csr->rows, .lu = f->lu, .counts = counts);
+    int64_t idle = work_ok(work) ? work->device->backend->scan(work, counts, csr->rows) : 0;
+
+    work_free(work, counts);
+    return idle >= fmin(INT32_MAX, (double)USUAL_LENGTH_RATIO * csr->entries + 1);
 }
 
 void factorization_factor(Work *work, Factorization *f)

@@ -28,6 +28,10 @@ typedef struct {
 void factorization_create(Work *work, Factorization *f, const Csr *pattern, ScalarType type);
 void factorization_release(Device *device, Factorization *f);
 
+/* Whether long rows meet many short ones. The vendors' ILU(0) walks the whole of a row for each one that it meets,
+ * which then takes quadratic time. */
+bool factorization_has_dense_rows(Work *work, const Factorization *f);
+
 /* ILU(0) in place. After a zero pivot, later rows hold NaN or garbage. */
 void factorization_factor(Work *work, Factorization *f);
 
@@ -37,7 +41,8 @@ void factorization_analyse(Work *work, Factorization *f);
 /* z = U^-1 L^-1 r, where z may be r. It allocates nothing. */
 void factorization_solve(Device *device, const Factorization *f, Dense r, Dense z, int32_t columns);
 
-/* The same on the CPU, whatever the back end, in place on one column, with every array in host memory. */
+/* The same on the CPU, whatever the back end, with every array in host memory. The solve is in place on one column. */
+void factorization_factor_on_host(const Lu *lu, ScalarType type);
 void factorization_solve_on_host(const Lu *lu, ScalarType type, void *x);
 
 #endif

@@ -5,7 +5,8 @@
 #include "kernels/pool.h"
 
 enum {
-    RANKING_LIMIT = 128
+    RANKING_LIMIT = 128,
+    ENTRIES_PER_CHECK = 1 << 20,
 };
 
 static int compare_columns(const void *a, const void *b)
@@ -48,7 +49,7 @@ static int32_t collect_row(const Csr *a, const Csr *b, int32_t row, int32_t *res
 void cpu_product_pattern(Work *work, const Csr *a, const Csr *b, Csr *c)
 {
     int64_t wanted = 4 * ((int64_t)a->entries + b->entries), allowed = (int64_t)(pool_available(work->device) / 32);
-    int64_t room = wanted < allowed ? wanted : allowed, used = 0;
+    int64_t room = wanted < allowed ? wanted : allowed, used = 0, counted = 0, checked = 0;
     int32_t *seen_in = work_alloc(work, b->columns, sizeof *seen_in),
             *found = work_alloc(work, b->columns + 1, sizeof *found);
     int32_t *saved = work_alloc(work, room, sizeof *saved), saved_rows = 0;
@@ -56,6 +57,13 @@ void cpu_product_pattern(Work *work, const Csr *a, const Csr *b, Csr *c)
     work_set(work, seen_in, -1, b->columns, sizeof *seen_in);
     for (int32_t row = 0; row < a->rows && work_ok(work); row++) {
         c->start[row] = collect_row(a, b, row, seen_in, found);
+        counted += c->start[row];
+        if (counted - checked > ENTRIES_PER_CHECK) {
+            /* Once the product has outgrown its operands, it is worth a pass over them to foresee its size. */
+            if (checked <= wanted && counted > wanted)
+                csr_product_admits_operands(work, a, b);
+            csr_product_admits(work, checked = counted);
+        }
         if (saved_rows == row && used + c->start[row] <= room) {
             write_sorted(saved + used, found, c->start[row]);
             used += c->start[saved_rows++];

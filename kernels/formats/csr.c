@@ -3,6 +3,9 @@
 
 #include "kernels/arrays.h"
 #include "kernels/backend.h"
+#include "kernels/pool.h"
+
+#include <inttypes.h>
 
 void csr_keep(Work *work, Holdings *holdings, const Csr *csr)
 {
@@ -63,6 +66,45 @@ Csr csr_transpose(Work *work, const Csr *a, int32_t **source)
     t.column = array_gather(work, row, *source, a->entries, sizeof *row);
     work_free(work, row);
     return t;
+}
+
+bool csr_product_admits(Work *work, int64_t entries)
+{
+    size_t room = pool_limit(work->device) / (sizeof(int32_t) + sizeof(float));
+
+    if (entries > MAX_LOCAL_COUNT)
+        work_fail(work, STATUS_LIMIT,
+                  "one rank would hold at least %" PRId64
+                  " nonzeros of the product, and its limit is %d; use more ranks",
+                  entries, MAX_LOCAL_COUNT);
+    else if ((size_t)entries > room)
+        work_fail(work, STATUS_NO_MEMORY,
+                  "one rank would hold at least %" PRId64
+                  " nonzeros of the product, and its memory limit has room for no more than %zu",
+                  entries, room);
+    return work_ok(work);
+}
+
+/* Uses up the lengths. */
+static bool admits_sum(Work *work, int32_t *lengths, int32_t rows)
+{
+    if (work_ok(work))
+        csr_product_admits(work, work->device->backend->scan(work, lengths, rows));
+    work_free(work, lengths);
+    return work_ok(work);
+}
+
+bool csr_product_admits_lengths(Work *work, const Csr *c)
+{
+    return admits_sum(work, work_clone(work, c->start, c->rows + 1, sizeof *c->start), c->rows);
+}
+
+bool csr_product_admits_operands(Work *work, const Csr *a, const Csr *b)
+{
+    int32_t *lengths = work_alloc(work, a->rows + 1, sizeof *lengths);
+
+    RUN(work, longest_named_rows, a->rows, .lengths = lengths, .a = *a, .b = *b);
+    return admits_sum(work, lengths, a->rows);
 }
 
 bool csr_product_allocate(Work *work, Csr *c)

@@ -185,6 +185,23 @@ int first_table(Work *work, const Csr *a, const Csr *b, const Csr *c, Pass pass)
     return size;
 }
 
+/* Rows are counted in batches that double, so a product that cannot fit is refused within twice its limit or so. */
+void run_bitmaps(Work *work, const Csr *a, const Csr *b, const Csr *c, const Pass &pass)
+{
+    int words = b->columns / 32 + 1,
+        blocks = blocks_for(pass.count, 1, (int)std::min<int64_t>(1024, BITMAP_BYTES / 4 / words));
+    unsigned *bitmaps = (unsigned *)work_zeros(work, (int64_t)blocks * words, sizeof(unsigned));
+    Pass batch = pass;
+
+    for (int32_t done = 0; done < pass.count && work_ok(work); done += batch.count) {
+        batch.rows = pass.rows + done;
+        batch.count = c->column ? pass.count : std::min(pass.count - done, std::max(done, blocks));
+        launch(work->device, collect_by_bitmap, blocks, *a, *b, *c, batch, bitmaps, words);
+        if (done + batch.count < pass.count)
+            csr_product_admits_lengths(work, c);
+    }
+}
+
 /* Takes the rows of `pass`, which is left as it is, through tables from `size` on, and then through bitmaps. */
 void run_passes(Work *work, const Csr *a, const Csr *b, const Csr *c, Pass pass, int size)
 {
@@ -198,14 +215,8 @@ void run_passes(Work *work, const Csr *a, const Csr *b, const Csr *c, Pass pass,
         pass.count = run_pass(&inner, a, b, c, pass, size);
         pass.rows = pass.deferred;
     }
-    if (pass.count) {
-        int words = b->columns / 32 + 1,
-            blocks = blocks_for(pass.count, 1, (int)std::min<int64_t>(1024, BITMAP_BYTES / 4 / words));
-        unsigned *bitmaps = (unsigned *)work_zeros(&inner, (int64_t)blocks * words, sizeof(unsigned));
-
-        if (bitmaps)
-            launch(work->device, collect_by_bitmap, blocks, *a, *b, *c, pass, bitmaps, words);
-    }
+    if (pass.count && (c->column || csr_product_admits_operands(&inner, a, b)))
+        run_bitmaps(&inner, a, b, c, pass);
     work_return(work, &inner);
 }
 

@@ -29,6 +29,17 @@ struct factor_in_order {
     Lu lu;
 };
 
+enum {
+    USUAL_LENGTH_RATIO = 64
+};
+
+/* The entries that an ILU(0) would visit in vain if it walked both rows of every pair, beyond USUAL_LENGTH_RATIO times
+ * the shorter one's length. */
+struct count_idle_visits {
+    Lu lu;
+    int32_t *counts;
+};
+
 /* ILU(0) of every row at once, in place, with the other rows' U taken from the `earlier` sweep. */
 struct factor_sweep {
     Lu lu;
@@ -92,7 +103,7 @@ struct scale_and_convert {
 #define FACTORS_STEPS(INDEX, TYPED, COLUMNS, SUMS, MAXIMA) \
     INDEX(find_diagonals) TYPED(load_factors) TYPED(factor_in_order) TYPED(factor_sweep) TYPED(mirror_upper) \
     TYPED(check_pivots) TYPED(adjoint_factors) COLUMNS(substitute) TYPED(balance_factors) INDEX(count_triangle) \
-    TYPED(fill_triangle) COLUMNS(scale_and_convert)
+    TYPED(fill_triangle) COLUMNS(scale_and_convert) INDEX(count_idle_visits)
 // clang-format on
 
 #endif

@@ -33,27 +33,53 @@ STEP void load_factors_step(const struct load_factors *a, int64_t i)
     a->sizes[i] = magnitude(*diagonal);
 }
 
-/* Subtracts multiples of the earlier rows of U, whose values are in `upper`, at the places that this row has. */
-STEP void eliminate_row(const Lu *lu, int64_t row, const Scalar *upper)
+/* The first place after `place` whose column is at least `key`, or `end`. It is usually the very next. */
+STEP int32_t leap_to(const int32_t *column, int32_t place, int32_t end, int32_t key)
+{
+    return place + 1 == end || column[place + 1] >= key ? place + 1 : lower_bound(column, place + 2, end, key);
+}
+
+/* Subtracts multiples of the earlier rows of U, whose values are in `upper`, at the places that this row has. Whichever
+ * row is behind leaps ahead, so the shorter of the two bounds the comparisons. Returns their number. */
+STEP int64_t eliminate_row(const Lu *lu, int64_t row, const Scalar *upper)
 {
     const int32_t *start = lu->csr.start, *column = lu->csr.column;
     Scalar *values = (Scalar *)lu->csr.values;
     int32_t end = start[row + 1];
+    int64_t comparisons = 0;
 
     for (int32_t p = start[row]; p < lu->diagonal[row]; p++) {
-        int32_t other = column[p], target = p + 1;
+        int32_t other = column[p], target = p + 1, q = lu->diagonal[other] + 1, other_end = start[other + 1];
         Scalar multiplier = values[p] / upper[lu->diagonal[other]];
 
         values[p] = multiplier;
-        for (int32_t q = lu->diagonal[other] + 1; q < start[other + 1] && target < end; q++) {
-            if (column[target] < column[q])
-                target = lower_bound(column, target + 1, end, column[q]);
-            if (target < end && column[target] == column[q]) {
-                values[target] = values[target] - multiplier * upper[q];
+        for (; q < other_end && target < end; comparisons++) {
+            if (column[target] < column[q]) {
+                target = leap_to(column, target, end, column[q]);
+            } else if (column[q] < column[target]) {
+                q = leap_to(column, q, other_end, column[target]);
+            } else {
+                values[target] = values[target] - multiplier * upper[q++];
                 target++;
             }
         }
     }
+    return comparisons;
+}
+
+STEP void count_idle_visits_step(const struct count_idle_visits *a, int64_t i)
+{
+    const int32_t *start = a->lu.csr.start;
+    int64_t own = start[i + 1] - start[i], idle = 0;
+
+    for (int32_t p = start[i]; p < a->lu.diagonal[i]; p++) {
+        int32_t row = a->lu.csr.column[p];
+        int64_t other = start[row + 1] - a->lu.diagonal[row];
+        int64_t excess = own > other ? own - USUAL_LENGTH_RATIO * other : other - USUAL_LENGTH_RATIO * own;
+
+        idle += excess > 0 ? excess : 0;
+    }
+    a->counts[i] = (int32_t)(idle < INT32_MAX ? idle : INT32_MAX);
 }
 
 STEP void factor_in_order_step(const struct factor_in_order *a, int64_t i)

@@ -101,6 +101,12 @@ struct chosen_entries {
     const int32_t *chosen_start, *start, *rows;
 };
 
+/* lengths[i] = the length of the longest row of b that row i of a names */
+struct longest_named_rows {
+    int32_t *lengths;
+    Csr a, b;
+};
+
 /* to[i] = from[i] + shift */
 struct shift_indices {
     int32_t *to;
@@ -119,7 +125,8 @@ struct renumber_ghosts {
 #define ROWS_STEPS(INDEX, TYPED, COLUMNS, SUMS, MAXIMA) \
     INDEX(flag_not_owned) INDEX(flag_distinct) INDEX(localize) INDEX(globalize) INDEX(find_bounds) INDEX(pack_keys) \
     INDEX(unpack_keys) INDEX(flag_used_ghosts) INDEX(split_lengths) INDEX(split_columns) INDEX(merge_columns) \
-    INDEX(split_values) INDEX(chosen_lengths) INDEX(chosen_entries) INDEX(shift_indices) INDEX(renumber_ghosts)
+    INDEX(split_values) INDEX(chosen_lengths) INDEX(chosen_entries) INDEX(shift_indices) INDEX(renumber_ghosts) \
+    INDEX(longest_named_rows)
 // clang-format on
 
 #endif

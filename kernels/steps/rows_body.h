@@ -123,6 +123,18 @@ STEP void chosen_entries_step(const struct chosen_entries *a, int64_t i)
         a->entries[p] = entry++;
 }
 
+STEP void longest_named_rows_step(const struct longest_named_rows *a, int64_t i)
+{
+    int32_t longest = 0;
+
+    for (int32_t p = a->a.start[i]; p < a->a.start[i + 1]; p++) {
+        int32_t length = a->b.start[a->a.column[p] + 1] - a->b.start[a->a.column[p]];
+
+        longest = length > longest ? length : longest;
+    }
+    a->lengths[i] = longest;
+}
+
 STEP void shift_indices_step(const struct shift_indices *a, int64_t i)
 {
     a->to[i] = a->from[i] + a->shift;

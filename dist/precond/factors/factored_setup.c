@@ -186,7 +186,7 @@ static int64_t try_to_factor(Work *work, Factored *f)
     if (f->options.factor_sweeps > 0)
         factor_by_sweeps(work, f, &load);
     else
-        factorization_factor(work, &f->forward.factors);
+        triangular_factor(work, &f->forward.factors);
     RUN_TYPED(work, type, check_pivots, piece.rows, .lu = *lu, .sizes = load.sizes, .floor = least,
               .positive = f->options.definite, .first = marker);
     int32_t row = search_result(work, marker);

@@ -1,7 +1,32 @@
-/* Applies triangular factors exactly on the device, by Jacobi sweeps, or on the host. */
+/* Makes triangular factors, and applies them exactly on the device, by Jacobi sweeps, or on the host. */
 #include "dist/precond/factors/triangular.h"
 
 #include "dist/precond/support.h"
+
+static void factor_on_host(Work *work, const Factorization *f)
+{
+    const Csr *csr = &f->lu.csr;
+    Work inner = work_nested(work);
+    Lu lu = {*csr, work_download(&inner, f->lu.diagonal, csr->rows, sizeof(int32_t))};
+
+    lu.csr.start = work_download(&inner, csr->start, csr->rows + 1, sizeof(int32_t));
+    lu.csr.column = work_download(&inner, csr->column, csr->entries, sizeof(int32_t));
+    lu.csr.values = work_download(&inner, csr->values, csr->entries, scalar_size(f->type));
+    if (work_ok(&inner)) {
+        factorization_factor_on_host(&lu, f->type);
+        device_upload(work->device, csr->values, lu.csr.values, (size_t)csr->entries * scalar_size(f->type));
+        device_wait(work->device);
+    }
+    work_return(work, &inner);
+}
+
+void triangular_factor(Work *work, Factorization *f)
+{
+    if (!device_is_host(work->device) && factorization_has_dense_rows(work, f))
+        factor_on_host(work, f);
+    else
+        factorization_factor(work, f);
+}
 
 static ScalarType sweep_type(const Triangular *t)
 {

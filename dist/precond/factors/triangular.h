@@ -43,4 +43,7 @@ void triangular_solve(Device *device, const Triangular *t, const TriangularWorks
 size_t triangular_memory(const Device *device, const Triangular *t);
 void triangular_release(Device *device, Triangular *t);
 
+/* Local. ILU(0) in place: on the device, unless it is a GPU and would meet dense rows. */
+void triangular_factor(Work *work, Factorization *f);
+
 #endif

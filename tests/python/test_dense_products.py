@@ -1,0 +1,37 @@
+"""A product that cannot fit is refused before it has been counted. The message says how far the count came."""
+
+import re
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+import sparsed
+from support import Daemon
+
+
+@pytest.fixture(scope="module")
+def tight_client():
+    with Daemon(1, "--memory-limit", "64M") as daemon, sparsed.connect(daemon.endpoint) as client:
+        yield client
+
+
+def counted(client, a, b):
+    with pytest.raises(sparsed.Error, match="nonzeros of the product") as refusal:
+        client.matrix(a) @ client.matrix(b)
+    return int(re.search(r"at least (\d+)", str(refusal.value))[1])
+
+
+def test_the_square_of_an_arrow_is_refused_by_its_operands_alone(client):
+    n = 100_000
+    spoke = sp.vstack([np.ones((1, n)), sp.csr_matrix((n - 1, n))])
+    arrow = sp.csr_matrix(sp.diags([1.0, 4, 1], [-1, 0, 1], (n, n)) + spoke + spoke.T)
+    assert counted(client, arrow, arrow) == n * n  # a count row by row would have stopped near 2**31
+
+
+def test_counting_stops_at_the_limit(tight_client):
+    rows, pieces, length = 20_000, 16, 256
+    a, b = sp.csr_matrix(np.ones((rows, pieces))), sp.csr_matrix(sp.kron(sp.identity(pieces), np.ones((1, length))))
+    assert 2**22 < counted(tight_client, a, b) <= 2**24 + 2**22 < rows * pieces * length / 3
+    fitting = tight_client.matrix(a[:300]) @ tight_client.matrix(b)
+    assert np.array_equal(fitting @ np.ones(b.shape[1]), np.full(300, pieces * length))
