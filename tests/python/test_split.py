@@ -131,7 +131,7 @@ def test_columns_do_not_depend_on_each_other(any_client):
 
 def test_auto_takes_two_stages_for_a_system_with_one_pressure(client):
     a = three_phases(22, 22, 22)
-    x, report = client.matrix(a).solve(load(a), report=True)
+    x, report = client.matrix(a).solve(load(a), parameters="direct=off", report=True)
     assert [attempt.preconditioner for attempt in report.attempts] == ["split"] and report.iterations < 60
     assert error_of(x, 1 + np.arange(len(x)) % 7 / 7) < 1e-6
 
