@@ -232,6 +232,8 @@ void gpu_product_pattern(Work *work, const Csr *a, const Csr *b, Csr *c)
                 nullptr};
     int size = first_table(work, a, b, c, all), room = size / 2, width = std::min(LANES, room / 4);
 
+    if (size == LARGEST_TABLE)
+        csr_product_admits_operands(work, a, b);
     if ((size_t)a->rows * room * sizeof(int32_t) <= std::min<size_t>(SAVED_BYTES, pool_available(work->device) / 4))
         all.saved = (int32_t *)work_alloc(work, a->rows, room * sizeof(int32_t));
 

@@ -18,6 +18,7 @@ typedef struct {
     Heap pending;       /* the columns of this row that are not written yet */
     int32_t *levels;    /* by column: 1 + its level in this row, or 0 */
     int32_t *diagonals; /* the place of each finished row's diagonal */
+    double dense;       /* a row of A with more entries makes no fill, as it would fill every row that it meets */
 } LevelRow;
 
 static void offer(LevelRow *work, int32_t column, int32_t level)
@@ -44,7 +45,7 @@ static void fill_row(const HostCsr *a, int32_t row, int32_t limit, LevelRow *wor
         out->sources[place] = level;
         if (column == row)
             work->diagonals[row] = place;
-        if (column >= row || level >= limit)
+        if (column >= row || level >= limit || a->offsets[column + 1] - a->offsets[column] > work->dense)
             continue;
         for (int32_t entry = work->diagonals[column] + 1; entry < out->offsets[column + 1]; entry++)
             if (level + out->sources[entry] < limit)
@@ -58,6 +59,7 @@ bool host_fill_by_level(Task *task, const HostCsr *a, int32_t level, HostCsr *ou
     size_t n = (size_t)a->rows;
     LevelRow work = {.pending.items = task_alloc(task, n, sizeof(HeapItem))};
 
+    work.dense = fmax(10 * sqrt((double)n), 32.0 * host_csr_entries(a) / fmax(1, (double)n));
     work.levels = task_alloc(task, n, sizeof *work.levels);
     work.diagonals = task_alloc(task, n, sizeof *work.diagonals);
     if (!host_csr_create(task, out, a->rows, (size_t)host_csr_entries(a) + 2 * n, false, true))

@@ -1,4 +1,4 @@
-"""A product that cannot fit is refused before it has been counted. The message says how far the count came."""
+"""Dense rows and columns make no step quadratic. Counts show it: a refusal says how far its count came."""
 
 import re
 
@@ -22,11 +22,21 @@ def counted(client, a, b):
     return int(re.search(r"at least (\d+)", str(refusal.value))[1])
 
 
+def arrow(n):
+    spoke = sp.vstack([np.ones((1, n)), sp.csr_matrix((n - 1, n))])
+    return sp.csr_matrix(sp.diags([1.0, 8, 1], [-1, 0, 1], (n, n)) + spoke + spoke.T + n * sp.eye(n, 1) @ sp.eye(1, n))
+
+
+@pytest.mark.parametrize("preconditioner", ["ilu0", "ic0", "iluk"])
+def test_the_factors_of_an_arrow_stay_sparse(tight_client, preconditioner):
+    a, exact = arrow(10_000), 1 + np.arange(10_000) % 7 / 7
+    x, report = tight_client.matrix(a).solve(a @ exact, preconditioner=preconditioner, report=True)
+    assert abs(x - exact).max() < 2e-6 and report.details["fill"] < 1.1
+
+
 def test_the_square_of_an_arrow_is_refused_by_its_operands_alone(client):
     n = 100_000
-    spoke = sp.vstack([np.ones((1, n)), sp.csr_matrix((n - 1, n))])
-    arrow = sp.csr_matrix(sp.diags([1.0, 4, 1], [-1, 0, 1], (n, n)) + spoke + spoke.T)
-    assert counted(client, arrow, arrow) == n * n  # a count row by row would have stopped near 2**31
+    assert counted(client, arrow(n), arrow(n)) == n * n  # a count row by row would have stopped near 2**31
 
 
 def test_counting_stops_at_the_limit(tight_client):
