@@ -90,8 +90,12 @@ static void notify_systemd(const char *text)
 static Status lead(Replica *replica, Orders *orders, Error *err)
 {
     const Device *device = replica->group->device;
-    Scheduler scheduler = {.replica = replica, .orders = orders};
+    Scheduler scheduler;
 
+    if (scheduler_open(&scheduler, orders, err) != STATUS_OK) {
+        orders_give(orders, &(Order){.kind = ORDER_EXIT, .place = replica_everywhere(replica)}, NULL);
+        return err->status;
+    }
     log_event(replica->log, LOG_INFO, "sparsed %s is ready on %d rank%s, with the %s back end on %s: %s",
               SPARSED_VERSION, replica->group->size, replica->group->size > 1 ? "s" : "", device_backend_name(device),
               device->description, device->reason);
@@ -100,7 +104,7 @@ static Status lead(Replica *replica, Orders *orders, Error *err)
     if (device->is_fallback)
         log_event(replica->log, LOG_ERROR, "running on the CPU, because %s", device->reason);
     notify_systemd("READY=1");
-    while (!scheduler.stopping)
+    while (!scheduler.queue.stopping)
         scheduler_step(&scheduler, LONGEST_REST_SECONDS);
     notify_systemd("STOPPING=1");
     log_event(replica->log, LOG_INFO, "stopping");
@@ -124,7 +128,7 @@ static Status serve(Replica *replica, const PrivateFolder *folder, Error *err)
     if (status == STATUS_OK)
         private_announce(folder);
     if (status == STATUS_OK)
-        status = restore_objects(replica->directory, &replica->tenants, err);
+        status = restore_objects(replica, err);
     if (status == STATUS_OK && is_root)
         status = lead(replica, orders, err);
     else if (status == STATUS_OK)

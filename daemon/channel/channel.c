@@ -101,7 +101,7 @@ Envelope *channel_collect(Channel *channel)
     return oldest;
 }
 
-unsigned channel_wait(Channel *channel, double seconds)
+bool channel_is_quiet(Channel *channel, double seconds)
 {
     struct timespec until = thread_time_after(seconds);
 
@@ -109,6 +109,15 @@ unsigned channel_wait(Channel *channel, double seconds)
     while (seconds > 0 && !channel->inbox && !channel->news
            && !pthread_cond_timedwait(&channel->arrival, &channel->mutex, &until))
         continue;
+
+    bool quiet = !channel->inbox && !channel->news;
+    channel_unlock(channel);
+    return quiet;
+}
+
+unsigned channel_take_news(Channel *channel)
+{
+    channel_lock(channel);
 
     unsigned news = channel->news;
     channel->news = 0;

@@ -48,8 +48,9 @@ void channel_tell(Channel *channel, News news);
 Envelope *channel_collect(Channel *channel); /* all finished envelopes, oldest first */
 TicketCheck channel_redeem;
 
-/* The main thread's side. Waiting ends at once if there is an envelope or news; it returns the news and clears it. */
-unsigned channel_wait(Channel *channel, double seconds);
+/* The main thread's side. The first waits up to `seconds` for an envelope or news, and is true if neither has come. */
+bool channel_is_quiet(Channel *channel, double seconds);
+unsigned channel_take_news(Channel *channel);
 Envelope *channel_take(Channel *channel);
 void channel_finish(Channel *channel, Envelope *envelope);
 void channel_offer(Channel *channel, Offer *offer);

@@ -11,7 +11,6 @@
 static const int64_t TENANT_WINDOW_BYTES = (int64_t)4 << 30;
 
 enum {
-    RESULT_BYTES = 32 << 20,
     TEXT_BYTES = 1024,
 };
 
@@ -159,6 +158,22 @@ Status envelope_check_windows(const Envelope *envelope, const Meter *window, siz
         return fail(err, STATUS_LIMIT, "%s has more than %" PRId64 " GiB in requests under way and unread replies",
                     envelope->caller.tenant, TENANT_WINDOW_BYTES >> 30);
     return STATUS_OK;
+}
+
+Status envelope_add_frame(Envelope *envelope, size_t bytes, void **data, Error *err)
+{
+    if (message_frames(envelope->out) == WIRE_FRAMES || message_bytes(envelope->out) + bytes > WIRE_MESSAGE_BYTES)
+        return fail(err, STATUS_LIMIT, "a reply holds at most %d arrays, of %d MiB together", WIRE_FRAMES,
+                    WIRE_MESSAGE_BYTES >> 20);
+    if (envelope->window && envelope_check_windows(envelope, envelope->window, bytes, 1, err) != STATUS_OK)
+        return STATUS_LIMIT;
+    return (*data = message_add(envelope->out, bytes)) ? STATUS_OK
+                                                       : fail(err, STATUS_NO_MEMORY, "no memory for the reply");
+}
+
+uint64_t envelope_resumed(const Envelope *envelope)
+{
+    return envelope->wait.kind == WAIT_JOB || envelope->wait.kind == WAIT_MOMENT ? envelope->wait.id : 0;
 }
 
 const Sparsed__Command *envelope_command(const Envelope *envelope)

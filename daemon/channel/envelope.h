@@ -3,10 +3,12 @@
 #define DAEMON_CHANNEL_ENVELOPE_H
 
 #include "daemon/base/caller.h"
+#include "daemon/base/place.h"
 #include "rpc/server.h"
 
 enum {
     DECODED_BYTES = 1 << 20, /* the most that a header may unpack to */
+    RESULT_BYTES = 32 << 20, /* and the most that its results may take */
     COMMAND_KINDS = 128,     /* above every field number of Command */
 };
 
@@ -26,7 +28,21 @@ typedef enum {
 typedef struct {
     WaitKind kind;
     uint64_t id;
+    Place place; /* of the host work */
 } Wait;
+
+/* Whether other groups must free memory for a command or a job, which is tried once. */
+typedef enum {
+    ROOM_UNASKED,
+    ROOM_WANTED,
+    ROOM_WANTED_IN_QUOTA,
+    ROOM_MADE,
+} Room;
+
+static inline bool room_is_wanted(Room room)
+{
+    return room == ROOM_WANTED || room == ROOM_WANTED_IN_QUOTA;
+}
 
 typedef struct Envelope {
     struct Envelope *next;
@@ -37,6 +53,10 @@ typedef struct Envelope {
     double arrived;
     double until; /* when a wait is looked at again */
     Wait wait;
+    struct Envelope *behind; /* in the scheduler's queue: the session's next one */
+    bool away;               /* a group is running its command */
+    bool unbatched;          /* its batch has failed, so it runs alone */
+    Room room;
     bool changed;  /* a named object has changed, which a durable request must see saved */
     bool stopping; /* once its change is saved, the daemon stops */
 
@@ -62,6 +82,12 @@ Status envelope_decode(Envelope *envelope);
 Status envelope_admit(Envelope *envelope, Meter *window, Meter *unanswered);
 /* Whether `more` bytes fit `allowance` times its session's window, and its tenant's. */
 Status envelope_check_windows(const Envelope *envelope, const Meter *window, size_t more, int allowance, Error *err);
+
+/* Appends a frame to the reply, within its limits and the session's window. */
+Status envelope_add_frame(Envelope *envelope, size_t bytes, void **data, Error *err);
+
+/* The id of the wait after which its command resumes, or zero. */
+uint64_t envelope_resumed(const Envelope *envelope);
 
 /* The command that runs next, or that failed; NULL if there is none. */
 const Sparsed__Command *envelope_command(const Envelope *envelope);

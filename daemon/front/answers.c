@@ -71,7 +71,7 @@ static Status answer_from_census(Desk *desk, Envelope *envelope, Sparsed__Result
 
     channel_lock(channel);
     if (asking) {
-        envelope->wait = (Wait){WAIT_CENSUS, channel->census.number + 1};
+        envelope->wait = (Wait){.kind = WAIT_CENSUS, .id = channel->census.number + 1};
         envelope->until = envelope->arrived + CENSUS_PATIENCE_SECONDS;
     } else if (channel->census.number >= envelope->wait.id || seconds_now() >= envelope->until) {
         envelope->wait.kind = WAIT_NONE;

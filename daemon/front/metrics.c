@@ -96,6 +96,9 @@ static void put_memory(FILE *out, const Census *census, const Caller *caller)
     put_heading(out, "memory_limit_bytes", "gauge", "Each rank's budget.");
     for (int i = 0; i < census->rank_count; i++)
         fprintf(out, "sparsed_memory_limit_bytes{rank=\"%d\"} %" PRId64 "\n", i, census->ranks[i].limit);
+    put_heading(out, "busy_seconds_total", "counter", "Time that each rank has spent on commands and turns.");
+    for (int i = 0; i < census->rank_count; i++)
+        fprintf(out, "sparsed_busy_seconds_total{rank=\"%d\"} %.6f\n", i, census->ranks[i].busy_seconds);
     put_heading(out, "tenant_memory_bytes", "gauge", "Memory charged to each tenant, on all ranks.");
     for (int i = 0; i < census->tenant_count; i++)
         if (caller_sees(caller, census->tenants[i].name))

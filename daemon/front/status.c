@@ -7,7 +7,7 @@
 static json_t *device_json(int number, const RankCensus *rank)
 {
     /* clang-format off */
-    return json_pack("{si ss ss so so so so so so so sf}",
+    return json_pack("{si ss ss so so so so so so so so so so so sf sf}",
         "rank", number,
         "host", rank->host,
         "device", rank->device,
@@ -18,6 +18,11 @@ static json_t *device_json(int number, const RankCensus *rank)
         "reserved_bytes", json_integer(rank->reserved),
         "resident_bytes", json_integer(rank->resident),
         "host_blocks", json_integer(rank->host_blocks),
+        "matrices", json_integer(rank->matrices),
+        "copies", json_integer(rank->copies),
+        "vectors", json_integer(rank->vectors),
+        "jobs", json_integer(rank->jobs),
+        "busy_seconds", rank->busy_seconds,
         "cpu_seconds", rank->cpu_seconds);
     /* clang-format on */
 }
@@ -28,6 +33,18 @@ static json_t *devices_json(const Census *census)
 
     for (int i = 0; i < census->rank_count; i++)
         json_array_append_new(list, device_json(i, &census->ranks[i]));
+    return list;
+}
+
+static json_t *placement_json(const Census *census, const Caller *caller)
+{
+    json_t *list = json_array();
+
+    for (const PlacedCensus *placed = census->placed; placed < census->placed + census->placed_count; placed++)
+        if (caller_sees(caller, placed->owner))
+            json_array_append_new(list, json_pack("{ss ss si si si}", "owner", placed->owner, "name", placed->name,
+                                                  "first_rank", placed->home.first, "ranks", placed->home.count,
+                                                  "copies", placed->copies));
     return list;
 }
 
@@ -96,7 +113,7 @@ char *status_text(const Desk *desk, const Caller *caller)
     json_t *objects = json_pack("{so so so}", "matrices", json_integer(census->matrices), "vectors",
                                 json_integer(census->vectors), "solvers", json_integer(census->solvers));
     /* clang-format off */
-    json_t *status = json_pack("{ss ss ss ss si so? sf ss sb so so so so so so so}",
+    json_t *status = json_pack("{ss ss ss ss si so? sf ss sb so so so so so so so so}",
         "version", SPARSED_VERSION,
         "backend", census->backend,
         "backend_reason", census->reason,
@@ -110,6 +127,7 @@ char *status_text(const Desk *desk, const Caller *caller)
         "devices", devices_json(census),
         "memory", memory_json(census),
         "objects", objects,
+        "placement", placement_json(census, caller),
         "queue", queue_json(desk->channel),
         "tenants", tenants_json(desk, caller),
         "state", state_json(desk, caller));

@@ -30,7 +30,7 @@ static bool commit(Request *request, AssemblyObject *parts, Object *result)
     return true;
 }
 
-/* The assembly becomes its result, under the same handle and name. Without a name it now ends with its committer. */
+/* The assembly becomes its result, under the same handle and name. */
 void assembly_commit_run(Request *request)
 {
     const Sparsed__AssemblyCommit *command = request->command->assembly_commit;
@@ -51,8 +51,6 @@ void assembly_commit_run(Request *request)
         return;
     }
     object_supplant(&parts->base, result);
-    if (result->owner == request->tenant)
-        result->session = request->caller->session;
     request->result->handle = result->handle;
     if (partition && as_matrix(result))
         partition_start(request, as_matrix(result)->matrix, as_matrix(result));

@@ -2,9 +2,12 @@
 #include "daemon/handlers/dispatch.h"
 
 #include "daemon/handlers/multiply.h"
+#include "daemon/handlers/operands.h"
 #include "daemon/objects/eviction.h"
 
 #define KIND(name) SPARSED__COMMAND__KIND_##name
+#define MATRIX KINDS(OBJECT_MATRIX)
+#define VECTOR KINDS(OBJECT_VECTOR)
 
 static const HandlerRow rows[COMMAND_KINDS] = {
     [KIND(SAVE)] = {.run = save_run},
@@ -14,36 +17,39 @@ static const HandlerRow rows[COMMAND_KINDS] = {
     [KIND(OPEN)] = {.run = open_run},
     [KIND(DESTROY)] = {.run = destroy_run},
     [KIND(REMOVE)] = {.run = remove_run},
-    [KIND(DESCRIBE)] = {.run = describe_run},
-    [KIND(LIST)] = {.run = list_run},
+    [KIND(DESCRIBE)] = {.run = describe_run, .route = describe_route},
+    [KIND(LIST)] = {.run = list_run, .route = list_route},
     [KIND(SHARE)] = {.run = share_run},
-    [KIND(UPLOAD_BEGIN)] = {.run = upload_begin_run},
-    [KIND(UPLOAD_CHUNK)] = {.flags = ONCE, .run = upload_chunk_run},
-    [KIND(UPLOAD_FINISH)] = {.run = upload_finish_run, .resume = partition_resume},
-    [KIND(ASSEMBLY_CREATE)] = {.run = assembly_create_run},
-    [KIND(ASSEMBLY_COMMIT)] = {.run = assembly_commit_run, .resume = partition_resume},
-    [KIND(DROP_PLAN)] = {.run = drop_plan_run},
-    [KIND(UPDATE)] = {.run = update_run},
-    [KIND(MULTIPLY)] = {.run = multiply_run},
-    [KIND(COMBINE)] = {.run = combine_run, .resume = partition_resume},
-    [KIND(CONVERT)] = {.run = convert_run, .resume = partition_resume},
-    [KIND(SCALE)] = {.run = scale_run},
-    [KIND(SHIFT)] = {.run = shift_run},
-    [KIND(ZERO_ROWS)] = {.run = zero_rows_run},
-    [KIND(DIAGONAL)] = {.run = diagonal_run},
-    [KIND(NORM)] = {.run = norm_run},
-    [KIND(MATRIX_READ)] = {.run = matrix_read_run},
-    [KIND(VECTOR_CREATE)] = {.run = vector_create_run},
-    [KIND(VECTOR_WRITE)] = {.run = vector_write_run},
-    [KIND(VECTOR_READ)] = {.run = vector_read_run},
-    [KIND(VECTOR_FILL)] = {.run = vector_fill_run},
-    [KIND(VECTOR_COPY)] = {.run = vector_copy_run},
-    [KIND(AXPBY)] = {.run = axpby_run},
-    [KIND(DOT)] = {.run = dot_run},
-    [KIND(SOLVE)] = {.run = solve_run, .resume = solve_resume},
-    [KIND(SOLVER_CREATE)] = {.run = solver_create_run},
-    [KIND(DIAGNOSE)] = {.run = diagnose_run},
-    [KIND(JOB_COLLECT)] = {.flags = ONCE, .run = job_collect_run},
+    [KIND(UPLOAD_BEGIN)] = {.run = upload_begin_run, .route = upload_begin_route},
+    [KIND(UPLOAD_CHUNK)] = {.flags = ONCE | WRITES, .run = upload_chunk_run, .subject = KINDS(OBJECT_UPLOAD)},
+    [KIND(UPLOAD_FINISH)] = {.run = upload_finish_run, .resume = partition_resume, .route = upload_finish_route},
+    [KIND(ASSEMBLY_CREATE)] = {.run = assembly_create_run, .route = assembly_create_route},
+    [KIND(ASSEMBLY_COMMIT)] = {.flags = WRITES,
+                               .run = assembly_commit_run,
+                               .resume = partition_resume,
+                               .subject = KINDS(OBJECT_ASSEMBLY)},
+    [KIND(DROP_PLAN)] = {.flags = WRITES, .run = drop_plan_run, .subject = MATRIX | VECTOR},
+    [KIND(UPDATE)] = {.run = update_run, .route = update_route},
+    [KIND(MULTIPLY)] = {.run = multiply_run, .subject = MATRIX},
+    [KIND(COMBINE)] = {.run = combine_run, .resume = partition_resume, .route = combine_route},
+    [KIND(CONVERT)] = {.flags = WRITES, .run = convert_run, .resume = partition_resume, .subject = MATRIX},
+    [KIND(SCALE)] = {.flags = WRITES, .run = scale_run, .subject = MATRIX},
+    [KIND(SHIFT)] = {.flags = WRITES, .run = shift_run, .subject = MATRIX},
+    [KIND(ZERO_ROWS)] = {.flags = WRITES, .run = zero_rows_run, .subject = MATRIX},
+    [KIND(DIAGONAL)] = {.run = diagonal_run, .subject = MATRIX},
+    [KIND(NORM)] = {.flags = REDUCES, .run = norm_run, .subject = MATRIX | VECTOR},
+    [KIND(MATRIX_READ)] = {.run = matrix_read_run, .route = matrix_read_route},
+    [KIND(VECTOR_CREATE)] = {.run = vector_create_run, .route = vector_create_route},
+    [KIND(VECTOR_WRITE)] = {.flags = WRITES, .run = vector_write_run, .subject = VECTOR},
+    [KIND(VECTOR_READ)] = {.run = vector_read_run, .subject = VECTOR},
+    [KIND(VECTOR_FILL)] = {.flags = WRITES, .run = vector_fill_run, .subject = VECTOR},
+    [KIND(VECTOR_COPY)] = {.run = vector_copy_run, .route = vector_copy_route},
+    [KIND(AXPBY)] = {.run = axpby_run, .route = axpby_route},
+    [KIND(DOT)] = {.run = dot_run, .route = dot_route},
+    [KIND(SOLVE)] = {.run = solve_run, .resume = solve_resume, .route = solve_route},
+    [KIND(SOLVER_CREATE)] = {.run = solver_create_run, .route = solver_create_route},
+    [KIND(DIAGNOSE)] = {.run = diagnose_run, .subject = MATRIX},
+    [KIND(JOB_COLLECT)] = {.flags = ONCE, .run = job_collect_run, .route = job_collect_route},
     [KIND(JOB_FORGET)] = {.run = job_forget_run},
 };
 
@@ -52,20 +58,45 @@ const HandlerRow *handler_row(Sparsed__Command__KindCase kind)
     return (unsigned)kind < COUNT_OF(rows) && rows[kind].run ? &rows[kind] : NULL;
 }
 
-void request_begin(Request *request, Replica *replica, const Caller *caller, const Sparsed__Command *command,
-                   Envelope *envelope, Error *err)
+void request_begin(Request *request, uint64_t first_handle)
 {
-    *request = (Request){.replica = replica,
-                         .registry = &replica->registry,
-                         .group = replica->group,
-                         .caller = caller,
-                         .tenant = tenant_named(&replica->tenants, caller->tenant, err),
-                         .command = command,
-                         .envelope = envelope,
-                         .result = envelope ? &envelope->results[envelope->done] : &request->unsent,
-                         .err = err,
-                         .first_handle = replica->registry.last_handle + 1};
+    Envelope *envelope = request->envelope;
+
+    request->registry = request->site ? &request->site->registry : &request->replica->catalog.registry;
+    request->group = request->registry->group;
+    request->tenant = tenant_named(&request->replica->tenants, request->caller->tenant, request->err);
+    request->result = envelope ? &envelope->results[envelope->done] : &request->unsent;
+    request->first_handle = request->site ? first_handle : request->registry->last_handle + 1;
     request->status = request->tenant ? STATUS_OK : STATUS_LIMIT;
+}
+
+static uint64_t first_field(const Sparsed__Command *command)
+{
+    const ProtobufCMessage *message = &command->hello->base; /* all kinds share that pointer */
+
+    return *(const uint64_t *)((const char *)message + message->descriptor->fields[0].offset);
+}
+
+void request_route(Request *request, Route *route)
+{
+    const HandlerRow *row = handler_row(request->command->kind_case);
+    const Cargo *cargo = request->cargo;
+
+    *route = (Route){.claim.part = NO_PART};
+    if (!request_ok(request))
+        return;
+    if (request->resumed)
+        resume_route(request, route);
+    else if (row->route)
+        row->route(request, route);
+    else if (row->subject)
+        route_to(
+            request, route,
+            (row->flags & WRITES ? request_write : request_read)(request, first_field(request->command), row->subject),
+            row->flags & REDUCES);
+    cargo_bind(request);
+    for (const CargoVector *vector = cargo->vectors; vector < cargo->vectors + cargo->vector_count; vector++)
+        route_bring(route, (vector->is_output ? request_write : request_read)(request, vector->handle, VECTOR), true);
 }
 
 static void release_temporaries(Request *request)
@@ -93,6 +124,7 @@ static void attempt(Request *request, Handler *handler)
 
     request->status = STATUS_OK;
     request->starved = false;
+    request->registry->last_handle = request->site ? request->first_handle - 1 : request->registry->last_handle;
     request->group->device->account = &request->tenant->account;
     handler(request);
     release_temporaries(request);
@@ -112,17 +144,16 @@ static void attempt_with_eviction(Request *request, const HandlerRow *row)
     do
         attempt(request, row->run);
     while (request->status == STATUS_NO_MEMORY && !(row->flags & ONCE)
-           && evict_setups(request->registry, request->tenant, request->err, tries++, NULL));
+           && evict_setups(request->registry, refused_payer(request->tenant, request->err), tries++, NULL));
 }
 
-Status request_run(Request *request, uint64_t resumed)
+Status request_run(Request *request)
 {
     const HandlerRow *row = handler_row(request->command->kind_case);
     uint64_t changes = request->registry->changes;
     Envelope *envelope = request->envelope;
 
-    request->resumed = resumed;
-    if (request_ok(request) && resumed)
+    if (request_ok(request) && request->resumed)
         attempt(request, row->resume);
     else if (request_ok(request))
         attempt_with_eviction(request, row);

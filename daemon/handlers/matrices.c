@@ -66,7 +66,6 @@ void combine_run(Request *request)
         return;
     }
     matrix_object_drop_assembly(result);
-    claims_override(result->claims, request->caller->session);
     matrix_object_set(result, c);
     request->result->handle = result->base.handle;
 }
@@ -141,9 +140,6 @@ void zero_rows_run(Request *request)
 {
     const Sparsed__ZeroRows *command = request->command->zero_rows;
     MatrixObject *a = matrix_to_write(request, command->matrix);
-
-    if (command->n_rows > WIRE_FRAMES)
-        request_fail(request, STATUS_LIMIT, "the rows come in more than %d pieces", WIRE_FRAMES);
 
     Matrix *latest = a && request_ok(request) ? matrix_share(a->matrix) : NULL;
     for (size_t i = 0; latest && i < command->n_rows; i++) {

@@ -146,5 +146,5 @@ void multiply_together(Request *requests, size_t count)
     if (request_adopt(payer,
                       matrix_multiply(a, (Operation)payer->command->multiply->operation, ONE, x, ZERO, y, payer->err))
         && scatter(requests, count, operands, y, false) && scatter(requests, count, operands, y, true))
-        payer->replica->batched_multiplies += (int64_t)count;
+        payer->site->batched_multiplies += (int64_t)count;
 }

@@ -1,10 +1,8 @@
-/* Requests that name, find, describe, share and end objects. */
+/* Requests that name, find, describe, share and end objects. They run in the catalog. */
 #include <string.h>
 
 #include "daemon/handlers/handlers.h"
-#include "daemon/objects/assembly.h"
 #include "daemon/objects/kinds.h"
-#include "daemon/objects/solver.h"
 #include "daemon/objects/unloaded.h"
 #include "rpc/text.h"
 
@@ -37,35 +35,42 @@ static Object *find_name(Request *request, const char *label)
     return NULL;
 }
 
-/* The solvers of a matrix that is replaced by name go on with the new one, so its clients' claims must too. */
+/* The owner's solvers for a matrix that is replaced by name go on with the new one, so its clients' claims must too. */
 static void replace(Request *request, Object *old, Object *successor)
 {
-    MatrixObject *from = as_matrix(old), *to = as_matrix(successor);
+    Record *from = object_as(old, OBJECT_MATRIX), *to = object_as(successor, OBJECT_MATRIX);
 
     if (from && to) {
         claims_override(from->claims, request->caller->session);
         claims_move(&from->claims, &to->claims);
-        solver_objects_follow(from, to);
+    }
+    for (size_t i = 0; from && to && i < request->registry->count; i++) {
+        Record *solver = object_as(request->registry->objects[i], OBJECT_SOLVER);
+
+        if (solver && solver->target == old->handle && solver->base.owner == old->owner)
+            solver->target = successor->handle;
     }
     object_destroy(old);
 }
 
 /* An assembly is not yet a matrix or a vector, so its shape must tell. */
-static bool assembly_resembles(const AssemblyObject *assembly, const Object *old)
+static bool assembly_resembles(const Object *object, const Record *old)
 {
-    AssemblyInfo shape = assembly_info(assembly->assembly);
+    const Summary *shape = &as_record(object)->summary;
 
-    if (as_vector(old))
-        return shape.columns == as_vector(old)->vector->columns;
-    return as_matrix(old)
-           && (shape.rows == shape.columns || shape.columns == as_matrix(old)->matrix->pattern->column_layout->size);
+    if (shape->kind != OBJECT_ASSEMBLY || !old)
+        return false;
+    if (old->summary.kind == OBJECT_VECTOR)
+        return shape->columns == old->summary.columns;
+    return old->summary.kind == OBJECT_MATRIX
+           && (shape->rows == shape->columns || shape->columns == old->summary.columns);
 }
 
 static void check_same_kind(Request *request, const Object *object, const Object *old)
 {
     ObjectKind kind = as_unloaded(old) ? as_unloaded(old)->was : old->type->kind;
 
-    if (kind != object->type->kind && (!as_assembly(object) || !assembly_resembles(as_assembly(object), old)))
+    if (kind != object->type->kind && !assembly_resembles(object, as_record(old)))
         request_fail(request, STATUS_INVALID,
                      "\"%s\" is %s, which %s does not replace; choose another name, or remove it first", old->name,
                      object_type(kind)->description, object->type->description);
@@ -80,9 +85,9 @@ void name_run(Request *request)
     if (!object || !request_adopt(request, text_check_name("name", command->name, WIRE_NAME_BYTES, request->err)))
         return;
 
-    const MatrixObject *matrix = as_solver(object) ? solver_object_matrix(as_solver(object)) : NULL;
+    const Record *matrix = record_matrix(object);
     Object *old = object_named(request->registry, object->owner->name, command->name);
-    if (as_solver(object) && (!matrix || !matrix->base.name[0] || &matrix->base == old))
+    if (object->type->kind == OBJECT_SOLVER && (!matrix || !matrix->base.name[0] || &matrix->base == old))
         request_fail(request, STATUS_INVALID, "a named solver needs a matrix with a name of its own; name that first");
     if (old)
         check_same_kind(request, object, old);
@@ -130,7 +135,7 @@ void remove_run(Request *request)
         destroy(request, object->handle);
 }
 
-/* Collective. Appends to the result's list. */
+/* Appends to the result's list what the catalog knows. The object's group is then asked for the rest. */
 static void describe(Request *request, const Object *object)
 {
     Sparsed__ObjectInfo info = SPARSED__OBJECT_INFO__INIT;
@@ -143,7 +148,6 @@ static void describe(Request *request, const Object *object)
     info.name = result_text(request, label);
     info.owner = object->owner->name;
     info.shared = object->reader_count > 0;
-    object->type->describe(object, request->caller, &info);
 
     Sparsed__ObjectInfo *kept = result_alloc(request, sizeof info);
     if (kept && result->objects) {

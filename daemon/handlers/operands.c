@@ -80,46 +80,67 @@ static size_t array_check(Request *request, const Sparsed__Array *array, int typ
     return (size_t)array->count * wire_type_size(array->type);
 }
 
-static void *buffer_range(Request *request, const Sparsed__Array *array, size_t bytes, const char *what)
+static void bind_buffer(Request *request, CargoArray *item)
 {
+    const Sparsed__Array *array = item->array;
     const BufferObject *buffer = as_buffer(request_write(request, array->buffer, KINDS(OBJECT_BUFFER)));
     size_t alignment = wire_type_size(array->type);
 
+    item->size = array_check(request, array, ANY_TYPE, item->field);
     if ((int)array->type < SCALAR_TYPE_COUNT && scalar_is_complex((ScalarType)array->type))
         alignment /= 2;
-    if (buffer && (array->offset > buffer->bytes || bytes > buffer->bytes - array->offset))
-        request_fail(request, STATUS_INVALID, "%s: the array reaches past the end of its buffer", what);
+    if (buffer && (array->offset > buffer->bytes || item->size > buffer->bytes - array->offset))
+        request_fail(request, STATUS_INVALID, "%s: the array reaches past the end of its buffer", item->field);
     if (array->offset % alignment)
-        request_fail(request, STATUS_INVALID, "%s: the array is not aligned in its buffer", what);
-    return buffer && request_ok(request) && request->envelope ? (char *)buffer->memory + array->offset : NULL;
+        request_fail(request, STATUS_INVALID, "%s: the array is not aligned in its buffer", item->field);
+    item->data = buffer && request_ok(request) ? (char *)buffer->memory + array->offset : NULL;
 }
 
-static Status find_frame(Request *request, uint32_t index, size_t bytes, const char *what, const void **data)
+static void bind_frame(Request *request, CargoArray *item)
 {
-    size_t size = 0;
+    Message *in = request->envelope->in;
 
-    *data = message_frame(request->envelope->in, index, &size);
-    if (!*data && index < message_frames(request->envelope->in))
-        return fail(request->err, STATUS_NO_MEMORY, "%s: no memory to align its frame", what);
-    if (!*data)
-        return fail(request->err, STATUS_INVALID, "%s: the request has no array frame %" PRIu32, what, index);
-    if (size != bytes)
-        return fail(request->err, STATUS_INVALID, "%s: its frame has %zu bytes, but its type and count make %zu", what,
-                    size, bytes);
+    item->data = (void *)message_frame(in, item->array->frame, &item->size);
+    if (!item->data && item->array->frame < message_frames(in))
+        request_fail(request, STATUS_NO_MEMORY, "%s: no memory to align its frame", item->field);
+}
+
+void cargo_bind(Request *request)
+{
+    Cargo *cargo = request->cargo;
+
+    if (!cargo_list(cargo, request->command, request->resumed))
+        request_fail(request, STATUS_LIMIT, "a command's arrays come in more than %d pieces", CARGO_ARRAYS);
+    for (CargoArray *item = cargo->arrays; item < cargo->arrays + cargo->array_count; item++) {
+        if (item->array->buffer)
+            bind_buffer(request, item);
+        else if (!item->is_output)
+            bind_frame(request, item);
+        item->is_present = item->data != NULL;
+    }
+}
+
+static Status check_frame(const CargoArray *item, size_t bytes, const char *what, Error *err)
+{
+    if (!item->is_present)
+        return fail(err, STATUS_INVALID, "%s: the request has no array frame %" PRIu32, what, item->array->frame);
+    if (item->size != bytes)
+        return fail(err, STATUS_INVALID, "%s: its frame has %zu bytes, but its type and count make %zu", what,
+                    item->size, bytes);
     return STATUS_OK;
 }
 
 const void *array_input(Request *request, const Sparsed__Array *array, int type, const char *what)
 {
     size_t bytes = array_check(request, array, type, what);
-    const void *data = NULL;
 
     if (!request_ok(request))
         return NULL;
-    if (array->buffer)
-        return buffer_range(request, array, bytes, what);
-    request_agree(request, request->envelope ? find_frame(request, array->frame, bytes, what, &data) : STATUS_OK);
-    return data;
+
+    const CargoArray *item = cargo_find(request->cargo, array);
+    if (!array->buffer)
+        request_agree(request, request->envelope ? check_frame(item, bytes, what, request->err) : STATUS_OK);
+    return request_ok(request) ? item->data : NULL;
 }
 
 static Status add_frame(Request *request, const Sparsed__Array *array, size_t bytes, void **data)
@@ -130,16 +151,13 @@ static Status add_frame(Request *request, const Sparsed__Array *array, size_t by
     Envelope *envelope = request->envelope;
     Sparsed__Result *result = request->result;
 
-    if (message_frames(envelope->out) == WIRE_FRAMES || message_bytes(envelope->out) + bytes > WIRE_MESSAGE_BYTES)
-        return fail(request->err, STATUS_LIMIT, "a reply holds at most %d arrays, of %d MiB together", WIRE_FRAMES,
-                    WIRE_MESSAGE_BYTES >> 20);
-    if (envelope_check_windows(envelope, envelope->window, bytes, 1, request->err) != STATUS_OK)
-        return STATUS_LIMIT;
+    if (envelope_add_frame(envelope, bytes, data, request->err) != STATUS_OK)
+        return request->err->status;
     if (!result->arrays)
         result->arrays = arena_alloc(&envelope->arena, RESULT_ARRAYS * sizeof(void *));
 
     Sparsed__Array *sent = arena_message(&envelope->arena, &sparsed__array__descriptor);
-    if (!result->arrays || !sent || !(*data = message_add(envelope->out, bytes)))
+    if (!result->arrays || !sent)
         return fail(request->err, STATUS_NO_MEMORY, "no memory for the reply");
     sent->type = array->type;
     sent->count = array->count;
@@ -161,8 +179,6 @@ void array_check_output(Request *request, const Sparsed__Array *array, const cha
     size_t bytes = array_check(request, array, ANY_TYPE, what);
 
     check_fits_frame(request, array, bytes, what);
-    if (request_ok(request) && array->buffer)
-        buffer_range(request, array, bytes, what);
 }
 
 void *array_output(Request *request, const Sparsed__Array *array, int type, const char *what)
@@ -173,8 +189,12 @@ void *array_output(Request *request, const Sparsed__Array *array, int type, cons
     check_fits_frame(request, array, bytes, what);
     if (!request_ok(request))
         return NULL;
-    if (array->buffer)
-        return buffer_range(request, array, bytes, what);
+    if (array->buffer) {
+        CargoArray *item = cargo_find(request->cargo, array);
+
+        item->is_written = true;
+        return item->data;
+    }
     request_agree(request, request->envelope ? add_frame(request, array, bytes, &data) : STATUS_OK);
     return data;
 }
@@ -326,7 +346,7 @@ void operand_deliver(Request *request, const Sparsed__Operand *operand, Vector *
 
 void dimension_check(Request *request, int64_t size, const char *what)
 {
-    int64_t limit = (int64_t)INT32_MAX * request->group->size;
+    int64_t limit = (int64_t)INT32_MAX * request->replica->group->size;
 
     if (size < 0)
         request_fail(request, STATUS_INVALID, "the number of %s is %" PRId64, what, size);

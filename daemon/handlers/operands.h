@@ -29,6 +29,9 @@ Extent extent_of_domain(const Matrix *a, Operation operation);
 Extent extent_of_range(const Matrix *a, Operation operation);
 Extent extent_of_vector(const Vector *vector);
 
+/* In the catalog. Lists the command's cargo, and finds its arrays in the request's frames and in shared buffers. */
+void cargo_bind(Request *request);
+
 /* Where an array's elements are, or must go, on rank 0; NULL on the other ranks. */
 const void *array_input(Request *request, const Sparsed__Array *array, int type, const char *what);
 /* Whether an output could be delivered, for a command that takes long. */

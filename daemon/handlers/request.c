@@ -95,6 +95,14 @@ MatrixObject *matrix_of_system(Request *request, Object *system)
     return request_ok(request) ? a : NULL;
 }
 
+JobRecord *request_job(Request *request, uint64_t id)
+{
+    JobView *job = job_view_find(request->replica->channel->jobs, request->caller, id, request->err);
+
+    request_adopt(request, job ? STATUS_OK : STATUS_NOT_FOUND);
+    return (JobRecord *)job;
+}
+
 Object *request_create(Request *request, const ObjectType *type)
 {
     if (!request_ok(request))

@@ -1,10 +1,12 @@
-/* One command while the ranks run it, and the tools of its handler.
+/* One command while it runs, on the ranks of a group or in the catalog, and the tools of its handler. "Rank 0" is the
+ * group's leader here.
  *
  * A request fails on all ranks or on none. After a failure every function here does nothing and gives NULL, so a
  * handler gathers its operands straight through and tests request_ok() once. */
 #ifndef DAEMON_HANDLERS_REQUEST_H
 #define DAEMON_HANDLERS_REQUEST_H
 
+#include "daemon/handlers/cargo.h"
 #include "daemon/objects/matrix.h"
 #include "daemon/objects/vector.h"
 #include "daemon/state/replica.h"
@@ -15,11 +17,13 @@ enum {
 
 typedef struct {
     Replica *replica;
+    Site *site; /* NULL in the catalog */
     Registry *registry;
     Group *group;
     const Caller *caller;
     Tenant *tenant;
     const Sparsed__Command *command;
+    Cargo *cargo;
     Envelope *envelope;      /* NULL except on rank 0 */
     Sparsed__Result *result; /* only rank 0's is sent */
     uint64_t resumed;        /* the id of the wait that has ended */
@@ -54,6 +58,9 @@ VectorObject *vector_to_read(Request *request, uint64_t handle);
 VectorObject *vector_to_write(Request *request, uint64_t handle);
 /* The matrix of a solver, or a matrix itself. It takes NULL. */
 MatrixObject *matrix_of_system(Request *request, Object *system);
+
+/* In the catalog. A job that the caller may see. */
+JobRecord *request_job(Request *request, uint64_t id);
 
 /* Collective. A new object of the caller's, whose handle goes in the result. */
 Object *request_create(Request *request, const ObjectType *type);

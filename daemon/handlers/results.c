@@ -11,7 +11,7 @@ void result_job(Request *request, const Job *job)
     Error ignored;
 
     if (request->envelope)
-        request->starved |= job_describe_into(request->replica->channel->jobs, &job->view, &request->envelope->arena,
+        request->starved |= job_describe_into(request->site->jobs.views, &job->view, &request->envelope->arena,
                                               request->result, &ignored)
                             != STATUS_OK;
 }
@@ -69,34 +69,19 @@ static const Sparsed__Operand *unless_it_would_replace(const Job *job, const Spa
 void solve_resume(Request *request)
 {
     const Sparsed__Solve *command = request->command->solve;
-    Job *job = job_get(&request->replica->jobs, request->resumed);
-
-    if (!job) {
-        request_fail(request, STATUS_CANCELLED, "the solve's job was forgotten");
-        return;
-    }
-
+    const Job *job = job_get(&request->site->jobs, request->resumed);
     bool wants_best = command->best && job->outcome.status != STATUS_OK;
     deliver_outcome(request, job, wants_best ? command->best : unless_it_would_replace(job, command->x));
-    job_drop(&request->replica->jobs, job);
-}
-
-static Job *find_job(Request *request, uint64_t id)
-{
-    Job *job = (Job *)job_view_find(request->replica->channel->jobs, request->caller, id, request->err);
-
-    request_adopt(request, job ? STATUS_OK : STATUS_NOT_FOUND);
-    return job;
 }
 
 void job_collect_run(Request *request)
 {
     const Sparsed__JobCollect *command = request->command->job_collect;
-    const Job *job = find_job(request, command->job);
+    const Job *job = job_get(&request->site->jobs, command->job);
 
-    if (job && !job_is_done(job))
+    if (!job_is_done(job))
         request_fail(request, STATUS_INVALID, "job %" PRIu64 " is not done; poll it first", command->job);
-    if (!job || !request_ok(request))
+    if (!request_ok(request))
         return;
 
     const Sparsed__Operand *x = command->best ? command->x : unless_it_would_replace(job, command->x);
@@ -108,8 +93,8 @@ void job_collect_run(Request *request)
 
 void job_forget_run(Request *request)
 {
-    Job *job = find_job(request, request->command->job_forget->job);
+    JobRecord *job = request_job(request, request->command->job_forget->job);
 
     if (job)
-        job_drop(&request->replica->jobs, job);
+        roster_drop(&request->replica->roster, job);
 }

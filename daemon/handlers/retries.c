@@ -34,7 +34,7 @@ static void serve_outputs(Request *request, Job *job, JobOutputs wanted)
     JobOutputs present = job->outputs;
 
     if (job_is_done(job)) {
-        job_write_outputs(&request->replica->jobs, job,
+        job_write_outputs(&request->site->jobs, job,
                           (JobOutputs){wanted.solution == present.solution ? 0 : wanted.solution,
                                        wanted.best == present.best ? 0 : wanted.best});
         return;
@@ -45,14 +45,12 @@ static void serve_outputs(Request *request, Job *job, JobOutputs wanted)
         job->outputs = wanted;
 }
 
-/* A retry may come from a client that has started anew, and the job then lasts as long as that one. */
 Job *accept_retry(Request *request, Job *job, const Job *retry)
 {
     check_same_inputs(request, job, retry);
     if (request_ok(request))
         serve_outputs(request, job, retry->outputs);
-    if (request_ok(request) && job->session)
-        job->session = request->caller->session;
+    job->has_news = !job_is_done(job); /* its outputs may have changed */
     return request_ok(request) ? job : NULL;
 }
 
@@ -60,7 +58,7 @@ Job *job_with_key(Request *request, const char *key)
 {
     if (strlen(key) > WIRE_NAME_BYTES)
         request_fail(request, STATUS_LIMIT, "a job's key has at most %d bytes", WIRE_NAME_BYTES);
-    FOR_EACH_JOB (job, &request->replica->jobs)
+    FOR_EACH_JOB (job, &request->site->jobs)
         if (key[0] && job->owner == request->tenant && !strcmp(job->view.key, key))
             return job;
     return NULL;

@@ -11,7 +11,7 @@ enum {
 static void await_save(Request *request)
 {
     if (directory_is_behind(request->replica->directory))
-        request->wait = (Wait){WAIT_SAVE, request->registry->changes};
+        request->wait = (Wait){.kind = WAIT_SAVE, .id = request->registry->changes};
 }
 
 void save_run(Request *request)

@@ -49,21 +49,15 @@ static void draft_operands(Request *request, const Matrix *a, Job *draft)
     draft->view.columns = unknowns.columns;
 }
 
-static void draft_terms(Request *request, const MatrixObject *a, Job *draft)
+static void draft_terms(Request *request, Job *draft)
 {
     const Sparsed__Solve *command = request->command->solve;
 
     if (command->deadline < 0)
         request_fail(request, STATUS_INVALID, "the deadline is %g seconds; it must be positive, or zero for none",
                      command->deadline);
-    if (request->envelope && command->deadline > 0)
-        draft->deadline = request->envelope->arrived + command->deadline;
-    draft->view.tag = command->tag;
     draft->owner = request->tenant;
-    draft->view.detached = command->submit && command->submit->detached;
-    draft->session = draft->view.detached ? 0 : request->caller->session;
     snprintf(draft->view.key, sizeof draft->view.key, "%s", command->submit ? command->submit->key : "");
-    object_label(&a->base, request->caller, draft->view.matrix);
 }
 
 /* `earlier` is the job that has the draft's key, if there is one. */
@@ -77,7 +71,7 @@ static Job *accept_draft(Request *request, Job *draft, Job *earlier)
     if (request_ok(request) && earlier)
         return accept_retry(request, earlier, draft);
     if (request_ok(request))
-        request_adopt(request, job_accept(&request->replica->jobs, draft, &job, request->err));
+        request_adopt(request, job_accept(&request->site->jobs, draft, &job, request->err));
     return job;
 }
 
@@ -115,10 +109,10 @@ static Matrix *preview(Request *request, const MatrixObject *a, int32_t number, 
     return matrix;
 }
 
-/* The version of `a` that a solve's own values make, for the caller to release. *number is their part. Where they are
+/* The version of `a` that a solve's own values make, for the caller to release. Where they are
  * several sets, it is that of the first, and the caller releases *sets too. */
 static Matrix *matrix_for_solve(Request *request, const MatrixObject *a, const Sparsed__SolveValues *given,
-                                int32_t *number, ValueSets **sets)
+                                ValueSets **sets)
 {
     if (given->upload && (given->values || given->part || given->fingerprint || given->sets > 1))
         request_fail(request, STATUS_INVALID, "a solve's values are either an upload or an operand, not both");
@@ -129,11 +123,9 @@ static Matrix *matrix_for_solve(Request *request, const MatrixObject *a, const S
 
         if (!upload)
             return NULL;
-        *number = upload->number;
         return preview(request, a, upload->number, upload->values, upload->purpose == PURPOSE(ENTRIES));
     }
 
-    *number = given->part;
     if (given->sets > 1) {
         *sets = value_sets_from_command(request, a, given);
         return *sets ? matrix_share((*sets)->first) : NULL;
@@ -145,27 +137,12 @@ static Matrix *matrix_for_solve(Request *request, const MatrixObject *a, const S
     return matrix;
 }
 
-/* The refusal ends the claim, so a client that solves again gets the values as they are. */
-static void check_claims(Request *request, const MatrixObject *a, int32_t own_values)
-{
-    int32_t lost = claims_lost_part(a->claims, request->caller->session, own_values);
-
-    if (lost == NO_PART || !request_ok(request))
-        return;
-    claims_settle(a->claims, request->caller->session, own_values);
-    request_fail(request, STATUS_INVALID,
-                 "another client has replaced the values that you gave part %d of %s, so this solve would answer its "
-                 "system and not yours; pass your values with the solve (values=) instead of updating the matrix",
-                 lost, a->base.name[0] ? a->base.name : "the matrix");
-}
-
 static Job *accept_solve(Request *request)
 {
     const Sparsed__Solve *command = request->command->solve;
     const Sparsed__SolverOptions *options = options_or_default(command->options);
     Job *earlier = command->submit ? job_with_key(request, command->submit->key) : NULL;
     Object *system = request_read(request, command->handle, KINDS(OBJECT_MATRIX) | KINDS(OBJECT_SOLVER));
-    int32_t own_values = NO_PART;
     Job draft = {0};
 
     if (as_solver(system) && sparsed__solver_options__get_packed_size(options))
@@ -179,17 +156,14 @@ static Job *accept_solve(Request *request)
                                     as_solver(system) ? as_solver(system)->defaults
                                                       : (SolveOptions){.operation = (Operation)options->operation},
                                     command->tolerances);
-    draft_terms(request, a, &draft);
-    draft.matrix = command->values ? matrix_for_solve(request, a, command->values, &own_values, &draft.sets)
+    draft_terms(request, &draft);
+    draft.matrix = command->values ? matrix_for_solve(request, a, command->values, &draft.sets)
                                    : matrix_share(a->matrix);
     draft_operands(request, a->matrix, &draft);
-    check_claims(request, a, own_values);
 
     Job *job = request_ok(request) ? accept_with_solver(request, system, options, &draft, earlier) : NULL;
     matrix_release(draft.matrix);
     value_sets_release(draft.sets);
-    if (job)
-        claims_settle(a->claims, request->caller->session, own_values);
     return job;
 }
 
@@ -200,5 +174,5 @@ void solve_run(Request *request)
     if (job && request->command->solve->submit)
         result_job(request, job);
     else if (job)
-        request->wait = (Wait){WAIT_JOB, job->view.id};
+        request->wait = (Wait){.kind = WAIT_JOB, .id = job->view.id};
 }

@@ -38,7 +38,7 @@ PartitionObject *partition_start(Request *request, const Matrix *matrix, const M
         return NULL;
     work->target = request->result->handle = object->base.handle;
     work->target_is_new = object->base.handle >= request->first_handle;
-    request->wait = (Wait){WAIT_MOMENT, work->base.handle};
+    request->wait = (Wait){WAIT_MOMENT, work->base.handle, request->site->place};
     return work;
 }
 
@@ -59,8 +59,9 @@ void partition_resume(Request *request)
 {
     PartitionObject *work = as_partition(object_get(request->registry, request->resumed));
 
+    request->result->handle = work->target;
     if (!partition_poll(work->partitioning, 0)) {
-        request->wait = (Wait){WAIT_MOMENT, work->base.handle};
+        request->wait = (Wait){WAIT_MOMENT, work->base.handle, request->site->place};
         return;
     }
 

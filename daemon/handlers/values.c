@@ -75,15 +75,11 @@ static PartValues *values_from_array(Request *request, Part *part, const Sparsed
 static void update_matrix(Request *request, MatrixObject *target, int32_t number, const PartValues *values,
                           AssemblyMode mode, bool by_position)
 {
-    uint64_t session = request->caller->session;
     Matrix *matrix = NULL;
 
-    if (!request_agree(request, claims_reserve(&target->claims, session, number, request->err))
-        || !request_adopt(request, (by_position ? assembly_update_by_position : assembly_update)(
-                                       target->assembly, target->matrix, number, values, mode, &matrix, request->err)))
-        return;
-    matrix_object_set(target, matrix);
-    claims_record(target->claims, session, number, mode == ASSEMBLY_INSERT);
+    if (request_adopt(request, (by_position ? assembly_update_by_position : assembly_update)(
+                                   target->assembly, target->matrix, number, values, mode, &matrix, request->err)))
+        matrix_object_set(target, matrix);
 }
 
 static void update_vector(Request *request, VectorObject *target, int32_t number, const PartValues *values,

@@ -17,9 +17,8 @@ void describe_plan(const Assembly *assembly, Sparsed__ObjectInfo *info)
     info->bytes += plan.bytes;
 }
 
-static void describe(const Object *object, const Caller *caller, Sparsed__ObjectInfo *info)
+static void describe(const Object *object, Sparsed__ObjectInfo *info)
 {
-    (void)caller;
     describe_plan(as_assembly(object)->assembly, info);
 }
 
@@ -28,10 +27,20 @@ static void release(Object *object)
     assembly_destroy(as_assembly(object)->assembly);
 }
 
+static void summarise(const Object *object, Summary *summary)
+{
+    AssemblyInfo parts = assembly_info(as_assembly(object)->assembly);
+
+    summary->rows = parts.rows;
+    summary->columns = parts.columns;
+    summary->bytes = parts.bytes;
+}
+
 const ObjectType ASSEMBLY_OBJECT = {
     .kind = OBJECT_ASSEMBLY,
     .size = sizeof(AssemblyObject),
     .description = "an assembly",
     .release = release,
     .describe = describe,
+    .summarise = summarise,
 };

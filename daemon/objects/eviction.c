@@ -45,10 +45,14 @@ static bool evict(Group *group, Solver *solver)
     return freed > 0;
 }
 
-bool evict_setups(Registry *registry, const Tenant *tenant, const Error *refusal, int attempt, const Solver *spared)
+const Tenant *refused_payer(const Tenant *tenant, const Error *refusal)
 {
-    const Tenant *payer = tenant && strstr(refusal->message, tenant->quota_name) ? tenant : NULL;
-    int64_t wanted = (int64_t)1 << (attempt < 32 ? attempt : 32), evicted = 0;
+    return strstr(refusal->message, tenant->quota_name) ? tenant : NULL;
+}
+
+bool evict_setups(Registry *registry, const Tenant *payer, int attempt, const Solver *spared)
+{
+    int64_t wanted = (int64_t)1 << (attempt < EVICT_ALL ? attempt : EVICT_ALL), evicted = 0;
 
     for (const CachedSolver *cached = NULL;
          evicted < wanted && (cached = next_oldest(registry, payer, cached ? cached->last_use : 0));)

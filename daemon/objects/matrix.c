@@ -35,20 +35,13 @@ static void release(Object *object)
         solver_destroy(a->solvers[i].solver);
     matrix_object_drop_plans(a);
     matrix_release(a->matrix);
-    claims_free(a->claims);
 }
 
-static void end_session(Object *object, uint64_t session)
-{
-    claims_end_session(&as_matrix(object)->claims, session);
-}
-
-static void describe(const Object *object, const Caller *caller, Sparsed__ObjectInfo *info)
+static void describe(const Object *object, Sparsed__ObjectInfo *info)
 {
     const MatrixObject *a = as_matrix(object);
     MatrixInfo about = matrix_info(a->matrix);
 
-    (void)caller;
     describe_plan(a->assembly, info);
     info->fingerprint = a->fingerprint;
     info->type = (Sparsed__Type)about.type;
@@ -77,13 +70,23 @@ static json_t *save(const Object *object, StoreWriter *writer)
     return NULL;
 }
 
-static Status restore(Object *object, const json_t *entry, const StoreReader *reader, Error *err)
+static Status restore(Object *object, const json_t *content, const StoreReader *reader, Error *err)
 {
-    const json_t *content = json_object_get(entry, "content");
     MatrixObject *a = as_matrix(object);
 
     a->fingerprint = (uint64_t)json_integer_value(json_object_get(content, "fingerprint"));
     return load_matrix(reader, content, &a->matrix, &a->assembly, err);
+}
+
+static void summarise(const Object *object, Summary *summary)
+{
+    const MatrixObject *a = as_matrix(object);
+    const Pattern *pattern = a->matrix->pattern;
+
+    summary->rows = pattern->row_layout->size;
+    summary->columns = pattern->column_layout->size;
+    summary->bytes = pattern->entries * (int64_t)(scalar_size(a->matrix->type) + sizeof(int32_t))
+                     + (a->assembly ? assembly_info(a->assembly).bytes : 0);
 }
 
 const ObjectType MATRIX_OBJECT = {
@@ -93,8 +96,8 @@ const ObjectType MATRIX_OBJECT = {
     .solvers_offset = offsetof(MatrixObject, solvers),
     .solver_count = CACHED_SOLVERS,
     .release = release,
-    .end_session = end_session,
     .describe = describe,
+    .summarise = summarise,
     .saved_as = "matrix",
     .save = save,
     .restore = restore,

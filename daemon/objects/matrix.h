@@ -2,7 +2,6 @@
 #ifndef DAEMON_OBJECTS_MATRIX_H
 #define DAEMON_OBJECTS_MATRIX_H
 
-#include "daemon/objects/claims.h"
 #include "daemon/objects/registry.h"
 #include "dist/linear/product.h"
 #include "dist/ops/sum.h"
@@ -14,11 +13,10 @@ enum {
 typedef struct {
     Object base;
     Matrix *matrix;
-    Assembly *assembly;   /* its parts and their plan; NULL if it was not assembled, or the plan was dropped */
-    uint64_t fingerprint; /* the client's hash of the indices of part 0, or zero */
-    Claim *claims;
-    ProductPlan *product_plan;            /* the symbolic phase, if it is the result of a product */
-    SumPlan *sum_plan;                    /* or of a sum */
+    Assembly *assembly;        /* its parts and their plan; NULL if it was not assembled, or the plan was dropped */
+    uint64_t fingerprint;      /* the client's hash of the indices of part 0, or zero */
+    ProductPlan *product_plan; /* the symbolic phase, if it is the result of a product */
+    SumPlan *sum_plan;         /* or of a sum */
     CachedSolver solvers[CACHED_SOLVERS]; /* for solves that give options, and name no solver */
 } MatrixObject;
 

@@ -36,6 +36,7 @@ typedef struct {
     uint64_t handle;
     Tenant *owner;
     uint64_t session; /* it ends with this session, unless it has a name */
+    /* Only the objects of the catalog have names and readers, and are saved. */
     char name[NAME_SIZE];
     char (*readers)[TENANT_SIZE]; /* the tenants that it is shared with */
     size_t reader_count;
@@ -53,6 +54,16 @@ typedef struct {
     uint64_t last_use;
 } CachedSolver;
 
+/* What rank 0 must know of an object to place it, and the commands on it. */
+typedef struct {
+    bool exists;
+    bool transposed, keeps_preconditioner; /* of a solver */
+    ObjectKind kind;
+    uint64_t version;
+    int64_t rows, columns;
+    int64_t bytes; /* roughly, and without set-ups */
+} Summary;
+
 /* An operation that a kind does not need is NULL. */
 struct ObjectType {
     ObjectKind kind;
@@ -65,13 +76,15 @@ struct ObjectType {
     /* Local. Forgets what it has recorded about a client. */
     void (*end_session)(Object *object, uint64_t session);
     /* Collective. Fills the fields that are particular to the kind. */
-    void (*describe)(const Object *object, const Caller *caller, Sparsed__ObjectInfo *info);
+    void (*describe)(const Object *object, Sparsed__ObjectInfo *info);
+    /* Local. Fills the fields that are particular to the kind. */
+    void (*summarise)(const Object *object, Summary *summary);
 
-    /* For the kinds that are saved; both are collective. `save` gives the "content" of the object's entry in the
-     * manifest, and `restore` takes the whole entry. */
+    /* For the kinds that are saved; both are collective. They give and take the "content" of the object's entry in
+     * the manifest. An object also goes from one group to another this way. */
     const char *saved_as;
     json_t *(*save)(const Object *object, StoreWriter *writer);
-    Status (*restore)(Object *object, const json_t *entry, const StoreReader *reader, Error *err);
+    Status (*restore)(Object *object, const json_t *content, const StoreReader *reader, Error *err);
 };
 
 /* The object for a cast to its kind's struct, or NULL if it is NULL or of another kind. */

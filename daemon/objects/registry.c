@@ -3,10 +3,8 @@
 
 #include <string.h>
 
-static Status make_room(Registry *registry, const Tenant *owner, Error *err)
+Status registry_make_room(Registry *registry, Error *err)
 {
-    if (owner->objects >= OBJECT_LIMIT)
-        return fail(err, STATUS_LIMIT, "%s already has %d objects, which is the limit", owner->name, OBJECT_LIMIT);
     if (registry->count < registry->capacity)
         return STATUS_OK;
 
@@ -17,6 +15,13 @@ static Status make_room(Registry *registry, const Tenant *owner, Error *err)
     registry->objects = objects;
     registry->capacity = capacity;
     return STATUS_OK;
+}
+
+static Status make_room(Registry *registry, const Tenant *owner, Error *err)
+{
+    if (registry->is_catalog && owner->objects >= OBJECT_LIMIT)
+        return fail(err, STATUS_LIMIT, "%s already has %d objects, which is the limit", owner->name, OBJECT_LIMIT);
+    return registry_make_room(registry, err);
 }
 
 /* Collective. `status` is this rank's so far. */
@@ -39,19 +44,6 @@ Object *object_allocate(Registry *registry, const ObjectType *type, Error *err)
     return allocate(registry, type, STATUS_OK, err);
 }
 
-Object *object_create(Registry *registry, const ObjectType *type, Tenant *owner, uint64_t session, Error *err)
-{
-    Object *object = allocate(registry, type, make_room(registry, owner, err), err);
-
-    if (!object)
-        return NULL;
-    object->handle = ++registry->last_handle;
-    object->owner = owner;
-    object->session = session;
-    owner->objects++;
-    return registry->objects[registry->count++] = object;
-}
-
 /* The first position whose handle is not smaller. */
 static size_t position_of(const Registry *registry, uint64_t handle)
 {
@@ -66,6 +58,23 @@ static size_t position_of(const Registry *registry, uint64_t handle)
             high = middle;
     }
     return low;
+}
+
+Object *object_create(Registry *registry, const ObjectType *type, Tenant *owner, uint64_t session, Error *err)
+{
+    Object *object = allocate(registry, type, make_room(registry, owner, err), err);
+
+    if (!object)
+        return NULL;
+    object->handle = ++registry->last_handle;
+    object->owner = owner;
+    object->session = session;
+    owner->objects += registry->is_catalog;
+
+    size_t position = position_of(registry, object->handle);
+    memmove(&registry->objects[position + 1], &registry->objects[position],
+            (registry->count++ - position) * sizeof(Object *));
+    return registry->objects[position] = object;
 }
 
 void object_free(Object *object)
@@ -84,7 +93,7 @@ void object_supplant(Object *old, Object *successor)
     successor->handle = old->handle;
     successor->owner = old->owner;
     successor->session = old->session;
-    memcpy(successor->name, old->name, sizeof old->name);
+    successor->version = old->version;
     registry->objects[position_of(registry, old->handle)] = successor;
     object_free(old);
     object_changed(successor);
@@ -99,7 +108,7 @@ void object_destroy(Object *object)
     registry->count--;
     memmove(&registry->objects[position], &registry->objects[position + 1],
             (registry->count - position) * sizeof(Object *));
-    object->owner->objects--;
+    object->owner->objects -= registry->is_catalog;
     object_free(object);
 }
 
@@ -138,6 +147,17 @@ Object *object_named(const Registry *registry, const char *owner, const char *na
     return NULL;
 }
 
+Summary object_summary(const Object *object)
+{
+    if (!object)
+        return (Summary){0};
+
+    Summary summary = {.exists = true, .kind = object->type->kind, .version = object->version};
+    if (object->type->summarise)
+        object->type->summarise(object, &summary);
+    return summary;
+}
+
 Status object_make_reader_room(Object *object, Error *err)
 {
     void *readers = host_realloc(object->readers, object->reader_count + 1, TENANT_SIZE);
@@ -153,7 +173,7 @@ bool object_is_readable(const Object *object, const Caller *caller)
     for (size_t i = 0; i < object->reader_count; i++)
         if (!strcmp(object->readers[i], "*") || !strcmp(object->readers[i], caller->tenant))
             return true;
-    return caller_sees(caller, object->owner->name);
+    return !object->registry->is_catalog || caller_sees(caller, object->owner->name);
 }
 
 void object_label(const Object *object, const Caller *caller, char label[LABEL_SIZE])

@@ -11,6 +11,7 @@ enum {
 
 struct Registry {
     Group *group;
+    bool is_catalog;  /* which checks access and counts the tenants' objects, so that no other needs to */
     Object **objects; /* by ascending handle */
     size_t count, capacity;
     uint64_t last_handle;
@@ -19,17 +20,20 @@ struct Registry {
     int64_t evictions;
 };
 
+/* For one more object. */
+Status registry_make_room(Registry *registry, Error *err);
+
 /* Destroys every object. */
 void registry_close(Registry *registry);
 /* Destroys the session's unnamed objects. */
 void registry_end_session(Registry *registry, uint64_t session);
 
-/* Collective. An object with empty contents, or NULL on every rank. */
+/* Collective. An object with empty contents and the handle after `last_handle`, or NULL on every rank. */
 Object *object_create(Registry *registry, const ObjectType *type, Tenant *owner, uint64_t session, Error *err);
 void object_destroy(Object *object);
 
 /* These change an object's kind. The first is collective, and gives an empty object that is not in the table. Once that
- * is filled, the second puts it in the place of `old`, with its handle, name and owner; or else the third frees it. */
+ * is filled, the second puts it in the place of `old`, with its handle and owner; or else the third frees it. */
 Object *object_allocate(Registry *registry, const ObjectType *type, Error *err);
 void object_supplant(Object *old, Object *successor);
 void object_free(Object *object);
@@ -37,6 +41,9 @@ void object_free(Object *object);
 /* These check no access, and give NULL for what does not exist. */
 Object *object_get(const Registry *registry, uint64_t handle);
 Object *object_named(const Registry *registry, const char *owner, const char *name);
+
+/* Takes NULL. */
+Summary object_summary(const Object *object);
 
 /* For one more reader. */
 Status object_make_reader_room(Object *object, Error *err);

@@ -8,43 +8,14 @@ MatrixObject *solver_object_matrix(const SolverObject *solver)
     return as_matrix(object_get(solver->base.registry, solver->matrix));
 }
 
-void solver_objects_follow(const MatrixObject *old, const MatrixObject *successor)
-{
-    const Registry *registry = old->base.registry;
-
-    for (size_t i = 0; i < registry->count; i++) {
-        SolverObject *solver = as_solver(registry->objects[i]);
-
-        if (solver && solver->matrix == old->base.handle && solver->base.owner == old->base.owner)
-            solver->matrix = successor->base.handle;
-    }
-}
-
 static void release(Object *object)
 {
     solver_destroy(as_solver(object)->cached.solver);
 }
 
-/* A solver has the shape of op(A), and shows what new values for A must match. */
-static void describe(const Object *object, const Caller *caller, Sparsed__ObjectInfo *info)
+static void describe(const Object *object, Sparsed__ObjectInfo *info)
 {
-    const SolverObject *solver = as_solver(object);
-    const MatrixObject *a = solver_object_matrix(solver);
-
     info->bytes = object_cached_bytes(object);
-    if (!a || !object_is_readable(&a->base, caller))
-        return;
-
-    int64_t rows = a->matrix->pattern->row_layout->size, columns = a->matrix->pattern->column_layout->size;
-    bool transposed = solver->defaults.operation != OPERATION_NONE;
-    info->type = (Sparsed__Type)a->matrix->type;
-    info->rows = transposed ? columns : rows;
-    info->cols = transposed ? rows : columns;
-    info->fingerprint = a->fingerprint;
-    if (a->assembly) {
-        info->parts = assembly_info(a->assembly).parts;
-        info->entries = assembly_info(a->assembly).entries;
-    }
 }
 
 static json_t *save(const Object *object, StoreWriter *writer)
@@ -101,25 +72,25 @@ static Status load_solver(const StoreReader *reader, const json_t *content, Solv
     return status;
 }
 
-static Status restore(Object *object, const json_t *entry, const StoreReader *reader, Error *err)
+static Status restore(Object *object, const json_t *content, const StoreReader *reader, Error *err)
 {
-    const json_t *content = json_object_get(entry, "content");
-    const Object *matrix =
-        object_named(object->registry, text_at(entry, "matrix_owner"), text_at(entry, "matrix_name"));
     int64_t operation = number_at(content, "operation");
     SolverObject *solver = as_solver(object);
 
-    if (!as_matrix(matrix))
-        return fail(err, STATUS_NOT_FOUND, "its matrix %s is not there", text_at(entry, "matrix_name"));
     if (operation < OPERATION_NONE || operation > OPERATION_ADJOINT)
         return manifest_lacks(err, "operation");
-    solver->matrix = matrix->handle;
     solver->defaults = (SolveOptions){.operation = (Operation)operation,
                                       .rtol = json_number_value(json_object_get(content, "rtol")),
                                       .atol = json_number_value(json_object_get(content, "atol")),
                                       .max_iterations = number_at(content, "max_iterations"),
                                       .keep_preconditioner = flag_at(content, "keep_preconditioner")};
     return load_solver(reader, content, &solver->cached.solver, err);
+}
+
+static void summarise(const Object *object, Summary *summary)
+{
+    summary->transposed = as_solver(object)->defaults.operation != OPERATION_NONE;
+    summary->keeps_preconditioner = as_solver(object)->defaults.keep_preconditioner;
 }
 
 const ObjectType SOLVER_OBJECT = {
@@ -130,6 +101,7 @@ const ObjectType SOLVER_OBJECT = {
     .solver_count = 1,
     .release = release,
     .describe = describe,
+    .summarise = summarise,
     .saved_as = "solver",
     .save = save,
     .restore = restore,

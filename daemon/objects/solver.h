@@ -6,7 +6,7 @@
 
 typedef struct {
     Object base;
-    uint64_t matrix;       /* its handle; the matrix may end before the solver does */
+    uint64_t matrix;       /* its handle, which comes anew with each order */
     SolveOptions defaults; /* of its solves */
     CachedSolver cached;
 } SolverObject;
@@ -20,7 +20,5 @@ static inline SolverObject *as_solver(const Object *object)
 
 /* NULL if it is gone. */
 MatrixObject *solver_object_matrix(const SolverObject *solver);
-/* Moves the solvers that the owner of `old` has for it to `successor`. */
-void solver_objects_follow(const MatrixObject *old, const MatrixObject *successor);
 
 #endif

@@ -3,21 +3,29 @@
 
 #include <string.h>
 
+Tenant *tenant_at(Tenants *tenants, int number, const char *name)
+{
+    Tenant *tenant = &tenants->items[number];
+
+    if (tenant->name[0])
+        return tenant;
+    tenants->count = number < tenants->count ? tenants->count : number + 1;
+    tenant->number = number;
+    snprintf(tenant->name, sizeof tenant->name, "%s", name);
+    snprintf(tenant->quota_name, sizeof tenant->quota_name, "the quota of %s", name);
+    tenant->account = (Account){.name = tenant->quota_name, .limit = config_quota(tenants->config, name)};
+    return tenant;
+}
+
 Tenant *tenant_named(Tenants *tenants, const char *name, Error *err)
 {
     for (int i = 0; i < tenants->count; i++)
         if (!strcmp(tenants->items[i].name, name))
             return &tenants->items[i];
-    if (tenants->count == TENANT_LIMIT) {
-        error_set(err, STATUS_LIMIT, "the daemon already has %d tenants, which is the limit", TENANT_LIMIT);
-        return NULL;
-    }
-
-    Tenant *tenant = &tenants->items[tenants->count++];
-    snprintf(tenant->name, sizeof tenant->name, "%s", name);
-    snprintf(tenant->quota_name, sizeof tenant->quota_name, "the quota of %s", name);
-    tenant->account = (Account){.name = tenant->quota_name, .limit = config_quota(tenants->config, name)};
-    return tenant;
+    if (tenants->count < TENANT_LIMIT)
+        return tenant_at(tenants, tenants->count, name);
+    error_set(err, STATUS_LIMIT, "the daemon already has %d tenants, which is the limit", TENANT_LIMIT);
+    return NULL;
 }
 
 Status account_check(const Account *account, const char *what, size_t bytes, Error *err)

@@ -4,13 +4,16 @@
 
 #include "daemon/base/caller.h"
 #include "daemon/base/config.h"
+#include "daemon/base/place.h"
 #include "kernels/device.h"
 
 typedef struct {
     char name[TENANT_SIZE], quota_name[TENANT_SIZE + 16];
     Account account;
+    int number; /* the same on every rank */
+    /* On rank 0. */
     int64_t objects, buffers, unfinished_jobs, running_jobs, kept_jobs;
-    uint64_t last_turn; /* the number of the last turn that one of its jobs had */
+    Place last_place; /* of the matrix that it used last */
 } Tenant;
 
 typedef struct {
@@ -21,6 +24,9 @@ typedef struct {
 
 /* Local. Finds or adds the tenant; NULL if there are too many. */
 Tenant *tenant_named(Tenants *tenants, const char *name, Error *err);
+
+/* Local. The tenant that has this number on rank 0. */
+Tenant *tenant_at(Tenants *tenants, int number, const char *name);
 
 /* Refuses what would not fit, with the size needed and the size free. */
 Status account_check(const Account *account, const char *what, size_t bytes, Error *err);

@@ -10,9 +10,15 @@ static void release(Object *object)
     vector_release(upload->vector);
 }
 
+static void summarise(const Object *object, Summary *summary)
+{
+    summary->bytes = upload_bytes(as_upload(object)->entries);
+}
+
 const ObjectType UPLOAD_OBJECT = {
     .kind = OBJECT_UPLOAD,
     .size = sizeof(UploadObject),
     .description = "an upload",
     .release = release,
+    .summarise = summarise,
 };

@@ -32,4 +32,10 @@ static inline UploadObject *as_upload(const Object *object)
     return object_as(object, OBJECT_UPLOAD);
 }
 
+/* A guess at the memory of what an upload of so many entries becomes. */
+static inline int64_t upload_bytes(int64_t entries)
+{
+    return entries < 0 ? 0 : 32 * (entries < INT64_C(1) << 44 ? entries : INT64_C(1) << 44);
+}
+
 #endif

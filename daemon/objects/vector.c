@@ -16,11 +16,10 @@ static void release(Object *object)
     vector_release(as_vector(object)->vector);
 }
 
-static void describe(const Object *object, const Caller *caller, Sparsed__ObjectInfo *info)
+static void describe(const Object *object, Sparsed__ObjectInfo *info)
 {
     const Vector *vector = as_vector(object)->vector;
 
-    (void)caller;
     describe_plan(as_vector(object)->assembly, info);
     info->type = (Sparsed__Type)vector->type;
     info->rows = vector->layout->size;
@@ -35,11 +34,20 @@ static json_t *save(const Object *object, StoreWriter *writer)
     return store_vector(writer, as_vector(object)->vector, as_vector(object)->assembly);
 }
 
-static Status restore(Object *object, const json_t *entry, const StoreReader *reader, Error *err)
+static Status restore(Object *object, const json_t *content, const StoreReader *reader, Error *err)
 {
     VectorObject *x = as_vector(object);
 
-    return load_vector(reader, json_object_get(entry, "content"), &x->vector, &x->assembly, err);
+    return load_vector(reader, content, &x->vector, &x->assembly, err);
+}
+
+static void summarise(const Object *object, Summary *summary)
+{
+    const Vector *vector = as_vector(object)->vector;
+
+    summary->rows = vector->layout->size;
+    summary->columns = vector->columns;
+    summary->bytes = summary->rows * summary->columns * (int64_t)scalar_size(vector->type);
 }
 
 const ObjectType VECTOR_OBJECT = {
@@ -48,6 +56,7 @@ const ObjectType VECTOR_OBJECT = {
     .description = "a vector",
     .release = release,
     .describe = describe,
+    .summarise = summarise,
     .saved_as = "vector",
     .save = save,
     .restore = restore,

@@ -40,39 +40,86 @@ static RankCensus own_census(const Device *device)
     return own;
 }
 
-static void count_objects(const Registry *registry, Census *census)
+/* Adds what this rank has a part of. */
+static void count_holdings(const Replica *replica, RankCensus *own)
 {
-    census->matrices = census->vectors = census->solvers = census->cached_bytes = census->unloaded = 0;
-    for (size_t i = 0; i < registry->count; i++) {
-        const Object *object = registry->objects[i];
+    own->busy_seconds = replica->busy_seconds;
+    for (const Site *site = replica->sites; site < replica->sites + replica->site_count; site++) {
+        for (size_t i = 0; i < site->registry.count; i++) {
+            own->matrices += site->registry.objects[i]->type->kind == OBJECT_MATRIX;
+            own->vectors += site->registry.objects[i]->type->kind == OBJECT_VECTOR;
+        }
+        FOR_EACH_JOB (job, &site->jobs)
+            own->jobs += !job_is_done(job);
+    }
+}
+
+static void note_place(const Record *record, Census *census)
+{
+    for (int i = 0; record->base.type->kind == OBJECT_MATRIX && i < record->copy_count; i++)
+        FOR_EACH_RANK (rank, record->copies[i])
+            census->ranks[rank].copies++;
+    if (!record->base.name[0] || census->placed_count == PLACED_SHOWN)
+        return;
+
+    PlacedCensus *placed = &census->placed[census->placed_count++];
+    *placed = (PlacedCensus){.home = record->home, .copies = record->copy_count};
+    memcpy(placed->owner, record->base.owner->name, TENANT_SIZE);
+    memcpy(placed->name, record->base.name, NAME_SIZE);
+}
+
+static void count_objects(const Registry *catalog, Census *census)
+{
+    census->matrices = census->vectors = census->solvers = census->unloaded = census->placed_count = 0;
+    for (size_t i = 0; i < catalog->count; i++) {
+        const Object *object = catalog->objects[i];
 
         census->matrices += object->type->kind == OBJECT_MATRIX;
         census->vectors += object->type->kind == OBJECT_VECTOR;
         census->solvers += object->type->kind == OBJECT_SOLVER;
-        census->cached_bytes += object_cached_bytes(object);
+        if (as_record(object))
+            note_place(as_record(object), census);
         if (object->type->kind == OBJECT_UNLOADED && census->unloaded++ < UNLOADED_SHOWN)
             snprintf(census->unloaded_causes[census->unloaded - 1], ERROR_MESSAGE_SIZE, "%s",
                      as_unloaded(object)->cause.message);
     }
 }
 
-static void report_counters(const Replica *replica, Census *census)
-{
-    const StateDirectory *directory = replica->directory;
+/* All that is summed over the ranks. */
+typedef struct {
+    Counters counters;
+    int64_t cached_bytes, tenant_bytes[TENANT_LIMIT];
+} Totals;
 
-    census->counters = (Counters){.solves = replica->jobs.ended,
-                                  .unsolved = replica->jobs.unsolved,
-                                  .iterations = replica->jobs.iterations,
-                                  .batched_solves = replica->jobs.batched,
-                                  .batched_multiplies = replica->batched_multiplies,
-                                  .evictions = replica->registry.evictions,
-                                  .saves = directory ? directory->saves : 0,
-                                  .failed_saves = directory ? directory->failed_saves : 0};
+/* A group's figures come from its leader. */
+static void add_site(const Site *site, Totals *totals)
+{
+    totals->counters.solves += site->jobs.ended;
+    totals->counters.unsolved += site->jobs.unsolved;
+    totals->counters.iterations += site->jobs.iterations;
+    totals->counters.batched_solves += site->jobs.batched;
+    totals->counters.batched_multiplies += site->batched_multiplies;
+    totals->counters.evictions += site->registry.evictions;
+    for (size_t i = 0; i < site->registry.count; i++)
+        totals->cached_bytes += object_cached_bytes(site->registry.objects[i]);
+}
+
+/* Collective. */
+static void sum_totals(const Replica *replica, Totals *totals)
+{
+    for (int i = 0; i < replica->tenants.count; i++)
+        totals->tenant_bytes[i] = (int64_t)replica->tenants.items[i].account.used;
+    for (const Site *site = replica->sites; site < replica->sites + replica->site_count; site++)
+        if (site->group->rank == 0)
+            add_site(site, totals);
+    comm_sum(replica->group, (int64_t *)totals, sizeof *totals / sizeof(int64_t));
 }
 
 static void report_directory(const StateDirectory *directory, Census *census)
 {
     census->unsaved = directory_is_behind(directory);
+    census->counters.saves = directory->saves;
+    census->counters.failed_saves = directory->failed_saves;
     census->saved_at = directory->saved_at;
     snprintf(census->save_error, sizeof census->save_error, "%s",
              directory->outcome.status ? directory->outcome.message : "");
@@ -83,12 +130,10 @@ void replica_census(Replica *replica)
 {
     RankCensus own = own_census(replica->group->device);
     Census *census = &replica->channel->census;
-    int64_t bytes[TENANT_LIMIT];
+    Totals totals = {0};
 
-    for (int i = 0; i < replica->tenants.count; i++)
-        bytes[i] = (int64_t)replica->tenants.items[i].account.used;
-    if (replica->tenants.count)
-        comm_sum(replica->group, bytes, replica->tenants.count);
+    count_holdings(replica, &own);
+    sum_totals(replica, &totals);
     comm_allgather(replica->group, &own, replica->ranks, sizeof own);
 
     channel_lock(replica->channel);
@@ -98,12 +143,13 @@ void replica_census(Replica *replica)
     for (int i = 0; i < replica->tenants.count; i++) {
         const Tenant *tenant = &replica->tenants.items[i];
 
-        census->tenants[i] =
-            (TenantCensus){.bytes = bytes[i], .quota = (int64_t)tenant->account.limit, .objects = tenant->objects};
+        census->tenants[i] = (TenantCensus){
+            .bytes = totals.tenant_bytes[i], .quota = (int64_t)tenant->account.limit, .objects = tenant->objects};
         memcpy(census->tenants[i].name, tenant->name, TENANT_SIZE);
     }
-    count_objects(&replica->registry, census);
-    report_counters(replica, census);
+    count_objects(&replica->catalog.registry, census);
+    census->counters = totals.counters;
+    census->cached_bytes = totals.cached_bytes;
     if (replica->directory)
         report_directory(replica->directory, census);
     channel_unlock(replica->channel);

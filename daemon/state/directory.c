@@ -83,8 +83,8 @@ static Status take_possession(StateDirectory *directory, Error *err)
     return status == STATUS_OK ? ensure_manifest(directory, err) : status;
 }
 
-Status directory_open(const char *path, Registry *registry, const Log *log, uint64_t instance, StateDirectory **out,
-                      Error *err)
+Status directory_open(const char *path, Group *group, Registry *registry, const Log *log, uint64_t instance,
+                      StateDirectory **out, Error *err)
 {
     manifest_init();
     if (!path)
@@ -94,11 +94,12 @@ Status directory_open(const char *path, Registry *registry, const Log *log, uint
 
     StateDirectory *directory = *out = host_alloc(1, sizeof *directory);
     if (!directory)
-        return comm_agree(registry->group, fail(err, STATUS_NO_MEMORY, "no memory for the saved state"), err);
-    *directory = (StateDirectory){.registry = registry, .log = log, .path = path, .last_series = instance >> 1};
+        return comm_agree(group, fail(err, STATUS_NO_MEMORY, "no memory for the saved state"), err);
+    *directory =
+        (StateDirectory){.group = group, .registry = registry, .log = log, .path = path, .last_series = instance >> 1};
     snprintf(directory->manifest, sizeof directory->manifest, "%s/manifest", path);
     snprintf(directory->data, sizeof directory->data, "%s/data", path);
-    return comm_agree(registry->group, registry->group->rank ? STATUS_OK : take_possession(directory, err), err);
+    return comm_agree(group, group->rank ? STATUS_OK : take_possession(directory, err), err);
 }
 
 void directory_close(StateDirectory *directory)

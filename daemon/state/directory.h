@@ -10,7 +10,8 @@
 typedef struct Save Save;
 
 typedef struct {
-    Registry *registry;
+    Group *group;       /* of all ranks */
+    Registry *registry; /* the catalog's */
     const Log *log;
     const char *path;
     char manifest[PATH_MAX], data[PATH_MAX];
@@ -27,8 +28,8 @@ typedef struct {
 
 /* Collective. Makes the directory and locks it against other daemons. Without a `path`, *out stays NULL. `instance`
  * keeps the ids of this run's series apart from those of earlier runs. After a failure, close *out all the same. */
-Status directory_open(const char *path, Registry *registry, const Log *log, uint64_t instance, StateDirectory **out,
-                      Error *err);
+Status directory_open(const char *path, Group *group, Registry *registry, const Log *log, uint64_t instance,
+                      StateDirectory **out, Error *err);
 /* No save may be under way. Accepts NULL. */
 void directory_close(StateDirectory *directory);
 /* Deletes what a crash during a save left behind. */

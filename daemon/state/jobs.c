@@ -12,20 +12,6 @@ enum {
     MOST_RESTARTS = 16
 };
 
-static Status check_room(const JobTable *jobs, const Tenant *tenant, Error *err)
-{
-    int64_t limit = jobs->config->queue_limit;
-
-    if (tenant->unfinished_jobs >= limit)
-        return fail(err, STATUS_LIMIT,
-                    "the queue is full: %s has %" PRId64 " unfinished jobs, which is the limit (--queue-limit)",
-                    tenant->name, limit);
-    if (tenant->kept_jobs >= KEPT_JOB_LIMIT)
-        return fail(err, STATUS_LIMIT, "%s has %d finished jobs, which is the limit; forget some", tenant->name,
-                    KEPT_JOB_LIMIT);
-    return STATUS_OK;
-}
-
 static void release_work(Job *job)
 {
     solve_destroy(job->solve);
@@ -67,29 +53,20 @@ static Status begin_solve(Job *job, Error *err)
 
 static void enlist(JobTable *jobs, Job *job)
 {
-    JobView **link = &jobs->channel->jobs;
+    JobView **link = &jobs->views;
 
-    job->view.id = ++jobs->last_id;
+    job->view.id = jobs->next_id;
     job->view.owner = job->owner->name;
-    job->view.accepted = seconds_now();
     job->view.relative_residual = 1;
-    job->owner->unfinished_jobs++;
-    /* The job whose last turn is oldest goes next. Turns are numbered in steps of two, so that a new job can be put
-     * behind all that are waiting, yet ahead of the one that has just had a turn. */
-    job->last_turn = jobs->last_turn ? jobs->last_turn - 1 : 0;
+    job->has_news = true;
     while (*link)
         link = &(*link)->next;
-    channel_lock(jobs->channel);
     *link = &job->view;
-    channel_unlock(jobs->channel);
 }
 
 Status job_accept(JobTable *jobs, const Job *draft, Job **out, Error *err)
 {
     Group *group = jobs->registry->group;
-
-    if (check_room(jobs, draft->owner, err) != STATUS_OK)
-        return err->status;
 
     Job *job = host_alloc(1, sizeof *job);
     if (comm_agree(group, job ? STATUS_OK : fail(err, STATUS_NO_MEMORY, "no memory for a job"), err) != STATUS_OK
@@ -121,33 +98,19 @@ Job *job_get(const JobTable *jobs, uint64_t id)
     return NULL;
 }
 
-static void count_state(const Job *job, int change)
+static void publish(Job *job, Sparsed__JobInfo__State state, const SolveReport *report)
 {
-    job->owner->unfinished_jobs += job_is_done(job) ? 0 : change;
-    job->owner->running_jobs += job->view.state == JOB_STATE(RUNNING) ? change : 0;
-    job->owner->kept_jobs += job_is_done(job) ? change : 0;
-}
-
-static void publish(JobTable *jobs, Job *job, Sparsed__JobInfo__State state, const SolveReport *report)
-{
-    count_state(job, -1);
-    channel_lock(jobs->channel);
     job->view.state = state;
     job->view.status = job->outcome.status;
-    job->view.ended = seconds_now();
-    job->view.expires = job->view.ended + jobs->config->keep_results;
     if (report) {
         job->view.iterations = report->iterations;
         job->view.relative_residual = report->relative_residual;
         job->view.setup_progress = report->setup_progress;
     }
-    channel_unlock(jobs->channel);
-    count_state(job, 1);
-    if (state == JOB_STATE(DONE))
-        channel_ring(jobs->channel);
+    job->has_news = job->has_advanced = true;
 }
 
-static void end_with_error(JobTable *jobs, Job *job, const Error *err)
+void job_fail(JobTable *jobs, Job *job, const Error *err)
 {
     job->outcome = *err;
     release_work(job);
@@ -155,7 +118,7 @@ static void end_with_error(JobTable *jobs, Job *job, const Error *err)
     job->x = NULL;
     jobs->ended++;
     jobs->unsolved++;
-    publish(jobs, job, JOB_STATE(DONE), NULL);
+    publish(job, JOB_STATE(DONE), NULL);
 }
 
 /* A job with a key keeps its solution, for a retry that names another output. */
@@ -180,12 +143,12 @@ static void end_with_report(JobTable *jobs, Job *job)
     const SolveReport *report = solve_report(job->solve);
     job->has_report = true;
     if (jobs->registry->group->rank == 0)
-        job->report = report_pack(report, jobs->channel->census.backend, &job->report_size);
+        job->report = report_pack(report, device_backend_name(jobs->registry->group->device), &job->report_size);
     jobs->ended++;
     jobs->unsolved += !report->converged;
     jobs->iterations += report->iterations;
     jobs->batched += report->batch_width > job->view.columns;
-    publish(jobs, job, JOB_STATE(DONE), report);
+    publish(job, JOB_STATE(DONE), report);
     release_work(job);
     job_write_outputs(jobs, job, job->outputs);
 }
@@ -205,21 +168,24 @@ static void follow_up(JobTable *jobs, const Job *mover)
         }
 
         const SolveReport *report = solve_report(job->solve);
-        if (job == mover || (job->matrix == matrix && report->iterations > job->view.iterations)) {
-            job->last_turn = jobs->last_turn;
-            publish(jobs, job, JOB_STATE(RUNNING), report);
-        }
+        if (job == mover || (job->matrix == matrix && report->iterations > job->view.iterations))
+            publish(job, JOB_STATE(RUNNING), report);
     }
 }
 
 /* After a job's set-up lacked memory. Its own solver's set-ups are freed only the first time, or the job would evict
- * what it has just made, again and again. */
+ * what it has just made, again and again. Last of all it asks rank 0 for those of other groups. */
 static bool make_room(JobTable *jobs, Job *job, const Error *refusal)
 {
+    const Tenant *payer = refused_payer(job->owner, refusal);
     int attempt = job->evictions++;
 
-    return attempt < MOST_RESTARTS
-           && evict_setups(jobs->registry, job->owner, refusal, attempt, attempt ? job->solver : NULL);
+    if (attempt < MOST_RESTARTS && evict_setups(jobs->registry, payer, attempt, attempt ? job->solver : NULL))
+        return true;
+    if (!jobs->has_neighbours || job->room != ROOM_UNASKED)
+        return false;
+    job->room = payer ? ROOM_WANTED_IN_QUOTA : ROOM_WANTED;
+    return true;
 }
 
 void job_take_turn(JobTable *jobs, Job *job, double seconds)
@@ -227,7 +193,6 @@ void job_take_turn(JobTable *jobs, Job *job, double seconds)
     Error err;
 
     jobs->registry->group->device->account = &job->owner->account;
-    job->last_turn = job->owner->last_turn = jobs->last_turn += 2;
 
     Status status = solve_done(job->solve) ? STATUS_OK : solve_advance(job->solve, seconds, &err);
     if (status == STATUS_NO_MEMORY && !job->options.frugal) {
@@ -238,7 +203,7 @@ void job_take_turn(JobTable *jobs, Job *job, double seconds)
     if (status == STATUS_OK)
         follow_up(jobs, job);
     else
-        end_with_error(jobs, job, &err);
+        job_fail(jobs, job, &err);
 }
 
 void job_stop(JobTable *jobs, Job *job, StopReason reason)
@@ -251,24 +216,64 @@ void job_stop(JobTable *jobs, Job *job, StopReason reason)
 
 void job_drop(JobTable *jobs, Job *job)
 {
-    JobView **link = &jobs->channel->jobs;
+    JobView **link = &jobs->views;
 
     while (*link != &job->view)
         link = &(*link)->next;
-    channel_lock(jobs->channel);
     *link = job->view.next;
-    channel_unlock(jobs->channel);
-    if (!job_is_done(job))
-        channel_ring(jobs->channel);
-    count_state(job, -1);
     job_free(job);
 }
 
-void jobs_end_session(JobTable *jobs, uint64_t session)
+static bool is_preparing(const Job *job)
 {
-    for (Job *job = job_first(jobs), *next; job; job = next) {
-        next = job_next(job);
-        if (job->session == session)
-            job_drop(jobs, job);
+    return job && !job_is_done(job) && !job->view.iterations && !room_is_wanted(job->room);
+}
+
+/* The leader's clock and host work decide when to stop. */
+void jobs_start_together(JobTable *jobs, const uint64_t *ids, size_t count, double seconds)
+{
+    double end = seconds_now() + seconds;
+
+    for (size_t i = 0, passed = 0; passed < count; i = (i + 1) % count) {
+        Job *job = job_get(jobs, ids[i]);
+
+        passed = is_preparing(job) ? 0 : passed + 1;
+        if (passed)
+            continue;
+        job_take_turn(jobs, job, 0);
+
+        bool stops = seconds_now() >= end || (!job_is_done(job) && solve_waiting(job->solve));
+        comm_broadcast(jobs->registry->group, &stops, sizeof stops);
+        if (stops)
+            return;
     }
+}
+
+bool job_take_news(Job **from, JobNews *news)
+{
+    Job *job = *from;
+
+    while (job && !job->has_news)
+        job = job_next(job);
+    if (!job)
+        return false;
+    *news = (JobNews){.id = job->view.id,
+                      .state = job->view.state,
+                      .status = job->view.status,
+                      .type = job->view.type,
+                      .columns = job->view.columns,
+                      .rows = job->view.rows,
+                      .iterations = job->view.iterations,
+                      .relative_residual = job->view.relative_residual,
+                      .outputs = job->outputs,
+                      .solver = (uintptr_t)job->solver,
+                      .matrix = (uintptr_t)job->matrix,
+                      .has_advanced = job->has_advanced,
+                      .is_waiting = job->solve && solve_waiting(job->solve),
+                      .has_solution = job->has_report,
+                      .room = job->room};
+    job->room = room_is_wanted(job->room) ? ROOM_MADE : job->room;
+    job->has_news = job->has_advanced = false;
+    *from = job_next(job);
+    return true;
 }

@@ -1,14 +1,11 @@
-/* Solves that have been accepted: their turns, their ends and their results. Every rank makes the same calls. */
+/* Solves that have been accepted: their turns, their ends and their results. Every rank of a group makes the
+ * same calls. Rank 0's roster says whose turn it is. */
 #ifndef DAEMON_STATE_JOBS_H
 #define DAEMON_STATE_JOBS_H
 
 #include "daemon/channel/channel.h"
 #include "daemon/objects/registry.h"
 #include "daemon/state/job_inputs.h"
-
-enum {
-    KEPT_JOB_LIMIT = 4096 /* finished jobs of one tenant */
-};
 
 /* The resident vectors that a submitted job writes, by handle; zero for none. */
 typedef struct {
@@ -17,9 +14,8 @@ typedef struct {
 } JobOutputs;
 
 typedef struct {
-    JobView view; /* first, so that the channel's list is the list of jobs */
+    JobView view; /* first, so that the list of views is the list of jobs */
     Tenant *owner;
-    uint64_t session; /* it ends with this session; zero if it is detached */
     JobOutputs outputs;
     JobInputs inputs;                    /* if it has a key */
     bool overwrites_b, overwrites_guess; /* an output is that same resident vector */
@@ -31,10 +27,9 @@ typedef struct {
     ValueSets *sets; /* if it has several sets of values; `matrix` then has the first */
     Vector *b, *guess;
     SolveOptions options;
-    uint64_t last_turn;
-    int evictions;        /* how often it has begun anew after set-ups made way for it */
-    double deadline;      /* by rank 0's clock, or zero */
-    double resting_until; /* it waits for host work, and gets no turn before this time */
+    int evictions; /* how often it has begun anew after set-ups made way for it */
+    Room room;
+    bool has_news, has_advanced; /* since rank 0 was last told */
 
     Vector *x; /* NULL after an error, and once the solution of a job without a key has gone to its output */
     Error outcome;
@@ -43,18 +38,33 @@ typedef struct {
     size_t report_size;
 } Job;
 
-/* The jobs themselves are listed in the channel, oldest first. */
+/* What rank 0 is told of a job that has begun, advanced or ended. */
+typedef struct {
+    uint64_t id;
+    Sparsed__JobInfo__State state;
+    Status status;
+    ScalarType type;
+    int32_t columns;
+    int64_t rows, iterations;
+    double relative_residual;
+    JobOutputs outputs;
+    uintptr_t solver, matrix; /* jobs of one group that agree in both can run as a batch */
+    bool has_advanced, is_waiting, has_solution;
+    Room room;
+} JobNews;
+
+/* A group's jobs. */
 typedef struct {
     Registry *registry;
-    Channel *channel;
-    const Config *config;
-    uint64_t last_id, last_turn;
+    JobView *views; /* oldest first */
+    uint64_t next_id;
+    bool has_neighbours;                          /* other groups share its ranks' memory */
     int64_t ended, unsolved, iterations, batched; /* since the start */
 } JobTable;
 
 static inline Job *job_first(const JobTable *jobs)
 {
-    return (Job *)jobs->channel->jobs;
+    return (Job *)jobs->views;
 }
 
 static inline Job *job_next(const Job *job)
@@ -80,6 +90,14 @@ Job *job_get(const JobTable *jobs, uint64_t id);
 void job_take_turn(JobTable *jobs, Job *job, double seconds);
 void job_stop(JobTable *jobs, Job *job, StopReason reason);
 void job_drop(JobTable *jobs, Job *job);
-void jobs_end_session(JobTable *jobs, uint64_t session);
+void job_fail(JobTable *jobs, Job *job, const Error *err);
+
+/* Collective. Jobs with the same solver and matrix iterate as one batch, but each must first take a few steps of
+ * preparation. These get the shortest possible turns, in rotation, until all are ready to iterate or `seconds` are up.
+ */
+void jobs_start_together(JobTable *jobs, const uint64_t *ids, size_t count, double seconds);
+
+/* Local. The news of the first job from *from on that has any, and false if none has. It moves *from past that job. */
+bool job_take_news(Job **from, JobNews *news);
 
 #endif

@@ -2,10 +2,10 @@
 #ifndef DAEMON_STATE_RESTORE_H
 #define DAEMON_STATE_RESTORE_H
 
-#include "daemon/state/directory.h"
+#include "daemon/state/replica.h"
 
 /* Collective. Fails if the manifest is damaged. An object that cannot be restored becomes an UnloadedObject. It does
- * nothing for a NULL directory. */
-Status restore_objects(StateDirectory *directory, Tenants *tenants, Error *err);
+ * nothing without a state directory. */
+Status restore_objects(Replica *replica, Error *err);
 
 #endif

@@ -5,9 +5,8 @@
 #include <stdatomic.h>
 #include <time.h>
 
-#include "daemon/objects/eviction.h"
-#include "daemon/objects/solver.h"
 #include "daemon/objects/unloaded.h"
+#include "daemon/state/transfer.h"
 #include "rpc/thread.h"
 
 /* What an object's `saved` becomes if the save succeeds. */
@@ -16,7 +15,14 @@ typedef struct {
     json_t *content;
 } Promise;
 
+/* Rank 0 names the objects that have changed one by one, and then one with no handle. */
+typedef struct {
+    uint64_t handle;
+    Place home;
+} Call;
+
 struct Save {
+    Replica *replica;
     StateDirectory *directory;
     uint64_t changes; /* Registry.changes at the moment that is being saved */
     double started;
@@ -32,25 +38,66 @@ struct Save {
     atomic_bool thread_done;
 };
 
-/* Collective. The contents of an object that has not changed are on disk already. */
-static json_t *content_json(Save *save, const Object *object)
+/* Collective. The object's group copies it, and rank 0 gets its "content". */
+static json_t *export_content(Save *save, Call call)
 {
-    if (object->saved_version == object->version)
-        return object->saved;
+    Site *site = replica_site(save->replica, call.home);
+    Group *world = save->directory->group;
+    json_t *content = site ? site_export(site, call.handle, &save->writer) : NULL;
 
-    json_t *content = object->type->save(object, &save->writer);
-    save->promises[save->promise_count++] = (Promise){object->handle, object->version, content};
+    comm_broadcast_from(world, call.home.first, save->writer.last_series, sizeof *save->writer.last_series);
+    if (call.home.first != 0 && world->rank == call.home.first)
+        json_send(world, 0, content);
+    else if (call.home.first != 0 && world->rank == 0)
+        content = json_receive(world, call.home.first);
+    if (store_agree(&save->writer, save->writer.err.status))
+        store_agree_on_memory(&save->writer, world->rank == 0 ? (void *)content : save);
     return content;
 }
 
-static json_t *entry_json(Save *save, const Object *object)
+static bool is_saved(const Object *object)
 {
-    const MatrixObject *matrix = as_solver(object) ? solver_object_matrix(as_solver(object)) : NULL;
+    return object->name[0] && (object->type->saved_as || as_unloaded(object))
+           && (object->type->kind != OBJECT_SOLVER || record_matrix(object));
+}
+
+/* The contents of an object that has not changed are on disk already. */
+static bool is_due(const Object *object)
+{
+    return is_saved(object) && !as_unloaded(object) && object->saved_version != object->version;
+}
+
+/* Collective. */
+static void export_changes(Save *save)
+{
+    const Registry *catalog = save->directory->registry;
+
+    for (size_t i = 0; store_ok(&save->writer); i++) {
+        while (i < catalog->count && !is_due(catalog->objects[i]))
+            i++;
+
+        const Record *record = i < catalog->count ? as_record(catalog->objects[i]) : NULL;
+        Call call = record ? (Call){record->base.handle, record->home} : (Call){0};
+        comm_broadcast(save->directory->group, &call, sizeof call);
+        if (!call.handle)
+            return;
+
+        json_t *content = export_content(save, call);
+        if (record)
+            save->promises[save->promise_count++] = (Promise){call.handle, record->base.version, content};
+        else
+            json_decref(content);
+    }
+}
+
+static json_t *entry_json(const Object *object, json_t *content)
+{
+    const Record *matrix = record_matrix(object);
 
     if (as_unloaded(object))
         return json_incref(as_unloaded(object)->entry);
 
-    json_t *content = content_json(save, object), *readers = json_array();
+    json_t *readers = json_array();
     for (size_t i = 0; i < object->reader_count; i++)
         json_append(&readers, json_string(object->readers[i]));
     /* clang-format off */
@@ -65,25 +112,23 @@ static json_t *entry_json(Save *save, const Object *object)
     /* clang-format on */
 }
 
-static bool is_saved(const Object *object)
-{
-    return object->name[0] && (object->type->save || as_unloaded(object))
-           && (!as_solver(object) || solver_object_matrix(as_solver(object)));
-}
-
-/* Collective. */
+/* Collective. Only rank 0's manifest has entries. */
 static void take_snapshot(Save *save)
 {
-    const Registry *registry = save->directory->registry;
+    const Registry *catalog = save->directory->registry;
+    const Promise *promise = save->promises = host_calloc(catalog->count, sizeof *save->promises);
 
+    if (store_agree_on_memory(&save->writer, promise) && promise)
+        export_changes(save);
     manifest_take_starvation();
 
     json_t *entries = json_array();
-    save->promises = host_calloc(registry->count, sizeof *save->promises);
-    store_agree_on_memory(&save->writer, save->promises);
-    for (size_t i = 0; store_ok(&save->writer) && save->promises && i < registry->count; i++)
-        if (is_saved(registry->objects[i]))
-            json_append(&entries, entry_json(save, registry->objects[i]));
+    for (size_t i = 0; store_ok(&save->writer) && promise && i < catalog->count; i++) {
+        const Object *object = catalog->objects[i];
+
+        if (is_saved(object))
+            json_append(&entries, entry_json(object, is_due(object) ? promise++->content : object->saved));
+    }
     save->manifest = json_pack("{ss so}", "written_by", SPARSED_VERSION, "objects", entries);
     store_agree_on_memory(&save->writer, manifest_take_starvation() ? NULL : save->manifest);
 }
@@ -160,7 +205,7 @@ static void conclude(Save *save)
     StateDirectory *directory = save->directory;
     int64_t replaced = save->replaced;
 
-    comm_sum(directory->registry->group, &replaced, 1);
+    comm_sum(directory->group, &replaced, 1);
     record_outcome(directory, &save->writer.err, save->changes);
     if (store_ok(&save->writer)) {
         keep_promises(save);
@@ -172,31 +217,24 @@ static void conclude(Save *save)
     save_destroy(save, replaced);
 }
 
-/* Collective. The snapshot's temporaries count against no quota and no budget, since a full one must not cost its
- * owner everything. If the device itself is full, cached set-ups make way. */
-static Save *snapshot(StateDirectory *directory, Error *err)
+/* Collective. */
+static Save *snapshot(Replica *replica, Error *err)
 {
-    Device *device = directory->registry->group->device;
-    size_t limit = device->budget.limit, host_limit = device->host_budget.limit;
+    StateDirectory *directory = replica->directory;
     Save *save = host_alloc(1, sizeof *save);
 
-    if (comm_agree(directory->registry->group, save ? STATUS_OK : fail(err, STATUS_NO_MEMORY, "no memory for the save"),
-                   err)
+    if (comm_agree(directory->group, save ? STATUS_OK : fail(err, STATUS_NO_MEMORY, "no memory for the save"), err)
         || !save) {
         host_free(save);
         return NULL;
     }
-    *save = (Save){.directory = directory,
-                   .changes = directory->registry->changes,
-                   .started = seconds_now(),
-                   .writer = {.group = directory->registry->group,
-                              .folder = directory->data,
-                              .last_series = &directory->last_series}};
-    device->account = NULL;
-    device->budget.limit = device->host_budget.limit = 0;
+    *save = (Save){
+        .replica = replica,
+        .directory = directory,
+        .changes = directory->registry->changes,
+        .started = seconds_now(),
+        .writer = {.group = directory->group, .folder = directory->data, .last_series = &directory->last_series}};
     take_snapshot(save);
-    device->budget.limit = limit;
-    device->host_budget.limit = host_limit;
     if (store_ok(&save->writer))
         return save;
     *err = save->writer.err;
@@ -204,32 +242,34 @@ static Save *snapshot(StateDirectory *directory, Error *err)
     return NULL;
 }
 
-static void begin(StateDirectory *directory)
+/* If a device itself is full, cached set-ups make way. */
+static void begin(Replica *replica)
 {
+    StateDirectory *directory = replica->directory;
     Error err = {0};
-    Save *save;
 
-    for (int attempt = 0; !(save = snapshot(directory, &err)); attempt++) {
-        if (err.status != STATUS_NO_MEMORY || !evict_setups(directory->registry, NULL, &err, attempt, NULL)) {
-            record_outcome(directory, &err, directory->registry->changes);
-            return;
-        }
+    if (!(directory->save = snapshot(replica, &err)) && err.status == STATUS_NO_MEMORY) {
+        replica_evict(replica, replica_everywhere(replica), NULL);
+        directory->save = snapshot(replica, &err);
     }
-    directory->save = save;
-    start_thread(save, write_pieces);
+    if (directory->save)
+        start_thread(directory->save, write_pieces);
+    else
+        record_outcome(directory, &err, directory->registry->changes);
 }
 
-void save_advance(StateDirectory *directory)
+void save_advance(Replica *replica)
 {
+    StateDirectory *directory = replica->directory;
     Save *save = directory->save;
 
     if (!save) {
-        begin(directory);
+        begin(replica);
         return;
     }
 
     int64_t done = save->thread_done;
-    comm_minimum(directory->registry->group, &done, 1);
+    comm_minimum(directory->group, &done, 1);
     if (!done)
         return;
     if (save->has_thread)
@@ -240,6 +280,6 @@ void save_advance(StateDirectory *directory)
         return;
     }
     save->committing = true;
-    if (directory->registry->group->rank == 0)
+    if (directory->group->rank == 0)
         start_thread(save, write_manifest);
 }

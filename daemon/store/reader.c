@@ -39,6 +39,14 @@ static Status read_range(const StoreReader *reader, const Series *series, int64_
     const Group *group = reader->group;
     int64_t first = total * group->rank / group->size, count = total * (group->rank + 1) / group->size - first;
 
+    if (reader->pieces) {
+        *share = reader->pieces[series->id - 1];
+        share->index_size = series->index_size;
+        share->value_size = series->value_size;
+        reader->pieces[series->id - 1] = (Share){0};
+        return STATUS_OK;
+    }
+
     *share = (Share){first, count, total, series->index_size, series->value_size, NULL, NULL, NULL};
 
     Status status = series_read(reader->folder, series, share, err);

@@ -10,6 +10,7 @@ typedef struct {
     Group *group;
     const char *folder;
     const Log *log;
+    Share *pieces; /* in place of the folder: this rank's piece of series 1, 2 and so on, which the reader takes */
 } StoreReader;
 
 /* Collective. The caller releases the results, failure or not. *assembly stays NULL if no parts were saved, and a

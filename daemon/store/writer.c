@@ -9,6 +9,7 @@ struct PendingSeries {
     PendingSeries *next;
     Series series;
     Share share;
+    size_t piece;     /* this rank's number in the object's group */
     int64_t counts[]; /* the elements on each rank */
 };
 
@@ -33,6 +34,7 @@ static PendingSeries *pending_new(StoreWriter *writer)
         host_free(pending);
         return NULL;
     }
+    pending->piece = (size_t)writer->group->rank;
     pending->next = writer->pending;
     return writer->pending = pending;
 }
@@ -108,10 +110,20 @@ json_t *store_matrix(StoreWriter *writer, const Matrix *a, const Assembly *assem
     /* clang-format on */
 }
 
+Share store_take_last(StoreWriter *writer)
+{
+    PendingSeries *pending = writer->pending;
+    Share share = pending->share;
+
+    writer->pending = pending->next;
+    host_free(pending);
+    return share;
+}
+
 void store_write_pieces(StoreWriter *writer)
 {
     for (const PendingSeries *pending = writer->pending; store_ok(writer) && pending; pending = pending->next)
-        piece_write(writer->folder, &pending->series, (size_t)writer->group->rank, &pending->share, &writer->err);
+        piece_write(writer->folder, &pending->series, pending->piece, &pending->share, &writer->err);
     if (store_ok(writer) && writer->pending)
         folder_sync(writer->folder, &writer->err);
 }
@@ -121,7 +133,7 @@ void store_writer_close(StoreWriter *writer, bool keep_pieces)
     for (PendingSeries *pending; (pending = writer->pending);) {
         writer->pending = pending->next;
         if (!keep_pieces && pending->series.id)
-            piece_remove(writer->folder, &pending->series, (size_t)writer->group->rank);
+            piece_remove(writer->folder, &pending->series, pending->piece);
         share_free(&pending->share);
         host_free(pending);
     }

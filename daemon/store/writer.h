@@ -12,7 +12,7 @@ typedef struct PendingSeries PendingSeries;
 
 /* Set the first three, and leave the rest zero. */
 typedef struct {
-    Group *group;
+    Group *group; /* that of the object which is being described */
     const char *folder;
     uint64_t *last_series; /* the last id given out */
     PendingSeries *pending;
@@ -31,6 +31,9 @@ bool store_agree_on_memory(StoreWriter *writer, const void *memory);
 /* `assembly` holds the parts, and may be NULL. A NULL vector is described as null. */
 json_t *store_matrix(StoreWriter *writer, const Matrix *a, const Assembly *assembly);
 json_t *store_vector(StoreWriter *writer, const Vector *vector, const Assembly *assembly);
+
+/* Local. Hands over this rank's piece of the series that was described last, and forgets that series. */
+Share store_take_last(StoreWriter *writer);
 
 /* Local. Writes and syncs this rank's pieces of all that has been described. */
 void store_write_pieces(StoreWriter *writer);

@@ -167,7 +167,7 @@ int64_t work_sum(Work *work, int64_t value)
     return value;
 }
 
-static void transfer(Group *group, int peer, char *data, size_t bytes, bool sending)
+static void transfer(Group *group, int peer, char *data, size_t bytes, bool sending, bool idle)
 {
     for (size_t done = 0; done < bytes; done += LARGEST_MESSAGE) {
         int piece = (int)(bytes - done < LARGEST_MESSAGE ? bytes - done : LARGEST_MESSAGE);
@@ -177,18 +177,49 @@ static void transfer(Group *group, int peer, char *data, size_t bytes, bool send
             MPI_Isend(data + done, piece, MPI_BYTE, peer, TAG_DIRECT, group->comm->communicator, &request);
         else
             MPI_Irecv(data + done, piece, MPI_BYTE, peer, TAG_DIRECT, group->comm->communicator, &request);
-        comm_wait(group, 1, &request);
+        if (idle)
+            wait_patiently(group, 1, &request, 2e-3, 0);
+        else
+            comm_wait(group, 1, &request);
     }
 }
 
 void comm_send(Group *group, int to, const void *data, size_t bytes)
 {
-    transfer(group, to, (char *)data, bytes, true);
+    transfer(group, to, (char *)data, bytes, true, false);
 }
 
 void comm_receive(Group *group, int from, void *data, size_t bytes)
 {
-    transfer(group, from, data, bytes, false);
+    transfer(group, from, data, bytes, false, false);
+}
+
+void comm_receive_idle(Group *group, int from, void *data, size_t bytes)
+{
+    transfer(group, from, data, bytes, false, true);
+}
+
+bool comm_has_message(Group *group, int from)
+{
+    int found = 0;
+
+    /* The first look may only take the message off the network. */
+    for (int look = 0; look < 2 && !found; look++)
+        MPI_Iprobe(from, TAG_DIRECT, group->comm->communicator, &found, MPI_STATUS_IGNORE);
+    return found;
+}
+
+void comm_offer(Group *group, int to, const void *data, size_t bytes)
+{
+    for (size_t done = 0; done < bytes; done += STAGING_BYTES)
+        comm_send(group, to, (const char *)data + done, bytes - done < STAGING_BYTES ? bytes - done : STAGING_BYTES);
+}
+
+void comm_accept(Group *group, int from, void *data, size_t bytes)
+{
+    for (size_t done = 0; done < bytes; done += STAGING_BYTES)
+        comm_receive(group, from, data ? (char *)data + done : group->comm->staging,
+                     bytes - done < STAGING_BYTES ? bytes - done : STAGING_BYTES);
 }
 
 static size_t staged_piece(const Group *group, size_t left)

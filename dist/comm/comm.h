@@ -43,6 +43,11 @@ int64_t work_sum(Work *work, int64_t value);
 /* Between two ranks, in the order of the calls. */
 void comm_send(Group *group, int to, const void *data, size_t bytes);
 void comm_receive(Group *group, int from, void *data, size_t bytes);
+void comm_receive_idle(Group *group, int from, void *data, size_t bytes); /* a message that may be far off */
+bool comm_has_message(Group *group, int from);
+/* The same for a receiver that may have found no room: it then gives NULL, and the bytes are dropped. */
+void comm_offer(Group *group, int to, const void *data, size_t bytes);
+void comm_accept(Group *group, int from, void *data, size_t bytes);
 
 /* Collective. Both allocate nothing: they stage through a buffer that was made at the start. Moves bytes between rank
  * 0's host memory, which need not be aligned, and the device memory of `rank`. Other ranks return at once. */

@@ -43,14 +43,19 @@ Layout *layout_even(Work *work, int64_t size, int ranks, int64_t block)
     return layout_complete(work, layout);
 }
 
+int layout_ranks_for(const Group *group, int64_t size)
+{
+    int64_t filled = group->min_rows_per_rank ? size / group->min_rows_per_rank : group->size;
+
+    return filled < 1 ? 1 : filled < group->size ? (int)filled : group->size;
+}
+
 Layout *layout_default(Work *work, int64_t size)
 {
     /* A boundary is a multiple of the largest number that divides both the size and one of these. So it never parts the
      * unknowns of a node, for the usual block sizes. Smaller multiples serve where larger ones would balance badly. */
     static const int64_t multiples[] = {840, 60, 12, 6};
-    const Group *group = work->group;
-    int64_t filled = group->min_rows_per_rank ? size / group->min_rows_per_rank : group->size;
-    int ranks = filled < 1 ? 1 : filled < group->size ? (int)filled : group->size;
+    int ranks = layout_ranks_for(work->group, size);
 
     for (size_t i = 0; i < COUNT_OF(multiples) && size > 0; i++) {
         int64_t block = multiples[i];

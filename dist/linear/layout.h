@@ -18,6 +18,8 @@ typedef struct {
  * splitting small blocks of unknowns. The result is a temporary. */
 Layout *layout_default(Work *work, int64_t size);
 
+/* Local. How many of the group's ranks that layout uses. */
+int layout_ranks_for(const Group *group, int64_t size);
 /* Local. Even blocks on the first `ranks` ranks, with boundaries at multiples of `block`. */
 Layout *layout_even(Work *work, int64_t size, int ranks, int64_t block);
 

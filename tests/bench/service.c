@@ -22,6 +22,9 @@ static const struct {
     {"batching", row_batching},
     {"mixed", row_mixed_load},
     {"responsiveness", row_responsiveness},
+    {"placement", row_placement},
+    {"sweep", row_sweep},
+    {"spare-rank", row_spare_rank},
 };
 
 void must(sparsed_client *client, sparsed_status status)

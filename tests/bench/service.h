@@ -8,11 +8,12 @@
 typedef struct {
     bool quick; /* small sizes, to show only that it runs and that its answers are right */
     int ranks;
-    const char *workload; /* of the batching row */
+    const char *workload; /* of the rows that solve with one */
 } Settings;
 
 typedef void Row(const Settings *settings);
 Row row_round_trip, row_upload, row_idle, row_memory, row_batching, row_mixed_load, row_responsiveness;
+Row row_placement, row_sweep, row_spare_rank;
 
 void must(sparsed_client *client, sparsed_status status);
 

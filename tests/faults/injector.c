@@ -121,11 +121,12 @@ unsigned __wrap_server_wait(Server *server, const int *files, size_t count, doub
 }
 
 DECLARE(request_run);
-Status __wrap_request_run(Request *request, uint64_t resumed)
+Status __wrap_request_run(Request *request)
 {
-    Status status = __real_request_run(request, resumed);
+    Status status = __real_request_run(request);
 
-    fault_controls->outcomes[own_rank] = 31 * fault_controls->outcomes[own_rank] + status;
+    if (request->group == request->replica->group)
+        fault_controls->outcomes[own_rank] = 31 * fault_controls->outcomes[own_rank] + status;
     return status;
 }
 

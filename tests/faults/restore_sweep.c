@@ -52,18 +52,18 @@ static uint64_t add_share(uint64_t digest, Status exported, Share *share)
     return digest;
 }
 
-static uint64_t object_digest(const Object *object)
+static uint64_t object_digest(const Object *record, const Object *object)
 {
     const MatrixObject *a = as_matrix(object);
     const VectorObject *x = as_vector(object);
     const SolverObject *solver = as_solver(object);
     const Vector *vector = solver ? solver_options(solver->cached.solver)->near_null : x ? x->vector : NULL;
     const Assembly *assembly = a ? a->assembly : x ? x->assembly : NULL;
-    uint64_t digest = XXH3_64bits_withSeed(object->name, strlen(object->name), object->reader_count);
+    uint64_t digest = XXH3_64bits_withSeed(record->name, strlen(record->name), record->reader_count);
     Share share = {0};
     int32_t number;
 
-    if (object->type->kind == OBJECT_UNLOADED)
+    if (!object)
         return 0;
     if (a)
         digest = add_share(digest, matrix_export(a->matrix, &share, &err), &share);
@@ -93,14 +93,21 @@ static Outcome restore(FaultKind kind)
     fault_controls->calls = 0;
     fault_controls->kind = swept = kind;
 
-    Outcome outcome = {.status = restore_objects(replica->directory, &replica->tenants, &err)};
+    Outcome outcome = {.status = restore_objects(replica, &err)};
     fault_controls->kind = FAULT_NONE;
     require_same_on_all_ranks(outcome.status);
-    require_same_on_all_ranks((int64_t)replica->registry.count);
-    for (; !outcome.status && outcome.count < replica->registry.count && outcome.count < MOST_OBJECTS;
-         outcome.count++) {
-        require_same_on_all_ranks(replica->registry.objects[outcome.count]->type->kind);
-        outcome.digests[outcome.count] = object_digest(replica->registry.objects[outcome.count]);
+
+    /* Only rank 0 has the catalog, and every object lies on all ranks. */
+    const Registry *catalog = &replica->catalog.registry;
+    const Registry *contents = &replica_site(replica, replica_everywhere(replica))->registry;
+    size_t count = outcome.status ? 0 : catalog->count;
+    comm_broadcast(group, &count, sizeof count);
+    require_same_on_all_ranks((int64_t)contents->count);
+    for (; outcome.count < count && outcome.count < MOST_OBJECTS; outcome.count++) {
+        Object record = group->rank == 0 ? *catalog->objects[outcome.count] : (Object){0};
+
+        comm_broadcast(group, &record, sizeof record);
+        outcome.digests[outcome.count] = object_digest(&record, object_get(contents, record.handle));
     }
     replica_destroy(replica);
     require(host_live_blocks() == blocks && group->device->budget.used == bytes, "memory is lost");

@@ -18,7 +18,7 @@ from faults.scenarios import upload_commands
 from service.wire import Client, eventually, expect, refused
 from support import Daemon
 
-SIZES = [0, 1, 5, 5, 5, 5, 13]
+SIZES = [0, 1, 5, 5, 5, 5, 9, 13]
 NAMES = ["a", "b", "c", "d", "é"]
 LARGEST = 30_000  # sum of magnitudes of an operand, so that results stay exact
 STEPS = 150
@@ -243,12 +243,14 @@ class World:
         self.chance.choice(6 * often + 3 * [*usual, self.axpby, self.write, self.destroy] + rare)()
 
 
+@pytest.mark.parametrize("min_rows", [0, 4], ids=["spread", "groups"])
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 13))])
-def test_the_daemon_follows_the_model(seed, tmp_path):
-    """A stop saves everything. A kill goes back to the last save."""
+def test_the_daemon_follows_the_model(seed, min_rows, tmp_path):
+    """A stop saves everything. A kill goes back to the last save. In groups, the sizes need 1, 2 and 4 ranks."""
     world = World(seed)
-    for ranks in world.chance.sample([1, 2, 3, 5], 4):
-        with Daemon(ranks, "--state-dir", tmp_path, "--save-interval", 0, "--lease", 3600) as daemon:
+    for ranks in world.chance.sample([1, 2, 3, 4, 5] if min_rows else [1, 2, 3, 5], 5 if min_rows else 4):
+        flags = "--save-interval", 0, "--lease", 3600, "--min-rows-per-rank", min_rows
+        with Daemon(ranks, "--state-dir", tmp_path, *flags) as daemon:
             world.connect(daemon.endpoint)
             for _ in range(STEPS):
                 world.step()

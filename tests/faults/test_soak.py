@@ -125,8 +125,13 @@ def flags(folder):
     )
 
 
-def test_a_short_soak(tmp_path):
-    with Daemon(2, *flags(tmp_path)) as daemon:
+@pytest.mark.parametrize(
+    ("ranks", "min_rows"),
+    [(2, 0), (3, 800), *(pytest.param(ranks, 400, marks=pytest.mark.slow) for ranks in (1, 2, 4, 5))],
+)
+def test_a_short_soak(ranks, min_rows, tmp_path):
+    """In groups the scenes lie on single ranks and the common matrix on several, and every answer keeps its bits."""
+    with Daemon(ranks, *flags(tmp_path), "--min-rows-per-rank", min_rows) as daemon:
         soak(daemon, 3)
 
 
@@ -134,7 +139,7 @@ def test_a_short_soak(tmp_path):
 @pytest.mark.timeout(SOAK_SECONDS + 600)
 def test_memory_stays_flat(tmp_path):
     """The first quarter is for warming up."""
-    with Daemon(2, *flags(tmp_path)) as daemon:
+    with Daemon(3, *flags(tmp_path), "--min-rows-per-rank", 800) as daemon:
         quarters = [np.median(part, axis=0) for part in np.array_split(soak(daemon, SOAK_SECONDS), 4)]
     print("median resident MiB of each rank, by quarter:", np.round(quarters, 1).tolist())
     assert (quarters[3] <= 1.05 * quarters[1] + 4).all()

@@ -22,10 +22,11 @@ from faults.probing import (
     require_holdings,
 )
 from faults.scenarios import QUICK_SCENARIOS, RAMP, SCENARIOS, N, Scene, fill_state, require_same, take_outcome
-from service.wire import Client, eventually, message, status_of
+from service.wire import Client, eventually, laplacian, message, status_of
 from support import BUILD, Daemon, launch, run
 
 RANKS = 2
+GROUPS = "--min-rows-per-rank", 100
 QUICK_FAULTS = int(os.environ.get("SPARSED_SWEEP_FAULTS", 4))  # of one scenario
 FORMS = pytest.mark.parametrize("thorough", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["some", "all"])
 
@@ -33,6 +34,14 @@ FORMS = pytest.mark.parametrize("thorough", [False, pytest.param(True, marks=pyt
 @pytest.fixture(scope="module")
 def faulty():
     with FaultyDaemon(RANKS) as daemon:
+        yield daemon
+
+
+@pytest.fixture(scope="module")
+def faulty_groups():
+    """A matrix that stays on rank 0 sends each scene's first to rank 1, and its second to rank 0."""
+    with FaultyDaemon(RANKS, *GROUPS) as daemon, Client(daemon.endpoint) as client:
+        client.put(laplacian(2), "ballast")
         yield daemon
 
 
@@ -63,11 +72,11 @@ def attempt(daemon, client, scenario, kind, fault):
     return take_outcome(scene, reply), calls
 
 
-def sweep(daemon, scenario, kind, thorough):
+def sweep(daemon, scenario, kind, thorough, kept=0):
     ranks, persistence = (1, 5) if kind == NETWORK_ALLOCATION else (RANKS, FOR_EVER)
     with Client(daemon.endpoint) as client:
         clean = [attempt(daemon, client, scenario, kind, (rank, FOR_EVER, 0)) for rank in range(ranks)]
-        eventually(lambda: holdings(client)[:2] == (0, 0))
+        eventually(lambda: holdings(client)[:2] == (kept, 0))
         idle = holdings(client)
         chosen = faults([calls for _, calls in clean], thorough, persistence)
         for fault in chosen:
@@ -96,6 +105,13 @@ def test_every_kind_of_request_has_a_scenario(faulty):
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_allocations(faulty, name, thorough):
     sweep(faulty, SCENARIOS[name], ALLOCATION, thorough)
+
+
+@FORMS
+@pytest.mark.timeout(1800)
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_allocations_in_groups(faulty_groups, name, thorough):
+    sweep(faulty_groups, SCENARIOS[name], ALLOCATION, thorough, kept=1)
 
 
 @FORMS
@@ -156,9 +172,11 @@ def require_restorable(folder, expected):
 @FORMS
 @pytest.mark.timeout(1800)
 @pytest.mark.parametrize("kind", [ALLOCATION, FILE_CALL], ids=["allocations", "file_calls"])
-def test_saving(kind, thorough, tmp_path):
-    with FaultyDaemon(RANKS, "--state-dir", tmp_path / "state") as daemon, Client(daemon.endpoint) as client:
+@pytest.mark.parametrize("flags", [(), GROUPS], ids=["spread", "groups"])
+def test_saving(kind, flags, thorough, tmp_path):
+    with FaultyDaemon(RANKS, "--state-dir", tmp_path / "state", *flags) as daemon, Client(daemon.endpoint) as client:
         daemon.state = tmp_path / "state"
+        client.put(laplacian(2))  # so that in groups the others go to rank 1
         scene = fill_state(client)
         client.call("save")
         calls = [save_under(daemon, client, scene, kind, (rank, FOR_EVER, 0)) for rank in range(RANKS)]

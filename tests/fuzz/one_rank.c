@@ -31,7 +31,7 @@ Replica *one_rank_begin(const Config *config)
     }
     used_before = group->device->budget.used;
     REQUIRE(replica_create(group, config, NULL, &replica, &err) == STATUS_OK);
-    replica->instance = replica->registry.last_handle = replica->jobs.last_id = 0;
+    replica->instance = replica->catalog.registry.last_handle = replica->roster.last_id = 0;
     return replica;
 }
 

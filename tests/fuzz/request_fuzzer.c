@@ -90,7 +90,7 @@ static void converse(Desk *desk, Scheduler *scheduler, Bytes input)
 {
     Error err;
 
-    for (Chunk header; !scheduler->stopping && chunk_take(&input, &header);) {
+    for (Chunk header; !scheduler->queue.stopping && chunk_take(&input, &header);) {
         admit(desk, take_envelope(header, &input));
         for (int step = 0; step < STEPS_PER_REQUEST && !(header.tag & TAG_QUEUED); step++)
             scheduler_step(scheduler, 0);
@@ -109,16 +109,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     config_init(&config);
 
-    Scheduler scheduler = {.replica = one_rank_begin(&config)};
+    Replica *replica = one_rank_begin(&config);
+    Orders *orders = NULL;
+    Scheduler scheduler;
     Desk desk;
 
-    desk_init(&desk, &config, NULL, scheduler.replica->channel, 0);
-    REQUIRE(orders_open(scheduler.replica, &scheduler.orders, &err) == STATUS_OK);
+    desk_init(&desk, &config, NULL, replica->channel, 0);
+    REQUIRE(orders_open(replica, &orders, &err) == STATUS_OK);
+    REQUIRE(scheduler_open(&scheduler, orders, &err) == STATUS_OK);
     REQUIRE(identities_open(&config, NULL, NULL, &desk.identities, &err) == STATUS_OK);
     converse(&desk, &scheduler, (Bytes){data, size});
     sessions_free(&desk.sessions);
     identities_close(desk.identities);
-    orders_close(scheduler.orders);
-    one_rank_end(scheduler.replica);
+    orders_close(orders);
+    one_rank_end(replica);
     return 0;
 }

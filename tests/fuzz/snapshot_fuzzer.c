@@ -53,12 +53,14 @@ static void lay_out(const StateDirectory *directory, Bytes input)
 }
 
 /* Whatever was accepted must be whole enough to be written out again. */
-static void save_again(StateDirectory *directory)
+static void save_again(Replica *replica)
 {
+    StateDirectory *directory = replica->directory;
+
     for (size_t i = 0; i < directory->registry->count; i++)
         object_changed(directory->registry->objects[i]);
     directory->last_series = (uint64_t)1 << 32;
-    for (save_advance(directory); directory_is_saving(directory); save_advance(directory))
+    for (save_advance(replica); directory_is_saving(directory); save_advance(replica))
         nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
     require_clean_outcome(directory->outcome.status, &directory->outcome);
     REQUIRE(directory->outcome.status == STATUS_OK);
@@ -84,10 +86,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     clear(replica->directory);
     lay_out(replica->directory, (Bytes){data, size});
 
-    Status status = restore_objects(replica->directory, &replica->tenants, &err);
+    Status status = restore_objects(replica, &err);
     require_clean_outcome(status, &err);
     if (status == STATUS_OK && size % 4 == 0)
-        save_again(replica->directory);
+        save_again(replica);
     one_rank_end(replica);
     return 0;
 }

@@ -1,0 +1,330 @@
+/* An envelope stays in `ready`, and keeps its session's others back, until it is finished or must wait. */
+#include "daemon/ranks/queue.h"
+
+static const double POLL_SECONDS = 0.002;
+
+static void append(Envelope **list, Envelope *envelope)
+{
+    while (*list)
+        list = &(*list)->next;
+    envelope->next = NULL;
+    *list = envelope;
+}
+
+static Envelope *detach(Envelope **link)
+{
+    Envelope *envelope = *link;
+
+    *link = envelope->next;
+    return envelope;
+}
+
+static void hold(Queue *queue, Envelope *envelope)
+{
+    envelope->until = seconds_now() + POLL_SECONDS;
+    queue->save_wanted |= envelope->wait.kind == WAIT_SAVE;
+    append(&queue->waiting, envelope);
+}
+
+static void finish(Queue *queue, Replica *replica, Envelope *envelope)
+{
+    bool succeeded = envelope->err.status == STATUS_OK;
+
+    if (succeeded && envelope->changed && envelope->request->durable && directory_is_behind(replica->directory)) {
+        envelope->changed = false;
+        envelope->wait = (Wait){.kind = WAIT_SAVE, .id = replica->catalog.registry.changes};
+        hold(queue, envelope);
+    } else if (succeeded && envelope->stopping && !queue->stopping) {
+        queue->stopping = true;
+        replica->channel->farewell = envelope;
+    } else {
+        channel_finish(replica->channel, envelope);
+    }
+}
+
+void queue_take_arrivals(Queue *queue, Channel *channel)
+{
+    for (Envelope *envelope; (envelope = channel_take(channel));) {
+        Envelope *last = NULL;
+
+        for (Envelope *other = queue->ready; other; other = other->next)
+            last = other->caller.session == envelope->caller.session ? other : last;
+        while (last && last->behind)
+            last = last->behind;
+        if (last)
+            last->behind = envelope;
+        else
+            append(&queue->ready, envelope);
+    }
+}
+
+static void leave(Queue *queue, Envelope *envelope)
+{
+    Envelope **link = &queue->ready;
+
+    while (*link != envelope)
+        link = &(*link)->next;
+    detach(link);
+    if (envelope->behind)
+        append(link, envelope->behind);
+    envelope->behind = NULL;
+}
+
+/* Whether it has another command to run now. If not, it leaves the queue. */
+static bool goes_on(Queue *queue, Board *board, Envelope *envelope)
+{
+    bool is_well = envelope->err.status == STATUS_OK;
+
+    envelope->away = false;
+    if (is_well && envelope_command(envelope) && (envelope->wait.kind == WAIT_NONE || room_is_wanted(envelope->room)))
+        return true;
+    leave(queue, envelope);
+    if (queue->under_way == envelope) {
+        queue->under_way = NULL;
+        board_set_locked(board, replica_everywhere(board->replica), false);
+    }
+    if (is_well && envelope->wait.kind != WAIT_NONE)
+        hold(queue, envelope);
+    else
+        finish(queue, board->replica, envelope);
+    return false;
+}
+
+static bool end_session(Queue *queue, Board *board, Envelope *notice)
+{
+    Replica *replica = board->replica;
+    uint64_t session = notice->caller.session;
+    Error err;
+
+    for (const Envelope *other = queue->ready; other; other = other->next)
+        if (other != notice && (other->caller.session == session || other == queue->under_way))
+            return false;
+    error_set(&err, STATUS_CANCELLED, "the client's session ended before its request did");
+    for (Envelope **link = &queue->waiting; *link;) {
+        if ((*link)->caller.session != session || (*link)->stopping) {
+            link = &(*link)->next;
+            continue;
+        }
+        errand_refuse(board->orders, *link, &err);
+        channel_finish(replica->channel, detach(link));
+    }
+    roster_end_session(&replica->roster, session);
+    registry_end_session(&replica->catalog.registry, session);
+    leave(queue, notice);
+    envelope_destroy(notice);
+    return true;
+}
+
+/* A multiply joins if its operands are at the place already. */
+static bool join(Board *board, Errand *errand, Envelope *envelope)
+{
+    const Catalog *catalog = &board->replica->catalog;
+    Route route;
+    Error err;
+
+    if (errand->envelope_count == BATCH_LIMIT || envelope->away || envelope->unbatched
+        || !multiply_can_join(errand->envelopes, errand->envelope_count, envelope)
+        || errand_route(board->orders, envelope, errand->envelope_count, &route, &err) != STATUS_OK)
+        return false;
+    for (size_t i = 0; i < route.need_count; i++)
+        if (route_missing(catalog, &route, &route.needs[i]))
+            return false;
+    for (size_t i = 0; i < route.need_count; i++)
+        route_bring(&errand->route, object_get(&catalog->registry, route.needs[i].handle), true);
+    errand->envelopes[errand->envelope_count++] = envelope;
+    return envelope->away = true;
+}
+
+static bool follows_own_session(const Envelope *previous, const Envelope *envelope)
+{
+    return previous && previous->caller.session == envelope->caller.session;
+}
+
+/* One that joins from behind comes into the queue right after its predecessor, which keeps it back if the batch fails.
+ */
+static void gather_multiplies(Board *board, Errand *errand)
+{
+    Envelope *first = errand->envelopes[0];
+
+    if (first->unbatched || !multiply_can_join(NULL, 0, first))
+        return;
+    for (Envelope *envelope = first, *previous = NULL; envelope; previous = envelope, envelope = envelope->next) {
+        Envelope *behind = envelope->behind;
+        bool is_member = envelope == errand->envelopes[errand->envelope_count - 1]
+                         || (!follows_own_session(previous, envelope) && join(board, errand, envelope));
+
+        if (is_member && behind && join(board, errand, behind)) {
+            behind->next = envelope->next;
+            envelope->next = behind;
+            envelope->behind = NULL;
+        }
+    }
+}
+
+static void take_back_mates(Queue *queue, Board *board, const Errand *errand)
+{
+    for (size_t i = 1; i < errand->envelope_count; i++)
+        goes_on(queue, board, errand->envelopes[i]);
+}
+
+typedef enum {
+    STEP_BLOCKED, /* its ranks are not free */
+    STEP_AGAIN,   /* something has changed, but the command has yet to run */
+    STEP_OVER,
+    STEP_AWAY,
+} Step;
+
+static Step start_errand(Queue *queue, Board *board, Envelope *envelope, const Route *route)
+{
+    Errand *errand = board_new_errand(board, route);
+
+    errand->envelopes[errand->envelope_count++] = envelope;
+    envelope->away = true;
+    gather_multiplies(board, errand);
+    turns_note_command(board, route->place);
+
+    bool has_started = errand_start(board->orders, errand);
+    if (has_started && !board_send_off(board, errand))
+        return STEP_AWAY;
+    take_back_mates(queue, board, errand);
+    envelope->away = false;
+    return has_started || envelope->err.status != STATUS_OK ? STEP_OVER : STEP_AGAIN;
+}
+
+static bool claim(Queue *queue, Board *board, Envelope *envelope, const Route *route)
+{
+    bool has_more = envelope->done + 1 < envelope->request->n_commands;
+
+    if (queue->under_way && queue->under_way != envelope && (has_more || !route->place.count))
+        return false;
+    board->has_key = queue->under_way == envelope;
+
+    bool is_free = board_claim(board, route);
+    board->has_key = false;
+    if (is_free && has_more) {
+        queue->under_way = envelope;
+        board_set_locked(board, route->place, true);
+    }
+    return is_free;
+}
+
+static Step step(Queue *queue, Board *board, Envelope *envelope)
+{
+    Route route;
+    Error err;
+
+    if (errand_route(board->orders, envelope, 0, &route, &err) != STATUS_OK) {
+        errand_refuse(board->orders, envelope, &err);
+        return STEP_OVER;
+    }
+    route.is_everywhere |= room_is_wanted(envelope->room);
+    if (!claim(queue, board, envelope, &route))
+        return STEP_BLOCKED;
+    if (room_is_wanted(envelope->room)) {
+        errand_make_room(board->orders, route.place,
+                         tenant_named(&board->replica->tenants, envelope->caller.tenant, &err), envelope->room);
+        envelope->room = ROOM_MADE;
+        return STEP_AGAIN;
+    }
+    if (route.place.count)
+        return start_errand(queue, board, envelope, &route);
+    errand_run_in_catalog(board->orders, envelope);
+    return STEP_OVER;
+}
+
+/* Runs the envelope's commands for as long as their ranks are free, and says whether anything happened. */
+static bool proceed(Queue *queue, Board *board, Envelope *envelope)
+{
+    for (bool has_moved = false;; has_moved = true) {
+        Step outcome = step(queue, board, envelope);
+
+        if (outcome == STEP_BLOCKED)
+            return has_moved;
+        if (outcome == STEP_AWAY || (outcome == STEP_OVER && !goes_on(queue, board, envelope)))
+            return true;
+    }
+}
+
+bool queue_go_on(Queue *queue, Board *board)
+{
+    return queue->under_way && !queue->under_way->away && proceed(queue, board, queue->under_way);
+}
+
+bool queue_serve_one(Queue *queue, Board *board)
+{
+    for (Envelope *envelope = queue->ready, *previous = NULL; envelope; previous = envelope, envelope = envelope->next)
+        if (!envelope->away && !follows_own_session(previous, envelope)
+            && (envelope->kind == ENVELOPE_END_SESSION ? end_session : proceed)(queue, board, envelope))
+            return true;
+    return false;
+}
+
+void queue_take_back(Queue *queue, Board *board, const Errand *errand)
+{
+    Envelope *envelope = errand->envelopes[0];
+
+    take_back_mates(queue, board, errand);
+    if (envelope)
+        goes_on(queue, board, envelope);
+}
+
+static bool wait_is_over(const Replica *replica, const Envelope *envelope, double now)
+{
+    if (envelope->wait.kind == WAIT_MOMENT)
+        return now >= envelope->until;
+    if (envelope->wait.kind == WAIT_SAVE)
+        return replica->directory->saved_changes >= envelope->wait.id || envelope->err.status != STATUS_OK;
+
+    const JobRecord *job = roster_get(&replica->roster, envelope->wait.id);
+    return !job || job_record_is_done(job);
+}
+
+/* They go to the front, oldest first. */
+void queue_resume_waiting(Queue *queue, Replica *replica)
+{
+    Envelope **front = &queue->ready, *saved = NULL;
+    double now = seconds_now();
+
+    for (Envelope **link = &queue->waiting; *link;) {
+        Envelope *envelope = *link;
+
+        if (!wait_is_over(replica, envelope, now)) {
+            link = &envelope->next;
+            continue;
+        }
+        detach(link);
+        if (envelope->wait.kind == WAIT_SAVE)
+            envelope->wait = (Wait){0};
+        if (envelope->err.status != STATUS_OK || !envelope_command(envelope)) {
+            append(&saved, envelope);
+            continue;
+        }
+        envelope->next = *front;
+        *front = envelope;
+        front = &envelope->next;
+    }
+    while (saved)
+        finish(queue, replica, detach(&saved));
+}
+
+static void turn_away(Replica *replica, Envelope *envelope)
+{
+    if (envelope->kind == ENVELOPE_END_SESSION) {
+        envelope_destroy(envelope);
+        return;
+    }
+    if (envelope->wait.kind != WAIT_SAVE || replica->directory->saved_changes < envelope->wait.id
+        || envelope_command(envelope))
+        error_set(&envelope->err, STATUS_UNREACHABLE, "the daemon is stopping");
+    channel_finish(replica->channel, envelope);
+}
+
+void queue_turn_away(Queue *queue, Replica *replica)
+{
+    while (queue->waiting)
+        turn_away(replica, detach(&queue->waiting));
+    for (Envelope *envelope; (envelope = queue->ready);) {
+        leave(queue, envelope);
+        turn_away(replica, envelope);
+    }
+}
