@@ -106,7 +106,7 @@ bool record_is_at(const Record *record, Place place)
 {
     for (int i = 0; i < record->copy_count; i++)
         if (place_equal(record->copies[i], place))
-            return true;
+            return !record->is_stale || !place_equal(record->kept, place);
     return place_equal(record->home, place);
 }
 
@@ -121,6 +121,10 @@ static void drop_copy(Record *record, int index)
 {
     Place *copy = &record->copies[index];
 
+    if (place_equal(*copy, record->kept)) {
+        record->kept = (Place){0};
+        record->is_stale = false;
+    }
     weigh(record, *copy, -1);
     catalog_dismiss(catalog_of(record), *copy, record->base.handle, false);
     memmove(copy, copy + 1, (size_t)(--record->copy_count - index) * sizeof *copy);
@@ -128,6 +132,10 @@ static void drop_copy(Record *record, int index)
 
 void record_add_copy(Record *record, Place place)
 {
+    if (place_equal(place, record->kept)) {
+        record->is_stale = false;
+        return;
+    }
     if (record->copy_count == MOST_COPIES)
         drop_copy(record, 0);
     record->copies[record->copy_count++] = place;
@@ -139,4 +147,22 @@ void record_drop_copies(Record *record, Place overlapping)
     for (int i = record->copy_count; i-- > 0;)
         if (places_overlap(record->copies[i], overlapping))
             drop_copy(record, i);
+}
+
+void record_outdate_copies(Record *record, bool has_same_pattern)
+{
+    for (int i = record->copy_count; i-- > 0;)
+        if (!has_same_pattern || !place_equal(record->copies[i], record->kept))
+            drop_copy(record, i);
+    record->is_stale = record->kept.count > 0;
+}
+
+void record_keep_copy(Record *record, Place place)
+{
+    if (place_equal(place, record->home))
+        return;
+    for (int i = record->copy_count; record->is_stale && i-- > 0;)
+        if (place_equal(record->copies[i], record->kept))
+            drop_copy(record, i);
+    record->kept = place;
 }

@@ -34,6 +34,10 @@ typedef struct {
     Place home;
     Place copies[MOST_COPIES]; /* of a matrix or a solver, oldest first; they go when it changes */
     int copy_count;
+    /* The last copy that was made for a sum or a product. Its pattern carries the result's symbolic phase, so new
+     * values only make it stale, and its next transfer refreshes it. */
+    Place kept;
+    bool is_stale;
     uint64_t target; /* the handle of a solver's matrix, or of what an upload is for */
 
     Claim *claims;  /* on a matrix */
@@ -59,6 +63,8 @@ bool record_is_at(const Record *record, Place place);
 void record_move(Record *record, Place home);
 void record_add_copy(Record *record, Place place); /* the oldest makes way if there are too many */
 void record_drop_copies(Record *record, Place overlapping);
+void record_keep_copy(Record *record, Place place); /* the object must be at the place */
+void record_outdate_copies(Record *record, bool has_same_pattern);
 
 void catalog_dismiss(const Catalog *catalog, Place place, uint64_t id, bool is_job);
 

@@ -83,6 +83,7 @@ static void summarise(const Object *object, Summary *summary)
     const MatrixObject *a = as_matrix(object);
     const Pattern *pattern = a->matrix->pattern;
 
+    summary->pattern_version = pattern->version;
     summary->rows = pattern->row_layout->size;
     summary->columns = pattern->column_layout->size;
     summary->bytes = pattern->entries * (int64_t)(scalar_size(a->matrix->type) + sizeof(int32_t))

@@ -59,7 +59,7 @@ typedef struct {
     bool exists;
     bool transposed, keeps_preconditioner; /* of a solver */
     ObjectKind kind;
-    uint64_t version;
+    uint64_t version, pattern_version;
     int64_t rows, columns;
     int64_t bytes; /* roughly, and without set-ups */
 } Summary;

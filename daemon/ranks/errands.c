@@ -267,6 +267,8 @@ bool errand_start(Orders *orders, Errand *errand)
         errand_refuse(orders, envelope, &err);
         return false;
     }
+    for (size_t i = 0; envelope_command(envelope)->kind_case == KIND(COMBINE) && i < errand->route.need_count; i++)
+        record_keep_copy(record_get(&replica->catalog, errand->route.needs[i].handle), errand->route.place);
     list_operands(replica, errand);
     orders_give(orders, &errand->order, errand->envelopes);
     return true;
@@ -282,12 +284,12 @@ static void update_record(Replica *replica, const Errand *errand, Record *record
     if (record->summary.kind == OBJECT_ASSEMBLY && summary.kind != OBJECT_ASSEMBLY
         && record->base.owner == tenant_of(replica, envelope))
         record->base.session = envelope->caller.session;
+    record_outdate_copies(record, summary.pattern_version == record->summary.pattern_version);
     record_set_summary(record, summary);
     if (!summary.exists) {
         object_destroy(&record->base);
         return;
     }
-    record_drop_copies(record, replica_everywhere(replica));
     record->solves = 0;
     object_changed(&record->base);
 }

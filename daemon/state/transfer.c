@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "daemon/objects/kinds.h"
+#include "daemon/objects/matrix.h"
 
 json_t *site_export(Site *site, uint64_t handle, StoreWriter *writer)
 {
@@ -180,10 +181,43 @@ static void pass_series(Passage *passage, uint64_t index)
     share_free(&own);
 }
 
+/* Collective over the target. A stale copy keeps its pattern, and takes all else from one that has just come. */
+static Status refresh(MatrixObject *stale, MatrixObject *fresh, Error *err)
+{
+    Work work = work_begin(stale->matrix->pattern->group, err);
+    ScalarType type = fresh->matrix->type;
+    void *values = matrix_merged_values(&work, fresh->matrix);
+    Matrix *matrix = NULL;
+
+    if (matrix_finish(&work, matrix_with_values(&work, stale->matrix->pattern, type, values, type), &matrix)
+        != STATUS_OK)
+        return err->status;
+    matrix_object_set(stale, matrix);
+    matrix_object_drop_assembly(stale);
+    stale->assembly = fresh->assembly;
+    stale->fingerprint = fresh->fingerprint;
+    fresh->assembly = NULL;
+    return STATUS_OK;
+}
+
+static Status settle(const Passage *passage, Tenant *owner, Error *err)
+{
+    const Registry *registry = &passage->target->registry;
+    MatrixObject *stale = as_matrix(object_get(registry, passage->transfer->handle));
+    uint64_t handle = stale ? UINT64_MAX : passage->transfer->handle;
+    Status status = site_import(passage->target, object_type(passage->transfer->kind), handle, owner, passage->content,
+                                (StoreReader){.pieces = passage->pieces}, err);
+
+    if (status == STATUS_OK && stale) {
+        status = refresh(stale, as_matrix(object_get(registry, handle)), err);
+        object_destroy(object_get(registry, handle));
+    }
+    return status;
+}
+
 static Status pass_object(Passage *passage, Tenant *owner, Error *err)
 {
     const Transfer *transfer = passage->transfer;
-    Status status = STATUS_OK;
 
     if (passage->source)
         passage->content = site_export(passage->source, transfer->handle, &passage->writer);
@@ -197,10 +231,7 @@ static Status pass_object(Passage *passage, Tenant *owner, Error *err)
         pass_series(passage, index);
     if (agree(passage, STATUS_OK, err) != STATUS_OK)
         return err->status;
-    if (passage->target)
-        status = site_import(passage->target, object_type(transfer->kind), transfer->handle, owner, passage->content,
-                             (StoreReader){.pieces = passage->pieces}, err);
-    return agree(passage, status, err);
+    return agree(passage, passage->target ? settle(passage, owner, err) : STATUS_OK, err);
 }
 
 Status transfer_run(Replica *replica, const Transfer *transfer, Tenant *owner, Error *err)

@@ -20,6 +20,11 @@ def test_the_c_api_on_memory_that_the_host_cannot_touch():
         run([BUILD / "tests" / "api_test", daemon.endpoint])
 
 
+def test_the_c_api_where_objects_lie_on_different_ranks():
+    with Daemon(3, backend="mock", spread=False) as daemon:
+        run([BUILD / "tests" / "api_test", daemon.endpoint])
+
+
 def test_connections_and_private_daemons(tmp_path):
     run([BUILD / "tests" / "api_test", "--private"], env={**PRIVATE, "TMPDIR": str(tmp_path)}, cwd=tmp_path)
     assert not list(tmp_path.glob("sparsed-*"))
