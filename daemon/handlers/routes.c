@@ -267,7 +267,8 @@ void solve_route(Request *request, Route *route)
     const Sparsed__SolveValues *values = command->values;
     const Object *system = request_read(request, command->handle, MATRIX | KINDS(OBJECT_SOLVER));
     const Record *a = matrix_behind(request, system);
-    bool has_upload = values && values->upload && !values->values && !values->part && !values->fingerprint;
+    bool has_upload =
+        values && values->upload && !values->values && !values->part && !values->fingerprint && values->sets <= 1;
     const Record *upload = has_upload ? as_record(request_write(request, values->upload, KINDS(OBJECT_UPLOAD))) : NULL;
     const JobRecord *earlier = job_with_same_key(request, command->submit);
 

@@ -157,8 +157,8 @@ static Job *accept_solve(Request *request)
                                                       : (SolveOptions){.operation = (Operation)options->operation},
                                     command->tolerances);
     draft_terms(request, &draft);
-    draft.matrix = command->values ? matrix_for_solve(request, a, command->values, &draft.sets)
-                                   : matrix_share(a->matrix);
+    draft.matrix =
+        command->values ? matrix_for_solve(request, a, command->values, &draft.sets) : matrix_share(a->matrix);
     draft_operands(request, a->matrix, &draft);
 
     Job *job = request_ok(request) ? accept_with_solver(request, system, options, &draft, earlier) : NULL;

@@ -172,7 +172,8 @@ static Status add_job(Replica *replica, Errand *errand, const Record *a, Error *
 {
     const Envelope *envelope = errand->envelopes[0];
     const Sparsed__Solve *command = envelope_command(envelope)->solve;
-    JobRecord draft = {.view.detached = command->submit && command->submit->detached,
+    JobRecord draft = {.view.tag = command->tag,
+                       .view.detached = command->submit && command->submit->detached,
                        .owner = tenant_of(replica, envelope),
                        .place = errand->route.place,
                        .deadline = command->deadline > 0 ? envelope->arrived + command->deadline : 0};

@@ -265,6 +265,7 @@ bool job_take_news(Job **from, JobNews *news)
                       .rows = job->view.rows,
                       .iterations = job->view.iterations,
                       .relative_residual = job->view.relative_residual,
+                      .setup_progress = job->view.setup_progress,
                       .outputs = job->outputs,
                       .solver = (uintptr_t)job->solver,
                       .matrix = (uintptr_t)job->matrix,

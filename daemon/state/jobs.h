@@ -46,7 +46,7 @@ typedef struct {
     ScalarType type;
     int32_t columns;
     int64_t rows, iterations;
-    double relative_residual;
+    double relative_residual, setup_progress;
     JobOutputs outputs;
     uintptr_t solver, matrix; /* jobs of one group that agree in both can run as a batch */
     bool has_advanced, is_waiting, has_solution;

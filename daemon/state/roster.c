@@ -86,6 +86,7 @@ static void publish(Roster *roster, JobView *view, const JobNews *news)
     view->columns = news->columns;
     view->iterations = news->iterations;
     view->relative_residual = news->relative_residual;
+    view->setup_progress = news->setup_progress;
     view->ended = seconds_now();
     view->expires = view->ended + roster->config->keep_results;
     channel_unlock(roster->channel);

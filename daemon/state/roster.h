@@ -27,9 +27,10 @@ typedef struct {
     uint64_t last_id, last_turn;
 } Roster;
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `job` is a declarator
+// NOLINTBEGIN(bugprone-macro-parentheses): `job` is a declarator
 #define FOR_EACH_JOB_RECORD(job, roster) \
     for (JobRecord *job = (JobRecord *)(roster)->channel->jobs; job; (job) = (JobRecord *)(job)->view.next)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline bool job_record_is_done(const JobRecord *job)
 {
