@@ -34,6 +34,40 @@ static void *piece_data(const Vector *vector, Piece piece)
            + piece.row * scalar_size(vector->type);
 }
 
+/* Where rank 0's GPU holds a vector of short columns, many whole ones cross together, through a packed copy. Gives the
+ * number of elements that it has moved from `place` on, which is 0 if that does not apply or there is no room. */
+static int64_t move_whole_columns(const Vector *vector, int64_t place, int64_t end, void *data, bool to_device)
+{
+    enum {
+        PACKED_BYTES = 8 << 20,
+        FEWEST_COLUMNS = 4,
+    };
+    const Layout *layout = vector->layout;
+    Device *device = layout->group->device;
+    int64_t size = (int64_t)scalar_size(vector->type), rows = layout->size;
+    int64_t columns = (end - place < PACKED_BYTES / size ? end - place : PACKED_BYTES / size) / rows;
+    size_t bytes = (size_t)(columns * rows * size);
+    Vector packed = {vector->layout, vector->type, (int32_t)columns, {NULL, rows}};
+    Error ignored;
+
+    if (layout->group->rank != 0 || layout->sole_rank != 0 || device_is_host(device) || place % rows
+        || columns < FEWEST_COLUMNS
+        || device_alloc(device, MEMORY_DEVICE, bytes, &packed.dense.data, &ignored) != STATUS_OK)
+        return 0;
+
+    Vector own = vector_columns(vector, (int32_t)(place / rows), packed.columns);
+
+    if (to_device) {
+        device_upload(device, packed.dense.data, data, bytes);
+        vector_copy(&own, &packed);
+    } else {
+        vector_copy(&packed, &own);
+        device_download(device, data, packed.dense.data, bytes);
+    }
+    device_free(device, packed.dense.data);
+    return columns * rows;
+}
+
 static Status check_range(const Vector *vector, int64_t first, int64_t count, Error *err)
 {
     int64_t size = vector->layout->size * vector->columns;
@@ -130,9 +164,13 @@ Status vector_write(Vector *vector, int64_t first, int64_t count, const void *da
     for (int64_t done = 0; done < count;) {
         Piece piece = piece_at(vector, first + done, first + count);
         Dense to = {piece_data(vector, piece), 0};
+        char *from = group->rank == 0 ? (char *)data + done * scalar_size(type) : NULL;
+        int64_t moved = type == vector->type ? move_whole_columns(vector, first + done, first + count, from, true) : 0;
 
-        comm_to_device(group, piece.rank, type == vector->type ? to.data : source.dense.data,
-                       group->rank == 0 ? (const char *)data + done * scalar_size(type) : NULL,
+        done += moved;
+        if (moved)
+            continue;
+        comm_to_device(group, piece.rank, type == vector->type ? to.data : source.dense.data, from,
                        piece.count * scalar_size(type));
         if (type != vector->type && to.data)
             RUN_COLUMNS(work.device, vector->type, convert, piece.count, 1, NULL, .y = to, .x = source.dense,
@@ -150,10 +188,12 @@ Status vector_read(const Vector *vector, int64_t first, int64_t count, void *dat
 
     for (int64_t done = 0; status == STATUS_OK && done < count;) {
         Piece piece = piece_at(vector, first + done, first + count);
+        char *to = group->rank == 0 ? (char *)data + done * size : NULL;
+        int64_t moved = move_whole_columns(vector, first + done, first + count, to, false);
 
-        comm_from_device(group, piece.rank, group->rank == 0 ? (char *)data + done * size : NULL,
-                         piece_data(vector, piece), piece.count * size);
-        done += piece.count;
+        if (!moved)
+            comm_from_device(group, piece.rank, to, piece_data(vector, piece), piece.count * size);
+        done += moved ? moved : piece.count;
     }
     return status;
 }

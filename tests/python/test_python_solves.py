@@ -3,6 +3,8 @@
 import asyncio
 import concurrent.futures
 import pickle
+import signal
+import threading
 
 import numpy as np
 import pytest
@@ -166,6 +168,19 @@ def test_an_interrupted_solve_ends_in_the_daemon(client, interruption):
     with pytest.raises(interruption):
         a.solve(b, progress=interrupt, **ENDLESS)
     wait_until(lambda: numbers[0] not in [info.job for info in client.jobs()])
+
+
+def test_ctrl_c_ends_a_solve_of_one_round_trip(client):
+    a, b = client.matrix(tridiagonal(50_000)), dense(50_000)
+
+    def interrupt_once_it_runs():
+        wait_until(lambda: any(job.state == "running" for job in client.jobs()))
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    with concurrent.futures.ThreadPoolExecutor() as pool, pytest.raises(KeyboardInterrupt):
+        pool.submit(interrupt_once_it_runs)
+        a.solve(b, **ENDLESS)
+    wait_until(lambda: all(job.state == "done" for job in client.jobs()), seconds=2)
 
 
 def test_a_detached_job_outlives_its_client(daemon, client):

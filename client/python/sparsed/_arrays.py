@@ -17,6 +17,7 @@ DType = np.dtype[Any]
 F32, F64, C64, C128, I32, I64 = (np.dtype(code) for code in ("<f4", "<f8", "<c8", "<c16", "<i4", "<i8"))
 _BY_WORD: dict[str, DType] = {"f32": F32, "f64": F64, "c64": C64, "c128": C128, "i32": I32, "i64": I64}
 _BY_NUMBER = {TYPES[word]: dtype for word, dtype in _BY_WORD.items()}
+_TURNED_ROWS = 256
 TYPE_NUMBERS = {dtype: number for number, dtype in _BY_NUMBER.items()}
 
 
@@ -77,13 +78,28 @@ def columns_of(shape: tuple[int, ...]) -> int:
     return shape[1] if len(shape) == 2 else 1
 
 
+def _by_column(array: Array, dtype: DType) -> Array:
+    """Rows are turned a few at a time, so that they stay in the cache."""
+    if (
+        array.ndim == 1
+        or len(array) <= _TURNED_ROWS
+        or abs(array.strides[0]) <= abs(array.strides[1])
+        or len(array.T) < 8
+    ):
+        return np.ascontiguousarray(array.T, dtype)
+    columns = np.empty(array.shape[::-1], dtype)
+    for row in range(0, len(array), _TURNED_ROWS):
+        columns[:, row : row + _TURNED_ROWS] = array[row : row + _TURNED_ROWS].T
+    return columns
+
+
 def packed(array: Array, dtype: DType) -> Array:
     """The elements in the order and type that travel: a view if the array already lies that way."""
     if loses_imaginary_part(array.dtype, dtype):
         raise InvalidError(f"complex values do not fit the real type {dtype}")
     try:
         with np.errstate(over="raise"):
-            return np.ascontiguousarray(array.T, dtype).reshape(-1)
+            return _by_column(array, dtype).reshape(-1)
     except FloatingPointError:
         raise InvalidError(f"a value is too large for {dtype}") from None
 
