@@ -58,8 +58,10 @@ class SolveRequest:
         given: list[Any] = [self._b, self._x, self._guess, self._values and self._values.values]
         given += [self._options.get(name) for name in ("null_space", "near_null", "coordinates", "fields")]
         elements = sum(np.size(array) for array in given if array is not None)
-        plain = not (self._split or isinstance(self._x, Vector) or self._options.get("progress"))
-        return plain and self._x.size > 0 and elements * self._subject.dtype.itemsize <= _SMALL_BYTES
+        x, dtype = self._x, self._subject.dtype
+        in_place = isinstance(x, Vector) or self._subject._session.buffers.locate(x, dtype)
+        plain = not (in_place or self._split or self._options.get("progress"))
+        return plain and x.size > 0 and elements * dtype.itemsize <= _SMALL_BYTES
 
     def ask(self) -> tuple[Operand, Any]:
         """Gives x and the packed report. The best iterate of a failure never goes to the caller's `out`."""
