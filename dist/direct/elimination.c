@@ -151,6 +151,8 @@ Elimination *elimination_begin(Work *work, const Csr *a, ScalarType type, const 
     job->matching_sign = 1;
     job->input = (AnalysisInput){.rows = a->rows, .threads = usable_cores(), .for_gpu = device_is_gpu(work->device)};
     job->input.entry_limit = (int64_t)(pool_limit(work->device) / options->entry_size / (options->general ? 2 : 1));
+    /* A separator's front is held along with the update of a child that is about as large. */
+    job->input.separator_limit = (int64_t)(pool_limit(work->device) / options->entry_size / 2);
     inspect(work, e, a, type);
     if (!work_ok(work)) {
         elimination_release(e);

@@ -88,12 +88,13 @@ static double normal_ratio(const Judge *judge, const Answer *answer, double resi
 }
 
 /* Leaves the residual of x in answer->residual, less any part that no correction can remove. */
-static Standing measure(Work *work, const Judge *judge, const Answer *answer, const Vector *x, double checked)
+static Standing measure(Work *work, Judge *judge, const Answer *answer, const Vector *x, double checked)
 {
     const System *system = system_of(answer);
+    bool exact = answer->refining || system->least_squares || answer->column.goal->method->exact;
     Standing s = {.normal_ratio = INFINITY};
 
-    s.quality = gauge_residual(work, &judge->gauge, &answer->b, answer->b_norms, x, &answer->residual);
+    s.quality = gauge_residual(work, &judge->gauge, &answer->b, answer->b_norms, x, &answer->residual, exact);
     s.solvable = s.quality.residual.sent;
     if (!work_ok(work))
         return s;
@@ -107,7 +108,10 @@ static Standing measure(Work *work, const Judge *judge, const Answer *answer, co
     }
     if (system->least_squares)
         s.normal_ratio = normal_ratio(judge, answer, s.solvable);
-    estimate_error(judge, answer, x, checked, &s);
+    /* A residual that is simply too large says by itself what is to be done. */
+    bool unfinished = !exact && shortfall(answer, s.quality.residual) < 1 && !is_near_floor(&s.quality, 1e3);
+
+    estimate_error(unfinished ? &(Judge){0} : judge, answer, x, checked, &s);
     return s;
 }
 
@@ -163,7 +167,7 @@ static double find_gap(const Answer *answer)
     return gap > 10 * scalar_epsilon(answer->b.type) * answer->b_norms.sent ? gap : 0;
 }
 
-void answer_begin(Work *work, const Judge *judge, Answer *answer)
+void answer_begin(Work *work, Judge *judge, Answer *answer)
 {
     const System *system = system_of(answer);
     double epsilon = scalar_epsilon(answer->b.type);
@@ -305,7 +309,7 @@ static bool check_is_complete(const Answer *answer)
 }
 
 /* Returns whether x has changed, and by how much in *change. */
-static bool take_round(Work *work, const Judge *judge, Answer *answer, double *change)
+static bool take_round(Work *work, Judge *judge, Answer *answer, double *change)
 {
     const Column *column = &answer->column;
 
@@ -356,7 +360,7 @@ static void queue_refinement(const Judge *judge, Answer *answer)
     }
     answer->refining = true;
     answer->checking = false;
-    queue_round(answer, wants_error ? fmin(reduction, 0.3 * limit / best->error) : reduction);
+    queue_round(answer, wants_error && best->trusted ? fmin(reduction, 0.3 * limit / best->error) : reduction);
 }
 
 static bool has_progressed(const Answer *answer, const Standing *before, double change)
@@ -392,7 +396,7 @@ static StopReason failure_of(const Answer *answer)
 }
 
 /* A singular matrix fails every check, but its residual can still reach the level of rounding. */
-static void queue_gentle_round(Work *work, const Judge *judge, Answer *answer)
+static void queue_gentle_round(Work *work, Judge *judge, Answer *answer)
 {
     measure(work, judge, answer, &answer->x, NAN);
     answer->gentle = true;
@@ -400,7 +404,7 @@ static void queue_gentle_round(Work *work, const Judge *judge, Answer *answer)
     queue_round(answer, reduction_to_floor(answer, 2));
 }
 
-void answer_end_round(Work *work, const Judge *judge, Answer *answer)
+void answer_end_round(Work *work, Judge *judge, Answer *answer)
 {
     Standing before = answer->refining ? answer->best : answer->start;
     double change = INFINITY;
@@ -426,7 +430,7 @@ void answer_end_round(Work *work, const Judge *judge, Answer *answer)
     }
 }
 
-void answer_offer(Work *work, const Judge *judge, Answer *answer, double error, bool trusted)
+void answer_offer(Work *work, Judge *judge, Answer *answer, double error, bool trusted)
 {
     Standing trial = measure(work, judge, answer, &answer->trial, NAN);
 

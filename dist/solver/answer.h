@@ -12,7 +12,7 @@
 Judge judge_create(Work *work, const System *system, const Krylov *krylov, bool strong);
 
 /* Collective. Measures b and the guess, which may be an answer already. The judge is NULL if there is no guess. */
-void answer_begin(Work *work, const Judge *judge, Answer *answer);
+void answer_begin(Work *work, Judge *judge, Answer *answer);
 
 /* Local. Forgets the last attempt. */
 void answer_reset_attempt(Answer *answer);
@@ -20,10 +20,10 @@ void answer_reset_attempt(Answer *answer);
 void answer_begin_attempt(Answer *answer);
 
 /* Collective. Judges what the round gave. It then queues another round, or sets the attempt's outcome. */
-void answer_end_round(Work *work, const Judge *judge, Answer *answer);
+void answer_end_round(Work *work, Judge *judge, Answer *answer);
 
 /* Collective. Ends an attempt that has put a least-squares solution with this error in answer->trial. */
-void answer_offer(Work *work, const Judge *judge, Answer *answer, double error, bool trusted);
+void answer_offer(Work *work, Judge *judge, Answer *answer, double error, bool trusted);
 
 /* Local. The success that an x of a square system with no null space has earned, or STOP_RUNNING. */
 StopReason answer_verdict_of_square(const Rule *rule, Norms b, Standing standing);

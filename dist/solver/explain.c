@@ -68,7 +68,7 @@ static StopReason settle(const Solve *solve, const Answer *answer)
         return STOP_INCONSISTENT;
     if (answer->history.report->iterations >= solve->goal.total_limit)
         return STOP_MAX_ITERATIONS;
-    if (answer_at_floor(answer))
+    if (answer_at_floor(answer) && !solve->singular && !structurally_singular(solve))
         return STOP_STAGNATED;
     if (reason == STOP_INCONSISTENT || reason == STOP_SETUP_FAILED || solve->system->least_squares)
         return reason;

@@ -185,6 +185,9 @@ static void add_factors_among(Builder *b, const Ladder *iterations)
 
         trial.paced = isfinite(total);
         trial.budget = (int32_t)fmax(0, fmin(affordable, plan->budget));
+        /* Multigrid's search for near-null vectors pays only where the factors would cost far more. */
+        if (plan->precond == &amg_preconditioner && affordable < plan->budget && loads < 3)
+            trial.parameters = "amg_search=off";
         if (plan->chance > 0 && affordable >= FEWEST_ITERATIONS / plan->chance && total > TRIVIAL_SECONDS)
             add_plan(b, trial);
     }

@@ -2,38 +2,80 @@
 #include "dist/solver/quality.h"
 
 #include "dist/comm/reduce.h"
+#include "dist/linear/multiply.h"
 #include "dist/ops/diagnosis.h"
 
 #include <math.h>
 
 Gauge gauge_create(Work *work, const Matrix *a, const void *weights)
 {
-    size_t size = scalar_size(a->type);
-    Gauge gauge = {.a = a, .weights = weights, .rows = matrix_rows(work, a)};
-    const Csr *csr = &gauge.rows.csr;
-
-    gauge.x = a->pattern->halo_size > 0 ? work_alloc(work, csr->columns, size) : NULL;
-    gauge.bound = work_alloc(work, csr->rows, size);
-    gauge.chunks = work_alloc(work, csr->entries / RESIDUAL_CHUNK, sizeof(ExactSum));
-    return gauge;
+    return (Gauge){a, weights, .bound = work_alloc(work, a->pattern->row_layout->count, scalar_size(a->type))};
 }
 
-Quality gauge_residual(Work *work, const Gauge *gauge, const Vector *b, Norms b_norms, const Vector *x, const Vector *r)
+static void take_plain_residual(Work *work, Gauge *gauge, const Vector *b, const Vector *x, const Vector *r)
+{
+    const Matrix *a = gauge->a;
+    Vector bound = {r->layout, r->type, 1, {gauge->bound, 0}};
+
+    if (!gauge->magnitudes.pattern) {
+        gauge->magnitudes = (Matrix){.pattern = a->pattern, .type = a->type};
+        gauge->magnitudes.values = work_alloc(work, a->pattern->stored, scalar_size(a->type));
+        gauge->sizes = vector_temporary(work, x->layout, x->type, 1);
+        if (work_ok(work))
+            RUN_COLUMNS(work->device, a->type, take_magnitudes, a->pattern->stored, 1, NULL,
+                        .y = {gauge->magnitudes.values, 0}, .x = {a->values, 0});
+    }
+    if (!work_agree(work))
+        return;
+    RUN_COLUMNS(work->device, a->type, take_magnitudes, x->layout->count, 1, NULL, .y = gauge->sizes.dense,
+                .x = x->dense);
+    RUN_COLUMNS(work->device, a->type, take_magnitudes, b->layout->count, 1, NULL, .y = bound.dense, .x = b->dense);
+    matrix_apply_fused(
+        &gauge->magnitudes,
+        &(Multiply){
+            .columns = 1, .y = bound.dense, .x = gauge->sizes.dense, .z = bound.dense, .alpha = {1, 0}, .beta = {1, 0}},
+        NULL);
+    matrix_residual(a, x, b, r);
+}
+
+static void take_exact_residual(Work *work, Gauge *gauge, const Vector *b, const Vector *x, const Vector *r)
 {
     const Matrix *a = gauge->a;
     const Csr *csr = &gauge->rows.csr;
+    size_t size = scalar_size(a->type);
     const void *with_ghosts = x->dense.data;
 
+    if (!gauge->chunks) {
+        gauge->rows = matrix_rows(work, a);
+        gauge->x = a->pattern->halo_size > 0 ? work_alloc(work, csr->columns, size) : NULL;
+        gauge->chunks = work_alloc(work, 1 + csr->entries / RESIDUAL_CHUNK, sizeof(ExactSum));
+    }
     if (a->pattern->halo_size > 0) {
-        work_copy(work, gauge->x, x->dense.data, x->layout->count, scalar_size(a->type));
-        halo_fill(work, &a->pattern->halo, gauge->x, scalar_size(a->type));
+        work_copy(work, gauge->x, x->dense.data, x->layout->count, size);
+        halo_fill(work, &a->pattern->halo, gauge->x, size);
         with_ghosts = gauge->x;
     }
     RUN_TYPED(work, a->type, residual_chunks, csr->entries / RESIDUAL_CHUNK, .a = *csr, .x = with_ghosts,
               .sums = gauge->chunks);
     RUN_TYPED(work, a->type, exact_residual, csr->rows, .a = *csr, .x = with_ghosts, .b = b->dense.data,
               .chunks = gauge->chunks, .r = r->dense.data, .bound = gauge->bound);
-    return work_agree(work) ? gauge_measure(gauge, b_norms, r) : (Quality){0};
+    work_agree(work);
+}
+
+Quality gauge_residual(Work *work, Gauge *gauge, const Vector *b, Norms b_norms, const Vector *x, const Vector *r,
+                       bool exact)
+{
+    if (!exact) {
+        take_plain_residual(work, gauge, b, x, r);
+
+        Quality quality = work_ok(work) ? gauge_measure(gauge, b_norms, r) : (Quality){0};
+
+        if (quality.residual.sent > 10 * quality.rounding.sent
+            && quality.residual.scaled > 10 * quality.rounding.scaled)
+            return quality;
+    }
+    take_exact_residual(work, gauge, b, x, r);
+    return work_ok(work) ? gauge_measure(gauge, b_norms, r) : (Quality){0};
 }
 
 static double norm_from(Number square, double unit)

@@ -16,20 +16,24 @@ typedef struct {
     double largest_scaled; /* the largest entry of the scaled residual */
 } Quality;
 
-/* A matrix, and room to take its residuals without rounding error. It lasts as long as the Work. */
+/* A matrix, and what taking its residuals needs, each made on first use. It lasts as long as the Work. */
 typedef struct {
     const Matrix *a;
     const void *weights;
+    void *bound;
+    Matrix magnitudes; /* |A|; a view that owns nothing */
+    Vector sizes;      /* |x| */
     Rows rows;
-    void *x, *bound, *chunks;
+    void *x, *chunks;
 } Gauge;
 
 /* Local. `weights` divides each equation by its size, and may be NULL. */
 Gauge gauge_create(Work *work, const Matrix *a, const void *weights);
 
-/* r = b - A x, as if summed in twice double precision. `b_norms` only keeps the squares in range. */
-Quality gauge_residual(Work *work, const Gauge *gauge, const Vector *b, Norms b_norms, const Vector *x,
-                       const Vector *r);
+/* r = b - A x. If `exact` says so, or if rounding could matter in it, r is as if summed in twice double precision,
+ * which costs several multiplies. `b_norms` only keeps the squares in range. */
+Quality gauge_residual(Work *work, Gauge *gauge, const Vector *b, Norms b_norms, const Vector *x, const Vector *r,
+                       bool exact);
 
 /* Measures r again, after the caller has changed the last residual. */
 Quality gauge_measure(const Gauge *gauge, Norms b_norms, const Vector *r);

@@ -112,7 +112,7 @@ static Vector constant_multiplier(Work *work, System *s)
               .value = 1 / sqrt((double)s->diagnosis.zero_diagonals));
     if (work_ok(work))
         vector_fill(&zero, (Number){0, 0});
-    double error = gauge_residual(work, &gauge, &zero, (Norms){1, 1}, &v, &image).backward_error;
+    double error = gauge_residual(work, &gauge, &zero, (Norms){1, 1}, &v, &image, true).backward_error;
 
     return error <= 4 * scalar_epsilon(a->type) ? vector_keep(work, &s->holdings, v) : (Vector){0};
 }

@@ -86,7 +86,7 @@ bool analyse_pattern(Task *task, const AnalysisInput *input, FrontTree *tree, An
 {
     int64_t limit = input->entry_limit > 0 ? input->entry_limit : INT64_MAX;
     int32_t useful_threads = 1 + input->rows / WORK_FOR_A_THREAD + input->start[input->rows] / WORK_FOR_A_THREAD;
-    Analysis a = {input, tree, report, {.limit = limit}, seconds_now()};
+    Analysis a = {input, tree, report, {.limit = limit, .separator_limit = input->separator_limit}, seconds_now()};
 
     *report = (AnalysisReport){0};
     bool ok = team_run(task, smaller(input->threads, useful_threads), run_phases, &a);

@@ -19,6 +19,7 @@ static inline int64_t front_entries(int64_t pivots, int64_t border)
 typedef struct {
     atomic_llong entries;
     int64_t limit;
+    int64_t separator_limit;
 } EntryCount;
 
 /* Adds to the count, and fails if that takes it past the limit. */

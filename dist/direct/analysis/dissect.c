@@ -277,6 +277,11 @@ static bool cut_domain(Worker *worker, const Domain *domain)
         int32_t border = halo_rows(worker, &subgraph);
 
         count_entries(worker, d->count, front_entries(rows, border));
+        if (d->count->separator_limit > 0 && ((int64_t)rows + border) * (rows + border) > d->count->separator_limit)
+            team_fail(worker, STATUS_NO_MEMORY,
+                      "the factors would have a dense block of %d rows, and there is no room for its %.1e entries and "
+                      "their updates",
+                      rows + border, pow(rows + border, 2));
         parts.parent = domain->first_slot + n - 1;
         d->blocks[parts.parent] = (Block){rows, border, domain->parent};
     }

@@ -19,9 +19,10 @@ typedef struct {
     const bool *weak;
     const float *magnitude;
 
-    int64_t entry_limit; /* on the entries of L, or 0 for none */
-    bool for_gpu;        /* fewer and larger fronts, in a shallower tree */
-    int threads;         /* never changes the result */
+    int64_t separator_limit; /* on the square of a separator's rows and its border's, or 0 for none */
+    int64_t entry_limit;     /* on the entries of L, or 0 for none */
+    bool for_gpu;            /* fewer and larger fronts, in a shallower tree */
+    int threads;             /* never changes the result */
 } AnalysisInput;
 
 #endif

@@ -28,6 +28,10 @@ uint8_t *couplings_flag(Work *work, const LevelMatrix *a)
  * between a node's unknowns, also pass through zero by chance. */
 bool couplings_have_drifted(Work *work, const Amg *amg, const Level *level, const LevelMatrix *a)
 {
+    /* A small shift of the diagonal changes the deepest levels most, and leaves them easy. */
+    if (1000 * a->rows.row_layout->size < amg->levels->a_pattern->row_layout->size)
+        return false;
+
     bool by_sign = !amg->options.aggregates, heeds_cuts = level == amg->levels && level->nodes.block == 1;
     int32_t *counts = work_zeros(work, DRIFT_COUNTS, sizeof *counts);
 
