@@ -34,6 +34,7 @@ class Thing:
     name: str = ""
     parts: list = field(default_factory=list)  # the latest entries of each, while it has a plan
     fixed: object = 0  # what an update leaves alone
+    claims: dict = field(default_factory=dict)  # by session and part, until it solves: whether its update still stands
 
 
 class World:
@@ -122,6 +123,9 @@ class World:
         a.parts[number].data = given.data + adding * a.parts[number].data
         values = a.values + given.toarray() if adding else a.fixed + sum(part.toarray() for part in a.parts)
         self.change(a, lambda: values, "update", target=a.handle, part=number, add=adding, values={"array": given.data})
+        own = self.client.session, number
+        a.claims = {key: stands and (adding or key[1] != number) for key, stands in a.claims.items()}
+        a.claims[own] = a.claims.get(own, True) or not adding
 
     def extend(self):
         """Only where the matrix is still the sum of its parts, or has none."""
@@ -197,6 +201,10 @@ class World:
         a = self.pick(2)
         if 0 < len(a.values) == len(a.values.T) and np.linalg.cond(a.values) < 1e4:
             b = np.ones(len(a.values))
+            standing = [a.claims.pop(key) for key in list(a.claims) if key[0] == self.client.session]
+            if not all(standing):
+                with refused("invalid", "another client has replaced"):
+                    self.client.solve(a.handle, b)
             assert np.linalg.norm(a.values @ self.client.solve(a.handle, b)[0] - b) <= 1.01e-8 * np.linalg.norm(b)
 
     def name(self):
@@ -205,7 +213,9 @@ class World:
             self.refusal("name", handle=thing.handle, name=name)
             return
         self.client.call("name", handle=thing.handle, name=name)
-        self.require_gone(self.forget(lambda other: other.name == name and other is not thing))
+        replaced = self.forget(lambda other: other.name == name and other is not thing)
+        self.require_gone(replaced)
+        thing.claims |= {key: False for old in replaced for key in old.claims if key[0] != self.client.session}
         thing.name = name
 
     def destroy(self):
