@@ -8,6 +8,7 @@
 #include "kernels/arrays.h"
 #include "kernels/host_memory.h"
 #include "kernels/pool.h"
+#include "proto/units.h"
 
 #include <string.h>
 
@@ -229,6 +230,9 @@ void elimination_finish(Work *work, Elimination *e, const Csr *pattern)
 {
     if (!e->job)
         return;
+    if (e->job->task.err.status == STATUS_NO_MEMORY)
+        work_fail(work, STATUS_NO_MEMORY, "LU does not fit the memory limit of %s: %s",
+                  size_text((double)pool_limit(work->device)).text, e->job->task.err.message);
     work_adopt_task(work, &e->job->task);
     if (work_ok(work)) {
         take_results(work, e, e->job);

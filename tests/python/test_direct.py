@@ -64,7 +64,8 @@ def test_sparsectl_gives_the_facts_and_solves_sets(daemon, tmp_path):
 
 
 def test_many_expected_loads_make_auto_factor(client):
-    a, b = client.matrix(laplacian(150) + 50 * scipy.sparse.identity(150**2)), dense(150**2)
+    a, b = client.matrix(laplacian(400)), dense(400**2)
+    assert a.solve(b, report=True)[1].preconditioner == "amg"
     assert a.solve(b, solves=10**6, parameters={"stop": "auto"}, report=True)[1].preconditioner == "lu"
     with pytest.raises(sparsed.InvalidError, match="solves"):
         a.solve(b, solves=0)

@@ -181,6 +181,9 @@ static void lu_describe(const void *state, Notes *notes)
     if (!covers_matrix(pc->lu))
         return;
     notes_add(notes, "factor_flops", t->flops);
+    /* Factors that were perturbed, or rounded to single precision, are those of another matrix. */
+    if (t->perturbed > 0 || pc->lu->recipe.factor_type != pc->lu->matrix->type)
+        return;
     notes->facts = lu_facts(t, pc->lu->subdomain.layout->size, pc->lu->matrix->type, pc->lu->recipe.symmetry,
                             origin_of(pc->base.input).operation);
 }
