@@ -91,7 +91,8 @@ static double normal_ratio(const Judge *judge, const Answer *answer, double resi
 static Standing measure(Work *work, Judge *judge, const Answer *answer, const Vector *x, double checked)
 {
     const System *system = system_of(answer);
-    bool exact = answer->refining || system->least_squares || answer->column.goal->method->exact;
+    bool checks = answer->rule->error_limit > 0 && !preconditioner_is_reliable(judge, answer);
+    bool exact = answer->refining || system->least_squares || answer->column.goal->method->exact || checks;
     Standing s = {.normal_ratio = INFINITY};
 
     s.quality = gauge_residual(work, &judge->gauge, &answer->b, answer->b_norms, x, &answer->residual, exact);
@@ -109,7 +110,8 @@ static Standing measure(Work *work, Judge *judge, const Answer *answer, const Ve
     if (system->least_squares)
         s.normal_ratio = normal_ratio(judge, answer, s.solvable);
     /* A residual that is simply too large says by itself what is to be done. */
-    bool unfinished = !exact && shortfall(answer, s.quality.residual) < 1 && !is_near_floor(&s.quality, 1e3);
+    bool unfinished = !answer->refining && !answer->column.goal->method->exact
+                      && shortfall(answer, s.quality.residual) < 1 && !is_near_floor(&s.quality, 1e3);
 
     estimate_error(unfinished ? &(Judge){0} : judge, answer, x, checked, &s);
     return s;

@@ -1,4 +1,4 @@
-"""Times sparsed on the systems of problems.py, which it writes on first use, and judges each residual with SciPy.
+"""Times sparsed on the systems of generator.py, which it writes on first use, and judges each residual with SciPy.
 
 A row gives the seconds from the client's arrays to x, then those for a second load, and for new values.
 """
@@ -12,10 +12,10 @@ import time
 from pathlib import Path
 from typing import Any
 
+import generator
 import numpy as np
 import scipy.sparse as sp
 
-import problems
 import sparsed
 
 COLUMNS = ("system", "rows", "entries", "verdict", "first", "second load", "new values", "residual", "attempts")
@@ -41,7 +41,7 @@ def solve_thrice(client: sparsed.Client, a: Any, b: Any, options: dict[str, Any]
 
 
 def measure(client: sparsed.Client, folder: Path, name: str, options: dict[str, Any]) -> bool:
-    a, b = problems.read(folder, name)
+    a, b = generator.read(folder, name)
     solved, x, report, seconds = solve_thrice(client, a, b, options)
     residual = np.inf if x is None else np.linalg.norm(b - a @ x) / np.linalg.norm(b)
     times = [f"{taken:.2f}" for taken in seconds] + ["-"] * (3 - len(seconds))
@@ -53,7 +53,7 @@ def measure(client: sparsed.Client, folder: Path, name: str, options: dict[str, 
 
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", type=problems.known_name, help="by default all")
+    parser.add_argument("names", nargs="*", type=generator.known_name, help="by default all")
     parser.add_argument("--size", type=int, choices=range(3), default=1)
     parser.add_argument("--folder", type=Path, default=Path("build/systems"), help="keeps a folder for each size")
     parser.add_argument("--deadline", type=float, default=120, help="seconds for one solve")
@@ -70,14 +70,14 @@ def parse() -> argparse.Namespace:
 def main() -> int:
     given = parse()
     names, folder, here = (
-        given.names or sorted(problems.PROBLEMS),
+        given.names or sorted(generator.PROBLEMS),
         given.folder / str(given.size),
         Path(__file__).parent,
     )
     options = {"method": given.method, "preconditioner": given.pc, "parameters": ",".join(given.param)}
     options.update(rtol=given.rtol, deadline=given.deadline)
 
-    problems.write_all(folder, given.size, [name for name in names if not (folder / f"{name}.npz").exists()])
+    generator.write_all(folder, given.size, [name for name in names if not (folder / f"{name}.npz").exists()])
     print(*COLUMNS, sep="\t", flush=True)
     with sparsed.start(ranks=given.ranks) as client:
         client.matrix(sp.identity(3, format="csr")).solve(np.ones(3))  # the back end starts outside the timings

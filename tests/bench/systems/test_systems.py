@@ -1,9 +1,9 @@
 """Every system of the benchmark is solved at its smallest size, with no options and by the direct method."""
 
+import generator
 import numpy as np
 import pytest
 
-import problems
 import sparsed
 from oracle import error_of, refined_solution
 
@@ -13,9 +13,9 @@ COSTLY_ORACLE = {"darcy", "eddy", "heat", "network", "rubber", "steel", "stokes"
 
 @pytest.mark.filterwarnings("error::sparsed.SolveWarning")
 @pytest.mark.parametrize("ranks", [1, pytest.param(4, marks=pytest.mark.slow)])
-@pytest.mark.parametrize("name", problems.PROBLEMS)
+@pytest.mark.parametrize("name", generator.PROBLEMS)
 def test_solved(shared_daemon, name, ranks):
-    a, b = problems.generate(name, 0)
+    a, b = generator.generate(name, 0)
     with sparsed.connect(shared_daemon(ranks).endpoint) as client, client.matrix(a) as matrix:
         answers = [matrix.solve(b), matrix.solve(b, method="direct")]
     exact = answers[1] if name in COSTLY_ORACLE else refined_solution(a, b)

@@ -1,6 +1,6 @@
 """Linear systems of the kinds that users bring, most of them assembled by scikit-fem on unstructured meshes.
 
-    problems.py OUT SIZE [NAME...]     writes OUT/NAME.npz (scipy.sparse.save_npz) and OUT/NAME_b.npy
+    generator.py OUT SIZE [NAME...]     writes OUT/NAME.npz (scipy.sparse.save_npz) and OUT/NAME_b.npy
 
 SIZE is 0, 1 or 2: up to 60 thousand rows, 300 thousand and 2.4 million. Each right-hand side is a physical load. A
 solver gets the matrix and the load alone: no block size, coordinates or fields. The two meshes beside this file were
