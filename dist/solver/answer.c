@@ -91,8 +91,9 @@ static double normal_ratio(const Judge *judge, const Answer *answer, double resi
 static Standing measure(Work *work, Judge *judge, const Answer *answer, const Vector *x, double checked)
 {
     const System *system = system_of(answer);
-    bool checks = answer->rule->error_limit > 0 && !preconditioner_is_reliable(judge, answer);
-    bool exact = answer->refining || system->least_squares || answer->column.goal->method->exact || checks;
+    /* Where b was made as A times a vector, a plain residual repeats its rounding, and hides the error that causes. */
+    bool exact = answer->rule->error_limit > 0 || answer->refining || system->least_squares
+                 || answer->column.goal->method->exact;
     Standing s = {.normal_ratio = INFINITY};
 
     s.quality = gauge_residual(work, &judge->gauge, &answer->b, answer->b_norms, x, &answer->residual, exact);
