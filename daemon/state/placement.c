@@ -54,12 +54,13 @@ static double cost(const Replica *replica, Place place, int64_t bytes)
     return worst;
 }
 
+/* A later place must be clearly better: the budgets of like GPUs differ a little from start to start. */
 Place placement_choose(const Replica *replica, int count, int64_t bytes)
 {
     Place best = {0, count};
 
     for (Place place = {count, count}; place.first + count <= replica->group->size; place.first += count)
-        if (cost(replica, place, bytes) < cost(replica, best, bytes))
+        if (cost(replica, place, bytes) < 0.99 * cost(replica, best, bytes))
             best = place;
     return best;
 }
