@@ -93,7 +93,7 @@ STEP void gram_matrices_step(const struct gram_matrices *a, int64_t row, int col
 
 STEP void combine_basis_step(const struct combine_basis *a, int64_t row)
 {
-    double old[SEARCH_BASIS];
+    double old[SEARCH_BASIS] = {0};
 
     for (int32_t j = 0; j < 3 * a->width; j++)
         old[j] = real_column(a->basis, j)[row];

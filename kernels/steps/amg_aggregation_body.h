@@ -177,10 +177,10 @@ STEP int32_t bring_longest(const LocalModes *m, int32_t j, int32_t mode_count)
 STEP void orthonormalize_aggregate_step(const struct orthonormalize_aggregate *a, int64_t element)
 {
     Team team = team_of(element, a->shift);
-    int32_t first = team.row * a->count, begin = a->transposed.start[first], which[MAX_MODES];
+    int32_t first = team.row * a->count, begin = a->transposed.start[first], which[MAX_MODES] = {0};
     LocalModes m = {team, (Scalar *)a->transposed.values + begin, a->spare ? (Scalar *)a->spare + begin : NULL,
                     a->count, a->transposed.start[first + 1] - begin};
-    double before[MAX_MODES];
+    double before[MAX_MODES] = {0};
 
     for (int32_t j = 0; j < a->mode_count; j++) {
         which[j] = j;

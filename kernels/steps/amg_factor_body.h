@@ -110,6 +110,7 @@ STEP void factor_rows_step(const struct factor_rows *a, int64_t row)
     for (int32_t p = begin, j = 0; p < end; p++) {
         int32_t column = a->g.column[p];
 
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): j counts the columns that `last` did
         ((double *)a->g.values)[p] = (column == row ? scale : -scale * own[j++]) * a->unit_scale[column];
     }
 }
