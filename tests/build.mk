@@ -25,8 +25,9 @@ ifndef PYTHON
 endif
 	+$(REMAKE) test-programs
 
+# Two at a time: most tests run several ranks, and wait for them.
 test: test-ready
-	$(PYTEST) $(TESTS)
+	$(PYTEST) -n 2 --dist worksteal $(TESTS)
 
 test-gpu: test-ready
 	SPARSED_BACKEND=$${SPARSED_BACKEND:-$$(test -e /dev/kfd && echo hip || echo cuda)} $(PYTEST) $(TESTS)

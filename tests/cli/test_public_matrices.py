@@ -83,7 +83,7 @@ def test_no_options_solve(any_daemon, tmp_path, name):
 
 @pytest.mark.parametrize("name", GRAPHS)
 def test_a_graph_is_solved_or_refused_as_singular(any_daemon, tmp_path, name):
-    report, _, residual = solve(any_daemon, tmp_path, name, status=None)
+    report, _, residual = solve(any_daemon, tmp_path, name, "--best", tmp_path / "x.npy", status=None)
     assert residual <= 1e-8 if report["converged"] else "singular" in report["reason"] + report["error"]
 
 

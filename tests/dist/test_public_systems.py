@@ -10,7 +10,7 @@ import scipy.sparse
 import scipy.sparse.linalg
 
 from oracle import error_of, refined_solution
-from support import Daemon, data_path
+from support import ON_GPU, Daemon, data_path
 
 SQUARE = """1138_bus ani4 bcsstk08 bcsstk13 bcsstk18 cryg2500 e05r0000 gemat11 hangGlider_2 lnsp3937 memplus mhd1280b
     nnc1374 nos3 orsirr_1 qc324 rajat19 sherman5 tumorAntiAngiogenesis_2 west0479""".split()  # noqa: SIM905
@@ -133,6 +133,7 @@ def test_cholesky_reports_its_shift(daemon, solve):
 LARGE = [pytest.param(workload, marks=pytest.mark.slow) for workload in ("convection:100", "saddle:43")]
 
 
+@pytest.mark.skipif(ON_GPU, reason="a GPU factors matrices of this size sooner than it iterates on them")
 @pytest.mark.parametrize("workload", ["convection:30", "saddle:18", *LARGE])
 def test_large_problems_go_straight_to_an_iterative_method(any_daemon, workload):
     report = any_daemon.json("solve", f"gen:{workload}")
@@ -142,7 +143,7 @@ def test_large_problems_go_straight_to_an_iterative_method(any_daemon, workload)
 
 
 def test_lu_beyond_the_memory_budget_is_refused_and_the_daemon_goes_on():
-    with Daemon(1, "--memory-limit", "24M") as daemon:
+    with Daemon(1, "--memory-limit", "24M", backend="cpu") as daemon:  # which the sizes are chosen for
         assert daemon.json("solve", "gen:poisson7:24", "--method", "direct")["details"]["factor_bits"] == 32
         refusal = daemon.ctl("solve", "gen:poisson7:30", "--method", "direct", status=4)
         assert "memory" in refusal.stderr

@@ -42,7 +42,7 @@ def test_the_budget(ranks):
             client.call("vector_create", rows=(ranks * free - spare) // 8)
 
         cached = client.status()["memory"]["cached_bytes"]
-        fill_up(spare=cached // 4)
+        fill_up(spare=cached // 2)
         assert client.metric("evictions_total") == 0
         x, _ = client.solve(second, b, options=FACTORED)
         assert np.allclose(laplacian(n, 3) @ x, b) and client.metric("evictions_total") > 0
