@@ -1,7 +1,6 @@
 """Matrices and vectors from Python, checked against NumPy and SciPy."""
 
 import gc
-import pickle
 import tracemalloc
 
 import numpy as np
@@ -267,8 +266,6 @@ def test_names_and_lifetimes(daemon, client):
         unnamed.read()
     with client.open_vector("python-kept") as kept:
         assert kept.read().tolist() == [1, 2]
-    with pytest.raises(TypeError, match="name it"):
-        pickle.dumps(kept)
     assert "python-kept" in client
     client.remove("python-kept")
     with pytest.raises(sparsed.NotFoundError, match="python-kept"):

@@ -19,7 +19,20 @@ _MOST_FILE_BYTES = 65536
 
 
 @dataclasses.dataclass(frozen=True)
+class Origin:
+    """How the user named a daemon, with absolute paths. It holds no secret."""
+
+    place: str  # an endpoint or a connection file
+    key_file: str | None
+    server_key: str | None
+
+    def resolve(self) -> Address:
+        return resolve(self.place, self.key_file, self.server_key)
+
+
+@dataclasses.dataclass(frozen=True)
 class Address:
+    origin: Origin
     endpoint: str
     server_key: str = ""
     public_key: str = ""
@@ -44,8 +57,13 @@ def _read(path: PathLike, what: str, required: tuple[str, ...]) -> dict[str, str
     return fields
 
 
-def _locate(endpoint: PathLike | None) -> dict[str, str]:
-    place = os.fspath(endpoint or os.environ.get("SPARSED_ENDPOINT", ""))
+def _absolute(place: str) -> str:
+    if place.startswith("ipc://") and not place.startswith("ipc://@"):
+        return "ipc://" + os.path.abspath(place.removeprefix("ipc://"))
+    return place if "://" in place else os.path.abspath(place)
+
+
+def _locate(place: str) -> dict[str, str]:
     if not place:
         raise InvalidError("no daemon is named: give an endpoint, set SPARSED_ENDPOINT, or call sparsed.start()")
     if "://" in place:
@@ -59,13 +77,15 @@ def _locate(endpoint: PathLike | None) -> dict[str, str]:
 
 def resolve(endpoint: PathLike | None, key_file: PathLike | None, server_key: str | None) -> Address:
     """Combines the arguments, the connection file and the environment."""
-    fields = _locate(endpoint)
+    given = os.fspath(endpoint or os.environ.get("SPARSED_ENDPOINT", ""))
+    fields = _locate(given)
+    origin = Origin(_absolute(given), os.path.abspath(key_file) if key_file else None, server_key)
     place = fields["endpoint"]
     if not place.startswith(("ipc://", "tcp://")):
         raise InvalidError(f"the endpoint {place} starts with neither ipc:// nor tcp://")
     server_key = fields.get("server_key") or server_key or os.environ.get("SPARSED_SERVER_KEY")
     if place.startswith("ipc://") or not server_key:
-        return Address(place)
+        return Address(origin, place)
     if not fields.get("secret_key"):
         key_file = key_file or os.environ.get("SPARSED_KEY_FILE")
         if not key_file:
@@ -78,7 +98,7 @@ def resolve(endpoint: PathLike | None, key_file: PathLike | None, server_key: st
     for name, key in keys.items():
         if not _KEY.fullmatch(key):
             raise InvalidError(f"the {name} for {place} is not 40 characters of Z85")
-    return Address(place, **keys)
+    return Address(origin, place, **keys)
 
 
 def _write(path: PathLike, fields: dict[str, str], flags: int, mode: int) -> None:

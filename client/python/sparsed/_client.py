@@ -17,7 +17,7 @@ from sparsed._arrays import Array, numbers, scalar_type
 from sparsed._assembly import Assembly
 from sparsed._daemon import PrivateDaemon
 from sparsed._entries import coo_pattern, csr_pattern, entries_of
-from sparsed._errors import InvalidError
+from sparsed._errors import InvalidError, NotFoundError
 from sparsed._job import Job
 from sparsed._link import Link
 from sparsed._matrix import Matrix, Operator, shape_fields
@@ -179,9 +179,13 @@ class Client:
 
     # Jobs.
 
-    def job(self, id: int, *, progress: Progress | None = None) -> Job[Array]:
-        """A job that any client of this tenant submitted. Its result stays in the daemon until Job.forget()."""
-        info = job_info_of(self._session.ask("job_poll", job=id).jobs[0])
+    def job(self, id: int | str, *, progress: Progress | None = None) -> Job[Array]:
+        """A job that any client of this tenant submitted, by its number or its key.
+
+        Its result stays in the daemon until Job.forget().
+        """
+        number = self._number_of_key(id) if isinstance(id, str) else id
+        info = job_info_of(self._session.ask("job_poll", job=number).jobs[0])
         x = np.empty((info.rows,) if info.columns == 1 else (info.rows, info.columns), info.dtype, order="F")
         job: Job[Array] = Job(self._session, info, x, progress, split=False)
         job._keep = True
@@ -191,6 +195,15 @@ class Client:
     def jobs(self) -> list[JobInfo]:
         """The tenant's jobs. An administrator sees everyone's."""
         return [job_info_of(info) for info in self._session.ask("job_list").jobs]
+
+    def _number_of_key(self, key: str) -> int:
+        """An administrator is shown other tenants' jobs too, whose keys are their own affair."""
+        for job in self._session.ask("job_list").jobs:
+            if key and (job.key, job.owner) == (key, self.tenant):
+                return int(job.job)
+        raise NotFoundError(
+            f'{self.tenant} has no job with the key "{key}"; it may have been forgotten, or have expired'
+        )
 
     # The service.
 

@@ -62,6 +62,7 @@ class Link:
             raise InvalidError(f"the timeout must be above zero, not {timeout}")
         self.address = address
         self.timeout = min(timeout, 1e6)
+        self.durable = durable
         self.window = _Window()
         self.closed = False
         self.process = os.getpid()

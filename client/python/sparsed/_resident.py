@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import weakref
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 from sparsed._arrays import F64, DType
 from sparsed._entries import Pattern
 from sparsed._errors import Error, NotFoundError, StaleError, UnreachableError
+from sparsed._pickles import Connection, Reference
 from sparsed._records import Info, info_of
 from sparsed._session import Session
 
@@ -80,10 +81,31 @@ class Resident:
             with contextlib.suppress(NotFoundError, StaleError, UnreachableError):
                 self.destroy()
 
-    def __reduce__(self) -> NoReturn:
-        raise TypeError(f"a {type(self).__name__} lives in the daemon: name it, and open it by name elsewhere")
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the object's name and the way to its daemon."""
+        if "_session" not in vars(self):
+            return vars(self)
+        info, link = self.describe(), self._session.link
+        if not info.name:
+            raise TypeError(f"this {type(self).__name__} ends with its client, and cannot be pickled; name it first")
+        name = info.name if "/" in info.name else f"{info.owner}/{info.name}"
+        connection = Connection(link.address.origin, link.timeout, link.durable)
+        return {"_reference": Reference(connection, info.kind, name), "_pickled_ndim": self.ndim}
+
+    if not TYPE_CHECKING:  # a checker would take any attribute for valid
+
+        def __getattr__(self, name: str) -> Any:
+            """A pickle connects on first use, so that a failure is a task's own, and a scheduler needs no key."""
+            if name not in ("_session", "_handle", "_shape", "_dtype", "_finalizer") or "_reference" not in vars(self):
+                raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+            opened = self._of_handle(*self._reference.open(), owned=False)
+            opened._shape += (1,) * (self._pickled_ndim - opened.ndim)
+            vars(self).update(vars(opened))
+            return vars(self)[name]
 
     def __repr__(self) -> str:
+        if "_session" not in vars(self):
+            return f"<sparsed.{type(self).__name__} named {vars(self)['_reference'].name}, not yet opened>"
         return f"<sparsed.{type(self).__name__} of shape {self._shape} and dtype {self._dtype}>"
 
     def _pattern_as_sent(self) -> Pattern | None:
