@@ -1,5 +1,6 @@
 /* sparsed: starts the ranks, the state and the network thread, serves until told to stop, and stops them again. */
 #include <malloc.h>
+#include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,8 @@
 enum {
     EXIT_BAD_USAGE = 2,
     LONGEST_REST_SECONDS = 3600,
+    KEPT_PARTS = 128,
+    LEAST_MAPPED_BYTES = 128 << 10,
 };
 
 static Front *_Atomic signalled_front;
@@ -59,12 +62,15 @@ static void raise_file_limit(void)
     }
 }
 
-/* Frames come and go by the megabyte. Returning each to the system would cost a page fault for every 4 KiB received. */
-static void keep_frame_memory(void)
+/* Frames come and go by the megabyte. Returning each to the system would cost a page fault for every 4 KiB received.
+ * But what malloc() keeps for each thread must stay a small part of the budget. */
+static void keep_frame_memory(Device *device)
 {
 #ifdef M_TRIM_THRESHOLD
-    mallopt(M_MMAP_THRESHOLD, 2 * WIRE_FRAME_BYTES);
-    mallopt(M_TRIM_THRESHOLD, WIRE_WINDOW_BYTES);
+    double kept = (double)device_charge(device, MEMORY_HOST).budget->limit / KEPT_PARTS;
+
+    mallopt(M_MMAP_THRESHOLD, (int)fmin(2 * WIRE_FRAME_BYTES, fmax(kept / 2, LEAST_MAPPED_BYTES)));
+    mallopt(M_TRIM_THRESHOLD, (int)fmin(WIRE_WINDOW_BYTES, fmax(kept, 2 * LEAST_MAPPED_BYTES)));
 #endif
 }
 
@@ -165,7 +171,7 @@ static int run(Config *config)
         return exit_status(status, &err, is_root);
     catch_signals(NULL);
     raise_file_limit();
-    keep_frame_memory();
+    keep_frame_memory(group->device);
     status = comm_agree(group, is_root ? log_open(&log, config, &err) : STATUS_OK, &err);
     if (status == STATUS_OK)
         status = comm_agree(group, is_root ? private_open(&folder, config, &err) : STATUS_OK, &err);

@@ -190,11 +190,14 @@ Status device_open(const char *name, int local_rank, Device **out, Error *err)
     }
     device->budget.name = "the memory budget";
     device->host_budget.name = "the budget of host memory";
+    device->host_budget.is_beside_device = true;
     device->fault_due = allocation_fault_due;
 
     bool is_auto = !name || strcmp(name, "auto") == 0;
     Status status = is_auto ? open_any(device, local_rank, err) : open_named(device, name, local_rank, err);
 
+    if (status == STATUS_OK && device_is_host(device))
+        pool_share_with_host(device);
     if (status == STATUS_OK)
         *out = device;
     else

@@ -6,17 +6,10 @@
 #ifndef KERNELS_DEVICE_H
 #define KERNELS_DEVICE_H
 
-#include "proto/types.h"
+#include "kernels/account.h"
 
 typedef struct Backend Backend;
 typedef struct Pool Pool;
-
-/* Bytes of device memory in use on this rank, and their limit. It must outlive what is charged to it. */
-typedef struct {
-    const char *name; /* for refusals: "the memory budget", "the quota of alice" */
-    size_t limit;     /* 0 for none */
-    size_t used, peak;
-} Account;
 
 typedef enum {
     MEMORY_DEVICE,
@@ -39,9 +32,10 @@ typedef struct Device {
     bool is_fallback;         /* it is the CPU although there is a GPU, and `reason` says how to mend that */
     bool shares_host_memory;  /* as the CPU and MI300A do */
     size_t memory_size;       /* what was free at the start */
-    Account host_budget;      /* see device_host_account() */
-    Account budget;           /* every allocation of device memory is charged here */
-    Account *account;         /* and here too, if set */
+    Account budget;           /* for device memory */
+    Account host_budget;      /* for host memory, unless the device shares it */
+    Account *account;         /* the tenant that allocations are charged to as well, or NULL */
+    Tenure tenure;            /* of those allocations */
     bool (*fault_due)(void);
 } Device;
 
@@ -52,13 +46,24 @@ const char *device_backend_name(const Device *device);
 bool device_is_host(const Device *device); /* may the host touch device memory? */
 bool device_is_gpu(const Device *device);  /* does it want many threads and few launches? */
 
-/* Where host memory is charged. A device that shares the host's memory has one budget for both. */
-static inline Account *device_host_account(Device *device)
+/* An empty charge for memory of that kind, to the present tenant. Memory that is not from device_alloc() is paid for
+ * with one of these, which may then be handed to another thread. */
+static inline Charge device_charge(Device *device, MemoryKind kind)
 {
-    return device->shares_host_memory ? &device->budget : &device->host_budget;
+    Charge charge = {kind == MEMORY_DEVICE || device->shares_host_memory ? &device->budget : &device->host_budget,
+                     device->account, device->tenure, 0};
+
+    return charge;
 }
 
-/* Pooled and reference-counted. A refusal comes before any allocation, and gives the size needed and
+/* Says whom the allocations from now on are for. */
+static inline void device_work_for(Device *device, Account *tenant, Tenure tenure)
+{
+    device->account = tenant;
+    device->tenure = tenure;
+}
+
+/* Pooled, charged and reference-counted. A refusal comes before any allocation, and gives the size needed and
  * the size free. Zero bytes is fine. device_free() takes NULL, and memory of any kind. */
 Status device_alloc(Device *device, MemoryKind kind, size_t bytes, void **out, Error *err);
 void device_share(Device *device, const void *memory);

@@ -2,8 +2,11 @@
  * fresh host pages must be faulted in. SPARSED_POOL=off gives each block a slab of its own, for memory checkers. */
 #include "kernels/pool.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "kernels/backend.h"
 
@@ -28,16 +31,18 @@ typedef struct PoolBlock {
     char *memory;
     size_t size;
     BlockClass block_class;
-    int references;                   /* 0 while it is free */
-    Account *account;                 /* charged beside the budget */
+    int references; /* 0 while it is free */
+    Charge charge;
     struct PoolBlock *before, *after; /* neighbours in the slab */
     struct PoolBlock *next;           /* in a bucket or a free list */
 } PoolBlock;
 
 struct Pool {
     PoolBlock *buckets[1 << BUCKET_BITS];
+    pthread_mutex_t lock; /* guards the free lists, whose pages any thread may give back */
     PoolBlock *free_lists[CLASS_COUNT];
     size_t reserved; /* device bytes in slabs */
+    size_t live_bytes, live_device_bytes;
     int64_t live;
     bool pooling;
 };
@@ -47,11 +52,12 @@ Pool *pool_create(void)
     const char *setting = getenv("SPARSED_POOL");
     Pool *pool = calloc(1, sizeof *pool);
 
-    if (pool)
-        pool->pooling = !setting || strcmp(setting, "off") != 0;
+    if (!pool)
+        return NULL;
+    pthread_mutex_init(&pool->lock, NULL);
+    pool->pooling = !setting || strcmp(setting, "off") != 0;
 #ifdef __SANITIZE_ADDRESS__
-    if (pool)
-        pool->pooling = false;
+    pool->pooling = false;
 #endif
     return pool;
 }
@@ -130,7 +136,7 @@ static void slab_destroy(Device *device, PoolBlock *slab)
     free(slab);
 }
 
-void device_trim(Device *device)
+static void release_empty_slabs(Device *device)
 {
     for (int block_class = 0; block_class < CLASS_COUNT; block_class++) {
         for (PoolBlock **link = &device->pool->free_lists[block_class]; *link;) {
@@ -144,6 +150,45 @@ void device_trim(Device *device)
             }
         }
     }
+}
+
+/* The budget's idle bytes: those that were freed, unless they must have been used again or released since. */
+static void note_idle(Device *device, size_t freed)
+{
+    size_t idle = device->budget.idle + freed, unused = device->pool->reserved - device->pool->live_device_bytes;
+
+    __atomic_store_n(&device->budget.idle, idle < unused ? idle : unused, __ATOMIC_RELAXED);
+}
+
+void device_trim(Device *device)
+{
+    pthread_mutex_lock(&device->pool->lock);
+    release_empty_slabs(device);
+    note_idle(device, 0);
+    pthread_mutex_unlock(&device->pool->lock);
+}
+
+static void give_pages_back(Account *budget)
+{
+    Pool *pool = ((Device *)((char *)budget - offsetof(Device, budget)))->pool;
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+
+    pthread_mutex_lock(&pool->lock);
+    for (int block_class = 0; block_class < CLASS_COUNT; block_class++) {
+        for (const PoolBlock *block = pool->free_lists[block_class]; block; block = block->next) {
+            size_t skipped = -(uintptr_t)block->memory % page;
+
+            if (block->size >= skipped + page)
+                madvise(block->memory + skipped, (block->size - skipped) / page * page, MADV_DONTNEED);
+        }
+    }
+    __atomic_store_n(&budget->idle, 0, __ATOMIC_RELAXED);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void pool_share_with_host(Device *device)
+{
+    device->budget.give_back = give_pages_back;
 }
 
 void pool_destroy(Device *device)
@@ -174,14 +219,14 @@ static PoolBlock *grow(Device *device, BlockClass block_class, size_t size)
 
     wanted -= wanted % ALIGNMENT;
     if (device->pool->reserved + (size > wanted ? size : wanted) > limit)
-        device_trim(device);
+        release_empty_slabs(device);
     else if (wanted > size)
         slab = slab_create(device, block_class, wanted);
     if (!slab)
         slab = slab_create(device, block_class, size);
     if (slab)
         return slab;
-    device_trim(device);
+    release_empty_slabs(device);
     return slab_create(device, block_class, size);
 }
 
@@ -203,11 +248,8 @@ static void split(Pool *pool, PoolBlock *block, size_t size)
     list_push(&pool->free_lists[block->block_class], rest);
 }
 
-static PoolBlock *obtain(Device *device, BlockClass block_class, size_t size)
+static PoolBlock *cut_block(Device *device, BlockClass block_class, size_t size)
 {
-    if (block_class == CLASS_HOST || !device->pool->pooling)
-        return slab_create(device, block_class, size);
-
     PoolBlock *block = take_best_fit(device->pool, block_class, size);
 
     if (!block)
@@ -217,18 +259,25 @@ static PoolBlock *obtain(Device *device, BlockClass block_class, size_t size)
     return block;
 }
 
-static size_t account_available(const Account *account)
+static PoolBlock *obtain(Device *device, BlockClass block_class, size_t size)
 {
-    if (!account || !account->limit)
-        return SIZE_MAX;
-    return account->used < account->limit ? account->limit - account->used : 0;
+    Pool *pool = device->pool;
+
+    pthread_mutex_lock(&pool->lock);
+
+    PoolBlock *block =
+        (block_class == CLASS_HOST || !pool->pooling ? slab_create : cut_block)(device, block_class, size);
+    pool->live_device_bytes += block && on_device(block_class) ? block->size : 0;
+    note_idle(device, 0);
+    pthread_mutex_unlock(&pool->lock);
+    return block;
 }
 
-size_t pool_available(const Device *device)
+size_t pool_available(Device *device)
 {
-    size_t budget = account_available(&device->budget), account = account_available(device->account);
+    Charge charge = device_charge(device, MEMORY_DEVICE);
 
-    return budget < account ? budget : account;
+    return charge_room(&charge);
 }
 
 size_t pool_limit(const Device *device)
@@ -239,29 +288,6 @@ size_t pool_limit(const Device *device)
                                                                                         : budget;
 }
 
-static Status admit(const Account *account, size_t size, Error *err)
-{
-    if (size <= account_available(account))
-        return STATUS_OK;
-    return fail(err, STATUS_NO_MEMORY, "%s more memory is needed, but %s has %s free of %s", size_text(size).text,
-                account->name, size_text(account_available(account)).text, size_text(account->limit).text);
-}
-
-static void charge(Account *account, size_t size)
-{
-    if (!account)
-        return;
-    account->used += size;
-    if (account->used > account->peak)
-        account->peak = account->used;
-}
-
-static void refund(Account *account, size_t size)
-{
-    if (account)
-        account->used -= size;
-}
-
 static BlockClass class_of(MemoryKind kind, size_t size)
 {
     if (kind == MEMORY_DEVICE)
@@ -269,36 +295,31 @@ static BlockClass class_of(MemoryKind kind, size_t size)
     return kind == MEMORY_PINNED ? CLASS_PINNED : CLASS_HOST;
 }
 
-/* NULL for the host memory of the CPU back end, which lives within the margin of its budget. */
-static Account *budget_of(Device *device, bool is_device_memory)
-{
-    return is_device_memory ? &device->budget : device->backend->is_host ? NULL : device_host_account(device);
-}
-
 Status device_alloc(Device *device, MemoryKind kind, size_t bytes, void **out, Error *err)
 {
     Pool *pool = device->pool;
-    Account *budget = budget_of(device, kind == MEMORY_DEVICE);
+    Charge charge = device_charge(device, kind);
     size_t size = bytes == 0 ? 1 : bytes < PTRDIFF_MAX / 2 ? bytes : PTRDIFF_MAX / 2;
 
     *out = NULL;
     if (pool->pooling)
         size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    if ((kind == MEMORY_DEVICE && admit(device->account, size, err)) || admit(budget, size, err))
+    if (charge_take(&charge, size, err) != STATUS_OK)
         return STATUS_NO_MEMORY;
 
     PoolBlock *block = device->fault_due() ? NULL : obtain(device, class_of(kind, size), size);
 
-    if (!block)
+    if (!block) {
+        charge_set(&charge, 0);
         return fail(err, STATUS_NO_MEMORY, "the %s has no room for %s more memory",
                     kind == MEMORY_DEVICE && !device->backend->is_host ? "device" : "host", size_text(size).text);
-    block->references = 1;
-    block->account = device->account;
-    charge(budget, block->size);
-    if (kind == MEMORY_DEVICE) {
-        charge(block->account, block->size);
-        device_set(device, block->memory, -1, device->backend->poisons ? block->size : 0);
     }
+    account_relieve(charge.budget);
+    block->references = 1;
+    block->charge = charge;
+    if (kind == MEMORY_DEVICE)
+        device_set(device, block->memory, -1, device->backend->poisons ? block->size : 0);
+    pool->live_bytes += block->size;
     list_push(bucket_of(pool, block->memory), block);
     pool->live++;
     *out = block->memory;
@@ -342,15 +363,23 @@ void device_free(Device *device, const void *memory)
 
     if (!block || --block->references)
         return;
-    list_remove(bucket_of(device->pool, memory), block);
-    device->pool->live--;
-    refund(budget_of(device, on_device(block->block_class)), block->size);
-    if (on_device(block->block_class))
-        refund(block->account, block->size);
-    if (block->block_class == CLASS_HOST || !device->pool->pooling)
+
+    Pool *pool = device->pool;
+    Charge charge = block->charge;
+    size_t device_bytes = on_device(block->block_class) ? block->size : 0;
+
+    list_remove(bucket_of(pool, memory), block);
+    pool->live--;
+    pool->live_bytes -= block->size;
+    pthread_mutex_lock(&pool->lock);
+    pool->live_device_bytes -= device_bytes;
+    if (block->block_class == CLASS_HOST || !pool->pooling)
         slab_destroy(device, block);
     else
-        recycle(device->pool, block);
+        recycle(pool, block);
+    note_idle(device, device_bytes);
+    pthread_mutex_unlock(&pool->lock);
+    charge_set(&charge, 0);
 }
 
 size_t device_size_of(const Device *device, const void *memory)
@@ -368,6 +397,11 @@ size_t device_reserved(const Device *device)
 int64_t pool_live_blocks(const Device *device)
 {
     return device->pool->live;
+}
+
+size_t pool_live_bytes(const Device *device)
+{
+    return device->pool->live_bytes;
 }
 
 int pool_references(const Device *device, const void *memory)

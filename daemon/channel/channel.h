@@ -3,6 +3,7 @@
 #define DAEMON_CHANNEL_CHANNEL_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "daemon/channel/census.h"
 #include "daemon/channel/envelope.h"
@@ -29,7 +30,8 @@ typedef struct {
     pthread_cond_t arrival;
     int doorbell; /* an eventfd that wakes the network thread */
     unsigned news;
-    uint64_t round; /* of the envelope last taken */
+    atomic_bool has_guests; /* someone other than the owner could connect */
+    uint64_t round;         /* of the envelope last taken */
     Envelope *inbox, *outbox;
     Envelope *farewell; /* the shutdown request, which is answered last of all */
     JobView *jobs;      /* oldest first */

@@ -57,8 +57,10 @@ typedef struct Envelope {
     bool away;               /* a group is running its command */
     bool unbatched;          /* its batch has failed, so it runs alone */
     Room room;
-    bool changed;  /* a named object has changed, which a durable request must see saved */
-    bool stopping; /* once its change is saved, the daemon stops */
+    bool awaits_memory; /* its command has failed for memory that other work is about to free */
+    double retry_at;    /* it is then not tried before this time */
+    bool changed;       /* a named object has changed, which a durable request must see saved */
+    bool stopping;      /* once its change is saved, the daemon stops */
 
     Message *in, *out;
     Meter *window, *unanswered; /* the session's bytes and requests */

@@ -12,7 +12,7 @@
 static const HandlerRow rows[COMMAND_KINDS] = {
     [KIND(SAVE)] = {.run = save_run},
     [KIND(SHUTDOWN)] = {.flags = ADMINISTRATOR | ALONE, .run = shutdown_run},
-    [KIND(BUFFER_CREATE)] = {.run = buffer_create_run},
+    [KIND(BUFFER_CREATE)] = {.flags = GROWS, .run = buffer_create_run},
     [KIND(NAME)] = {.run = name_run},
     [KIND(OPEN)] = {.run = open_run},
     [KIND(DESTROY)] = {.run = destroy_run},
@@ -20,26 +20,29 @@ static const HandlerRow rows[COMMAND_KINDS] = {
     [KIND(DESCRIBE)] = {.run = describe_run, .route = describe_route},
     [KIND(LIST)] = {.run = list_run, .route = list_route},
     [KIND(SHARE)] = {.run = share_run},
-    [KIND(UPLOAD_BEGIN)] = {.run = upload_begin_run, .route = upload_begin_route},
+    [KIND(UPLOAD_BEGIN)] = {.flags = GROWS, .run = upload_begin_run, .route = upload_begin_route},
     [KIND(UPLOAD_CHUNK)] = {.flags = ONCE | WRITES, .run = upload_chunk_run, .subject = KINDS(OBJECT_UPLOAD)},
-    [KIND(UPLOAD_FINISH)] = {.run = upload_finish_run, .resume = partition_resume, .route = upload_finish_route},
-    [KIND(ASSEMBLY_CREATE)] = {.run = assembly_create_run, .route = assembly_create_route},
-    [KIND(ASSEMBLY_COMMIT)] = {.flags = WRITES,
+    [KIND(UPLOAD_FINISH)] = {.flags = GROWS,
+                             .run = upload_finish_run,
+                             .resume = partition_resume,
+                             .route = upload_finish_route},
+    [KIND(ASSEMBLY_CREATE)] = {.flags = GROWS, .run = assembly_create_run, .route = assembly_create_route},
+    [KIND(ASSEMBLY_COMMIT)] = {.flags = WRITES | GROWS,
                                .run = assembly_commit_run,
                                .resume = partition_resume,
                                .subject = KINDS(OBJECT_ASSEMBLY)},
     [KIND(DROP_PLAN)] = {.flags = WRITES, .run = drop_plan_run, .subject = MATRIX | VECTOR},
     [KIND(UPDATE)] = {.run = update_run, .route = update_route},
     [KIND(MULTIPLY)] = {.run = multiply_run, .subject = MATRIX},
-    [KIND(COMBINE)] = {.run = combine_run, .resume = partition_resume, .route = combine_route},
-    [KIND(CONVERT)] = {.flags = WRITES, .run = convert_run, .resume = partition_resume, .subject = MATRIX},
+    [KIND(COMBINE)] = {.flags = GROWS, .run = combine_run, .resume = partition_resume, .route = combine_route},
+    [KIND(CONVERT)] = {.flags = WRITES | GROWS, .run = convert_run, .resume = partition_resume, .subject = MATRIX},
     [KIND(SCALE)] = {.flags = WRITES, .run = scale_run, .subject = MATRIX},
     [KIND(SHIFT)] = {.flags = WRITES, .run = shift_run, .subject = MATRIX},
     [KIND(ZERO_ROWS)] = {.flags = WRITES, .run = zero_rows_run, .subject = MATRIX},
     [KIND(DIAGONAL)] = {.run = diagonal_run, .subject = MATRIX},
     [KIND(NORM)] = {.flags = REDUCES, .run = norm_run, .subject = MATRIX | VECTOR},
     [KIND(MATRIX_READ)] = {.run = matrix_read_run, .route = matrix_read_route},
-    [KIND(VECTOR_CREATE)] = {.run = vector_create_run, .route = vector_create_route},
+    [KIND(VECTOR_CREATE)] = {.flags = GROWS, .run = vector_create_run, .route = vector_create_route},
     [KIND(VECTOR_WRITE)] = {.flags = WRITES, .run = vector_write_run, .subject = VECTOR},
     [KIND(VECTOR_READ)] = {.run = vector_read_run, .subject = VECTOR},
     [KIND(VECTOR_FILL)] = {.flags = WRITES, .run = vector_fill_run, .subject = VECTOR},
@@ -47,7 +50,7 @@ static const HandlerRow rows[COMMAND_KINDS] = {
     [KIND(AXPBY)] = {.run = axpby_run, .route = axpby_route},
     [KIND(DOT)] = {.run = dot_run, .route = dot_route},
     [KIND(SOLVE)] = {.run = solve_run, .resume = solve_resume, .route = solve_route},
-    [KIND(SOLVER_CREATE)] = {.run = solver_create_run, .route = solver_create_route},
+    [KIND(SOLVER_CREATE)] = {.flags = GROWS, .run = solver_create_run, .route = solver_create_route},
     [KIND(DIAGNOSE)] = {.run = diagnose_run, .subject = MATRIX},
     [KIND(JOB_COLLECT)] = {.flags = ONCE, .run = job_collect_run, .route = job_collect_route},
     [KIND(JOB_FORGET)] = {.run = job_forget_run},
@@ -118,6 +121,14 @@ static void roll_back(Request *request, size_t frames)
     }
 }
 
+/* A submitted job's result stays until it is forgotten, while another goes with its reply. */
+static Tenure tenure_of(const Sparsed__Command *command)
+{
+    if (command->kind_case == KIND(SOLVE))
+        return command->solve->submit ? TENURE_LASTING : TENURE_PASSING;
+    return handler_row(command->kind_case)->flags & GROWS ? TENURE_LASTING : TENURE_REPLACING;
+}
+
 static void attempt(Request *request, Handler *handler)
 {
     size_t frames = request->envelope ? message_frames(request->envelope->out) : 0;
@@ -125,7 +136,7 @@ static void attempt(Request *request, Handler *handler)
     request->status = STATUS_OK;
     request->starved = false;
     request->registry->last_handle = request->site ? request->first_handle - 1 : request->registry->last_handle;
-    request->group->device->account = &request->tenant->account;
+    device_work_for(request->group->device, &request->tenant->account, tenure_of(request->command));
     handler(request);
     release_temporaries(request);
     if (request->starved)
@@ -137,14 +148,33 @@ static void attempt(Request *request, Handler *handler)
         roll_back(request, frames);
 }
 
-static void attempt_with_eviction(Request *request, const HandlerRow *row)
+/* What a command may need to spread or gather its arrays. */
+static size_t staging_bytes(const Cargo *cargo)
 {
+    size_t bytes = 0;
+
+    for (const CargoArray *item = cargo->arrays; item < cargo->arrays + cargo->array_count; item++)
+        bytes += item->is_present ? 2 * item->size : 0;
+    return bytes;
+}
+
+/* Says whether a failure is for want of memory that other work is about to free. */
+static bool attempt_with_eviction(Request *request, const HandlerRow *row)
+{
+    const Crowd *crowd = &request->replica->crowd;
     int tries = 0;
 
+    device_work_for(request->group->device, &request->tenant->account, tenure_of(request->command));
+    if (row->flags & ONCE && crowd_is_in_way(crowd, staging_bytes(request->cargo), request->group)) {
+        request_fail(request, STATUS_NO_MEMORY, "running jobs hold the memory that the request needs");
+        return true;
+    }
     do
         attempt(request, row->run);
     while (request->status == STATUS_NO_MEMORY && !(row->flags & ONCE)
            && evict_setups(request->registry, refused_payer(request->tenant, request->err), tries++, NULL));
+    return request->status == STATUS_NO_MEMORY && request->site && !(row->flags & ONCE)
+           && crowd_holds_memory(crowd, STANDING_OUTSIDE, request->group);
 }
 
 Status request_run(Request *request)
@@ -152,14 +182,16 @@ Status request_run(Request *request)
     const HandlerRow *row = handler_row(request->command->kind_case);
     uint64_t changes = request->registry->changes;
     Envelope *envelope = request->envelope;
+    bool awaits_memory = false;
 
     if (request_ok(request) && request->resumed)
         attempt(request, row->resume);
     else if (request_ok(request))
-        attempt_with_eviction(request, row);
+        awaits_memory = attempt_with_eviction(request, row);
     if (!envelope)
         return request->status;
     envelope->wait = request->wait;
+    envelope->awaits_memory = awaits_memory;
     envelope->changed |= request->registry->changes != changes;
     envelope->done += request_ok(request) && (request->wait.kind == WAIT_NONE || !row->resume);
     if (!request_ok(request))

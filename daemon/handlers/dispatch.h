@@ -11,6 +11,7 @@ enum {
     ONCE = 1 << 2,          /* it cannot be tried again after memory has been freed */
     WRITES = 1 << 3,        /* it changes its subject */
     REDUCES = 1 << 4,       /* its bits depend on how many ranks hold a vector */
+    GROWS = 1 << 5,         /* it leaves its tenant with more memory than before */
 };
 
 /* A command runs where its subject is: the object in its first field, which is of one of the kinds in `subject`. A

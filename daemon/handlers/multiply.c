@@ -98,7 +98,7 @@ static int32_t gather_all(Request *requests, size_t count, MultiplyOperands *ope
     for (size_t i = 0; i < count; i++) {
         if (!request_ok(&requests[i]))
             return 0;
-        requests[i].group->device->account = &requests[i].tenant->account;
+        device_work_for(requests[i].group->device, &requests[i].tenant->account, TENURE_REPLACING);
         operands[i] = gather(&requests[i]);
         if (!operands[i].y)
             return 0;

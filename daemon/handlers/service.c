@@ -42,8 +42,8 @@ void buffer_create_run(Request *request)
     Replica *replica = request->replica;
     BufferObject *buffer = as_buffer(request_create(request, &BUFFER_OBJECT));
     if (!buffer
-        || !request_agree(request, buffer_object_open(buffer, bytes, device_host_account(replica->group->device),
-                                                      request->envelope ? replica->channel : NULL, request->err)))
+        || !request_agree(request,
+                          buffer_object_open(buffer, bytes, request->envelope ? replica->channel : NULL, request->err)))
         return;
 
     void *ticket = result_alloc(request, TICKET_BYTES);

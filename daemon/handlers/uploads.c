@@ -123,9 +123,9 @@ static Status check_room(const Request *request, const UploadObject *upload, Err
     size_t entry = scalar_size(upload->type)
                    + (upload->indexed ? 0 : (size_t)(shape->column_size + (shape->csr ? 0 : shape->row_size)));
     size_t needed = (size_t)shape->entries / (size_t)request->group->size * entry;
-    Status status = account_check(&request->group->device->budget, "the upload", needed, err);
+    Charge charge = device_charge(request->group->device, MEMORY_DEVICE);
 
-    return status == STATUS_OK ? account_check(&request->tenant->account, "the upload", needed, err) : status;
+    return charge_check(&charge, "the upload", needed, err);
 }
 
 /* A chunk cannot be tried again, so cached set-ups make way, or the upload is refused, before any is sent. */

@@ -1,24 +1,23 @@
 /* The operations of a shared buffer. */
 #include "daemon/objects/buffer.h"
 
-Status buffer_object_open(BufferObject *buffer, size_t bytes, Account *account, Channel *channel, Error *err)
+Status buffer_object_open(BufferObject *buffer, size_t bytes, Channel *channel, Error *err)
 {
     Tenant *owner = buffer->base.owner;
+    Device *device = buffer->base.registry->group->device;
 
     buffer->bytes = bytes;
     owner->buffers++;
     if (!channel)
         return STATUS_OK;
-    if (account_check(account, "a shared buffer", bytes, err) != STATUS_OK
-        || account_check(&owner->account, "a shared buffer", bytes, err) != STATUS_OK
+    buffer->charge = device_charge(device, MEMORY_HOST);
+    if (charge_check(&buffer->charge, "a shared buffer", bytes, err) != STATUS_OK
         || wire_random(&buffer->offer.ticket, sizeof buffer->offer.ticket, err) != STATUS_OK
         || buffer_create(bytes, &buffer->offer.file, &buffer->memory, err) != STATUS_OK)
         return err->status;
     buffer->channel = channel;
-    buffer->account = account;
-    account->used += bytes;
-    owner->account.used += bytes;
-    device_pin(buffer->base.registry->group->device, buffer->memory, bytes);
+    charge_set(&buffer->charge, bytes);
+    device_pin(device, buffer->memory, bytes);
     channel_offer(channel, &buffer->offer);
     return STATUS_OK;
 }
@@ -33,8 +32,7 @@ static void release(Object *object)
     channel_withdraw(buffer->channel, &buffer->offer);
     device_unpin(object->registry->group->device, buffer->memory);
     buffer_unmap(buffer->memory, buffer->bytes);
-    buffer->account->used -= buffer->bytes;
-    object->owner->account.used -= buffer->bytes;
+    charge_set(&buffer->charge, 0);
 }
 
 const ObjectType BUFFER_OBJECT = {

@@ -13,7 +13,7 @@ typedef struct {
     void *memory;
     Offer offer;
     Channel *channel;
-    Account *account; /* the daemon's, which it counts against beside its tenant's */
+    Charge charge;
 } BufferObject;
 
 extern const ObjectType BUFFER_OBJECT;
@@ -24,6 +24,6 @@ static inline BufferObject *as_buffer(const Object *object)
 }
 
 /* Local. On rank 0, which gives a `channel`, it maps the memory and offers it under a ticket. */
-Status buffer_object_open(BufferObject *buffer, size_t bytes, Account *account, Channel *channel, Error *err);
+Status buffer_object_open(BufferObject *buffer, size_t bytes, Channel *channel, Error *err);
 
 #endif

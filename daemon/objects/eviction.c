@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "kernels/pool.h"
+
 static const CachedSolver *solvers_of(const Object *object)
 {
     return (const CachedSolver *)((const char *)object + object->type->solvers_offset);
@@ -37,10 +39,10 @@ static const CachedSolver *next_oldest(const Registry *registry, const Tenant *p
 /* Collective. Whether any rank has gained memory, which may be workspace or an old version of the matrix. */
 static bool evict(Group *group, Solver *solver)
 {
-    int64_t freed = (int64_t)group->device->budget.used;
+    int64_t freed = (int64_t)pool_live_bytes(group->device);
 
     freed += (int64_t)solver_evict(solver);
-    freed -= (int64_t)group->device->budget.used;
+    freed -= (int64_t)pool_live_bytes(group->device);
     comm_sum(group, &freed, 1);
     return freed > 0;
 }

@@ -27,13 +27,3 @@ Tenant *tenant_named(Tenants *tenants, const char *name, Error *err)
     error_set(err, STATUS_LIMIT, "the daemon already has %d tenants, which is the limit", TENANT_LIMIT);
     return NULL;
 }
-
-Status account_check(const Account *account, const char *what, size_t bytes, Error *err)
-{
-    size_t room = account->limit > account->used ? account->limit - account->used : 0;
-
-    if (account->limit && bytes > room)
-        return fail(err, STATUS_NO_MEMORY, "%s needs %.1f MiB, but %s has only %.1f MiB free", what,
-                    (double)bytes / 0x1p20, account->name, (double)room / 0x1p20);
-    return STATUS_OK;
-}

@@ -28,7 +28,4 @@ Tenant *tenant_named(Tenants *tenants, const char *name, Error *err);
 /* Local. The tenant that has this number on rank 0. */
 Tenant *tenant_at(Tenants *tenants, int number, const char *name);
 
-/* Refuses what would not fit, with the size needed and the size free. */
-Status account_check(const Account *account, const char *what, size_t bytes, Error *err);
-
 #endif

@@ -1,6 +1,7 @@
 /* All that can fail on rank 0 is done before an order is given, so that a command which has run is also recorded. */
 #include "daemon/ranks/errands.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -10,7 +11,8 @@
 #include "daemon/ranks/relay.h"
 
 enum {
-    SOLVES_AFTER_FAILED_COPY = 64 /* before another is tried */
+    SOLVES_AFTER_FAILED_COPY = 64, /* before another is tried */
+    MEMORY_WAIT_SECONDS = 60,
 };
 
 #define KIND(name) SPARSED__COMMAND__KIND_##name
@@ -108,6 +110,21 @@ static void ask_for_room(Replica *replica, Envelope *envelope)
         return;
     envelope->room = refused_payer(tenant_of(replica, envelope), &envelope->err) ? ROOM_WANTED_IN_QUOTA : ROOM_WANTED;
     envelope->err.status = STATUS_OK;
+}
+
+/* Takes back such a failure if running jobs hold the memory. A request of several commands would keep them from their
+ * ranks. */
+static bool wait_for_memory_of_jobs(Envelope *envelope)
+{
+    double now = seconds_now(), waited = now - envelope->arrived;
+
+    if (!envelope->awaits_memory || envelope->request->n_commands > 1 || waited > MEMORY_WAIT_SECONDS)
+        return false;
+    envelope->awaits_memory = false;
+    envelope->retry_at = now + fmin(fmax(waited / 8, 0.005), 1);
+    envelope->room = ROOM_UNASKED;
+    envelope->err.status = STATUS_OK;
+    return true;
 }
 
 /* The job or the host work that a command has waited for. */
@@ -331,6 +348,8 @@ static void conclude_command(Replica *replica, const Errand *errand, const Spars
     Record *created = record_get(&replica->catalog, errand->created);
     if (created)
         object_destroy(&created->base);
+    if (wait_for_memory_of_jobs(envelope))
+        return;
     if (errand->resumed.kind == WAIT_MOMENT)
         end_wait(replica, errand->resumed);
     if (command->kind_case == KIND(UPLOAD_CHUNK))

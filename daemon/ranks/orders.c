@@ -153,15 +153,25 @@ static void carry_out(Orders *orders, const Order *order, Sparsed__Command **com
 {
     Replica *replica = orders->replica;
     Site *site = replica_site(replica, order->place);
+    Device *device = replica->group->device;
     double began = seconds_now();
 
     for (size_t i = 0; i < order->caller_count; i++)
         tenant_at(&replica->tenants, order->tenants[i], order->callers[i].tenant);
+    account_set_shared(&device->budget, order->is_shared);
+    account_set_shared(&device->host_budget, order->is_shared);
+    device_work_for(device, NULL, TENURE_REPLACING);
     prepare_operands(site, order, &orders->report);
     if (is_ready)
         act(orders, site, order, commands, envelopes);
     summarise_operands(site, order, &orders->report);
-    replica->busy_seconds += order->kind == ORDER_CENSUS ? 0 : seconds_now() - began;
+
+    double seconds = order->kind == ORDER_CENSUS ? 0 : seconds_now() - began;
+    replica->busy_seconds += seconds;
+    for (size_t i = 0; i < order->caller_count; i++)
+        account_add_compute(&replica->tenants.items[order->tenants[i]].account, seconds / (double)order->caller_count);
+    if (order->kind == ORDER_TURN)
+        account_add_compute(device->account, seconds);
 }
 
 /* A checked command holds no unknown field, so it packs to little more than its header, and the payload has room. */
@@ -187,6 +197,7 @@ void orders_give(Orders *orders, Order *order, Envelope **envelopes)
     Sparsed__Command *commands[BATCH_LIMIT] = {0};
     size_t count = command_count(order);
 
+    order->is_shared = replica->channel->has_guests || replica->tenants.count > 1;
     for (size_t i = 0; i < count; i++)
         commands[i] = (Sparsed__Command *)envelope_command(envelopes[i]);
     if (count && order->place.first + order->place.count > 1)

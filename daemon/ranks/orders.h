@@ -47,6 +47,7 @@ typedef struct {
     uint64_t id, first_handle, next_job;
     StopReason reason;
     double seconds;
+    bool is_shared; /* the daemon, by several tenants; orders_give() sets it */
     Transfer transfer;
     size_t caller_count, operand_count, mate_count, payload_size;
     Caller callers[BATCH_LIMIT];

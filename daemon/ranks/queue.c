@@ -213,6 +213,8 @@ static Step step(Queue *queue, Board *board, Envelope *envelope)
     Route route;
     Error err;
 
+    if (envelope->retry_at && seconds_now() < envelope->retry_at)
+        return STEP_BLOCKED;
     if (errand_route(board->orders, envelope, 0, &route, &err) != STATUS_OK) {
         errand_refuse(board->orders, envelope, &err);
         return STEP_OVER;

@@ -16,7 +16,7 @@ enum {
 typedef struct {
     Error err;
     Wait wait;
-    bool is_done, changed, has_result;
+    bool awaits_memory, is_done, changed, has_result;
     size_t result_size, frame_count, frame_sizes[RESULT_FRAMES];
     size_t written[CARGO_ARRAYS]; /* the bytes of each output in a shared buffer */
 } Outcome;
@@ -73,6 +73,7 @@ static uint8_t *pack_outcome(Relay *relay, uint8_t *payload, Outcome *outcome)
         error_set(&outcome->err, STATUS_NO_MEMORY, "the command ran, but there is no memory for its result");
         return NULL;
     }
+    outcome->awaits_memory = relay->envelope.awaits_memory;
     outcome->is_done = envelope->done;
     outcome->has_result = envelope->failure_has_result;
     outcome->result_size = sparsed__result__pack(&relay->result, packed);
@@ -180,6 +181,7 @@ void relay_receive_outcome(Replica *replica, int leader, Envelope *envelope, uin
     }
     envelope->err = outcome.err;
     envelope->wait = outcome.wait;
+    envelope->awaits_memory = outcome.awaits_memory;
     envelope->done += outcome.is_done;
     envelope->failure_has_result = outcome.has_result;
 }

@@ -113,6 +113,8 @@ static double next_event(const Scheduler *scheduler)
     for (const Envelope *envelope = scheduler->queue.waiting; envelope; envelope = envelope->next)
         if (envelope->wait.kind == WAIT_MOMENT)
             next = fmin(next, envelope->until);
+    for (const Envelope *envelope = scheduler->queue.ready; envelope; envelope = envelope->next)
+        next = fmin(next, if_after(envelope->retry_at, since));
     return fmin(next, fmin(if_after(scheduler->next_save_poll, since), if_after(scheduler->next_save, since)));
 }
 

@@ -24,8 +24,8 @@ static int64_t resident_bytes(void)
 
 static RankCensus own_census(const Device *device)
 {
-    RankCensus own = {.used = (int64_t)device->budget.used,
-                      .peak = (int64_t)device->budget.peak,
+    RankCensus own = {.used = (int64_t)account_used(&device->budget),
+                      .peak = (int64_t)account_peak(&device->budget),
                       .limit = (int64_t)device->budget.limit,
                       .host_limit = device->shares_host_memory ? 0 : (int64_t)device->host_budget.limit,
                       .reserved = (int64_t)device_reserved(device),
@@ -108,7 +108,7 @@ static void add_site(const Site *site, Totals *totals)
 static void sum_totals(const Replica *replica, Totals *totals)
 {
     for (int i = 0; i < replica->tenants.count; i++)
-        totals->tenant_bytes[i] = (int64_t)replica->tenants.items[i].account.used;
+        totals->tenant_bytes[i] = (int64_t)account_used(&replica->tenants.items[i].account);
     for (const Site *site = replica->sites; site < replica->sites + replica->site_count; site++)
         if (site->group->rank == 0)
             add_site(site, totals);

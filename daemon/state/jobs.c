@@ -113,6 +113,7 @@ static void publish(Job *job, Sparsed__JobInfo__State state, const SolveReport *
 void job_fail(JobTable *jobs, Job *job, const Error *err)
 {
     job->outcome = *err;
+    crowd_move(jobs->crowd, &job->standing, STANDING_OUTSIDE);
     release_work(job);
     vector_release(job->x);
     job->x = NULL;
@@ -149,6 +150,7 @@ static void end_with_report(JobTable *jobs, Job *job)
     jobs->iterations += report->iterations;
     jobs->batched += report->batch_width > job->view.columns;
     publish(job, JOB_STATE(DONE), report);
+    crowd_move(jobs->crowd, &job->standing, STANDING_OUTSIDE);
     release_work(job);
     job_write_outputs(jobs, job, job->outputs);
 }
@@ -174,7 +176,8 @@ static void follow_up(JobTable *jobs, const Job *mover)
 }
 
 /* After a job's set-up lacked memory. Its own solver's set-ups are freed only the first time, or the job would evict
- * what it has just made, again and again. Last of all it asks rank 0 for those of other groups. */
+ * what it has just made, again and again. Then it waits for other jobs to end, and last of all it asks rank 0 for
+ * the set-ups of other groups. */
 static bool make_room(JobTable *jobs, Job *job, const Error *refusal)
 {
     const Tenant *payer = refused_payer(job->owner, refusal);
@@ -182,17 +185,28 @@ static bool make_room(JobTable *jobs, Job *job, const Error *refusal)
 
     if (attempt < MOST_RESTARTS && evict_setups(jobs->registry, payer, attempt, attempt ? job->solver : NULL))
         return true;
-    if (!jobs->has_neighbours || job->room != ROOM_UNASKED)
+    if (crowd_holds_memory(jobs->crowd, job->standing, jobs->registry->group)) {
+        crowd_move(jobs->crowd, &job->standing, STANDING_WAITING);
+        job->evictions = 0;
+        job->room = ROOM_UNASKED;
+        return true;
+    }
+    /* Jobs that were in its way may have let go since, so beside others it always gets a second try. */
+    if (job->room != ROOM_UNASKED || !(jobs->has_neighbours || jobs->crowd->waiting || jobs->crowd->working > 1))
         return false;
-    job->room = payer ? ROOM_WANTED_IN_QUOTA : ROOM_WANTED;
+    job->room = !jobs->has_neighbours ? ROOM_MADE : payer ? ROOM_WANTED_IN_QUOTA : ROOM_WANTED;
     return true;
 }
 
 void job_take_turn(JobTable *jobs, Job *job, double seconds)
 {
+    Group *group = jobs->registry->group;
     Error err;
 
-    jobs->registry->group->device->account = &job->owner->account;
+    device_work_for(group->device, &job->owner->account, TENURE_PASSING);
+    job->has_news = true;
+    if (!crowd_admits(jobs->crowd, &job->standing, group))
+        return;
 
     Status status = solve_done(job->solve) ? STATUS_OK : solve_advance(job->solve, seconds, &err);
     if (status == STATUS_NO_MEMORY && !job->options.frugal) {
@@ -208,7 +222,7 @@ void job_take_turn(JobTable *jobs, Job *job, double seconds)
 
 void job_stop(JobTable *jobs, Job *job, StopReason reason)
 {
-    jobs->registry->group->device->account = &job->owner->account;
+    device_work_for(jobs->registry->group->device, &job->owner->account, TENURE_PASSING);
     if (!solve_done(job->solve))
         solve_stop(job->solve, reason);
     end_with_report(jobs, job);
@@ -221,12 +235,14 @@ void job_drop(JobTable *jobs, Job *job)
     while (*link != &job->view)
         link = &(*link)->next;
     *link = job->view.next;
+    crowd_move(jobs->crowd, &job->standing, STANDING_OUTSIDE);
     job_free(job);
 }
 
 static bool is_preparing(const Job *job)
 {
-    return job && !job_is_done(job) && !job->view.iterations && !room_is_wanted(job->room);
+    return job && !job_is_done(job) && !job->view.iterations && !room_is_wanted(job->room)
+           && job->standing != STANDING_WAITING;
 }
 
 /* The leader's clock and host work decide when to stop. */
@@ -270,7 +286,8 @@ bool job_take_news(Job **from, JobNews *news)
                       .solver = (uintptr_t)job->solver,
                       .matrix = (uintptr_t)job->matrix,
                       .has_advanced = job->has_advanced,
-                      .is_waiting = job->solve && solve_waiting(job->solve),
+                      .is_waiting = job->standing == STANDING_WAITING || (job->solve && solve_waiting(job->solve)),
+                      .awaits_memory = job->standing == STANDING_WAITING,
                       .has_solution = job->has_report,
                       .room = job->room};
     job->room = room_is_wanted(job->room) ? ROOM_MADE : job->room;

@@ -5,6 +5,7 @@
 
 #include "daemon/channel/channel.h"
 #include "daemon/objects/registry.h"
+#include "daemon/state/crowd.h"
 #include "daemon/state/job_inputs.h"
 
 /* The resident vectors that a submitted job writes, by handle; zero for none. */
@@ -29,6 +30,7 @@ typedef struct {
     SolveOptions options;
     int evictions; /* how often it has begun anew after set-ups made way for it */
     Room room;
+    Standing standing;           /* in the crowd */
     bool has_news, has_advanced; /* since rank 0 was last told */
 
     Vector *x; /* NULL after an error, and once the solution of a job without a key has gone to its output */
@@ -49,13 +51,14 @@ typedef struct {
     double relative_residual, setup_progress;
     JobOutputs outputs;
     uintptr_t solver, matrix; /* jobs of one group that agree in both can run as a batch */
-    bool has_advanced, is_waiting, has_solution;
+    bool has_advanced, is_waiting, awaits_memory, has_solution;
     Room room;
 } JobNews;
 
 /* A group's jobs. */
 typedef struct {
     Registry *registry;
+    Crowd *crowd;
     JobView *views; /* oldest first */
     uint64_t next_id;
     bool has_neighbours;                          /* other groups share its ranks' memory */

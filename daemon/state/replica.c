@@ -34,7 +34,9 @@ static Status add_site(Replica *replica, Place place, const int *ranks, Error *e
     if (place.count != group->size && group_create(world, ranks + place.first, place.count, &group, err) != STATUS_OK)
         return err->status;
     *site = (Site){.place = place, .group = group, .registry.group = group};
-    site->jobs = (JobTable){.registry = &site->registry, .has_neighbours = world->size > 1 && world->min_rows_per_rank};
+    site->jobs = (JobTable){.registry = &site->registry,
+                            .crowd = &replica->crowd,
+                            .has_neighbours = world->size > 1 && world->min_rows_per_rank};
     replica->site_count++;
     return registry_make_room(&site->registry, err);
 }

@@ -31,6 +31,7 @@ typedef struct {
     Tenants tenants;
     Catalog catalog;
     Roster roster;
+    Crowd crowd;
     Site sites[MOST_SITES]; /* smallest first */
     int site_count;
     StateDirectory *directory; /* NULL without one */

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-static const double REST_SECONDS = 0.002;
+static const double REST_SECONDS = 0.002, MEMORY_REST_SECONDS = 0.02;
 
 static Status check_room(const Roster *roster, const Tenant *tenant, Error *err)
 {
@@ -103,7 +103,8 @@ void roster_take_news(Roster *roster, const JobNews *news)
     count_state(roster, job, 1);
     job->news = *news;
     job->last_turn = news->has_advanced ? roster->last_turn : job->last_turn;
-    job->resting_until = news->is_waiting ? seconds_now() + REST_SECONDS : 0;
+    job->resting_until =
+        news->is_waiting ? seconds_now() + (news->awaits_memory ? MEMORY_REST_SECONDS : REST_SECONDS) : 0;
     if (!job_record_is_done(job))
         return;
 

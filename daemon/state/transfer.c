@@ -32,7 +32,7 @@ Status site_import(Site *site, const ObjectType *type, uint64_t handle, Tenant *
                    StoreReader reader, Error *err)
 {
     reader.group = site->group;
-    site->group->device->account = &owner->account;
+    device_work_for(site->group->device, &owner->account, TENURE_REPLACING);
     site->registry.last_handle = handle - 1;
 
     Object *object = object_create(&site->registry, type, owner, 0, err);

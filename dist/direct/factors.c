@@ -35,8 +35,9 @@ static void allocate(Work *work, Factors *f)
     FrontArrays *arrays = &f->arrays;
     size_t needed = factors_peak_bytes(e, f->factor_type) * (size_t)arrays->sets,
            available = pool_available(work->device);
+    Charge charge = device_charge(work->device, MEMORY_DEVICE);
 
-    if (needed > available)
+    if (charge_check(&charge, NULL, needed, &(Error){0}) != STATUS_OK)
         work_fail(work, STATUS_NO_MEMORY, "LU: the factors have %.3g entries and need %s of memory, but %s is free",
                   (double)panel_scalars(e), size_text((double)needed).text, size_text((double)available).text);
     arrays->upper = arrays->lower = keep_columns(work, &f->holdings, panel_scalars(e), arrays->sets, f->factor_type);

@@ -3,13 +3,12 @@
 
 #include "kernels/arrays.h"
 
-static size_t within(size_t bytes, const Account *account)
+void work_sponsor_task(const Work *work, Task *task)
 {
-    if (!account || account->limit == 0)
-        return bytes;
-    size_t left = account->limit > account->used ? account->limit - account->used : 0;
-
-    return left < bytes ? left : bytes;
+    if (task->charge.bytes)
+        return;
+    task->charge = device_charge(work->device, MEMORY_HOST);
+    task->charge.tenure = TENURE_PASSING;
 }
 
 void work_adopt_task(Work *work, const Task *task)
@@ -25,7 +24,7 @@ HostCsr host_csr_download(Work *work, Task *task, const Csr *csr, ScalarType typ
     void *wide = values ? array_convert(work, csr->values, type, SCALAR_C128, csr->entries) : NULL;
     HostCsr a = {0};
 
-    task->budget = within(within(within(SIZE_MAX, &device->host_budget), &device->budget), device->account);
+    work_sponsor_task(work, task);
     if (work_ok(work) && host_csr_create(task, &a, csr->rows, entries, values, sources)) {
         device_download(device, a.offsets, csr->start, ((size_t)csr->rows + 1) * sizeof *a.offsets);
         device_download(device, a.columns, csr->column, entries * sizeof *a.columns);

@@ -9,9 +9,17 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "proto/units.h"
+
+enum {
+    MEASURING_MILLISECONDS = 2,
+    GROWTH_BYTES = 4 << 20, /* that a process can touch in that time, and so is charged ahead */
+};
 
 /* Looks beside this program, as in the build tree, and then where `make install` puts it. */
 static bool find_helper(const HelperProgram *program, char path[PATH_MAX])
@@ -96,11 +104,54 @@ bool helper_start(Helper *helper)
     return !error;
 }
 
-void helper_stop(const Helper *helper)
+void helper_stop(Helper *helper)
 {
+    struct rusage usage = {0};
+
     kill(helper->process, SIGKILL);
     close(helper->socket);
-    waitpid(helper->process, NULL, 0);
+    wait4(helper->process, NULL, 0, &usage);
+    account_add_compute(helper->task->charge.tenant,
+                        (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec)
+                            + 1e-6 * (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec));
+    charge_shrink(&helper->task->charge, helper->charged);
+    helper->charged = 0;
+}
+
+/* The resident bytes that it shares with no other process. */
+static size_t private_bytes(pid_t process)
+{
+    char text[128];
+    size_t pages[3] = {0}; /* mapped, resident, shared */
+
+    snprintf(text, sizeof text, "/proc/%d/statm", (int)process);
+
+    FILE *file = fopen(text, "re");
+    if (!file)
+        return 0;
+
+    char *next = fgets(text, sizeof text, file);
+    fclose(file);
+    for (size_t i = 0; next && i < COUNT_OF(pages); i++)
+        pages[i] = strtoull(next, &next, 10);
+    return (pages[1] - pages[2]) * (size_t)sysconf(_SC_PAGESIZE);
+}
+
+/* The libraries do not say what they will need, so the process is watched. A refusal fails the task. */
+static void charge_process(Helper *helper)
+{
+    double now = seconds_now();
+
+    if (now - helper->measured < 1e-3 * MEASURING_MILLISECONDS)
+        return;
+    helper->measured = now;
+
+    size_t held = private_bytes(helper->process), wanted = held + (held < GROWTH_BYTES ? held : GROWTH_BYTES);
+    if (wanted < helper->charged)
+        charge_shrink(&helper->task->charge, helper->charged - wanted);
+    else if (charge_grow(&helper->task->charge, wanted - helper->charged, &helper->task->err) != STATUS_OK)
+        return;
+    helper->charged = wanted;
 }
 
 bool helper_transfer(Helper *helper, short direction, void *data, size_t count, size_t size)
@@ -108,7 +159,10 @@ bool helper_transfer(Helper *helper, short direction, void *data, size_t count, 
     for (size_t done = 0; task_ok(helper->task) && done < count * size;) {
         char *next = (char *)data + done;
 
-        if (poll(&(struct pollfd){.fd = helper->socket, .events = direction}, 1, 5) <= 0)
+        int ready = poll(&(struct pollfd){.fd = helper->socket, .events = direction}, 1, MEASURING_MILLISECONDS);
+
+        charge_process(helper);
+        if (ready <= 0 || !task_ok(helper->task))
             continue;
         ssize_t moved = direction == POLLOUT
                             ? send(helper->socket, next, count * size - done, MSG_DONTWAIT | MSG_NOSIGNAL)

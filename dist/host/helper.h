@@ -16,15 +16,18 @@ typedef struct {
 
 typedef struct {
     const HelperProgram *program;
-    Task *task; /* takes the failures */
+    Task *task; /* takes the failures, and pays for the process */
     pid_t process;
     int socket;
+    size_t charged;  /* bytes */
+    double measured; /* when */
 } Helper;
 
 bool helper_start(Helper *helper);
-void helper_stop(const Helper *helper);
+void helper_stop(Helper *helper);
 
-/* Sends with POLLOUT and receives with POLLIN, and notices a cancellation meanwhile. */
+/* Sends with POLLOUT and receives with POLLIN, and meanwhile notices a cancellation and charges the process's memory.
+ */
 bool helper_transfer(Helper *helper, short direction, void *data, size_t count, size_t size);
 
 #endif

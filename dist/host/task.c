@@ -1,4 +1,4 @@
-/* Host work that runs off the MPI thread, with its own bounded pool of memory. */
+/* Host work that runs off the MPI thread, with its own pool of memory. */
 #include "dist/host/task.h"
 
 #include <signal.h>
@@ -13,25 +13,25 @@ struct TaskBlock {
     size_t bytes;
 };
 
-static bool admit(Task *task, size_t count, size_t size, size_t replaced)
+static bool admit(Task *task, size_t count, size_t size)
 {
-    double needed = (double)(task->used - replaced) + (double)count * (double)size;
+    size_t bytes;
 
-    if (task_ok(task) && needed > (double)task->budget)
-        error_set(&task->err, STATUS_NO_MEMORY, "the set-up needs over %.0f bytes of host memory, and %zu are free",
-                  needed, task->budget);
-    return task_ok(task);
+    if (task_ok(task) && (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2))
+        error_set(&task->err, STATUS_NO_MEMORY, "the host has no memory for %zu items of %zu bytes", count, size);
+    return task_ok(task) && charge_grow(&task->charge, count * size, &task->err) == STATUS_OK;
 }
 
+/* Its bytes have been charged. */
 static void *link_block(Task *task, TaskBlock *block, size_t bytes)
 {
     if (!block) {
+        charge_shrink(&task->charge, bytes);
         error_set(&task->err, STATUS_NO_MEMORY, "the host has no memory for %zu more bytes of set-up", bytes);
         return NULL;
     }
     *block = (TaskBlock){task->blocks, bytes};
     task->blocks = block;
-    task->used += bytes;
     return block + 1;
 }
 
@@ -43,13 +43,12 @@ static TaskBlock *unlink_block(Task *task, void *memory)
     while (*link != block)
         link = &(*link)->next;
     *link = block->next;
-    task->used -= block->bytes;
     return block;
 }
 
 void *task_alloc(Task *task, size_t count, size_t size)
 {
-    if (!admit(task, count, size, 0))
+    if (!admit(task, count, size))
         return NULL;
     TaskBlock *block = calloc(1, sizeof(TaskBlock) + count * size);
 
@@ -63,20 +62,32 @@ void *task_alloc(Task *task, size_t count, size_t size)
 
 void *task_resize(Task *task, void *memory, size_t count, size_t size)
 {
-    if (!admit(task, count, size, ((TaskBlock *)memory - 1)->bytes))
+    size_t before = ((TaskBlock *)memory - 1)->bytes;
+
+    charge_shrink(&task->charge, before);
+    if (!admit(task, count, size)) {
+        charge_set(&task->charge, task->charge.bytes + before);
         return NULL;
+    }
     TaskBlock *old = unlink_block(task, memory);
     TaskBlock *block = realloc(old, sizeof(TaskBlock) + count * size);
 
-    if (!block)
-        link_block(task, old, old->bytes);
+    if (!block) {
+        charge_set(&task->charge, task->charge.bytes + before);
+        link_block(task, old, before);
+    }
     return link_block(task, block, count * size);
 }
 
 void task_free(Task *task, void *memory)
 {
-    if (memory)
-        free(unlink_block(task, memory));
+    if (!memory)
+        return;
+
+    TaskBlock *block = unlink_block(task, memory);
+    size_t bytes = block->bytes;
+    free(block);
+    charge_shrink(&task->charge, bytes);
 }
 
 bool task_ok(Task *task)
@@ -86,11 +97,26 @@ bool task_ok(Task *task)
     return task->err.status == STATUS_OK;
 }
 
+double thread_seconds(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+void task_charge_time(const Task *task, double began)
+{
+    account_add_compute(task->charge.tenant, thread_seconds() - began);
+}
+
 static void *run_task(void *argument)
 {
     Task *task = argument;
+    double began = thread_seconds();
 
     task->run(task->argument);
+    task_charge_time(task, began);
     atomic_store(&task->finished, true);
     return NULL;
 }

@@ -1,17 +1,18 @@
-/* Host work that runs off the MPI thread, with its own bounded pool of memory. */
+/* Host work that runs off the MPI thread, with its own pool of memory. */
 #ifndef DIST_HOST_TASK_H
 #define DIST_HOST_TASK_H
 
-#include "proto/types.h"
+#include "kernels/account.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 
 typedef struct TaskBlock TaskBlock;
 
-/* Starts as all zeros but for `budget`. The first failure sticks, and every later allocation returns NULL. */
+/* Starts as all zeros but for `charge`, which pays for its memory and its time. The first failure sticks, and every
+ * later allocation returns NULL. */
 typedef struct {
-    size_t budget, used;
+    Charge charge;
     TaskBlock *blocks;
     Error err;
     atomic_bool cancelled, finished;
@@ -28,6 +29,10 @@ void *task_resize(Task *task, void *memory, size_t count, size_t size);
 void task_free(Task *task, void *memory);
 /* False after a failure or a cancellation. Long loops ask now and then. */
 bool task_ok(Task *task);
+
+/* Charges the calling thread's time since `began`, a value of thread_seconds(), to the task's tenant. */
+void task_charge_time(const Task *task, double began);
+double thread_seconds(void);
 
 /* Calls run(argument) on a new thread, or here if no thread can be had. */
 void task_start(Task *task, void (*run)(void *), void *argument);

@@ -1,4 +1,4 @@
-/* A team of threads for a host task: parallel loops, recursion, and memory from the task's budget. */
+/* A team of threads for a host task: parallel loops, recursion, and memory that the task pays for. */
 #include "dist/host/threads.h"
 
 #include <sched.h>
@@ -104,10 +104,12 @@ static void free_chunks(ThreadTeam *team, TeamChunk *chunk)
 {
     for (TeamChunk *next; chunk; chunk = next) {
         next = chunk->next;
-        pthread_mutex_lock(&team->memory_lock);
-        team->task->used -= chunk->bytes;
-        pthread_mutex_unlock(&team->memory_lock);
+        size_t bytes = chunk->bytes;
+
         free(chunk);
+        pthread_mutex_lock(&team->memory_lock);
+        charge_shrink(&team->task->charge, bytes);
+        pthread_mutex_unlock(&team->memory_lock);
     }
 }
 
@@ -129,31 +131,29 @@ static bool free_an_idle_chunk(ThreadTeam *team)
 static void lock_with_room(ThreadTeam *team, size_t bytes)
 {
     pthread_mutex_lock(&team->memory_lock);
-    while (bytes > team->task->budget - team->task->used && team->idle_chunks) {
+    while (bytes > charge_room(&team->task->charge) && team->idle_chunks) {
         pthread_mutex_unlock(&team->memory_lock);
         free_an_idle_chunk(team);
         pthread_mutex_lock(&team->memory_lock);
     }
 }
 
-/* It counts against the task's budget, but is not from its pool, which would zero it with the lock held. */
+/* It is charged to the task, but is not from its pool, which would zero it with the lock held. */
 static TeamChunk *new_chunk(Worker *worker, size_t bytes, bool zeroed)
 {
     ThreadTeam *team = worker->team;
+    Error err;
 
     lock_with_room(team, bytes);
-    size_t needed = team->task->used + bytes;
-    if (needed <= team->task->budget)
-        team->task->used = needed;
+    Status status = charge_grow(&team->task->charge, bytes, &err);
     pthread_mutex_unlock(&team->memory_lock);
-    if (needed > team->task->budget)
-        team_fail(worker, STATUS_NO_MEMORY, "the set-up needs over %zu bytes of host memory, and %zu are free", needed,
-                  team->task->budget);
+    if (status != STATUS_OK)
+        team_fail(worker, status, "%s", err.message);
 
     TeamChunk *chunk = zeroed ? calloc(1, sizeof *chunk + bytes) : malloc(sizeof *chunk + bytes);
     if (!chunk) {
         pthread_mutex_lock(&team->memory_lock);
-        team->task->used -= bytes;
+        charge_shrink(&team->task->charge, bytes);
         pthread_mutex_unlock(&team->memory_lock);
         team_fail(worker, STATUS_NO_MEMORY, "the host has no memory for %zu more bytes of set-up", bytes);
     }
@@ -397,6 +397,7 @@ static void *serve(void *argument)
         help_or_wait(worker);
     pthread_mutex_unlock(&worker->team->lock);
     free_memory(worker);
+    task_charge_time(worker->team->task, 0);
     return NULL;
 }
 

@@ -1,4 +1,4 @@
-/* A team of threads for a host task: parallel loops, recursion, and memory from the task's budget.
+/* A team of threads for a host task: parallel loops, recursion, and memory that the task pays for.
  *
  * No call here returns a failure. When memory runs out, the task is cancelled or someone calls team_fail(), each
  * thread abandons its work at its next call, and team_run() returns false. So work may hold nothing but team memory. */

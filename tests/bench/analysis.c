@@ -60,7 +60,7 @@ static void time_analysis(const char *path, const AnalysisInput *input)
 {
     static const char *const phases[ANALYSIS_PHASES] = {"symmetrise", "merge",  "renumber",
                                                         "dissect",    "fronts", "borders"};
-    Task task = {.budget = SIZE_MAX};
+    Task task = {0};
     FrontTree tree;
     AnalysisReport report;
     double wall = seconds_of(CLOCK_MONOTONIC), cpu = seconds_of(CLOCK_PROCESS_CPUTIME_ID);
@@ -97,7 +97,7 @@ int main(int count, char **arguments)
         else
             return 2;
     for (int k = optind; k < count; k++) {
-        Task files = {.budget = SIZE_MAX};
+        Task files = {0};
 
         read_pattern(&files, arguments[k], &input);
         for (long repeat = 0; repeat < repeats; repeat++)

@@ -140,7 +140,7 @@ static int compare_entries(const void *a, const void *b)
 
 static void make_sample(TestPattern *s, RowRule *shape, int32_t rows, uint64_t seed)
 {
-    *s = (TestPattern){.task.budget = SIZE_MAX, .seed = seed, .rows = rows};
+    *s = (TestPattern){.seed = seed, .rows = rows};
     s->entry = NEW(s, int64_t, MOST_ENTRIES);
     for (int32_t i = 0; i < rows; i++)
         shape(s, i);
@@ -487,10 +487,10 @@ static void the_limit_is_exact(Group *group)
         int64_t entries = s.input.entry_limit = report.entries;
         analyse(&s, &report);
         for (int share = 1; share <= 100; share *= 10) {
-            Task task = {.budget = SIZE_MAX};
+            Task task = {0};
 
             s.input.entry_limit = entries / share - 1;
-            CHECK(!analyse_pattern(&task, &s.input, &tree, &report) && report.over_limit && task.used == 0
+            CHECK(!analyse_pattern(&task, &s.input, &tree, &report) && report.over_limit && task.charge.bytes == 0
                       && task.err.status == STATUS_NO_MEMORY && strstr(task.err.message, "at least"),
                   "shape %d is not refused", k);
             CHECK(report.entries > s.input.entry_limit && report.entries <= entries, "%ld is no bound on %ld",
@@ -513,12 +513,15 @@ static void too_little_memory_fails_cleanly(Group *group)
     weaken(&s, 5);
     s.input.threads = 3;
     FrontTree expected = analyse(&s, &report);
-    Task task = {.budget = 1000};
+    Account budget = {.name = "the budget", .limit = 1000};
+    Task task = {.charge.budget = &budget};
     for (; !analyse_pattern(&task, &s.input, &tree, &report); refusals++) {
-        CHECK(task.err.status == STATUS_NO_MEMORY && !report.over_limit && task.used == 0, "%s", task.err.message);
-        task = (Task){.budget = task.budget + task.budget / 4};
+        CHECK(task.err.status == STATUS_NO_MEMORY && !report.over_limit && task.charge.bytes == 0, "%s",
+              task.err.message);
+        task = (Task){.charge.budget = &budget};
+        budget.limit += budget.limit / 4;
     }
-    CHECK(refusals > 20 && task.budget < 100000000 && same_trees(&tree, &expected), "it took %zu bytes", task.budget);
+    CHECK(refusals > 20 && budget.limit < 100000000 && same_trees(&tree, &expected), "it took %zu bytes", budget.limit);
     task_clear(&task);
     task_clear(&s.task);
 }
@@ -548,14 +551,15 @@ static void it_can_be_cancelled(Group *group)
     make_sample(&s, cube, 40000, 1);
     s.input.threads = 3;
     for (int k = 0; k < 12; k++) {
-        Repeating r = {.task.budget = SIZE_MAX, .input = &s.input};
+        Repeating r = {.input = &s.input};
 
         task_start(&r.task, analyse_until_cancelled, &r);
         usleep(400 * k * k);
         atomic_store(&r.task.cancelled, true);
         while (!task_wait(&r.task, 1))
             ;
-        CHECK(r.task.err.status == STATUS_CANCELLED && (r.rounds > 0 || r.task.used == 0), "%s", r.task.err.message);
+        CHECK(r.task.err.status == STATUS_CANCELLED && (r.rounds > 0 || r.task.charge.bytes == 0), "%s",
+              r.task.err.message);
         task_clear(&r.task);
     }
     task_clear(&s.task);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "dist/assembly/placement.h"
+#include "dist/host/download.h"
 #include "dist/host/helper.h"
 #include "dist/linear/entries.h"
 #include "dist/ops/metis/helper/protocol.h"
@@ -44,15 +45,15 @@ static void run_helper(void *argument)
     helper_stop(&helper);
 }
 
-static int32_t *root_array(Work *work, int64_t count)
+static int32_t *root_array(Work *work, Task *task, int64_t count)
 {
     if (!work_ok(work) || work->group->rank != 0)
         return NULL;
+    work_sponsor_task(work, task);
 
-    int32_t *array = host_calloc((size_t)count, sizeof *array);
+    int32_t *array = task_alloc(task, (size_t)count, sizeof *array);
 
-    if (!array)
-        work_fail(work, STATUS_NO_MEMORY, "partitioning: rank 0 has no host memory for %" PRId64 " indices", count);
+    work_adopt_task(work, task);
     return array;
 }
 
@@ -88,9 +89,9 @@ static void gather_graph(Work *work, Partitioning *job, const Pattern *pattern)
     RUN(work, offset_lengths, graph.csr.rows, .lengths = lengths, .offsets = graph.csr.start);
     job->request = (MetisRequest){METIS_PROTOCOL_VERSION, (int32_t)job->size, (int32_t)neighbours,
                                   pattern->row_layout->ranks_used};
-    job->offsets = root_array(work, job->size + 1);
-    job->neighbours = root_array(work, neighbours);
-    job->part = root_array(work, job->size);
+    job->offsets = root_array(work, &job->task, job->size + 1);
+    job->neighbours = root_array(work, &job->task, neighbours);
+    job->part = root_array(work, &job->task, job->size);
     gather_on_root(work, lengths, graph.csr.rows, element_at(job->offsets, 1, sizeof *job->offsets));
     gather_on_root(work, entries_merged(work, &graph, sizeof(int32_t)).column.data, graph.csr.entries, job->neighbours);
     for (int64_t row = 0; job->offsets && row < job->size; row++)
@@ -182,9 +183,6 @@ void partition_destroy(Partitioning *partitioning)
     if (!partitioning)
         return;
     task_clear(&partitioning->task);
-    host_free(partitioning->offsets);
-    host_free(partitioning->neighbours);
-    host_free(partitioning->part);
     host_free(partitioning);
 }
 

@@ -3,10 +3,12 @@
 #include "dist/precond/factors/helper/protocol.h"
 #include "dist/precond/factors/recipe.h"
 
+#include <string.h>
+
 static void report_no_memory(Task *task, const char *what)
 {
     error_set(&task->err, STATUS_NO_MEMORY, "LU: %s the %zu bytes of host memory that are free. Try --pc ilut", what,
-              task->budget - task->used);
+              charge_room(&task->charge));
 }
 
 static void report_early_end(Task *task)
@@ -25,10 +27,10 @@ static bool send_request(Helper *helper, const HostCsr *a, const LuOptions *opti
 {
     Task *task = helper->task;
     HostCsr by_columns;
-    LuRequest request = {LU_PROTOCOL_VERSION,      a->rows,
-                         host_csr_entries(a),      options->is_complex,
-                         options->prefer_diagonal, options->column_order != NULL,
-                         task->budget - task->used};
+    LuRequest request = {LU_PROTOCOL_VERSION,       a->rows,
+                         host_csr_entries(a),       options->is_complex,
+                         options->prefer_diagonal,  options->column_order != NULL,
+                         charge_room(&task->charge)};
     bool sent = host_csr_transpose(task, a, &by_columns)
                 && helper_transfer(helper, POLLOUT, &request, 1, sizeof request)
                 && transfer_matrix(helper, POLLOUT, &by_columns)
@@ -75,5 +77,10 @@ bool host_lu(Task *task, const HostCsr *a, const LuOptions *options, HostFactors
     bool done = send_request(&helper, a, options) && receive_factors(&helper, a->rows, out, zero_pivot);
 
     helper_stop(&helper);
+    if (task->err.status == STATUS_NO_MEMORY && strncmp(task->err.message, "LU:", 3) != 0) {
+        Error cause = task->err;
+
+        error_set(&task->err, STATUS_NO_MEMORY, "LU: %.400s. Try --pc ilut", cause.message);
+    }
     return done;
 }
