@@ -504,6 +504,8 @@ typedef struct {
     const char *key; /* while the tenant has a job with this key, the same inputs give it and others are refused */
     /* Part of what is set up. */
     sparsed_array fields; /* split: one column, with the label of each unknown's field: 0, 1, ... */
+    /* Each solve. */
+    sparsed_vector best; /* takes the best iterate of a failed solve, in place of x; it may be x itself */
 } sparsed_solve_options;
 
 /* The values that one solve uses in place of the matrix's. */

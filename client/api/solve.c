@@ -59,6 +59,8 @@ static void solve_command(Call *call, SolveCommand *solve, SystemMatrix system, 
     }
     if (x.vector.handle.id || x.data)
         solve->command.x = call_destination(call, x);
+    if (options->best.handle.id)
+        solve->command.best = call_destination(call, sparsed_resident_out(options->best));
     solve->command.handle = call_handle(call, system.handle);
     solve->options = solver_options(call, system.handle, options);
     solve->tolerances = tolerances_of(options);

@@ -10,7 +10,7 @@
 #define NO_SINK ((Sink){0})
 
 enum {
-    CALL_ARRAYS = 8
+    CALL_ARRAYS = 9
 };
 
 /* The protocol's description of one array or vector, kept until its command is posted. */
