@@ -38,6 +38,6 @@ $(BUILD)/obj/%.o: %.c
 clean:
 	rm -rf $(BUILD)
 
-include $(wildcard $(addsuffix /build.mk,proto rpc kernels dist daemon client client/cli client/python deploy))
+include $(wildcard $(addsuffix /build.mk,proto rpc kernels dist daemon client client/cli client/mpi client/python deploy))
 include $(wildcard tests/build.mk tests/*/build.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

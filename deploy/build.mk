@@ -23,7 +23,7 @@ install: install-client install-daemon
 # Needs neither MPI nor a GPU library.
 install-client: $(BUILD)/bin/sparsectl $(LIBSPARSED_STATIC) $(LIBSPARSED_SHARED)
 	$(call put,755,$(PREFIX)/bin,$(BUILD)/bin/sparsectl)
-	$(call put,644,$(PREFIX)/include,client/sparsed.h)
+	$(call put,644,$(PREFIX)/include,client/sparsed.h client/mpi/sparsed_mpi.h)
 	$(call put,644,$(LIBDIR),$(LIBSPARSED_STATIC) $(LIBSPARSED_SHARED))
 	ln -sf libsparsed.so.$(VERSION) '$(DESTDIR)$(LIBDIR)/libsparsed.so.$(SOVERSION)'
 	ln -sf libsparsed.so.$(SOVERSION) '$(DESTDIR)$(LIBDIR)/libsparsed.so'
@@ -35,8 +35,8 @@ install-client: $(BUILD)/bin/sparsectl $(LIBSPARSED_STATIC) $(LIBSPARSED_SHARED)
 	$(call put,644,$(PREFIX)/share/man/man1,$(BUILD)/sparsectl.1)
 	$(call fill,deploy/install/completion.bash,$(PREFIX)/share/bash-completion/completions/sparsectl)
 	$(call fill,deploy/install/completion.zsh,$(PREFIX)/share/zsh/site-functions/_sparsectl)
-	$(call put,644,$(PREFIX)/share/sparsed,proto/sparsed.proto)
-	$(call put,644,$(PREFIX)/share/sparsed/examples,$(wildcard client/examples/*.c) deploy/snakemake/Snakefile)
+	$(call put,644,$(PREFIX)/share/sparsed,proto/sparsed.proto $(MPI_CLIENT_SOURCE))
+	$(call put,644,$(PREFIX)/share/sparsed/examples,$(wildcard client/examples/*.c client/examples/*/*) deploy/snakemake/Snakefile)
 	$(if $(DESTDIR),,if [ "$$(id -u)" = 0 ] && grep -qsxF '$(LIBDIR)' /etc/ld.so.conf.d/*; then ldconfig; fi)
 
 # The daemon finds its helpers and GPU modules by their place beside its own folder.
@@ -50,7 +50,7 @@ install-daemon: all
 	$(call put,644,$(PREFIX)/share/sparsed/examples,deploy/slurm/sparsed.sbatch)
 
 uninstall:
-	cd '$(DESTDIR)$(PREFIX)' && rm -rf bin/sparsed bin/sparsectl include/sparsed.h lib/sparsed libexec/sparsed \
+	cd '$(DESTDIR)$(PREFIX)' && rm -rf bin/sparsed bin/sparsectl include/sparsed.h include/sparsed_mpi.h lib/sparsed libexec/sparsed \
 		share/sparsed share/man/man1/sparsed.1 share/man/man1/sparsectl.1 share/man/man3/libsparsed.3 \
 		share/bash-completion/completions/sparsectl share/zsh/site-functions/_sparsectl
 	cd '$(DESTDIR)$(LIBDIR)' && rm -rf libsparsed.a libsparsed.so* pkgconfig/sparsed.pc cmake/sparsed

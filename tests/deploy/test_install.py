@@ -5,7 +5,7 @@ import re
 import pytest
 
 from installing import ANSWER, EXAMPLE, check_solves, clone, environment_of, make
-from support import BUILD, ROOT, require_program, run
+from support import BUILD, ROOT, launch, require_program, run
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +56,22 @@ def test_cmake_with_c_and_cpp(prefix, tmp_path, saved):
     run(["cmake", "--build", build], env=env)
     run([build / "version"])
     assert ANSWER in run([build / "solve"], env=env).stdout
+
+
+def test_an_mpi_program_builds_with_the_installed_source(prefix, tmp_path, saved):
+    env, example = environment_of(prefix), prefix / "share/sparsed/examples/heat_mpi.c"
+    mpicc = require_program("mpicc.mpich")
+    flags = "$(pkg-config --variable=mpi_source sparsed) $(pkg-config --cflags --libs sparsed)"
+    run(["sh", "-c", f"{mpicc} -std=c99 -pedantic -Wall -Wextra -Werror {example} {flags}"], env=env, cwd=tmp_path)
+    saved(
+        "cmake_minimum_required(VERSION 3.13)\nproject(user C)\nfind_package(sparsed REQUIRED)\n"
+        f"add_executable(heat {example})\ntarget_link_libraries(heat sparsed::mpi)\n",
+        "CMakeLists.txt",
+    )
+    run([require_program("cmake"), ".", f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCMAKE_C_COMPILER={mpicc}"], cwd=tmp_path)
+    run(["cmake", "--build", tmp_path])
+    for program in ("a.out", "heat"):
+        assert "centre 0.0736" in run(launch(2, tmp_path / program), env=env).stdout
 
 
 @pytest.mark.parametrize(

@@ -43,9 +43,9 @@ def crossing(include: Include) -> tuple[str, str, str] | None:
 
 def reach_faults(include: Include) -> Iterator[str]:
     top = next(folder for folder in layers.REACH if include.source.startswith(folder))
-    for pattern, folder in layers.LIBRARIES.items():
-        if re.fullmatch(pattern, include.header) and not include.source.startswith(folder):
-            yield f"{include.place}: only {folder} may include {include.header}"
+    for pattern, folders in layers.LIBRARIES.items():
+        if re.fullmatch(pattern, include.header) and not include.source.startswith(folders):
+            yield f"{include.place}: only {' and '.join(folders)} may include {include.header}"
     if include.is_own and not include.header.startswith((top, *layers.SHARED, *layers.REACH[top])):
         yield f"{include.place}: {top} may not include {include.header}"
 

@@ -9,6 +9,7 @@ SHARED = ("proto/types.h", "proto/units.h")
 REACH = {
     "client/cli/": ("client/sparsed.h",),
     "client/examples/": ("client/sparsed.h", "sparsed.h"),
+    "client/mpi/": ("sparsed_mpi.h",),
     "client/": ("rpc/", "proto/"),
     "daemon/": ("rpc/", "proto/", "dist/", "kernels/"),
     "rpc/": ("proto/",),
@@ -24,7 +25,7 @@ LAYERS: dict[str, tuple[str, ...]] = {
     "dist/": ("comm", "host", "options", "linear", "assembly", "ops", "krylov", "direct", "precond", "solver"),
     "dist/precond/": ("precond", "support", "simple", "factors", "lu", "amg", "compose"),
     "daemon/": ("base", "channel", "store", "objects", "state", "handlers", "ranks", "front", "main"),
-    "client/": ("sparsed", "transport", "calls", "api", "cli", "examples"),
+    "client/": ("sparsed", "transport", "calls", "api", "cli", "mpi", "examples"),
     "client/transport/": ("client", "ping", "heartbeat", "private_daemon", "exchange"),
     "client/calls/": ("options", "call", "arrays", "sinks", "upload"),
     "client/api/": (
@@ -56,9 +57,9 @@ LAYERS: dict[str, tuple[str, ...]] = {
     ),
 }
 
-# The one folder that may include each library's headers.
+# The only folders that may include each library's headers.
 LIBRARIES = {
-    r"zmq\.h": "rpc/",
-    r"mpi(-ext)?\.h": "dist/",
-    r"(hip|hipsparse|rocprim|cub)/.*|(cuda|cusparse|hipsparse).*\.h": "kernels/gpu/",
+    r"zmq\.h": ("rpc/",),
+    r"mpi(-ext)?\.h": ("dist/", "client/mpi/"),
+    r"(hip|hipsparse|rocprim|cub)/.*|(cuda|cusparse|hipsparse).*\.h": ("kernels/gpu/",),
 }

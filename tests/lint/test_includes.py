@@ -34,7 +34,7 @@ def test_sources_in_their_layers_pass():
         ({"daemon/high/three/f.c": ""}, "three is none of the layers of daemon/high/"),
         ({"dist/d.c": '#include "daemon/low/a.h"'}, "dist/ may not include daemon/low/a.h"),
         ({"daemon/low/e.c": '#include "../high/one/b.h"'}, "may not include ../high"),
-        ({"daemon/low/e.c": "#include <mpi.h>"}, "only dist/ may include mpi.h"),
+        ({"daemon/low/e.c": "#include <mpi.h>"}, "only dist/ and client/mpi/ may include mpi.h"),
         ({"rpc/x/a.c": '#include "rpc/y/b.h"', "rpc/y/c.c": '#include "rpc/x/d.h"'}, "rpc/ has a cycle"),
         (
             {f"rpc/x/{own}.c": f'#include "rpc/x/{used}.h"' for own, used in ["ab", "bc", "ca"]},
