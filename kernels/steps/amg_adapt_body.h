@@ -91,22 +91,28 @@ STEP void gram_matrices_step(const struct gram_matrices *a, int64_t row, int col
     }
 }
 
+/* The loops over the results have a fixed length, so that those stay in registers. */
 STEP void combine_basis_step(const struct combine_basis *a, int64_t row)
 {
-    double old[SEARCH_BASIS] = {0};
+    double kept[SEARCH_WIDTH] = {0}, step[SEARCH_WIDTH] = {0};
+    int32_t width = a->width;
 
-    for (int32_t j = 0; j < 3 * a->width; j++)
-        old[j] = real_column(a->basis, j)[row];
-    for (int32_t i = 0; i < a->width; i++) {
-        const double *factors = a->factors + (int64_t)3 * a->width * i;
-        double kept = 0, step = 0;
+    for (int32_t j = 0; j < width; j++) {
+        double mode = real_column(a->basis, j)[row], correction = real_column(a->basis, width + j)[row];
+        double last_step = real_column(a->basis, 2 * width + j)[row];
 
-        for (int32_t j = 0; j < a->width; j++) {
-            kept += factors[j] * old[j];
-            step += factors[a->width + j] * old[a->width + j] + factors[2 * a->width + j] * old[2 * a->width + j];
+        for (int32_t i = 0; i < SEARCH_WIDTH; i++) {
+            const double *factors = a->factors + (int64_t)3 * width * (i < width ? i : 0);
+
+            kept[i] += factors[j] * mode;
+            step[i] += factors[width + j] * correction + factors[2 * width + j] * last_step;
         }
-        real_column(a->basis, i)[row] = kept + step;
-        real_column(a->basis, 2 * a->width + i)[row] = step;
+    }
+    for (int32_t i = 0; i < SEARCH_WIDTH; i++) {
+        if (i < width) {
+            real_column(a->basis, i)[row] = kept[i] + step[i];
+            real_column(a->basis, 2 * width + i)[row] = step[i];
+        }
     }
 }
 

@@ -92,12 +92,19 @@ struct tentative_entries {
     int32_t count, mode_count;
 };
 
+/* Which mode lies in a place, and its squared length at the start. */
+typedef struct {
+    double square;
+    int32_t mode;
+} ModeOrigin;
+
 /* In teams, for each aggregate: orthonormalises its `count` rows of the transposed prolongator, which have one pattern.
  * The factors are the coarse near-null vectors, which start as zeros. A row that depends on earlier ones becomes zero.
  * Each row from `fixed` on is made from the mode that has most left, the spare ones included. */
 struct orthonormalize_aggregate {
     Csr transposed;
     void *spare;
+    ModeOrigin *origins; /* room for mode_count in each aggregate */
     Dense coarse_modes;
     int32_t count, mode_count, fixed, shift;
 };

@@ -138,15 +138,14 @@ STEP Scalar local_dot(const LocalModes *m, int32_t j, int32_t k)
     return from_wide(make_wide(re, im));
 }
 
-/* Takes the unit vector j out of mode k, and adds its factor to *factor. */
-STEP void take_out(const LocalModes *m, int32_t j, int32_t k, Scalar *factor)
+/* Takes the unit vector j out of mode k, and returns its factor. */
+STEP Scalar take_out(const LocalModes *m, int32_t j, int32_t k)
 {
     Scalar overlap = local_dot(m, j, k), *unit = local_mode(m, j), *mode = local_mode(m, k);
 
     for (int32_t i = m->team.member; i < m->length; i += m->team.size)
         mode[i] -= overlap * unit[i];
-    if (m->team.member == 0)
-        *factor += overlap;
+    return overlap;
 }
 
 /* Swaps the longest of the modes from j on into place j, and returns where it was. */
@@ -173,35 +172,54 @@ STEP int32_t bring_longest(const LocalModes *m, int32_t j, int32_t mode_count)
     return longest;
 }
 
-/* Gram-Schmidt, twice over, because a rotation far from the origin is nearly a translation. */
+/* Gram-Schmidt, twice over, because a rotation far from the origin is nearly a translation. The team's first member
+ * alone keeps the origins and writes the factors. */
 STEP void orthonormalize_aggregate_step(const struct orthonormalize_aggregate *a, int64_t element)
 {
     Team team = team_of(element, a->shift);
-    int32_t first = team.row * a->count, begin = a->transposed.start[first], which[MAX_MODES] = {0};
+    int32_t first = team.row * a->count, begin = a->transposed.start[first];
     LocalModes m = {team, (Scalar *)a->transposed.values + begin, a->spare ? (Scalar *)a->spare + begin : NULL,
                     a->count, a->transposed.start[first + 1] - begin};
-    double before[MAX_MODES] = {0};
+    ModeOrigin *origins = a->origins + (int64_t)team.row * a->mode_count;
+    bool leads = team.member == 0;
 
     for (int32_t j = 0; j < a->mode_count; j++) {
-        which[j] = j;
-        before[j] = real_part(local_dot(&m, j, j));
+        ModeOrigin origin = {real_part(local_dot(&m, j, j)), j};
+
+        if (leads)
+            origins[j] = origin;
     }
     for (int32_t j = 0; j < a->count; j++) {
-        int32_t from = j < a->fixed ? j : bring_longest(&m, j, a->mode_count), mode = which[from];
-        Scalar *own = local_mode(&m, j), *factors = column_of(a->coarse_modes, mode) + first;
+        int32_t from = j < a->fixed ? j : bring_longest(&m, j, a->mode_count);
+        ModeOrigin origin = {0, 0};
 
-        which[from] = which[j];
-        for (int32_t k = 0; k < j; k++)
-            take_out(&m, k, j, &factors[k]);
+        if (leads) {
+            origin = origins[from];
+            origins[from] = origins[j];
+        }
 
-        double after = real_part(local_dot(&m, j, j)), norm = after > 1e-20 * before[mode] ? sqrt(after) : 0;
+        Scalar *own = local_mode(&m, j), *factors = column_of(a->coarse_modes, origin.mode) + first;
 
-        if (team.member == 0)
+        for (int32_t k = 0; k < j; k++) {
+            Scalar factor = take_out(&m, k, j);
+
+            if (leads)
+                factors[k] += factor;
+        }
+
+        double before = team_sum(team, origin.square), after = real_part(local_dot(&m, j, j));
+        double norm = after > 1e-20 * before ? sqrt(after) : 0;
+
+        if (leads)
             factors[j] = from_real(norm);
         for (int32_t i = team.member; i < m.length; i += team.size)
             own[i] = norm > 0 ? own[i] / (Real)norm : from_real(0);
-        for (int32_t k = j + 1; k < a->mode_count; k++)
-            take_out(&m, j, k, column_of(a->coarse_modes, which[k]) + first + j);
+        for (int32_t k = j + 1; k < a->mode_count; k++) {
+            Scalar factor = take_out(&m, j, k);
+
+            if (leads)
+                column_of(a->coarse_modes, origins[k].mode)[first + j] += factor;
+        }
     }
 }
 

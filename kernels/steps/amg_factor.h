@@ -9,7 +9,8 @@
 #include "kernels/steps/rows.h"
 
 enum {
-    FACTOR_ENTRIES = 16 /* in a row of G, beside the diagonal */
+    FACTOR_ENTRIES = 16, /* in a row of G, beside the diagonal */
+    FACTOR_TRIANGLE = (FACTOR_ENTRIES + 1) * (FACTOR_ENTRIES + 2) / 2
 };
 
 /* Entry j of row i is chosen[j * rows + i]. They ascend, and include the diagonal. */
@@ -26,9 +27,12 @@ struct place_couplings {
     const int32_t *chosen;
 };
 
-/* `extended` is A with its ghosts' rows, and `renumbered` has each column of A in that numbering; NULL if unchanged. */
+/* `extended` is A with its ghosts' rows, and `renumbered` has each column of A in that numbering; NULL if unchanged.
+ * Element e makes row first + e, and entry k of its triangle is triangles[k * stride + e]. */
 struct factor_rows {
     Csr g, extended;
+    double *triangles;
+    int32_t first, stride;
     const int32_t *renumbered;
     const double *unit_scale;
     double sign; /* of the diagonal */

@@ -68,32 +68,37 @@ STEP double unit_entry(const struct factor_rows *a, int32_t i, int32_t j, int32_
     return ((const double *)a->extended.values)[*from] * a->sign * a->unit_scale[i] * a->unit_scale[j];
 }
 
+/* Coupling i of a row of G, whose entries start at `begin`. The diagonal is skipped. */
+STEP int32_t coupling_of(const Csr *g, int32_t row, int32_t begin, int32_t i)
+{
+    return g->column[begin + i + (g->column[begin + i] >= row)];
+}
+
 /* Cholesky by rows, into a packed triangle whose diagonal holds inverses. A row that nearly depends on earlier ones is
  * left out, and the last pivot is kept from zero, so that single precision can apply G. */
-STEP void factor_rows_step(const struct factor_rows *a, int64_t row)
+STEP void factor_rows_step(const struct factor_rows *a, int64_t element)
 {
-    double triangle[(FACTOR_ENTRIES + 1) * (FACTOR_ENTRIES + 2) / 2], *own = triangle, pivot = 1;
-    int32_t columns[FACTOR_ENTRIES + 1], last = 0, begin = a->g.start[row], end = a->g.start[row + 1];
+    int32_t row = a->first + (int32_t)element, begin = a->g.start[row], end = a->g.start[row + 1];
+    int32_t last = end - begin - 1;
+    int64_t stride = a->stride;
+    double *triangle = a->triangles + element, *own = triangle, pivot = 1;
 
-    for (int32_t p = begin; p < end; p++)
-        if (a->g.column[p] != row)
-            columns[last++] = a->g.column[p];
-    columns[last] = (int32_t)row;
     for (int32_t i = 0; i <= last; i++) {
         const double *earlier = triangle;
-        int32_t from = a->extended.start[columns[i]];
+        int32_t member = i < last ? coupling_of(&a->g, row, begin, i) : row, from = a->extended.start[member];
 
-        own += i;
+        own += i * stride;
         pivot = 1;
-        for (int32_t j = 0; j < i; earlier += ++j) {
-            double value = unit_entry(a, columns[i], columns[j], &from);
+        for (int32_t j = 0; j < i; earlier += ++j * stride) {
+            double value = unit_entry(a, member, coupling_of(&a->g, row, begin, j), &from);
 
             for (int32_t k = 0; k < j; k++)
-                value -= own[k] * earlier[k];
-            own[j] = value * earlier[j];
-            pivot -= own[j] * own[j];
+                value -= own[k * stride] * earlier[k * stride];
+            value *= earlier[j * stride];
+            own[j * stride] = value;
+            pivot -= value * value;
         }
-        own[i] = pivot > 1e-6 ? 1 / sqrt(pivot) : 0;
+        own[i * stride] = pivot > 1e-6 ? 1 / sqrt(pivot) : 0;
     }
 
     /* The last row becomes the couplings' multipliers. A pivot below zero means that A is not definite here. */
@@ -102,16 +107,18 @@ STEP void factor_rows_step(const struct factor_rows *a, int64_t row)
     const double *earlier = own;
 
     for (int32_t j = last - 1; j >= 0; j--) {
-        earlier -= j + 1;
-        own[j] = is_definite ? own[j] * earlier[j] : 0;
+        earlier -= (j + 1) * stride;
+
+        double multiplier = is_definite ? own[j * stride] * earlier[j * stride] : 0;
+
+        own[j * stride] = multiplier;
         for (int32_t k = 0; k < j; k++)
-            own[k] -= own[j] * earlier[k];
+            own[k * stride] -= multiplier * earlier[k * stride];
     }
     for (int32_t p = begin, j = 0; p < end; p++) {
         int32_t column = a->g.column[p];
 
-        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): j counts the columns that `last` did
-        ((double *)a->g.values)[p] = (column == row ? scale : -scale * own[j++]) * a->unit_scale[column];
+        ((double *)a->g.values)[p] = (column == row ? scale : -scale * own[j++ * stride]) * a->unit_scale[column];
     }
 }
 

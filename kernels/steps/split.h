@@ -7,6 +7,7 @@
 enum {
     LARGEST_LABEL = 1000000,    /* exact in single precision */
     LARGEST_DECOUPLED_NODE = 8, /* unknowns */
+    DECOUPLING_SCRATCH = 2 * LARGEST_DECOUPLED_NODE,
 };
 
 /* Lowers *first_bad to each row whose value is no whole number from 0 to LARGEST_LABEL. */
@@ -44,6 +45,7 @@ struct decouple_nodes {
     const int32_t *rows;
     const int64_t *leader;
     const void *units;
+    void *scratch; /* DECOUPLING_SCRATCH Scalars for each weight */
 };
 
 /* y[index[i]] += factor x[i]; the indices differ */

@@ -45,7 +45,8 @@ STEP void sum_field_loads_step(const struct sum_field_loads *a, int64_t i, int c
     }
 }
 
-/* The ascending rows of the node that `row` is coupled to, itself included. *own is its place among them. */
+/* The ascending rows of the node that `row` is coupled to, itself included. *own is its place among them.
+ * Without `members` they are only counted. */
 STEP int32_t list_node(const struct decouple_nodes *a, int32_t row, int32_t *members, int32_t *own)
 {
     int32_t count = 0;
@@ -56,20 +57,23 @@ STEP int32_t list_node(const struct decouple_nodes *a, int32_t row, int32_t *mem
 
         if (column == row)
             *own = count;
-        if (column < a->csr.rows && a->leader[column] == a->leader[row])
-            members[count++] = column;
+        if (column >= a->csr.rows || a->leader[column] != a->leader[row])
+            continue;
+        if (members)
+            members[count] = column;
+        count++;
     }
     if (*own >= 0)
         return count;
-    members[ *own = 0] = row;
+    *own = 0;
+    if (members)
+        members[0] = row;
     return 1;
 }
 
 /* The inverse of the node's block, row after row. False if it has none. */
-STEP bool invert_node(const Csr *csr, const int32_t *members, int32_t count, Scalar *inverse)
+STEP bool invert_node(const Csr *csr, const int32_t *members, int32_t count, Scalar *block, Scalar *inverse)
 {
-    Scalar block[LARGEST_DECOUPLED_NODE * LARGEST_DECOUPLED_NODE];
-
     for (int32_t i = 0; i < count; i++) {
         for (int32_t j = 0; j < count; j++) {
             int32_t p = find_sorted(csr->column, csr->start[members[i]], csr->start[members[i] + 1], members[j]);
@@ -86,24 +90,25 @@ STEP bool invert_node(const Csr *csr, const int32_t *members, int32_t count, Sca
 
 STEP void decouple_nodes_step(const struct decouple_nodes *a, int64_t i)
 {
-    int32_t members[LARGEST_DECOUPLED_NODE], own, count = list_node(a, a->rows[i], members, &own);
-    Scalar inverse[LARGEST_DECOUPLED_NODE * LARGEST_DECOUPLED_NODE], *row = inverse + own * count;
-    double largest = 0;
+    int32_t own;
 
     if (!a->weights.column) {
-        a->weights.start[i] = count;
+        a->weights.start[i] = list_node(a, a->rows[i], NULL, &own);
         return;
     }
-    bool inverted = invert_node(&a->csr, members, count, inverse);
+    int32_t begin = a->weights.start[i], *members = a->weights.column + begin;
+    int32_t count = list_node(a, a->rows[i], members, &own), square = count * count;
+    Scalar *block = (Scalar *)a->scratch + (int64_t)begin * DECOUPLING_SCRATCH, *inverse = block + square;
+    Scalar *row = (Scalar *)a->weights.values + begin;
+    bool inverted = invert_node(&a->csr, members, count, block, inverse);
+    double largest = 0;
 
     for (int32_t j = 0; j < count; j++) {
-        row[j] = inverted ? row[j] : from_real(j == own);
+        row[j] = inverted ? inverse[own * count + j] : from_real(j == own);
         largest = fmax(largest, magnitude(row[j]) * weight_at(a->units, members[j]));
     }
-    for (int32_t j = 0; j < count; j++) {
-        a->weights.column[a->weights.start[i] + j] = members[j];
-        ((Scalar *)a->weights.values)[a->weights.start[i] + j] = row[j] / (Real)largest;
-    }
+    for (int32_t j = 0; j < count; j++)
+        row[j] = row[j] / (Real)largest;
 }
 
 STEP void add_to_rows_step(const struct add_to_rows *a, int64_t i, int column)

@@ -85,10 +85,13 @@ static Rows tentative_prolongator(Work *work, const Amg *amg, Level *level, Layo
     start_next(work, amg, level, coarse);
 
     int32_t shift = csr_team_shift(work->device, &t.csr);
+    int64_t aggregates = coarse->count / count;
+    ModeOrigin *origins = work_alloc(work, aggregates * modes->columns, sizeof *origins);
 
-    RUN_TYPED(work, t.type, orthonormalize_aggregate, (int64_t)(coarse->count / count) << shift, .transposed = t.csr,
-              .spare = spare, .coarse_modes = level[1].modes.dense, .count = count, .mode_count = modes->columns,
+    RUN_TYPED(work, t.type, orthonormalize_aggregate, aggregates << shift, .transposed = t.csr, .spare = spare,
+              .origins = origins, .coarse_modes = level[1].modes.dense, .count = count, .mode_count = modes->columns,
               .fixed = amg->fixed_modes, .shift = shift);
+    work_free(work, origins);
     return transposed_with_values(work, &t, &remap);
 }
 

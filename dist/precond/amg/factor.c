@@ -11,7 +11,9 @@
 #include <math.h>
 
 enum {
-    LANCZOS_STEPS = 10
+    LANCZOS_STEPS = 10,
+    GPU_TRIANGLES = 1 << 16, /* rows that are factored at once: enough to fill a GPU */
+    CPU_TRIANGLES = 16       /* and few enough for a core's first cache */
 };
 
 static void choose_pattern(Work *work, Level *level, const LevelMatrix *a, const double *unit_scale)
@@ -63,10 +65,15 @@ static double *factor_values(Work *work, const Amg *amg, const Level *level, con
 {
     int32_t *renumbered;
     Csr g = level->factor.rows.csr, extended = rows_with_ghosts(work, level->a_pattern, &a->rows, &renumbered);
+    int32_t most = device_is_gpu(work->device) ? GPU_TRIANGLES : CPU_TRIANGLES, batch = g.rows < most ? g.rows : most;
+    double *triangles = work_alloc(work, (int64_t)batch * FACTOR_TRIANGLE, sizeof *triangles);
 
     g.values = work_alloc(work, g.entries, sizeof(double));
-    RUN(work, factor_rows, g.rows, .g = g, .extended = extended, .renumbered = renumbered, .unit_scale = unit_scale,
-        .sign = amg->sign < 0 ? -1 : 1);
+    for (int32_t first = 0; first < g.rows; first += batch)
+        RUN(work, factor_rows, g.rows - first < batch ? g.rows - first : batch, .g = g, .extended = extended,
+            .triangles = triangles, .first = first, .stride = batch, .renumbered = renumbered, .unit_scale = unit_scale,
+            .sign = amg->sign < 0 ? -1 : 1);
+    work_free(work, triangles);
     return g.values;
 }
 

@@ -110,8 +110,12 @@ static void decouple(Work *work, Split *pc, const Rows *rows)
               .leader = leader, .units = NULL);
     weights = csr_allocate(work, count, rows->csr.rows, weights.start);
     weights.values = work_alloc(work, weights.entries, scalar_size(rows->type));
+
+    void *scratch = work_alloc(work, (int64_t)weights.entries * DECOUPLING_SCRATCH, scalar_size(rows->type));
+
     RUN_TYPED(work, rows->type, decouple_nodes, count, .weights = weights, .csr = rows->csr, .rows = field->rows,
-              .leader = leader, .units = input->origin.weights);
+              .leader = leader, .units = input->origin.weights, .scratch = scratch);
+    work_free(work, scratch);
     reduced_update(work, &pc->reduced, rows, field,
                    &(Rows){field->layout, rows->column_layout, {0}, weights, rows->type});
 }
