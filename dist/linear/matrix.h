@@ -27,6 +27,7 @@ typedef struct Pattern {
     Ghosts ghosts;
     int32_t stored, b_offset;              /* a Matrix has `stored` values: A's, then B's from `b_offset` on */
     int64_t entries, b_entries, halo_size; /* over all ranks */
+    double width;                          /* kept by dist/ops/width.h; 0 until it is measured */
 
     Halo halo;
     ExchangeBuffers buffers;

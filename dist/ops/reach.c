@@ -6,6 +6,7 @@
 #include "dist/comm/reduce.h"
 #include "dist/linear/multiply.h"
 #include "dist/ops/diagnosis.h"
+#include "dist/ops/width.h"
 
 #include <math.h>
 
@@ -13,12 +14,15 @@ enum {
     SEEDS = 8,
     FREE_STEPS = 4, /* a seed may lie at the end of a short chain */
     MOST_STEPS = 12,
-    FEW_STEPS = 6, /* for a matrix so large that the choice hardly depends on them */
+    FEW_STEPS = 6,
+    HUGE_ENTRIES = 60000000, /* beyond which the choice hardly depends on a better estimate */
 };
 
 /* A ball in three dimensions grows more slowly than this from its fifth step on. */
 static const double least_growth = 1.7;
 static const double covering_share = 0.25;
+/* In levels of a breadth-first search. Other meshes have smaller separators, down to a quarter of this. */
+static const double separator_in_a_grid = 1.6;
 
 /* The rows within each number of steps of the seeds. */
 typedef struct {
@@ -28,12 +32,19 @@ typedef struct {
 } Growth;
 
 /* Dense rows are set aside by a factorisation, and would make any mesh look like a network. */
+static int32_t longest_sparse_row(const Pattern *pattern)
+{
+    double rows = (double)pattern->row_layout->size;
+
+    return (int32_t)fmin(fmax(10 * sqrt(rows), 20 * (double)pattern->entries / rows), INT32_MAX);
+}
+
 static Growth spread(const Matrix *a, const Vector *reached, const Vector *image)
 {
     const Layout *layout = reached->layout;
     const Pattern *pattern = a->pattern;
-    double rows = (double)layout->size, dense = fmax(10 * sqrt(rows), 20 * (double)pattern->entries / rows);
-    int most = pattern->entries > 60000000 ? FEW_STEPS : MOST_STEPS;
+    double rows = (double)layout->size;
+    int most = pattern->entries > HUGE_ENTRIES ? FEW_STEPS : MOST_STEPS;
     Growth g = {.counts = {fmin(SEEDS, rows)}, .quick = true};
 
     RUN_COLUMNS(layout->group->device, a->type, mark_seeds, layout->count, 1, NULL, .y = reached->dense,
@@ -44,7 +55,7 @@ static Growth spread(const Matrix *a, const Vector *reached, const Vector *image
         matrix_apply(a, reached, image);
         REDUCE_TO_HOST(layout->group, a->type, mark_reached, layout->count, 1, &count, .reached = reached->dense,
                        .image = image->dense, .starts = {pattern->a.pattern.start, pattern->b.pattern.start},
-                       .longest = (int32_t)fmin(dense, INT32_MAX));
+                       .longest = longest_sparse_row(pattern));
         g.counts[++g.steps] = fmax(count.re, 1);
         if (g.steps >= FREE_STEPS && count.re < least_growth * g.counts[g.steps - 1]
             && count.re < covering_share * rows)
@@ -65,6 +76,22 @@ static double estimate_separator(const Growth *g, double rows)
     return fmin(0.3 * rows, 0.3 * dimensions * rows / (radius * pow(rows / ball, 1 / dimensions)));
 }
 
+/* Small balls know nothing of the body's shape. A thin or graded one has separators several times smaller than they
+ * predict, and with long rows it even looks like a network. A search of the whole graph shows that. */
+static void correct_for_shape(Work *work, const Matrix *a, Diagnosis *d)
+{
+    double rows = (double)a->pattern->row_layout->size;
+
+    if (d->separator * d->separator < 30 * rows || a->pattern->entries > HUGE_ENTRIES || matrix_is_small(a)
+        || strongly_dominant(d))
+        return;
+
+    double width = graph_width(work, a->pattern, longest_sparse_row(a->pattern));
+
+    d->separator = fmin(d->separator, separator_in_a_grid * width);
+    d->network = d->network && width > 0.08 * rows;
+}
+
 Status diagnose_reach(const Matrix *a, Diagnosis *diagnosis, Error *err)
 {
     double rows = (double)a->pattern->row_layout->size;
@@ -82,6 +109,7 @@ Status diagnose_reach(const Matrix *a, Diagnosis *diagnosis, Error *err)
 
         diagnosis->network = growth.quick && !matrix_is_small(a);
         diagnosis->separator = estimate_separator(&growth, rows);
+        correct_for_shape(&work, a, diagnosis);
     }
-    return work_end(&work);
+    return work_finish(&work);
 }

@@ -21,13 +21,13 @@ static const Speeds CPU = {0, 6e-10, 1.3e-6, 4e-8, 1.8e-11, 8e-9, 0, 1.1e-9};
 /* In multiplies and in launches. A GPU takes long over triangular factors, and a CPU does not. */
 typedef struct {
     const PrecondType *precond;
-    double set_up, work, launches, host_work;
+    double set_up, work, launches, host_set_up, host_work;
 } Effort;
 
 static const Effort EFFORTS[] = {
-    {&amg_preconditioner, 350, 7, 60, 5},     {&schur_preconditioner, 700, 14, 150, 10},
-    {&ic0_preconditioner, 300, 20, 500, 3},   {&ilu0_preconditioner, 300, 20, 500, 3},
-    {&split_preconditioner, 400, 24, 560, 5}, {&ilut_preconditioner, 2e5, 60, 3000, 12},
+    {&amg_preconditioner, 350, 7, 60, 260, 6},     {&schur_preconditioner, 700, 14, 150, 350, 10},
+    {&ic0_preconditioner, 300, 20, 500, 150, 3},   {&ilu0_preconditioner, 300, 20, 500, 150, 3},
+    {&split_preconditioner, 400, 24, 560, 200, 5}, {&ilut_preconditioner, 2e5, 60, 3000, 2000, 12},
 };
 
 static const Speeds *speeds_of(const Matrix *a)
@@ -63,12 +63,12 @@ Cost cost_of_iterating(const Matrix *a, const Method *method, const PrecondType 
     double multiply = (double)a->pattern->entries * per_entry, vector = (double)layout->size * per_entry;
     double applications = method == &bicgstab_method ? 2 : 1;
     double vectors = method == &gmres_method || method == &fgmres_method ? 70 : 10 * applications;
-    Effort effort = {.set_up = 3};
+    Effort effort = {.set_up = 3, .host_set_up = 2};
 
     for (size_t i = 0; i < COUNT_OF(EFFORTS); i++)
         effort = EFFORTS[i].precond == precond ? EFFORTS[i] : effort;
     if (speeds == &CPU) {
-        effort.set_up = fmin(effort.set_up / 2, 2000);
+        effort.set_up = effort.host_set_up;
         effort.work = effort.host_work;
     }
     return (Cost){

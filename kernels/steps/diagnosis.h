@@ -74,10 +74,29 @@ struct mark_reached {
     int32_t longest;
 };
 
+/* A breadth-first search of one rank's rows. `visits` counts the arrivals at each row and ghost, and the first arrival
+ * at a row appends it to `queue`, whose length is *length. */
+typedef struct {
+    int32_t *visits, *queue, *length, rows;
+} Flood;
+
+/* Visits the neighbours of the rows from queue[first] on, but for those of a row that is longer than `longest`. */
+struct visit_neighbours {
+    Flood flood;
+    Csr a;
+    int32_t first, longest;
+};
+
+/* Visits rows[i] where arrivals[i] is not zero. */
+struct visit_arrivals {
+    Flood flood;
+    const int32_t *rows, *arrivals;
+};
+
 // clang-format off
 #define DIAGNOSIS_STEPS(INDEX, TYPED, COLUMNS, SUMS, MAXIMA) \
     COLUMNS(take_magnitudes) COLUMNS(fill_probes) SUMS(probe_products, 7) SUMS(tally_rows, 8) MAXIMA(row_extremes, 3) \
-    TYPED(mark_zeros) COLUMNS(mark_seeds) SUMS(mark_reached, 1)
+    TYPED(mark_zeros) COLUMNS(mark_seeds) SUMS(mark_reached, 1) INDEX(visit_neighbours) INDEX(visit_arrivals)
 // clang-format on
 
 #endif

@@ -89,4 +89,24 @@ STEP void mark_reached_step(const struct mark_reached *a, int64_t i, int column,
     sums[0] += make_wide(reached, 0);
 }
 
+STEP void visit(const Flood *flood, int32_t index)
+{
+    if (flood->visits[index] == 0 && atomic_add(&flood->visits[index], 1) == 0 && index < flood->rows)
+        flood->queue[atomic_add(flood->length, 1)] = index;
+}
+
+STEP void visit_neighbours_step(const struct visit_neighbours *a, int64_t i)
+{
+    int32_t row = a->flood.queue[a->first + i], begin = a->a.start[row], end = a->a.start[row + 1];
+
+    for (int32_t p = begin; p < end && end - begin <= a->longest; p++)
+        visit(&a->flood, a->a.column[p]);
+}
+
+STEP void visit_arrivals_step(const struct visit_arrivals *a, int64_t i)
+{
+    if (a->arrivals[i] != 0)
+        visit(&a->flood, a->rows[i]);
+}
+
 #endif

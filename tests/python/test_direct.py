@@ -6,7 +6,17 @@ import scipy.io
 import scipy.sparse
 
 import sparsed
-from python.problems import SCALAR_TYPES, assert_close, dense, dominant, laplacian, scattered, tridiagonal, wait_until
+from python.problems import (
+    SCALAR_TYPES,
+    assert_close,
+    assert_solves,
+    dense,
+    dominant,
+    laplacian,
+    scattered,
+    tridiagonal,
+    wait_until,
+)
 from support import ON_GPU, Daemon
 
 
@@ -64,11 +74,21 @@ def test_sparsectl_gives_the_facts_and_solves_sets(daemon, tmp_path):
 
 
 def test_many_expected_loads_make_auto_factor(client):
-    a, b = client.matrix(laplacian(400)), dense(400**2)
+    a, b = client.matrix(laplacian(36, 3)), dense(36**3)
     assert a.solve(b, report=True)[1].preconditioner == "amg"
     assert a.solve(b, solves=10**6, parameters={"stop": "auto"}, report=True)[1].preconditioner == "lu"
     with pytest.raises(sparsed.InvalidError, match="solves"):
         a.solve(b, solves=0)
+
+
+def test_a_mesh_with_long_rows_is_not_taken_for_a_network(any_client):
+    """Within four steps this stencil covers a quarter of the bar, and a network would go to Jacobi first."""
+    along, across = (abs(tridiagonal(n, 4.0)) @ abs(tridiagonal(n, 4.0)) for n in (108, 14))
+    a = scipy.sparse.kron(along, scipy.sparse.kron(across, across), format="csr")
+    b = dense(a.shape[0])
+    x, report = any_client.matrix(a).solve(b, report=True)
+    assert report.attempts[0].preconditioner != "jacobi"
+    assert_solves(a, x, b)
 
 
 def memory_in_use(client):
