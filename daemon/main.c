@@ -135,10 +135,14 @@ static Status serve(Replica *replica, const PrivateFolder *folder, Error *err)
         private_announce(folder);
     if (status == STATUS_OK)
         status = restore_objects(replica, err);
-    if (status == STATUS_OK && is_root)
+
+    bool serves = status == STATUS_OK;
+    if (serves && is_root)
         status = lead(replica, orders, err);
-    else if (status == STATUS_OK)
+    else if (serves)
         orders_follow(orders);
+    if (serves)
+        replica_census(replica); /* for the log's last word on each tenant */
     signalled_front = NULL;
     orders_close(orders);
     replica_close_directory(replica);

@@ -45,7 +45,7 @@ bool key_is_valid(const char *key)
 
 static Status address_from_json(const char *path, const json_t *root, Address *address, Error *err)
 {
-    *address = (Address){0};
+    *address = (Address){.restart_seconds = json_number_value(json_object_get(root, "restart_seconds"))};
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         const json_t *value = json_object_get(root, fields[i].name);
         const char *text = json_string_value(value);
@@ -91,6 +91,9 @@ Status address_write(const char *path, const Address *address, mode_t mode, bool
 
         built = !value[0] || !json_object_set_new(root, fields[i].name, json_string(value));
     }
+    if (built && address->restart_seconds > 0)
+        built = !json_object_set_new(root, "restart_seconds", json_real(address->restart_seconds));
+
     size_t size = built ? json_dumpb(root, text, sizeof text - 2, JSON_INDENT(2)) : 0;
     json_decref(root);
     if (!size || size > sizeof text - 2)

@@ -20,7 +20,11 @@ typedef struct {
     char endpoint[ENDPOINT_SIZE];
     char server_key[KEY_SIZE];
     KeyPair keys;
+    double restart_seconds; /* how long clients wait for the daemon to come back; zero if it is not stated */
 } Address;
+
+/* A daemon that stops leaves a file of this suffix in place of its connection file, with `restart_seconds` alone. */
+#define STOPPED_SUFFIX ".stopped"
 
 Status key_pair_new(KeyPair *pair, Error *err);
 bool key_is_valid(const char *key);

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <zmq.h>
 
 enum {
@@ -106,6 +107,10 @@ static Status explain(const Link *link, int event, Error *err)
 
     if (link->greeted)
         return fail(err, STATUS_UNREACHABLE, "the connection to the daemon at %s was lost", address->endpoint);
+    if (!strncmp(address->endpoint, "ipc://", 6)
+        && (event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH || (access(address->endpoint + 6, W_OK) && errno == EACCES)))
+        return fail(err, STATUS_DENIED, "the daemon at %s does not admit this user; its owner can set --socket-mode",
+                    address->endpoint);
     if (event == ZMQ_EVENT_CONNECT_RETRIED)
         return fail(err, STATUS_UNREACHABLE, "no daemon accepts connections at %s; is sparsed running?",
                     address->endpoint);

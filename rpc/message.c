@@ -229,3 +229,8 @@ const char *message_sender(const Message *message)
 {
     return zmq_msg_gets(&message->parts[0], "User-Id");
 }
+
+int message_source(const Message *message)
+{
+    return zmq_msg_get(&message->parts[0], ZMQ_SRCFD);
+}

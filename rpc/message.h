@@ -33,5 +33,7 @@ Message *message_receive(void *socket, int flags);
 bool message_send(Message *message, void *socket);
 /* Who sent it, as the ZAP handler put it; or NULL. */
 const char *message_sender(const Message *message);
+/* The descriptor of the connection that it came by, or -1. */
+int message_source(const Message *message);
 
 #endif

@@ -15,6 +15,7 @@
 
 enum {
     UNREAD_REPLIES = 1024,
+    KEEPALIVE_PROBES = 4,
     DRAIN_MILLISECONDS = 500,
     PATH_SIZE = sizeof((struct sockaddr_un *)0)->sun_path,
 };
@@ -39,6 +40,7 @@ struct Server {
     void *context, *router, *zap;
     KeyCheck *admits;
     void *user_data;
+    bool is_private; /* on ipc: to this user and root */
     size_t file_count;
     SocketFile files[SERVER_ENDPOINTS];
 };
@@ -52,6 +54,7 @@ static bool open_sockets(Server *server)
 {
     int64_t frame_limit = WIRE_SEALED_FRAME_BYTES;
 
+    intake_start();
     server->context = zmq_ctx_new();
     if (!server->context)
         return false;
@@ -80,6 +83,15 @@ Status server_open(KeyCheck *admits, void *user_data, Server **out, Error *err)
     server->user_data = user_data;
     *out = server;
     return STATUS_OK;
+}
+
+void server_set_patience(Server *server, double seconds)
+{
+    int interval = (int)fmax(1, fmin(seconds / (KEEPALIVE_PROBES + 1), INT16_MAX));
+
+    set_option(server->router, ZMQ_TCP_KEEPALIVE_IDLE, interval);
+    set_option(server->router, ZMQ_TCP_KEEPALIVE_INTVL, interval);
+    set_option(server->router, ZMQ_TCP_KEEPALIVE_CNT, KEEPALIVE_PROBES);
 }
 
 void server_withdraw(Server *server)
@@ -163,6 +175,7 @@ static Status listen_ipc(Server *server, const char *endpoint, mode_t mode, char
 {
     const char *path = endpoint + strlen("ipc://");
 
+    server->is_private = !(mode & (S_IWGRP | S_IWOTH));
     if (path[0] == '@')
         return bind_endpoint(server, endpoint, "ipc", NULL, bound, err);
 
@@ -209,6 +222,12 @@ static void frame_text(Message *message, size_t index, char *text, size_t room)
     snprintf(text, room, "%.*s", data ? (int)size : 0, data ? data : "");
 }
 
+/* The mode alone would not do: an abstract socket has none, and a file gets its own only after it is bound. */
+static bool admits_user(const Server *server, unsigned long uid)
+{
+    return !server->is_private || uid == geteuid() || uid == 0;
+}
+
 /* The identity is a letter for the PeerKind, and then the uid or the key. It is empty for a refusal. */
 static void identify(Server *server, Message *request, char identity[1 + KEY_SIZE])
 {
@@ -220,7 +239,8 @@ static void identify(Server *server, Message *request, char identity[1 + KEY_SIZ
     frame_text(request, ZAP_ADDRESS, address, sizeof address);
 
     const char *uid = strchr(address, ':'); /* on ipc the address is HOST:UID:GID:PID */
-    if (!strcmp(domain, "ipc") && uid && uid[1] >= '0' && uid[1] <= '9')
+    if (!strcmp(domain, "ipc") && uid && uid[1] >= '0' && uid[1] <= '9'
+        && admits_user(server, strtoul(uid + 1, NULL, 10)))
         snprintf(identity, 1 + KEY_SIZE, "u%lu", strtoul(uid + 1, NULL, 10));
     else if (!strcmp(domain, "loopback"))
         identity[0] = 'l';
@@ -282,10 +302,13 @@ Message *server_receive(Server *server, Peer *peer)
     zmq_msg_init(&route);
     if (zmq_msg_recv(&route, server->router, ZMQ_DONTWAIT) >= 0) {
         message = message_receive(server->router, ZMQ_DONTWAIT);
+        peer->connection = message ? intake_deliver(message) : (Connection){0};
         if (message && !read_peer(&route, message_sender(message), peer)) {
             message_free(message);
             message = NULL;
         }
+    } else {
+        intake_note_drained();
     }
     zmq_msg_close(&route);
     return message;

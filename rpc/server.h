@@ -2,8 +2,8 @@
 #ifndef RPC_SERVER_H
 #define RPC_SERVER_H
 
+#include "rpc/intake.h"
 #include "rpc/keys.h"
-#include "rpc/message.h"
 
 enum {
     SERVER_ENDPOINTS = 8,
@@ -22,6 +22,7 @@ typedef struct {
     PeerKind kind;
     uid_t uid;
     char key[KEY_SIZE];
+    Connection connection;
     size_t route_size;
     unsigned char route[255];
 } Peer;
@@ -34,6 +35,9 @@ Status server_open(KeyCheck *admits, void *user_data, Server **out, Error *err);
 void server_withdraw(Server *server);
 /* Withdraws, and lets replies drain for a moment. Accepts NULL. */
 void server_close(Server *server);
+
+/* Before listening. A TCP connection ends once its other host has not answered for about this long. */
+void server_set_patience(Server *server, double seconds);
 
 /* An ipc socket gets `mode`. A TCP endpoint takes `secret_key`, or else must be a loopback address. `bound` receives
  * the endpoint with its real port. */

@@ -16,7 +16,7 @@ typedef struct {
     const char *backend, *state_dir, *connection_file, *keys, *key_file, *log_file, *log_format, *log_level;
     const char *metrics_file;
     int64_t memory_limit, min_rows_per_rank, socket_mode, queue_limit, running_jobs, max_clients, exit_with;
-    double save_interval, lease, keep_results, stuck_seconds;
+    double save_interval, lease, keep_results, restart_seconds, stuck_seconds;
     bool stage_halos, insecure_loopback, help, version;
 } Config;
 

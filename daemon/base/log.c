@@ -151,3 +151,11 @@ void log_request(const Log *log, const RequestRecord *record)
         "message", clean_string(record->message)));
     /* clang-format on */
 }
+
+void log_usage(const Log *log, const char *tenant, double compute_seconds, int64_t bytes)
+{
+    if (log && log->level <= LOG_INFO)
+        write_line(log, LOG_INFO, "usage",
+                   json_pack("{so* sf sI}", "tenant", clean_string(tenant), "compute_seconds", compute_seconds,
+                             "used_bytes", (json_int_t)bytes));
+}

@@ -29,8 +29,10 @@ Status log_open(Log *log, const Config *config, Error *err);
 void log_reopen(const Log *log);
 void log_close(Log *log);
 
-/* Both accept a NULL log. */
+/* These accept a NULL log. */
 __attribute__((format(printf, 3, 4))) void log_event(const Log *log, LogLevel level, const char *format, ...);
 void log_request(const Log *log, const RequestRecord *record);
+/* A tenant's compute seconds since the start, and its memory now. */
+void log_usage(const Log *log, const char *tenant, double compute_seconds, int64_t bytes);
 
 #endif

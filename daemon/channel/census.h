@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     char name[TENANT_SIZE];
     int64_t bytes, quota, objects;
+    double compute_seconds;
 } TenantCensus;
 
 /* Counted since the start. */

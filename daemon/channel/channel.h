@@ -37,6 +37,8 @@ typedef struct {
     JobView *jobs;      /* oldest first */
     Offer *offers;
     Census census;
+    Account *host_budget;    /* that messages are charged to, */
+    struct Tenants *tenants; /* beside these */
 } Channel;
 
 Status channel_create(int ranks, Channel **out, Error *err);

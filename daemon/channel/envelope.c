@@ -32,6 +32,8 @@ void envelope_destroy(Envelope *envelope)
         return;
     meter_add(envelope->window, -(int64_t)envelope->bytes_in);
     meter_add(envelope->unanswered, -1);
+    meter_add(envelope->queued, -(int64_t)envelope->bytes_in);
+    meter_release(envelope->queued);
     meter_release(envelope->window);
     meter_release(envelope->unanswered);
     message_free(envelope->in);
@@ -139,8 +141,10 @@ Status envelope_decode(Envelope *envelope)
     return status == STATUS_OK ? make_results(envelope) : status;
 }
 
-Status envelope_admit(Envelope *envelope, Meter *window, Meter *unanswered)
+Status envelope_admit(Envelope *envelope, Meter *window, Meter *unanswered, Meter *queued)
 {
+    envelope->queued = meter_retain(queued);
+    meter_add(queued, (int64_t)envelope->bytes_in);
     envelope->window = meter_retain(window);
     envelope->unanswered = meter_retain(unanswered);
     meter_add(window, (int64_t)envelope->bytes_in);

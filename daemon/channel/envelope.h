@@ -64,6 +64,7 @@ typedef struct Envelope {
 
     Message *in, *out;
     Meter *window, *unanswered; /* the session's bytes and requests */
+    Meter *queued;              /* the bytes of its tenant's requests */
     size_t bytes_in;
     Arena arena;
     const Sparsed__Request *request; /* NULL if it is malformed */
@@ -81,7 +82,7 @@ void envelope_destroy(Envelope *envelope);
 /* Unpacks the header, and checks all that needs no state: the version, the limits, and every field's range. */
 Status envelope_decode(Envelope *envelope);
 /* Counts the envelope against its session until it is freed, and its reply until that is sent. */
-Status envelope_admit(Envelope *envelope, Meter *window, Meter *unanswered);
+Status envelope_admit(Envelope *envelope, Meter *window, Meter *unanswered, Meter *queued);
 /* Whether `more` bytes fit `allowance` times its session's window, and its tenant's. */
 Status envelope_check_windows(const Envelope *envelope, const Meter *window, size_t more, int allowance, Error *err);
 

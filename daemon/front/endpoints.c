@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* The path that is given, or else `name` in the state directory, or else NULL. */
@@ -95,15 +96,48 @@ static Status bind_all(Server *server, Desk *desk, const char *secret_key, Error
     return STATUS_OK;
 }
 
+typedef struct {
+    char text[PATH_MAX + sizeof STOPPED_SUFFIX];
+} NotePath;
+
+static NotePath note_of_stop(const Endpoints *endpoints)
+{
+    NotePath path;
+
+    snprintf(path.text, sizeof path.text, "%s" STOPPED_SUFFIX, endpoints->connection_path);
+    return path;
+}
+
 static Status write_connection_file(Endpoints *endpoints, const Desk *desk, Error *err)
 {
     char room[PATH_MAX];
     const char *path = path_of(desk->config, desk->config->connection_file, "connection.json", room);
     Status status = path ? address_write(path, &desk->address, 0600, true, err) : STATUS_OK;
 
-    if (path && status == STATUS_OK)
-        memcpy(endpoints->connection_path, room, sizeof room);
-    return status;
+    if (!path || status != STATUS_OK)
+        return status;
+    memcpy(endpoints->connection_path, room, sizeof room);
+    unlink(note_of_stop(endpoints).text);
+    return STATUS_OK;
+}
+
+void endpoints_retire(const Endpoints *endpoints, const Config *config)
+{
+    if (!endpoints->connection_path[0])
+        return;
+    if (!config->exit_with)
+        address_write(note_of_stop(endpoints).text, &(Address){.restart_seconds = config->restart_seconds}, 0600, true,
+                      &(Error){0});
+    unlink(endpoints->connection_path);
+}
+
+bool endpoints_are_shared(Desk *desk)
+{
+    bool has_ipc = false;
+
+    for (const Word *endpoint = desk->config->listen; endpoint; endpoint = endpoint->next)
+        has_ipc |= !is_tcp(endpoint->text);
+    return (has_ipc && desk->config->socket_mode & (S_IWGRP | S_IWOTH)) || identities_have_guests(desk->identities);
 }
 
 Status endpoints_open(Endpoints *endpoints, Desk *desk, Error *err)
@@ -117,6 +151,9 @@ Status endpoints_open(Endpoints *endpoints, Desk *desk, Error *err)
         status = prepare_keys(desk, &own, err);
     if (status == STATUS_OK)
         status = server_open(identities_admits, desk->identities, &endpoints->server, err);
+    if (status == STATUS_OK)
+        server_set_patience(endpoints->server, config->lease);
+    desk->address.restart_seconds = config->restart_seconds;
     if (status == STATUS_OK)
         status = bind_all(endpoints->server, desk, own.secret_key[0] ? own.secret_key : NULL, err);
     return status == STATUS_OK ? write_connection_file(endpoints, desk, err) : status;

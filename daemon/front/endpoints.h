@@ -14,5 +14,10 @@ typedef struct {
 
 /* Reads the keys, binds every endpoint and writes the connection file. It fills the desk's identities and address. */
 Status endpoints_open(Endpoints *endpoints, Desk *desk, Error *err);
+/* Removes the connection file, and leaves a note for clients to wait for the next. */
+void endpoints_retire(const Endpoints *endpoints, const Config *config);
+
+/* Whether anyone but the owner could connect. */
+bool endpoints_are_shared(Desk *desk);
 
 #endif

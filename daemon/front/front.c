@@ -14,6 +14,7 @@
 #include "daemon/front/answers.h"
 #include "daemon/front/endpoints.h"
 #include "daemon/front/metrics.h"
+#include "daemon/front/usage.h"
 #include "rpc/publish.h"
 #include "rpc/thread.h"
 
@@ -36,8 +37,29 @@ struct Front {
     atomic_uint signals; /* a bit for each signal number */
 
     Envelope *parked; /* quick requests that wait for a job or a census */
+    Usage usage;
     double next_tick, next_metrics;
 };
+
+/* Such a share stands, since its tenant may yet be admitted. */
+static void note_unknown_readers(Front *front, Envelope *envelope)
+{
+    for (size_t i = 0; i < envelope->done; i++) {
+        const Sparsed__Command *command = envelope->request->commands[i];
+        char text[ERROR_MESSAGE_SIZE];
+
+        if (command->kind_case != SPARSED__COMMAND__KIND_SHARE || command->share->withdraw
+            || !strcmp(command->share->tenant, "*") || identities_know(front->desk.identities, command->share->tenant))
+            continue;
+        snprintf(text, sizeof text,
+                 "the tenant \"%s\" is unknown: it has no key, and is no user of the daemon's machine. The share takes "
+                 "effect if one of that name is admitted",
+                 command->share->tenant);
+
+        char *kept = arena_text(&envelope->arena, text);
+        envelope->results[i].text = kept ? kept : "the tenant is unknown";
+    }
+}
 
 static void reply(Front *front, Envelope *envelope)
 {
@@ -74,6 +96,8 @@ static void answer(Front *front, Envelope *envelope)
         return;
     }
     envelope->done = envelope->err.status == STATUS_OK;
+    if (envelope->request->commands[0]->kind_case == SPARSED__COMMAND__KIND_KEY_ADMIT)
+        front->desk.channel->has_guests = endpoints_are_shared(&front->desk);
     reply(front, envelope);
 }
 
@@ -113,6 +137,8 @@ static void send_finished(Front *front)
 {
     for (Envelope *envelope = channel_collect(front->desk.channel), *next; envelope; envelope = next) {
         next = envelope->next;
+        note_unknown_readers(front, envelope);
+        front->usage.is_busy = true;
         reply(front, envelope);
     }
 }
@@ -162,6 +188,12 @@ static void tick(Front *front, double now)
     front->next_tick = now + fmin(0.5, config->lease / 4);
     sessions_expire(&front->desk.sessions, now);
     identities_refresh(front->desk.identities);
+    front->desk.channel->has_guests = endpoints_are_shared(&front->desk);
+    usage_tend(&front->usage, front->desk.channel, front->desk.log, now);
+    for (int cuts = intake_sweep(); cuts > 0; cuts--)
+        log_event(front->desk.log, LOG_ERROR,
+                  "cut off a client whose message passed %d MiB, or stalled while others waited for its memory",
+                  INTAKE_CUT_BYTES >> 20);
     front->orphaned = config->exit_with && kill((pid_t)config->exit_with, 0) && errno == ESRCH;
     if (front->orphaned)
         channel_tell(front->desk.channel, NEWS_STOP);
@@ -201,6 +233,7 @@ static void *front_run(void *argument)
         if (ready & COUNTER_READY)
             counter_serve(front->counter, channel_redeem, front->desk.channel);
         receive_requests(front);
+        mailboxes_settle(&front->desk.sessions.mailboxes, front->desk.channel);
 
         double now = seconds_now();
         if (ready & DOORBELL_READY || now >= duty)
@@ -231,6 +264,8 @@ Status front_open(const Config *config, const Log *log, Channel *channel, uint64
         status = endpoints_open(&front->endpoints, &front->desk, err);
     if (status != STATUS_OK)
         return status;
+
+    channel->has_guests = endpoints_are_shared(&front->desk);
 
     int cause = thread_start(&front->thread, front_run, front);
     front->running = !cause;
@@ -270,8 +305,8 @@ void front_close(Front *front)
     channel_ring(front->desk.channel);
     if (front->running)
         pthread_join(front->thread, NULL);
-    if (front->endpoints.connection_path[0])
-        unlink(front->endpoints.connection_path);
+    usage_log(&front->usage, front->desk.channel, front->desk.log);
+    endpoints_retire(&front->endpoints, front->desk.config);
     if (front->endpoints.server)
         send_last_replies(front);
     server_close(front->endpoints.server);

@@ -204,6 +204,28 @@ Status identities_resolve(Identities *identities, const Peer *peer, Caller *call
     return STATUS_OK;
 }
 
+bool identities_know(Identities *identities, const char *tenant)
+{
+    struct passwd entry, *found = NULL;
+    char strings[4096];
+
+    for (size_t i = 0; i < identities->grant_count; i++)
+        if (!strcmp(identities->grants[i].tenant, tenant))
+            return true;
+    if (!strncmp(tenant, "uid:", strlen("uid:")))
+        return !strcmp(tenant, user_name(identities, (uid_t)strtoul(tenant + strlen("uid:"), NULL, 10)));
+    getpwnam_r(tenant, &entry, strings, sizeof strings, &found);
+    return found != NULL;
+}
+
+bool identities_have_guests(Identities *identities)
+{
+    for (size_t i = 0; i < identities->grant_count; i++)
+        if (strcmp(identities->grants[i].tenant, user_name(identities, geteuid())) != 0)
+            return true;
+    return false;
+}
+
 /* Copies the lines that do not grant `dropped`, a key or a tenant, and says how many did. */
 static size_t copy_without(const char *text, const char *dropped, char *copy)
 {

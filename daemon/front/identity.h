@@ -21,6 +21,10 @@ void identities_refresh(Identities *identities);
 KeyCheck identities_admits;
 /* Fills the tenant and the administrator's flag. Fails for a key that has been revoked since its handshake. */
 Status identities_resolve(Identities *identities, const Peer *peer, Caller *caller, Error *err);
+/* Whether anyone could connect as this tenant: it has a key, or is a user of this machine. */
+bool identities_know(Identities *identities, const char *tenant);
+/* Whether the key list has a tenant other than the owner. */
+bool identities_have_guests(Identities *identities);
 
 Status identities_admit(Identities *identities, const char *key, const char *tenant, bool administrator, Error *err);
 Status identities_revoke(Identities *identities, const char *key_or_tenant, Error *err);

@@ -9,12 +9,18 @@ static void put_heading(FILE *out, const char *name, const char *type, const cha
     fprintf(out, "# HELP sparsed_%s %s\n# TYPE sparsed_%s %s\n", name, help, name, type);
 }
 
-static void put_labelled(FILE *out, const char *name, const char *label, const char *text, int64_t value)
+static void put_name(FILE *out, const char *name, const char *label, const char *text)
 {
     fprintf(out, "sparsed_%s{%s=\"", name, label);
     for (; *text; text++)
         fprintf(out, *text == '"' || *text == '\\' ? "\\%c" : "%c", *text);
-    fprintf(out, "\"} %" PRId64 "\n", value);
+    fputs("\"} ", out);
+}
+
+static void put_labelled(FILE *out, const char *name, const char *label, const char *text, int64_t value)
+{
+    put_name(out, name, label, text);
+    fprintf(out, "%" PRId64 "\n", value);
 }
 
 static void put_requests(FILE *out, const Traffic *traffic)
@@ -103,6 +109,14 @@ static void put_memory(FILE *out, const Census *census, const Caller *caller)
     for (int i = 0; i < census->tenant_count; i++)
         if (caller_sees(caller, census->tenants[i].name))
             put_labelled(out, "tenant_memory_bytes", "tenant", census->tenants[i].name, census->tenants[i].bytes);
+    put_heading(out, "tenant_compute_seconds_total", "counter",
+                "Time that ranks and their threads spent on each tenant.");
+    for (int i = 0; i < census->tenant_count; i++) {
+        if (caller_sees(caller, census->tenants[i].name)) {
+            put_name(out, "tenant_compute_seconds_total", "tenant", census->tenants[i].name);
+            fprintf(out, "%.6f\n", census->tenants[i].compute_seconds);
+        }
+    }
 }
 
 char *metrics_text(const Desk *desk, const Caller *caller)

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "rpc/keys.h"
 #include <wordexp.h>
 
 enum {
@@ -150,6 +152,11 @@ void private_announce(const PrivateFolder *folder)
 
 void private_close(const PrivateFolder *folder)
 {
-    if (folder->path[0])
-        rmdir(folder->path);
+    char note[sizeof folder->connection_file + sizeof STOPPED_SUFFIX];
+
+    if (!folder->path[0])
+        return;
+    snprintf(note, sizeof note, "%s" STOPPED_SUFFIX, folder->connection_file);
+    unlink(note);
+    rmdir(folder->path);
 }

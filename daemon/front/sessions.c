@@ -31,14 +31,6 @@ static Session *session_find(Sessions *sessions, const Envelope *envelope)
     return NULL;
 }
 
-static Meter *tenant_window(const Sessions *sessions, const char *tenant)
-{
-    for (const Session *session = sessions->first; session; session = session->next)
-        if (!strcmp(session->caller.tenant, tenant))
-            return meter_retain(meter_parent(session->window));
-    return meter_new(NULL);
-}
-
 static Session *session_open(Sessions *sessions, Envelope *envelope)
 {
     if (sessions_count(sessions, envelope->caller.tenant) >= sessions->config->max_clients) {
@@ -53,9 +45,8 @@ static Session *session_open(Sessions *sessions, Envelope *envelope)
         *session = (Session){.next = sessions->first, .caller = envelope->caller, .id = envelope->request->session};
         session->caller.session = ++sessions->last_number;
 
-        Meter *parent = tenant_window(sessions, envelope->caller.tenant);
-        session->window = parent ? meter_new(parent) : NULL;
-        meter_release(parent);
+        session->mailbox = mailbox_of(&sessions->mailboxes, envelope->caller.tenant);
+        session->window = session->mailbox ? meter_new(session->mailbox->window) : NULL;
         session->unanswered = meter_new(NULL);
         if (session->window && session->unanswered)
             return sessions->first = session;
@@ -75,6 +66,29 @@ static Status check_window(const Session *session, Envelope *envelope, bool quic
     return envelope_check_windows(envelope, session->window, envelope->bytes_in, allowance, &envelope->err);
 }
 
+static void note_connection(Session *session, Connection connection)
+{
+    Connection *end = session->connections + SESSION_CONNECTIONS, *slot = session->connections;
+
+    while (slot < end && slot->inode != connection.inode)
+        slot++;
+    if (slot < end)
+        return;
+    intake_join(connection, session->mailbox->inflow);
+    for (slot = session->connections; slot < end && connection_is_open(*slot);)
+        slot++;
+    if (slot < end)
+        *slot = connection;
+}
+
+static bool is_connected(const Session *session)
+{
+    for (int i = 0; i < SESSION_CONNECTIONS; i++)
+        if (connection_is_open(session->connections[i]))
+            return true;
+    return false;
+}
+
 Status session_admit(Sessions *sessions, Envelope *envelope, bool quick, Session **out)
 {
     Session *session = session_find(sessions, envelope);
@@ -82,11 +96,14 @@ Status session_admit(Sessions *sessions, Envelope *envelope, bool quick, Session
     if (!session && !(session = session_open(sessions, envelope)))
         return envelope->err.status;
     session->heard = envelope->arrived;
+    note_connection(session, envelope->peer.connection);
     envelope->caller.session = session->caller.session;
     *out = session;
 
     Status status = check_window(session, envelope, quick);
-    return status == STATUS_OK ? envelope_admit(envelope, session->window, session->unanswered) : status;
+    return status == STATUS_OK
+               ? envelope_admit(envelope, session->window, session->unanswered, session->mailbox->queued)
+               : status;
 }
 
 /* The main thread hears of the end after the session's last request. Without memory for that, the session stays. */
@@ -118,7 +135,7 @@ void session_end(Sessions *sessions, uint64_t session)
 void sessions_expire(Sessions *sessions, double now)
 {
     for (Session **link = &sessions->first; *link;) {
-        bool silent = now - (*link)->heard > sessions->config->lease;
+        bool silent = now - (*link)->heard > sessions->config->lease && !is_connected(*link);
 
         if (silent)
             log_event(sessions->log, LOG_INFO, "the lease of a client of %s has ended", (*link)->caller.tenant);
@@ -133,6 +150,7 @@ void sessions_free(Sessions *sessions)
         sessions->first = session->next;
         session_free(session);
     }
+    mailboxes_free(&sessions->mailboxes);
 }
 
 int64_t sessions_count(const Sessions *sessions, const char *tenant)

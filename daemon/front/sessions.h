@@ -3,7 +3,11 @@
 #define DAEMON_FRONT_SESSIONS_H
 
 #include "daemon/base/log.h"
-#include "daemon/channel/channel.h"
+#include "daemon/front/mailboxes.h"
+
+enum {
+    SESSION_CONNECTIONS = 4
+};
 
 /* A client: the same tenant and session id, on any number of sockets. */
 typedef struct Session {
@@ -12,6 +16,8 @@ typedef struct Session {
     uint64_t id; /* the client's own choice */
     uint64_t last_round;
     double heard;
+    Connection connections[SESSION_CONNECTIONS]; /* while one is open, it needs no lease */
+    Mailbox *mailbox;
     Meter *window;     /* bytes in requests under way and in unread replies; its parent is the tenant's */
     Meter *unanswered; /* requests under way */
 } Session;
@@ -21,6 +27,7 @@ typedef struct {
     const Config *config;
     const Log *log;
     Channel *channel;
+    Mailboxes mailboxes;
     Session *first;
     uint64_t last_number;
 } Sessions;

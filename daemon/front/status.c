@@ -83,11 +83,11 @@ static json_t *tenants_json(const Desk *desk, const Caller *caller)
                        + job_views_count(channel->jobs, tenant->name, JOB_STATE(RUNNING));
 
         if (caller_sees(caller, tenant->name))
-            json_array_append_new(list,
-                                  json_pack("{ss so so so so so}", "name", tenant->name, "used_bytes",
-                                            json_integer(tenant->bytes), "quota_bytes", json_integer(tenant->quota),
-                                            "objects", json_integer(tenant->objects), "jobs", json_integer(jobs),
-                                            "clients", json_integer(sessions_count(&desk->sessions, tenant->name))));
+            json_array_append_new(list, json_pack("{ss sf so so so so so}", "name", tenant->name, "compute_seconds",
+                                                  tenant->compute_seconds, "used_bytes", json_integer(tenant->bytes),
+                                                  "quota_bytes", json_integer(tenant->quota), "objects",
+                                                  json_integer(tenant->objects), "jobs", json_integer(jobs), "clients",
+                                                  json_integer(sessions_count(&desk->sessions, tenant->name))));
     }
     return list;
 }

@@ -16,9 +16,9 @@ typedef struct {
     Place last_place; /* of the matrix that it used last */
 } Tenant;
 
-typedef struct {
+typedef struct Tenants {
     const Config *config;
-    int count;
+    _Atomic int count; /* raised once the new tenant is whole */
     Tenant items[TENANT_LIMIT];
 } Tenants;
 
@@ -27,5 +27,8 @@ Tenant *tenant_named(Tenants *tenants, const char *name, Error *err);
 
 /* Local. The tenant that has this number on rank 0. */
 Tenant *tenant_at(Tenants *tenants, int number, const char *name);
+
+/* For any thread of rank 0. NULL until the tenant has been added. */
+Account *tenant_account(Tenants *tenants, const char *name);
 
 #endif

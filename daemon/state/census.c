@@ -88,7 +88,7 @@ static void count_objects(const Registry *catalog, Census *census)
 /* All that is summed over the ranks. */
 typedef struct {
     Counters counters;
-    int64_t cached_bytes, tenant_bytes[TENANT_LIMIT];
+    int64_t cached_bytes, tenant_bytes[TENANT_LIMIT], tenant_microseconds[TENANT_LIMIT];
 } Totals;
 
 /* A group's figures come from its leader. */
@@ -107,8 +107,12 @@ static void add_site(const Site *site, Totals *totals)
 /* Collective. */
 static void sum_totals(const Replica *replica, Totals *totals)
 {
-    for (int i = 0; i < replica->tenants.count; i++)
-        totals->tenant_bytes[i] = (int64_t)account_used(&replica->tenants.items[i].account);
+    for (int i = 0; i < replica->tenants.count; i++) {
+        const Account *account = &replica->tenants.items[i].account;
+
+        totals->tenant_bytes[i] = (int64_t)account_used(account);
+        totals->tenant_microseconds[i] = (int64_t)(1e6 * account_compute(account));
+    }
     for (const Site *site = replica->sites; site < replica->sites + replica->site_count; site++)
         if (site->group->rank == 0)
             add_site(site, totals);
@@ -143,8 +147,10 @@ void replica_census(Replica *replica)
     for (int i = 0; i < replica->tenants.count; i++) {
         const Tenant *tenant = &replica->tenants.items[i];
 
-        census->tenants[i] = (TenantCensus){
-            .bytes = totals.tenant_bytes[i], .quota = (int64_t)tenant->account.limit, .objects = tenant->objects};
+        census->tenants[i] = (TenantCensus){.bytes = totals.tenant_bytes[i],
+                                            .quota = (int64_t)tenant->account.limit,
+                                            .objects = tenant->objects,
+                                            .compute_seconds = 1e-6 * (double)totals.tenant_microseconds[i]};
         memcpy(census->tenants[i].name, tenant->name, TENANT_SIZE);
     }
     count_objects(&replica->catalog.registry, census);

@@ -95,6 +95,9 @@ Status replica_create(Group *group, const Config *config, const Log *log, Replic
     if (add_sites(replica, err) != STATUS_OK)
         return err->status;
 
+    replica->channel->host_budget = device_charge(group->device, MEMORY_HOST).budget;
+    replica->channel->tenants = &replica->tenants;
+
     Census *census = &replica->channel->census;
     snprintf(census->backend, sizeof census->backend, "%s", device_backend_name(group->device));
     snprintf(census->reason, sizeof census->reason, "%s", group->device->reason);

@@ -23,7 +23,7 @@ def service(tmp_path_factory):
     """A daemon on ipc and on TCP with keys."""
     folder = tmp_path_factory.mktemp("access")
     flags = ["--listen", "tcp://127.0.0.1:*", "--connection-file", folder / "connection", "--keys", folder / "keys"]
-    with Daemon(2, *flags, "--quota", "carol=4M") as daemon:
+    with Daemon(2, *flags, "--socket-mode", "0666", "--quota", "carol=4M") as daemon:
         daemon.connection, daemon.keys = folder / "connection", folder / "keys"
         eventually(daemon.connection.exists)
         yield daemon

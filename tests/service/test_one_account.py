@@ -1,5 +1,8 @@
 """All that a request makes the daemon hold counts against one budget, and work waits for what is about to be free."""
 
+import contextlib
+import os
+import signal
 import threading
 import time
 from pathlib import Path
@@ -7,9 +10,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.sparse
+import zmq
 
 from support import Daemon
-from wire import DONE, Client, SlowSystem, laplacian, refused
+from wire import DONE, Client, SlowSystem, eventually, expect, laplacian, refused
 
 MIB = 1 << 20
 
@@ -51,6 +55,10 @@ class Growth(threading.Thread):
         self.join()
         if "libasan" in Path(f"/proc/{self.process}/maps").read_text():
             self.bytes = 0  # the sanitizer holds freed memory back
+
+
+def footprint(client):
+    return client.status()["memory"]["used_bytes"]
 
 
 def cube(side):
@@ -101,3 +109,42 @@ def test_a_command_waits_for_the_memory_of_a_running_job():
         assert not client.socket.poll(200)
         client.call("job_cancel", job=running)
         assert client.receive(waiting).results[0].handle
+
+
+@pytest.mark.parametrize("transport", ["ipc", "curve"])
+def test_an_endless_message_is_cut_off(transport, tmp_path):
+    flags = "--memory-limit", "200M", "--listen", "tcp://127.0.0.1:*", "--connection-file", tmp_path / "connection"
+    with Daemon(1, *flags, backend="cpu") as daemon, Client(daemon.endpoint) as bystander:
+        before = footprint(bystander)
+        sender = Client(daemon.endpoint if transport == "ipc" else tmp_path / "connection")
+        with Growth(daemon) as growth:
+            sender.socket.send_multipart([b"header"] + [zmq.Frame(bytes(4 * MIB))] * 250, copy=False)
+            eventually(lambda: bystander.status() and "cut off a client" in daemon.log())
+        sender.socket.close()
+        assert growth.bytes < 48 * MIB
+        eventually(lambda: footprint(bystander) == before)
+
+
+def test_many_senders_wait_for_room_and_all_get_through():
+    values = np.arange(MIB // 2, dtype=float)
+    with Daemon(1, "--memory-limit", "32M", backend="cpu") as daemon, contextlib.ExitStack() as stack:
+        clients = [stack.enter_context(Client(daemon.endpoint)) for _ in range(12)]
+        vector = clients[0].vector(0 * values)
+        write = {"vector_write": {"vector": vector, "values": values}}
+        with Growth(daemon) as growth:
+            os.kill(daemon.process.pid, signal.SIGSTOP)
+            sent = [(client, client.send(write, write)) for client in clients for _ in range(2)]
+            os.kill(daemon.process.pid, signal.SIGCONT)
+            for client, request in sent:
+                client.receive(request)
+        assert growth.bytes < 32 * MIB and np.array_equal(clients[0].read(vector, values.size), values)
+
+
+def test_unread_replies_count_against_the_tenant():
+    with Daemon(1) as daemon, Client(daemon.endpoint) as watcher, Client(daemon.endpoint, backlog=1) as deaf:
+        vector = deaf.call("vector_create", rows=MIB // 2).handle
+        for _ in range(15):
+            deaf.send({"vector_read": {"vector": vector, "values": expect(MIB // 2)}})
+        eventually(lambda: watcher.status()["tenants"][0]["used_bytes"] > 16 * MIB)
+        deaf.socket.close()
+        eventually(lambda: watcher.status()["tenants"][0]["used_bytes"] < 5 * MIB)

@@ -27,6 +27,11 @@ def _context(process: int) -> zmq.Context[zmq.Socket[bytes]]:
     return context
 
 
+def _is_forbidden(endpoint: str) -> bool:
+    path = endpoint.removeprefix("ipc://")
+    return os.path.exists(path) and not os.access(path, os.W_OK)
+
+
 class Channel:
     """Belongs to one thread at a time. Closing it drops what it has not sent."""
 
@@ -94,6 +99,8 @@ class Channel:
         event = int.from_bytes(self._monitor.recv_multipart()[0][:2], sys.byteorder)
         if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
             return
+        if endpoint.startswith("ipc://") and (event == zmq.EVENT_HANDSHAKE_FAILED_AUTH or _is_forbidden(endpoint)):
+            raise DeniedError(f"the daemon at {endpoint} does not admit this user; its owner can set --socket-mode")
         if event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
             who = f"the key {self._address.public_key}" if self._address.public_key else "this user"
             raise DeniedError(f"the daemon at {endpoint} does not admit {who}; ask its administrator")
