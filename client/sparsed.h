@@ -234,6 +234,9 @@ SPARSED_API sparsed_status sparsed_ping(sparsed_client *client);
 /* Memory shared with a daemon on the same node. An array or output that lies inside it is not sent: the daemon
  * reads or writes it in place during the call. It lasts until it or the client is freed. */
 SPARSED_API sparsed_status sparsed_buffer_new(sparsed_client *client, size_t bytes, void **memory);
+/* The same in the memory of the daemon's GPU, or of the host if it has none. A call that is given such an array first
+ * waits for this process's streams on that GPU, and the daemon's work on it is done when the call returns. */
+SPARSED_API sparsed_status sparsed_device_buffer_new(sparsed_client *client, size_t bytes, void **memory);
 SPARSED_API sparsed_status sparsed_buffer_free(sparsed_client *client, void *memory);
 
 /* Calls between these two travel in one request and run in order, up to the first that fails. Their inputs must

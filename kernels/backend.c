@@ -24,15 +24,25 @@ bool device_is_gpu(const Device *device)
     return device->backend->is_gpu;
 }
 
+static void copy_exported(Device *device, void *to, const void *from, size_t bytes)
+{
+    device_copy(device, to, from, bytes);
+    device_wait(device);
+}
+
 void device_upload(Device *device, void *to, const void *host, size_t bytes)
 {
-    if (bytes)
+    if (address_is_exported(device, host))
+        copy_exported(device, to, host, bytes);
+    else if (bytes)
         device->backend->upload(device, to, host, bytes);
 }
 
 void device_download(Device *device, void *host, const void *from, size_t bytes)
 {
-    if (bytes)
+    if (address_is_exported(device, host))
+        copy_exported(device, host, from, bytes);
+    else if (bytes)
         device->backend->download(device, host, from, bytes);
 }
 

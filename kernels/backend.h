@@ -52,6 +52,10 @@ struct Backend {
     void (*release)(Device *device, MemoryKind kind, void *memory, size_t bytes);
     void (*pin)(Device *device, void *host, size_t bytes); /* optional; 0 bytes unpins */
 
+    /* Unless `is_host`. The first takes the size from `exported`, and fills its `memory` and `handle`. */
+    Status (*export_memory)(Device *device, Exported *exported, int *file, Error *err);
+    void (*release_exported)(Device *device, Exported *exported);
+
     void (*upload)(Device *device, void *to, const void *host, size_t bytes);
     void (*download)(Device *device, void *host, const void *from, size_t bytes);
     void (*copy)(Device *device, void *to, const void *from, size_t bytes);

@@ -25,17 +25,18 @@ typedef struct Device {
     const Backend *backend;
     void *state; /* the back end's own */
     Pool *pool;
-    char description[128];    /* "NVIDIA H100 80GB HBM3 (sm_90) at 0000:04:00.0", "AVX-512" */
-    char architecture[24];    /* "gfx90a", "sm_90"; empty for the CPU */
-    char identity[24];        /* a GPU's PCI address, by which a node's ranks know that they share it */
-    char reason[REASON_SIZE]; /* why this back end was chosen */
-    bool is_fallback;         /* it is the CPU although there is a GPU, and `reason` says how to mend that */
-    bool shares_host_memory;  /* as the CPU and MI300A do */
-    size_t memory_size;       /* what was free at the start */
-    Account budget;           /* for device memory */
-    Account host_budget;      /* for host memory, unless the device shares it */
-    Account *account;         /* the tenant that allocations are charged to as well, or NULL */
-    Tenure tenure;            /* of those allocations */
+    struct Exported *exported; /* a list */
+    char description[128];     /* "NVIDIA H100 80GB HBM3 (sm_90) at 0000:04:00.0", "AVX-512" */
+    char architecture[24];     /* "gfx90a", "sm_90"; empty for the CPU */
+    char identity[24];         /* a GPU's PCI address, by which a node's ranks know that they share it */
+    char reason[REASON_SIZE];  /* why this back end was chosen */
+    bool is_fallback;          /* it is the CPU although there is a GPU, and `reason` says how to mend that */
+    bool shares_host_memory;   /* as the CPU and MI300A do */
+    size_t memory_size;        /* what was free at the start */
+    Account budget;            /* for device memory */
+    Account host_budget;       /* for host memory, unless the device shares it */
+    Account *account;          /* the tenant that allocations are charged to as well, or NULL */
+    Tenure tenure;             /* of those allocations */
     bool (*fault_due)(void);
 } Device;
 
@@ -89,6 +90,23 @@ void device_wait_download(Device *device);
 /* Makes uploads from this range run at the bus's full rate, where the back end can. */
 void device_pin(Device *device, void *host, size_t bytes);
 void device_unpin(Device *device, void *host);
+
+/* Device memory that another process can map. It has no name or handle that could be guessed: the only way to it is a
+ * file descriptor. A mapping keeps the memory alive, so it never shows what the device holds later. */
+typedef struct Exported {
+    struct Exported *next;
+    char *memory; /* NULL while it is not open */
+    size_t bytes;
+    uint64_t handle; /* the back end's own */
+} Exported;
+
+/* device_buffer_size(bytes) of zeros, which the caller charges for. The caller closes *file. */
+Status exported_open(Device *device, Exported *exported, size_t bytes, int *file, Error *err);
+void exported_close(Device *device, Exported *exported);
+
+/* device_upload() and device_download() take such an address in place of the host's. They then copy on the device, and
+ * return once that is done, so that the other process may go on. */
+bool address_is_exported(const Device *device, const void *address);
 
 /* Columns of scalars in device memory. Column c starts `c * stride` scalars after `data`. */
 typedef struct {

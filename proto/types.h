@@ -138,6 +138,16 @@ static inline ScalarType scalar_type_of(bool is_complex, bool is_single)
     return (ScalarType)((is_complex ? 2 : 0) + (is_single ? 1 : 0));
 }
 
+enum {
+    DEVICE_GRANULE = 2 << 20 /* GPUs map memory in pieces of up to this size */
+};
+
+/* What both sides map of a buffer on a device. */
+static inline size_t device_buffer_size(size_t bytes)
+{
+    return bytes > PTRDIFF_MAX ? bytes : (bytes + !bytes + DEVICE_GRANULE - 1) / DEVICE_GRANULE * DEVICE_GRANULE;
+}
+
 static inline size_t scalar_size(ScalarType type)
 {
     return (size_t)(scalar_is_single(type) ? 4 : 8) * (scalar_is_complex(type) ? 2 : 1);

@@ -31,7 +31,7 @@ static void parcel_init(Parcel *parcel)
                                      .msg_controllen = sizeof parcel->control};
 }
 
-static Status map(int file, size_t bytes, void **memory, Error *err)
+Status buffer_map(int file, size_t bytes, void **memory, Error *err)
 {
     void *mapping = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
 
@@ -50,7 +50,7 @@ Status buffer_create(size_t bytes, int *file, void **memory, Error *err)
         || fcntl(*file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
         status = fail(err, STATUS_NO_MEMORY, "cannot make a shared buffer of %zu bytes: %s", bytes, strerror(errno));
     else
-        status = map(*file, bytes, memory, err);
+        status = buffer_map(*file, bytes, memory, err);
     if (status != STATUS_OK && *file >= 0) {
         close(*file);
         *file = -1;
@@ -138,19 +138,15 @@ static int trade(int visitor, const char *counter_name, const Ticket *ticket, do
     return file;
 }
 
-Status buffer_claim(const char *counter_name, const Ticket *ticket, size_t bytes, double seconds, void **memory,
-                    Error *err)
+Status buffer_claim(const char *counter_name, const Ticket *ticket, double seconds, int *file, Error *err)
 {
     int visitor = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    int file = visitor < 0 ? -1 : trade(visitor, counter_name, ticket, seconds);
 
+    *file = visitor < 0 ? -1 : trade(visitor, counter_name, ticket, seconds);
     if (visitor >= 0)
         close(visitor);
-    if (file < 0)
+    if (*file < 0)
         return fail(err, STATUS_UNSUPPORTED,
                     "a shared buffer needs a client on the node, and in the network namespace, of the daemon's rank 0");
-
-    Status status = map(file, bytes, memory, err);
-    close(file);
-    return status;
+    return STATUS_OK;
 }

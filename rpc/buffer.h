@@ -16,6 +16,7 @@ typedef struct {
 
 /* Makes and maps a buffer that nobody can resize. The caller closes *file. */
 Status buffer_create(size_t bytes, int *file, void **memory, Error *err);
+Status buffer_map(int file, size_t bytes, void **memory, Error *err);
 void buffer_unmap(void *memory, size_t bytes);
 
 /* Gives up the descriptor that a ticket stands for, or returns -1. */
@@ -25,8 +26,7 @@ typedef int TicketCheck(void *user_data, const Ticket *ticket);
 Status counter_open(int *counter, char name[COUNTER_NAME_SIZE], Error *err);
 void counter_serve(int counter, TicketCheck *redeem, void *user_data);
 
-/* The client's side: trades the ticket and maps the buffer. */
-Status buffer_claim(const char *counter_name, const Ticket *ticket, size_t bytes, double seconds, void **memory,
-                    Error *err);
+/* The client's side: trades the ticket for *file, which the caller closes. */
+Status buffer_claim(const char *counter_name, const Ticket *ticket, double seconds, int *file, Error *err);
 
 #endif

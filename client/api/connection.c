@@ -1,6 +1,7 @@
 /* A client's life: connecting, batches, shared buffers and closing. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "client/calls/sinks.h"
 #include "client/transport/heartbeat.h"
@@ -44,7 +45,10 @@ static void buffer_forget(SharedBuffer **link)
     SharedBuffer *buffer = *link;
 
     *link = buffer->next;
-    buffer_unmap(buffer->memory, buffer->bytes);
+    if (buffer->gpu.memory)
+        gpu_unmap(&buffer->gpu);
+    else
+        buffer_unmap(buffer->memory, buffer->bytes);
     free(buffer);
 }
 
@@ -266,20 +270,25 @@ static Status take_buffer(sparsed_client *client, const Sink *sink, const Sparse
     SharedBuffer *buffer = sink->to;
     Ticket ticket;
     void *memory = NULL;
+    int file;
 
     (void)reply;
     if (result->ticket.len != sizeof ticket)
         return exchange_malformed(client);
     memcpy(&ticket, result->ticket.data, sizeof ticket);
     buffer->handle = result->handle;
+    if (buffer_claim(client->welcome->buffer_socket, &ticket, client->timeout, &file, &client->err) != STATUS_OK)
+        return client->err.status;
 
-    Status status =
-        buffer_claim(client->welcome->buffer_socket, &ticket, buffer->bytes, client->timeout, &memory, &client->err);
-    buffer->memory = memory;
+    Status status = result->text[0] ? gpu_map(&buffer->gpu, client->welcome->backend, result->text, file, buffer->bytes,
+                                              &client->err)
+                                    : buffer_map(file, buffer->bytes, &memory, &client->err);
+    close(file);
+    buffer->memory = result->text[0] ? buffer->gpu.memory : memory;
     return status;
 }
 
-sparsed_status sparsed_buffer_new(sparsed_client *client, size_t bytes, void **memory)
+static sparsed_status buffer_new(sparsed_client *client, size_t bytes, bool on_device, void **memory)
 {
     Sparsed__BufferCreate create = SPARSED__BUFFER_CREATE__INIT;
     Call call;
@@ -291,7 +300,8 @@ sparsed_status sparsed_buffer_new(sparsed_client *client, size_t bytes, void **m
     SharedBuffer *buffer = calloc(1, sizeof *buffer);
     if (!buffer)
         return client_fail(client, STATUS_NO_MEMORY, "no memory for a shared buffer");
-    create.bytes = buffer->bytes = bytes ? bytes : 1;
+    create.bytes = buffer->bytes = on_device ? device_buffer_size(bytes) : bytes ? bytes : 1;
+    create.on_device = on_device;
     if (call_finish(&call, KIND(BUFFER_CREATE), &create, (Sink){.take = take_buffer, .to = buffer})) {
         call_discard(client, buffer->handle);
         free(buffer);
@@ -301,6 +311,16 @@ sparsed_status sparsed_buffer_new(sparsed_client *client, size_t bytes, void **m
     client->buffers = buffer;
     *memory = buffer->memory;
     return SPARSED_OK;
+}
+
+sparsed_status sparsed_buffer_new(sparsed_client *client, size_t bytes, void **memory)
+{
+    return buffer_new(client, bytes, false, memory);
+}
+
+sparsed_status sparsed_device_buffer_new(sparsed_client *client, size_t bytes, void **memory)
+{
+    return buffer_new(client, bytes, true, memory);
 }
 
 sparsed_status sparsed_buffer_free(sparsed_client *client, void *memory)

@@ -8,6 +8,24 @@ size_t array_bytes(sparsed_array array)
     return (size_t)array.count * wire_type_size(array.type);
 }
 
+/* The host cannot read a GPU's memory, so such an array can only go by reference. The daemon's stream cannot wait for
+ * ours, so ours is idle before a request leaves. */
+static void check_on_gpu(Call *call, sparsed_array array)
+{
+    for (const SharedBuffer *buffer = call->client->buffers; buffer; buffer = buffer->next) {
+        uintptr_t offset = (uintptr_t)array.data - (uintptr_t)buffer->memory;
+
+        if (!buffer->gpu.memory || offset >= buffer->bytes)
+            continue;
+        if (!buffer->handle)
+            call_fail(call, STATUS_STALE, "an array lies in a device buffer of an earlier connection; make a new one");
+        else if (array_bytes(array) > buffer->bytes - offset)
+            call_fail(call, STATUS_INVALID, "an array reaches past the end of its device buffer");
+        else if (!gpu_wait(&buffer->gpu))
+            call_fail(call, STATUS_INVALID, "this process's own work on the GPU has failed");
+    }
+}
+
 bool call_check_array(Call *call, sparsed_array array)
 {
     if (array.vector.handle.id)
@@ -18,6 +36,8 @@ bool call_check_array(Call *call, sparsed_array array)
         call_fail(call, STATUS_INVALID, "an array has a length of %" PRId64, array.count);
     else if (array.count && !array.data)
         call_fail(call, STATUS_INVALID, "an array of %" PRId64 " elements is a null pointer", array.count);
+    else if (call->status == STATUS_OK)
+        check_on_gpu(call, array);
     return call->status == STATUS_OK;
 }
 

@@ -3,6 +3,7 @@
 #define CLIENT_TRANSPORT_CLIENT_H
 
 #include "client/sparsed.h"
+#include "client/transport/gpu_mapping.h"
 #include "rpc/buffer.h"
 #include "rpc/link.h"
 
@@ -38,6 +39,7 @@ typedef struct SharedBuffer {
     uint64_t handle;
     char *memory;
     size_t bytes;
+    GpuMapping gpu; /* it has the memory too, if that is a GPU's */
 } SharedBuffer;
 
 typedef struct Heartbeat Heartbeat;

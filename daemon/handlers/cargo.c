@@ -83,3 +83,17 @@ CargoArray *cargo_find(Cargo *cargo, const Sparsed__Array *array)
         found++;
     return found;
 }
+
+void cargo_from_device(Device *device, const CargoArray *item)
+{
+    if (item->on_device)
+        device_download(device, item->data, item->on_device, item->size);
+}
+
+void cargo_to_device(Device *device, const CargoArray *item)
+{
+    if (!item->on_device)
+        return;
+    device_upload(device, item->on_device, item->data, item->size);
+    device_wait(device);
+}

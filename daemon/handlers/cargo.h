@@ -2,6 +2,7 @@
 #ifndef DAEMON_HANDLERS_CARGO_H
 #define DAEMON_HANDLERS_CARGO_H
 
+#include "kernels/device.h"
 #include "rpc/wire.h"
 
 enum {
@@ -16,6 +17,7 @@ typedef struct {
     bool is_output, is_present, is_written;
     size_t size;
     void *data;
+    void *on_device; /* on rank 0, for a device buffer. `data` is then room for a copy on the host */
 } CargoArray;
 
 typedef struct {
@@ -34,5 +36,9 @@ bool cargo_list(Cargo *cargo, const Sparsed__Command *command, bool resumes);
 
 /* The array must be one of the command's. */
 CargoArray *cargo_find(Cargo *cargo, const Sparsed__Array *array);
+
+/* These bring the host's copy of an array in a device buffer up to date, and the buffer from the copy. */
+void cargo_from_device(Device *device, const CargoArray *item);
+void cargo_to_device(Device *device, const CargoArray *item);
 
 #endif

@@ -87,13 +87,15 @@ static void bind_buffer(Request *request, CargoArray *item)
     size_t alignment = wire_type_size(array->type);
 
     item->size = array_check(request, array, ANY_TYPE, item->field);
-    if ((int)array->type < SCALAR_TYPE_COUNT && scalar_is_complex((ScalarType)array->type))
+    if ((int)array->type < SCALAR_TYPE_COUNT && scalar_is_complex((ScalarType)array->type)
+        && !(buffer && buffer->exported.memory)) /* a GPU loads a complex number at once */
         alignment /= 2;
     if (buffer && (array->offset > buffer->bytes || item->size > buffer->bytes - array->offset))
         request_fail(request, STATUS_INVALID, "%s: the array reaches past the end of its buffer", item->field);
     if (array->offset % alignment)
         request_fail(request, STATUS_INVALID, "%s: the array is not aligned in its buffer", item->field);
     item->data = buffer && request_ok(request) ? (char *)buffer->memory + array->offset : NULL;
+    item->on_device = item->data && buffer->exported.memory ? buffer->exported.memory + array->offset : NULL;
 }
 
 static void bind_frame(Request *request, CargoArray *item)
@@ -130,7 +132,13 @@ static Status check_frame(const CargoArray *item, size_t bytes, const char *what
     return STATUS_OK;
 }
 
-const void *array_input(Request *request, const Sparsed__Array *array, int type, const char *what)
+/* Other ranks get their shares through the host, as all messages go. */
+static bool stays_on_device(const Request *request, const CargoArray *item)
+{
+    return item->on_device && request->group->size == 1;
+}
+
+static const CargoArray *find_input(Request *request, const Sparsed__Array *array, int type, const char *what)
 {
     size_t bytes = array_check(request, array, type, what);
 
@@ -140,7 +148,27 @@ const void *array_input(Request *request, const Sparsed__Array *array, int type,
     const CargoArray *item = cargo_find(request->cargo, array);
     if (!array->buffer)
         request_agree(request, request->envelope ? check_frame(item, bytes, what, request->err) : STATUS_OK);
-    return request_ok(request) ? item->data : NULL;
+    return request_ok(request) ? item : NULL;
+}
+
+static const void *on_host(const Request *request, const CargoArray *item)
+{
+    if (!item)
+        return NULL;
+    cargo_from_device(request->group->device, item);
+    return item->data;
+}
+
+const void *array_input(Request *request, const Sparsed__Array *array, int type, const char *what)
+{
+    return on_host(request, find_input(request, array, type, what));
+}
+
+const void *array_to_upload(Request *request, const Sparsed__Array *array, int type, const char *what)
+{
+    const CargoArray *item = find_input(request, array, type, what);
+
+    return item && stays_on_device(request, item) ? item->on_device : on_host(request, item);
 }
 
 static Status add_frame(Request *request, const Sparsed__Array *array, size_t bytes, void **data)
@@ -261,7 +289,7 @@ void array_load(Request *request, const Sparsed__Array *array, Vector *vector, c
         return;
     measure_array(request, array, extent_of_vector(vector), what);
     if (array)
-        write_named(request, vector, array->count, array_input(request, array, vector->type, what), what);
+        write_named(request, vector, array->count, array_to_upload(request, array, vector->type, what), what);
 }
 
 Vector *operand_input(Request *request, const Sparsed__Operand *operand, Extent extent, const char *what)
@@ -275,7 +303,7 @@ Vector *operand_input(Request *request, const Sparsed__Operand *operand, Extent 
     }
     extent = measure_array(request, array, extent, what);
 
-    const void *data = array ? array_input(request, array, extent.type, what) : NULL;
+    const void *data = array ? array_to_upload(request, array, extent.type, what) : NULL;
     Vector *vector = vector_scratch(request, extent);
     if (vector && array)
         write_named(request, vector, array->count, data, what);
@@ -328,8 +356,14 @@ void array_deliver(Request *request, const Sparsed__Array *array, const Vector *
     range_check(request, vector, first, array ? array->count : 0);
 
     void *data = array_output(request, array, vector->type, what);
-    if (array && request_ok(request))
-        request_adopt(request, vector_read(vector, first, array->count, data, request->err));
+    if (!array || !request_ok(request))
+        return;
+
+    const CargoArray *item = array->buffer ? cargo_find(request->cargo, array) : NULL;
+    bool is_direct = item && stays_on_device(request, item);
+    request_adopt(request, vector_read(vector, first, array->count, is_direct ? item->on_device : data, request->err));
+    if (item && !is_direct && request_ok(request))
+        cargo_to_device(request->group->device, item);
 }
 
 void operand_deliver(Request *request, const Sparsed__Operand *operand, Vector *vector, const char *what)

@@ -34,6 +34,8 @@ void cargo_bind(Request *request);
 
 /* Where an array's elements are, or must go, on rank 0; NULL on the other ranks. */
 const void *array_input(Request *request, const Sparsed__Array *array, int type, const char *what);
+/* The same for elements that only go to a vector or a part, which may be given an address in a device buffer. */
+const void *array_to_upload(Request *request, const Sparsed__Array *array, int type, const char *what);
 /* Whether an output could be delivered, for a command that takes long. */
 void array_check_output(Request *request, const Sparsed__Array *array, const char *what);
 void *array_output(Request *request, const Sparsed__Array *array, int type, const char *what);

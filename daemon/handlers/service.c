@@ -31,9 +31,9 @@ void shutdown_run(Request *request)
 
 void buffer_create_run(Request *request)
 {
-    uint64_t bytes = request->command->buffer_create->bytes;
+    const Sparsed__BufferCreate *command = request->command->buffer_create;
 
-    if (!bytes)
+    if (!command->bytes)
         request_fail(request, STATUS_INVALID, "a shared buffer needs at least one byte");
     if (request->tenant->buffers >= BUFFER_LIMIT)
         request_fail(request, STATUS_LIMIT, "%s already has %d shared buffers, which is the limit",
@@ -42,9 +42,12 @@ void buffer_create_run(Request *request)
     Replica *replica = request->replica;
     BufferObject *buffer = as_buffer(request_create(request, &BUFFER_OBJECT));
     if (!buffer
-        || !request_agree(request,
-                          buffer_object_open(buffer, bytes, request->envelope ? replica->channel : NULL, request->err)))
+        || !request_agree(request, buffer_object_open(buffer, command->bytes, command->on_device,
+                                                      request->envelope ? replica->channel : NULL, request->err)))
         return;
+
+    if (buffer->exported.memory)
+        request->result->text = result_text(request, replica->group->device->identity);
 
     void *ticket = result_alloc(request, TICKET_BYTES);
     if (ticket)

@@ -178,8 +178,8 @@ static void advance_run(Request *request, int64_t *done, int64_t count, int64_t 
 static void write_indices(Request *request, UploadObject *upload, const Sparsed__Array *array, bool rows)
 {
     int32_t size = rows ? part_shape(upload->part)->row_size : part_shape(upload->part)->column_size;
-    const void *data = array_input(request, array, size == 4 ? SPARSED__TYPE__TYPE_I32 : SPARSED__TYPE__TYPE_I64,
-                                   rows ? "the row indices" : "the column indices");
+    const void *data = array_to_upload(request, array, size == 4 ? SPARSED__TYPE__TYPE_I32 : SPARSED__TYPE__TYPE_I64,
+                                       rows ? "the row indices" : "the column indices");
 
     if (upload->indexed)
         request_fail(request, STATUS_INVALID, "indices cannot follow values");
@@ -241,7 +241,7 @@ static void take_values(Request *request, UploadObject *upload, const Sparsed__O
         return;
     }
 
-    const void *data = array_input(request, array, upload->type, "the values");
+    const void *data = array_to_upload(request, array, upload->type, "the values");
     if (array && open_values(request, upload))
         request_adopt(request, part_values_write(upload->values, array->count, data, request->err));
 }
@@ -249,7 +249,7 @@ static void take_values(Request *request, UploadObject *upload, const Sparsed__O
 static void take_elements(Request *request, UploadObject *upload, const Sparsed__Operand *values)
 {
     const Sparsed__Array *array = operand_array(values);
-    const void *data = array_input(request, array, upload->vector->type, "the values");
+    const void *data = array_to_upload(request, array, upload->vector->type, "the values");
     int64_t first = upload->values_given;
 
     if (!array)

@@ -64,7 +64,7 @@ PartValues *values_from_vector(Request *request, Part *part, const Vector *vecto
 
 static PartValues *values_from_array(Request *request, Part *part, const Sparsed__Array *array, ScalarType type)
 {
-    const void *data = array_input(request, array, type, "the values");
+    const void *data = array_to_upload(request, array, type, "the values");
     PartValues *values = NULL;
 
     if (request_ok(request) && request_adopt(request, part_values_create(part, type, &values, request->err)))

@@ -24,7 +24,7 @@ void vector_write_run(Request *request)
     if (!object)
         return;
 
-    const void *data = array_input(request, command->values, object->vector->type, "the values");
+    const void *data = array_to_upload(request, command->values, object->vector->type, "the values");
     int64_t count = command->values ? command->values->count : 0;
     range_check(request, object->vector, command->first, count);
 

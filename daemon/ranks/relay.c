@@ -32,8 +32,10 @@ void relay_send_cargo(Group *world, int leader, const Cargo *cargo)
         sizes[i] = cargo->arrays[i].is_present ? (int64_t)cargo->arrays[i].size : -1;
     comm_send(world, leader, sizes, cargo->array_count * sizeof *sizes);
     for (const CargoArray *item = cargo->arrays; item < cargo->arrays + cargo->array_count; item++)
-        if (item->is_present && !item->is_output)
+        if (item->is_present && !item->is_output) {
+            cargo_from_device(world->device, item);
             comm_offer(world, leader, item->data, item->size);
+        }
 }
 
 bool relay_open(Relay *relay, Group *world, Cargo *cargo)
@@ -148,8 +150,11 @@ static void receive_frames(Request *request, int leader, const Outcome *outcome)
 static void receive_buffers(Request *request, int leader, const Outcome *outcome)
 {
     cargo_bind(request);
-    for (size_t i = 0; i < request->cargo->array_count; i++)
+    for (size_t i = 0; i < request->cargo->array_count; i++) {
         comm_accept(request->replica->group, leader, request->cargo->arrays[i].data, outcome->written[i]);
+        if (outcome->written[i])
+            cargo_to_device(request->replica->group->device, &request->cargo->arrays[i]);
+    }
 }
 
 void relay_receive_outcome(Replica *replica, int leader, Envelope *envelope, uint8_t *payload)

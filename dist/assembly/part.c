@@ -200,7 +200,9 @@ Status part_write_rows(Part *part, int64_t count, const void *data, Error *err)
     if (part->shape.csr) {
         part_write_offsets(&work, part, count, data);
     } else if (stream_check_room(&work, &part->rows, count, part->shape.entries, "row indices")) {
-        place_blocks(&work, part, written + count, data, written, part->group->rank == 0 ? count : 0);
+        bool looks = part->group->rank == 0 && part->group->size > 1; /* a lone rank's rows may be on its device */
+
+        place_blocks(&work, part, written + count, data, written, looks ? count : 0);
         stream_write(&work, &part->rows, part, count, data, "row indices");
     }
     return work_finish(&work);

@@ -40,7 +40,8 @@ static inline Vector vector_columns(const Vector *vector, int32_t first, int32_t
 
 /* Collective. `data` is rank 0's, need not be aligned, and has the scalars `first` to `first + count` of the
  * vector, counted column after column. A write promotes from `type`, and refuses complex into real, NaN and Inf by
- * the entry's name; a refused write changes nothing. A read gives the vector's own type. */
+ * the entry's name; a refused write changes nothing. A read gives the vector's own type. In a group of one
+ * rank, `data` of that type may lie in exported memory. */
 Status vector_write(Vector *vector, int64_t first, int64_t count, const void *data, ScalarType type, Error *err);
 Status vector_read(const Vector *vector, int64_t first, int64_t count, void *data, Error *err);
 

@@ -125,6 +125,24 @@ static int64_t first_beyond(const char *data, bool is_single, int64_t count, dou
     return i;
 }
 
+/* Values in exported memory have the vector's own type, and are looked at where they are. */
+static void check_on_device(Work *work, const Vector *vector, int64_t first, int64_t count, const void *data)
+{
+    int64_t *found = work_alloc(work, 1, sizeof *found);
+
+    work_set(work, found, -1, 1, sizeof *found);
+    if (work_ok(work))
+        RUN_COLUMNS(work->device, vector->type, find_non_finite, count, 1, NULL, .x = {(void *)data, 0},
+                    .first = (uint64_t *)found, .count = count);
+
+    int64_t bad = work_read64(work, found, 0);
+
+    if (work_ok(work) && bad >= 0)
+        work_fail(work, STATUS_INVALID,
+                  "the vector's value in row %" PRId64 ", column %" PRId64 " (counted from 0) is NaN or Inf",
+                  (first + bad) % vector->layout->size, (first + bad) / vector->layout->size);
+}
+
 static void check_values(Work *work, const Vector *vector, int64_t first, int64_t count, const void *data,
                          ScalarType type)
 {
@@ -154,7 +172,9 @@ Status vector_write(Vector *vector, int64_t first, int64_t count, const void *da
     work.status = check_range(vector, first, count, err);
     if (work_ok(&work))
         work.status = vector_check_match(vector, &source, err);
-    if (work_ok(&work) && group->rank == 0)
+    if (work_ok(&work) && address_is_exported(group->device, data))
+        check_on_device(&work, vector, first, count, data);
+    else if (work_ok(&work) && group->rank == 0)
         check_values(&work, vector, first, count, data, type);
     if (type != vector->type)
         source.dense.data =

@@ -236,6 +236,8 @@ extern "C" __attribute__((visibility("default"))) const Backend *sparsed_backend
     backend.allocate = allocate;
     backend.release = release;
     backend.pin = pin;
+    backend.export_memory = gpu_export_memory;
+    backend.release_exported = gpu_release_exported;
     backend.upload = upload;
     backend.download = download;
     backend.copy = copy;

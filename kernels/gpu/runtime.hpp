@@ -132,6 +132,8 @@ void gpu_finish_dot(Device *device, int32_t columns, const Reduction *reduction)
 int64_t gpu_scan(Work *work, int32_t *counts, int64_t count);
 void gpu_sort(Work *work, void **keys, size_t key_size, int32_t **values, int64_t count, int bits);
 void gpu_product_pattern(Work *work, const Csr *a, const Csr *b, Csr *c);
+Status gpu_export_memory(Device *device, Exported *exported, int *file, Error *err);
+void gpu_release_exported(Device *device, Exported *exported);
 const VendorMultiply *gpu_vendor_multiply();
 const VendorFactorization *gpu_vendor_factorization();
 

@@ -8,7 +8,9 @@
 
 #ifdef __NVCC__
 
+#include <cuda.h>
 #include <cuda_runtime.h>
+#include <dlfcn.h>
 #define DISABLE_CUSPARSE_DEPRECATED
 #include <cusparse.h>
 
@@ -43,6 +45,7 @@
 #define hipEventRecord cudaEventRecord
 #define hipEventSynchronize cudaEventSynchronize
 #define hipFree cudaFree
+#define hipGetDevice cudaGetDevice
 #define hipGetDeviceCount cudaGetDeviceCount
 #define hipGetDeviceProperties cudaGetDeviceProperties
 #define hipGetErrorString cudaGetErrorString
@@ -110,6 +113,28 @@
 #define ILU_MEASURE(letter) ILU_CALL(letter, _bufferSize)
 using IluBytes = int;
 // clang-format on
+
+/* Only the driver maps memory. It is looked up, not linked, so that the module builds and loads without one. */
+#define MAPPING(name) ((decltype(&cuMem##name))dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuMem" #name))
+#define MAPPING_BY_FILE CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR
+#define MAPPING_NO_MEMORY CUDA_ERROR_OUT_OF_MEMORY
+#define MAPPING_READ_WRITE CU_MEM_ACCESS_FLAGS_PROT_READWRITE
+using MappingAccess = CUmemAccessDesc;
+using MappingAddress = CUdeviceptr;
+using MappingHandle = CUmemGenericAllocationHandle;
+using MappingLocation = CUmemLocation;
+using MappingProperties = CUmemAllocationProp;
+using MappingStatus = CUresult;
+
+inline MappingProperties properties_to_export()
+{
+    MappingProperties properties = {};
+
+    properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+    properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+    properties.requestedHandleTypes = MAPPING_BY_FILE;
+    return properties;
+}
 
 /* Each 32 neighbouring threads must make a shuffle together. `width` is a power of two up to 32. */
 template <class T> __device__ inline T shuffle(T value, int lane, int width)
@@ -270,6 +295,27 @@ hipError_t sort_pairs(void *scratch, size_t &bytes, Key *keys[2], int32_t *value
 #define ILU_CALL(letter, stage) hipsparse##letter##csrilu02##stage
 #define ILU_MEASURE(letter) ILU_CALL(letter, _bufferSizeExt)
 using IluBytes = size_t;
+
+#define MAPPING(name) hipMem##name
+#define MAPPING_BY_FILE hipMemHandleTypePosixFileDescriptor
+#define MAPPING_NO_MEMORY hipErrorOutOfMemory
+#define MAPPING_READ_WRITE hipMemAccessFlagsProtReadWrite
+using MappingAccess = hipMemAccessDesc;
+using MappingAddress = void *;
+using MappingHandle = hipMemGenericAllocationHandle_t;
+using MappingLocation = hipMemLocation;
+using MappingProperties = hipMemAllocationProp;
+using MappingStatus = hipError_t;
+
+inline MappingProperties properties_to_export()
+{
+    MappingProperties properties = {};
+
+    properties.type = hipMemAllocationTypePinned;
+    properties.location.type = hipMemLocationTypeDevice;
+    properties.requestedHandleType = MAPPING_BY_FILE;
+    return properties;
+}
 
 template <class T> __device__ inline T shuffle(T value, int lane, int width)
 {

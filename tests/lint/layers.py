@@ -26,7 +26,7 @@ LAYERS: dict[str, tuple[str, ...]] = {
     "dist/precond/": ("precond", "support", "simple", "factors", "lu", "amg", "compose"),
     "daemon/": ("base", "channel", "store", "objects", "state", "handlers", "ranks", "front", "main"),
     "client/": ("sparsed", "transport", "calls", "api", "cli", "mpi", "examples"),
-    "client/transport/": ("client", "ping", "heartbeat", "private_daemon", "exchange"),
+    "client/transport/": ("gpu_mapping", "client", "ping", "heartbeat", "private_daemon", "exchange"),
     "client/calls/": ("options", "call", "arrays", "sinks", "upload"),
     "client/api/": (
         "objects",

@@ -118,6 +118,28 @@ static void mock_release(Device *device, MemoryKind kind, void *memory, size_t b
         mock.holes[mock.hole_count++] = (Range){memory, in_pages(bytes)};
 }
 
+static Status mock_export_memory(Device *device, Exported *exported, int *file, Error *err)
+{
+    char *memory = mock_allocate(device, MEMORY_DEVICE, exported->bytes);
+
+    if (!memory)
+        return fail(err, STATUS_NO_MEMORY, "the test device is full");
+    *file = memfd_create("mock-device", MFD_CLOEXEC);
+    if (*file < 0 || ftruncate(*file, (off_t)exported->bytes)
+        || mmap(memory, exported->bytes, PROT_NONE, MAP_SHARED | MAP_FIXED, *file, 0) == MAP_FAILED)
+        device_fatal("an export", "the test device has no file for it");
+    exported->memory = memory;
+    return STATUS_OK;
+}
+
+static void mock_release_exported(Device *device, Exported *exported)
+{
+    if (mmap(exported->memory, exported->bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1,
+             0)
+        != MAP_FAILED)
+        mock_release(device, MEMORY_DEVICE, exported->memory, exported->bytes);
+}
+
 static void mock_upload(Device *device, void *to, const void *host, size_t bytes)
 {
     expect("upload", to, host);
@@ -303,6 +325,8 @@ const Backend *sparsed_backend(void)
         .close = cpu_backend.close,
         .allocate = mock_allocate,
         .release = mock_release,
+        .export_memory = mock_export_memory,
+        .release_exported = mock_release_exported,
         .upload = mock_upload,
         .download = mock_download,
         .copy = mock_copy,

@@ -86,6 +86,7 @@ int main(int argc, char **argv)
             test_matrices((sparsed_type)type);
         test_assembly();
         test_large_arrays();
+        test_device_buffers();
         test_batches();
         test_solvers();
         test_jobs();

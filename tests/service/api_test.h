@@ -33,6 +33,7 @@ double chain_residual(int32_t n, double shift, const double *x, const double *b)
 void test_matrices(sparsed_type type);
 void test_assembly(void);
 void test_large_arrays(void);
+void test_device_buffers(void);
 void test_batches(void);
 void test_solvers(void);
 void test_jobs(void);

@@ -21,7 +21,7 @@ $(BUILD)/obj/wave64/%.o: %.cpp
 	$(wave64_COMPILE) -MMD -MP -c $< -o $@
 
 WAVE64_OBJECTS := $(call gpu_objects,wave64) $(SHARED_KERNEL_OBJECTS) \
-	$(patsubst %,$(BUILD)/obj/wave64/tests/wave64/%.o,threads runtime sparse_library)
+	$(patsubst %,$(BUILD)/obj/wave64/tests/wave64/%.o,threads runtime mapping sparse_library)
 
 # A copy of the module with a planted fault: the teams of the steps believe that a wavefront has 32 lanes.
 PLANTED := $(BUILD)/obj/planted/kernels/gpu/typed/steps.0.o
@@ -41,13 +41,18 @@ $(WAVE64)/hip.so $(WAVE64)/planted/hip.so:
 	@mkdir -p $(@D)
 	$(wave64_LINK) -shared -Wl,--no-undefined $^ -o $@
 
+# What a client loads to map a device buffer.
+$(WAVE64)/libamdhip64.so: $(BUILD)/obj/wave64/tests/wave64/mapping.o
+	@mkdir -p $(@D)
+	$(wave64_LINK) -shared $^ -o $@
+
 $(WAVE64)/probes: $(BUILD)/obj/wave64/tests/wave64/probes.o $(WAVE64_OBJECTS)
 	@mkdir -p $(@D)
 	$(wave64_LINK) $^ -o $@
 
 .PHONY: wave64 wave64-programs test-wave64
 wave64: $(WAVE64)/hip.so
-wave64-programs: wave64 $(WAVE64)/planted/hip.so $(WAVE64)/probes
+wave64-programs: wave64 $(WAVE64)/libamdhip64.so $(WAVE64)/planted/hip.so $(WAVE64)/probes
 
 test-wave64: test-ready
 	+$(REMAKE) wave64-programs

@@ -88,7 +88,8 @@ const char *hipGetErrorString(hipError_t status)
                                         "no ROCm-capable device is detected",
                                         "invalid device function",
                                         "no kernel image is available for execution on the device",
-                                        "shared object initialization failed"};
+                                        "shared object initialization failed",
+                                        "invalid argument"};
 
     return texts[status];
 }

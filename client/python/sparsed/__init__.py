@@ -9,6 +9,7 @@ with sparsed.start() as client:      # or sparsed.connect(endpoint)
 from sparsed._address import make_key
 from sparsed._assembly import Assembly
 from sparsed._client import Client, connect, solve, start
+from sparsed._device_array import DeviceArray
 from sparsed._errors import (
     CancelledError,
     DeadlineError,
@@ -44,6 +45,7 @@ __all__ = [
     "ColumnReport",
     "DeadlineError",
     "DeniedError",
+    "DeviceArray",
     "Error",
     "FileError",
     "Info",

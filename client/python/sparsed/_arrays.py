@@ -1,14 +1,18 @@
-"""Checks NumPy arrays, and cuts them into the little-endian, column-major pieces that travel."""
+"""Checks arrays, and cuts them into the little-endian, column-major pieces that travel.
+
+Inside the package an Array may also be a GpuArray, which stands in for NumPy's.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from sparsed._errors import InvalidError, UnsupportedError
+from sparsed._gpu_arrays import GpuArray, adapted, is_tensor
 from sparsed._schema import TYPES
 
 Array = NDArray[Any]
@@ -37,16 +41,31 @@ def scalar_type(dtype: DTypeLike) -> DType:
     return F32 if given.kind == "f" and given.itemsize <= 4 else F64
 
 
-def is_sparse(value: object) -> bool:
-    """Whether this is one of SciPy's sparse matrices or arrays, found without importing SciPy."""
+def is_sparse(value: Any) -> bool:
+    """Whether this is a sparse matrix of SciPy, CuPy or PyTorch, found without importing them."""
+    if is_tensor(value):
+        return "sparse" in str(value.layout)
     return hasattr(value, "tocsr") and hasattr(value, "format")
+
+
+def as_array(value: Any) -> Array:
+    """An array on a GPU stays there."""
+    given = adapted(value)
+    return cast(Array, given) if isinstance(given, GpuArray) else np.asarray(given)
+
+
+def empty_beside(other: object, shape: tuple[int, ...], dtype: DType) -> Array:
+    """A column-major array: on the GPU if `other` is."""
+    return cast(Array, other.empty(shape, dtype)) if isinstance(other, GpuArray) else np.empty(shape, dtype, order="F")
 
 
 def numbers(value: Any, what: str) -> Array:
     """The value as an array of one or two dimensions. An array is not copied."""
     if np.ma.is_masked(value):
         raise InvalidError(f"{what} has masked elements; fill them first")
-    array = np.asarray(value.toarray() if is_sparse(value) else value)
+    if is_sparse(value):
+        value = value.to_dense() if is_tensor(value) else value.toarray()
+    array = as_array(value)
     if array.dtype.kind not in "biufc":
         raise InvalidError(f"{what} must hold numbers, not {array.dtype}")
     if array.ndim not in (1, 2):
@@ -56,13 +75,13 @@ def numbers(value: Any, what: str) -> Array:
 
 def indices(value: Any, what: str) -> Array:
     """The value as integers in one dimension."""
-    array = np.asarray(value)
+    array = as_array(value)
     if array.ndim != 1:
         raise InvalidError(f"{what} must have one dimension, not {array.ndim}")
     if array.dtype.kind not in "iu" and array.size:
         raise InvalidError(f"{what} must be integers, not {array.dtype}")
-    if array.dtype.kind == "u" and array.itemsize == 8 and array.size and int(array.max()) >= 2**63:
-        raise InvalidError(f"{what} hold {array.max()}, which is out of range")
+    if array.dtype.kind == "u" and array.itemsize == 8 and array.size and int(array.max(0)) >= 2**63:
+        raise InvalidError(f"{what} hold {array.max(0)}, which is out of range")
     return array
 
 
@@ -72,6 +91,11 @@ def index_type(array: Array) -> DType:
 
 def loses_imaginary_part(given: DType, wanted: DType) -> bool:
     return given.kind == "c" and wanted.kind != "c"
+
+
+def check_keeps_imaginary_part(given: DType, wanted: DType) -> None:
+    if loses_imaginary_part(given, wanted):
+        raise InvalidError(f"complex values do not fit the real type {wanted}")
 
 
 def columns_of(shape: tuple[int, ...]) -> int:
@@ -95,11 +119,10 @@ def _by_column(array: Array, dtype: DType) -> Array:
 
 def packed(array: Array, dtype: DType) -> Array:
     """The elements in the order and type that travel: a view if the array already lies that way."""
-    if loses_imaginary_part(array.dtype, dtype):
-        raise InvalidError(f"complex values do not fit the real type {dtype}")
+    check_keeps_imaginary_part(array.dtype, dtype)
     try:
         with np.errstate(over="raise"):
-            return _by_column(array, dtype).reshape(-1)
+            return _by_column(np.asarray(array), dtype).reshape(-1)
     except FloatingPointError:
         raise InvalidError(f"a value is too large for {dtype}") from None
 
@@ -123,15 +146,16 @@ def split_complex(array: Array, dtype: DType) -> Array:
     """The real parts of k complex columns and then their imaginary parts, as 2k real columns."""
     columns = columns_of(array.shape)
     block = array.reshape(len(array), columns)
-    parts = np.empty((len(array), 2 * columns), dtype, order="F")
+    parts = empty_beside(array, (len(array), 2 * columns), dtype)
     parts[:, :columns], parts[:, columns:] = block.real, block.imag
     return parts
 
 
 def join_complex(parts: Array) -> Array:
     """Undoes split_complex(), into k complex columns."""
-    joined = np.empty((len(parts), parts.shape[1] // 2), complex_type(parts.dtype), order="F")
-    joined.real, joined.imag = np.hsplit(parts, 2)
+    columns = parts.shape[1] // 2
+    joined = empty_beside(parts, (len(parts), columns), complex_type(parts.dtype))
+    joined.real[...], joined.imag[...] = parts[:, :columns], parts[:, columns:]
     return joined
 
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from sparsed._arrays import Array, DType, columns_of, numbers
 from sparsed._errors import InvalidError, SolveError
+from sparsed._gpu_arrays import native
 from sparsed._message import Message
 from sparsed._precision import check_columns, narrows
 from sparsed._records import report_of
@@ -37,7 +38,7 @@ def result_for(given: Operand, shape: tuple[int, ...], dtype: DType, out: Operan
         return out
     if out is None and isinstance(given, Vector):
         return Vector._zeros(given._session, shape, dtype)
-    return destination(out, shape, dtype)
+    return destination(out, shape, dtype, beside=given)
 
 
 class Call:
@@ -84,16 +85,16 @@ class Call:
         return result
 
     def solve(self, x: Array, /, **fields: Any) -> Any:
-        """A solve in one round trip, for an x that fits a frame. Gives the packed report."""
+        """A solve in one round trip, for an x that fits a frame or is on the GPU. Gives the packed report."""
         message = self._message
         message.tag = 1 + secrets.randbits(63)
-        message.add("solve", x={"array": message.expect(x, self.dtype)}, tag=message.tag, **fields)
+        message.add("solve", x={"array": self._session.sink(message, x, self.dtype)}, tag=message.tag, **fields)
         try:
             return self._session.send(message).report
         except SolveError as error:
             results = message.reply.results if message.reply else ()
             if results and results[0].HasField("report"):
-                error.x, error.report = x, report_of(results[0].report)
+                error.x, error.report = native(x), report_of(results[0].report)
             raise
 
     def tell(self, command: str, /, **fields: Any) -> None:
@@ -111,4 +112,4 @@ class Call:
         self._has_arrays = True
         room = self._session.link.welcome.message_bytes - self._message.bytes
         fits = array.size <= self._session.frame_count(dtype) and 2 * array.size * dtype.itemsize <= room
-        return fits or self._session.buffers.locate(array, dtype) is not None
+        return fits or self._session.buffers.can_carry(array, dtype)

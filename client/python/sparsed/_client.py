@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from sparsed._address import PathLike, resolve, write_invitation
-from sparsed._arrays import Array, numbers, scalar_type
+from sparsed._arrays import Array, DType, numbers, scalar_type
 from sparsed._assembly import Assembly
 from sparsed._daemon import PrivateDaemon
+from sparsed._device_array import DeviceArray
 from sparsed._entries import coo_pattern, csr_pattern, entries_of
 from sparsed._errors import InvalidError, NotFoundError
 from sparsed._job import Job
@@ -44,6 +45,10 @@ def _dimensions(shape: _Shape) -> tuple[int, ...]:
     return dimensions
 
 
+def _buffer_type(dtype: DTypeLike) -> DType:
+    return np.dtype(dtype) if np.dtype(dtype).kind == "i" else scalar_type(dtype)
+
+
 class Client:
     """A connection to a daemon, from connect() or start(). Threads may share it.
 
@@ -55,6 +60,7 @@ class Client:
 
     def close(self) -> None:
         self._session.close()
+        self._session.buffers.drop_spare()
 
     def __enter__(self) -> Client:
         return self
@@ -87,7 +93,7 @@ class Client:
     # Making objects.
 
     def matrix(self, source: Any, *, dtype: DTypeLike | None = None, **storage: Unpack[Storage]) -> Matrix:
-        """Sends a SciPy sparse matrix or array of any format, or the nonzeros of a dense array."""
+        """Sends a sparse matrix of SciPy, CuPy or PyTorch, in any format, or the nonzeros of a dense array."""
         return Matrix._upload(self._session, *entries_of(source), dtype, storage)
 
     def matrix_from_coo(
@@ -137,8 +143,11 @@ class Client:
 
     def shared_array(self, shape: _Shape, dtype: DTypeLike = np.float64) -> Array:
         """A column-major array of zeros that a daemon on this node reads and writes in place."""
-        held = np.dtype(dtype) if np.dtype(dtype).kind == "i" else scalar_type(dtype)
-        return self._session.buffers.allocate(_dimensions(shape), held)
+        return self._session.buffers.shared_array(_dimensions(shape), _buffer_type(dtype))
+
+    def device_array(self, shape: _Shape, dtype: DTypeLike = np.float64) -> DeviceArray:
+        """The same in the memory of the daemon's GPU, for torch.from_dlpack() and cupy.from_dlpack() to view."""
+        return self._session.buffers.device_array(_dimensions(shape), _buffer_type(dtype))
 
     def batch(self) -> contextlib.AbstractContextManager[None]:
         """In this block, operations on resident objects that return no data travel together.

@@ -12,10 +12,9 @@ import time
 from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import numpy as np
-
-from sparsed._arrays import Array, DType, complex_type, join_complex
+from sparsed._arrays import Array, DType, as_array, complex_type, empty_beside, join_complex
 from sparsed._errors import CancelledError, Error, NotFoundError, SolveError
+from sparsed._gpu_arrays import native
 from sparsed._message import Message
 from sparsed._precision import narrows, store
 from sparsed._records import JobInfo, Report, job_info_of, report_of
@@ -146,7 +145,7 @@ class Job(concurrent.futures.Future[X]):
         info, solved = self._info, self._info.status == "ok"
         x = self._x if solved else self._room_for_best_iterate()
         staged = not isinstance(x, Vector) and (self._split or narrows(info.dtype, x.dtype))
-        columns = np.empty((info.rows, info.columns), info.dtype, order="F") if staged else x
+        columns = empty_beside(x, (info.rows, info.columns), info.dtype) if staged else x
         reads = self._reads(columns, info.dtype)
         head = next(reads)
         forget = [] if self._keep else [Message(tolerant=True).add("job_forget", job=self.id)]
@@ -162,15 +161,15 @@ class Job(concurrent.futures.Future[X]):
         if error is not None:
             self._session.link.exchange(itertools.chain(reads if has_x else (), forget))
         if has_x and staged:
-            store(join_complex(np.asarray(columns)) if self._split else np.asarray(columns), np.asarray(x))
-        self._finish(x if has_x else None, error)
+            store(join_complex(as_array(columns)) if self._split else as_array(columns), as_array(x))
+        self._finish(native(x) if has_x else None, error)
 
     def _room_for_best_iterate(self) -> Operand:
         """Never the caller's `out`, which may hold a good result."""
         x, dtype = self._x, self._info.dtype
         if isinstance(x, Vector) and self._info.status in ("not_solved", "cancelled", "deadline"):
             return Vector._zeros(self._session, x.shape, dtype)
-        return np.empty(x.shape, complex_type(dtype) if self._split else dtype, order="F")
+        return empty_beside(x, x.shape, complex_type(dtype) if self._split else dtype)
 
     def _finish(self, x: Any, error: Error | None) -> None:
         if isinstance(error, SolveError):

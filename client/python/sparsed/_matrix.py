@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import math
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, cast, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -14,6 +14,7 @@ from sparsed._arrays import (
     TYPE_NUMBERS,
     Array,
     DType,
+    as_array,
     complex_type,
     index_type,
     indices,
@@ -27,6 +28,7 @@ from sparsed._arrays import (
 from sparsed._call import Call, Operand, operand, result_for
 from sparsed._entries import Pattern, coo_pattern, entries_of
 from sparsed._errors import InvalidError
+from sparsed._gpu_arrays import native
 from sparsed._message import Message
 from sparsed._options import SolverOptions, Storage, check_names, setup_fields, storage_fields, tolerance_fields
 from sparsed._precision import check_columns, check_entries, check_factors, factor_fields, number_fields, store
@@ -85,7 +87,7 @@ class Operator(System):
         if beta != 0 and out is None:
             raise InvalidError("beta needs out, whose values it multiplies")
         if not isinstance(dense, Vector) and loses_imaginary_part(dense.dtype, self.dtype):
-            return self._multiply_complex(dense, out, alpha, beta)
+            return cast(Array, native(self._multiply_complex(dense, out, alpha, beta)))
         y = result_for(dense, (self.shape[0], *dense.shape[1:]), self.dtype, out)
         if beta != 0 and not isinstance(y, Vector):
             check_columns(y, self.dtype, "out")
@@ -93,16 +95,16 @@ class Operator(System):
         fields = {"x": call.input(dense), **factors}
         fields["y"], fields["y_in"] = call.output(y, is_read=beta != 0)
         call.tell("multiply", matrix=matrix._handle, operation=operation, **fields)
-        return y
+        return cast(Operand, native(y))
 
     def matvec(self, x: ArrayLike) -> Array:
         """A x, under SciPy's name."""
-        return np.asarray(self.multiply(x))
+        return cast(Array, native(as_array(self.multiply(x))))
 
     def rmatvec(self, x: ArrayLike) -> Array:
         """Aᴴ x, under SciPy's name."""
         if self._system()[1] == OPERATIONS["transpose"]:
-            return np.conjugate(self.T.matvec(np.conjugate(x)))
+            return self.T.matvec(native(numbers(x, "x")).conj()).conj()
         return self.H.matvec(x)
 
     matmat = matvec
@@ -170,10 +172,10 @@ class Operator(System):
             return self._beside(other).product(self)
         if isinstance(other, Vector) and other.ndim == 1:
             return self.T.multiply(other)
-        left = numbers(other, "the left operand").T
+        left = native(numbers(other, "the left operand").T)
         if self._system()[1] == OPERATIONS["adjoint"]:
-            return np.conjugate(self.H.matvec(np.conjugate(left))).T
-        return self.T.matvec(left).T
+            return native(as_array(self.H.matvec(left.conj()).conj()).T)
+        return native(as_array(self.T.matvec(left)).T)
 
     def __add__(self, other: Any) -> Matrix:
         return self.add(other)
@@ -219,9 +221,9 @@ class Operator(System):
 
     def _multiply_complex(self, x: Array, out: Operand | None, alpha: complex, beta: complex) -> Array:
         """A real matrix takes the real and imaginary parts as columns of their own."""
-        y = destination(out, (self.shape[0], *x.shape[1:]), complex_type(self.dtype))
-        product = join_complex(self.multiply(split_complex(x, self.dtype))).reshape(y.shape)
-        store(alpha * product + beta * y if beta != 0 else alpha * product, y)
+        y = destination(out, (self.shape[0], *x.shape[1:]), complex_type(self.dtype), beside=x)
+        product = alpha * native(join_complex(as_array(self.multiply(split_complex(x, self.dtype)))).reshape(y.shape))
+        store(as_array(product + beta * native(y) if beta != 0 else product), y)
         return y
 
 
@@ -298,7 +300,7 @@ class Matrix(Resident, Operator):
         fields: Fields = {"alpha": number_fields(alpha, self.dtype, "alpha")}
         for name, side, length in zip(("left", "right"), (left, right), self.shape):
             factors = None if side is None else operand(side, length, self.dtype, name)
-            if isinstance(factors, np.ndarray):
+            if factors is not None and not isinstance(factors, Vector):
                 check_factors(factors, self.dtype, name)
             fields[name] = call.input(factors)
         call.tell("scale", matrix=self._handle, **fields)
@@ -311,7 +313,7 @@ class Matrix(Resident, Operator):
 
     def zero_rows(self, rows: ArrayLike, diagonal: complex = 0) -> Matrix:
         """The rows, given by index or as a mask, become `diagonal` times those of I."""
-        given = np.asarray(rows)
+        given = np.asarray(as_array(rows))
         if given.dtype == bool and given.shape != self.shape[:1]:
             raise InvalidError(f"the mask has shape {given.shape}, but the matrix has {self.shape[0]} rows")
         array = indices(np.flatnonzero(given) if given.dtype == bool else given, "the rows")
@@ -331,7 +333,7 @@ class Matrix(Resident, Operator):
         diagonal = out if isinstance(out, Vector) else destination(out, (min(self.shape),), self.dtype)
         call = Call(self)
         call.tell("diagonal", matrix=self._handle, diagonal=call.output(diagonal)[0])
-        return diagonal
+        return cast(Operand, native(diagonal))
 
     def norm(self, ord: str | float = "fro") -> float:
         """The Frobenius norm, or with 1 or numpy.inf the largest sum over a column or a row."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ class Message:
         self.makes = makes
         self.tag = 0  # of a solve that the reply waits for, which is cancelled if the sender stops waiting
         self.reply: Any = None
+        self.on_reply: list[Callable[[Any], None]] = []
         self._reply_frames: list[memoryview] = []
         self._destination: Array | None = None
 
@@ -49,6 +51,8 @@ class Message:
 
     def accept(self, reply: Any, frames: list[memoryview]) -> None:
         self.reply, self._reply_frames, self.frames = reply, frames, []
+        while self.on_reply:
+            self.on_reply.pop()(reply)
         if self._destination is None:
             return
         if reply.results and reply.results[0].arrays:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any, TypedDict
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from sparsed._arrays import F64, numbers
@@ -114,7 +115,7 @@ def _spread_coordinates(fields: Fields, unknowns: int) -> None:
     if "coordinates" in fields and not isinstance(fields["coordinates"], Vector):
         nodes = numbers(fields["coordinates"], "coordinates")
         if 0 < len(nodes) < unknowns and unknowns % len(nodes) == 0:
-            fields["coordinates"] = nodes.repeat(unknowns // len(nodes), axis=0)
+            fields["coordinates"] = np.asarray(nodes).repeat(unknowns // len(nodes), axis=0)
             fields.setdefault("block_size", unknowns // len(nodes))
 
 

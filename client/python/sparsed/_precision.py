@@ -14,6 +14,7 @@ import numpy as np
 from sparsed._arrays import Array, DType, pieces
 from sparsed._entries import Pattern
 from sparsed._errors import InvalidError
+from sparsed._gpu_arrays import GpuArray
 from sparsed._schema import Fields
 
 _PIECE = 1 << 18
@@ -28,7 +29,7 @@ def _parts(array: Array) -> tuple[Array, ...]:
 
 
 def _sizes(array: Array) -> Array:
-    return np.asarray(np.max([abs(part) for part in _parts(array)], axis=0))
+    return np.asarray(np.max([abs(part) for part in _parts(np.asarray(array))], axis=0))
 
 
 def _faint(sizes: Array, dtype: DType) -> Array:
@@ -62,6 +63,8 @@ def check_factors(factors: Array, dtype: DType, what: str) -> None:
 
 def has_faint(array: Array, dtype: DType) -> bool:
     """Whether any value would lose its digits."""
+    if isinstance(array, GpuArray):
+        return narrows(array.dtype, dtype) and array.has_nonzero_below(float(np.finfo(dtype).tiny))
     return narrows(array.dtype, dtype) and any(_faint(_sizes(part), dtype).any() for _, part in pieces(array, _PIECE))
 
 

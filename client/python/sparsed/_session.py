@@ -80,14 +80,14 @@ class Session:
         return int(self.link.welcome.frame_bytes) // dtype.itemsize
 
     def pieces(self, array: Array, dtype: DType) -> Iterator[tuple[int, Array]]:
-        """Cuts an array to the size of frames, unless it lies in shared memory."""
-        return pieces(array, array.size if self.buffers.locate(array, dtype) else self.frame_count(dtype))
+        """Cuts an array to the size of frames, unless a buffer can carry it."""
+        return pieces(array, array.size if self.buffers.can_carry(array, dtype) else self.frame_count(dtype))
 
     def source(self, message: Message, piece: Array, dtype: DType) -> Fields:
-        return self.buffers.locate(piece, dtype) or message.attach(piece, dtype)
+        return self.buffers.carry(message, piece, dtype, is_output=False) or message.attach(piece, dtype)
 
     def sink(self, message: Message, piece: Array, dtype: DType) -> Fields:
-        return self.buffers.locate(piece, dtype) or message.expect(piece, dtype)
+        return self.buffers.carry(message, piece, dtype, is_output=True) or message.expect(piece, dtype)
 
     def _flush(self) -> None:
         batch = self._batch

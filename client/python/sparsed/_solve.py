@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Iterator
 from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsed._arrays import columns_of, complex_type, loses_imaginary_part, split_complex
+from sparsed._arrays import as_array, columns_of, complex_type, empty_beside, loses_imaginary_part, split_complex
 from sparsed._call import Call, Operand, operand, result_for
 from sparsed._errors import InvalidError
+from sparsed._gpu_arrays import native
 from sparsed._job import Job
 from sparsed._options import SolveOptions, check_names, explicit, setup_fields, tolerance_fields
 from sparsed._precision import store
@@ -48,7 +50,7 @@ class SolveRequest:
             raise InvalidError(f"the guess has shape {self._guess.shape}, but {other}")
         self._split = not isinstance(self._b, Vector) and loses_imaginary_part(self._b.dtype, subject.dtype)
         if self._split:
-            self._x: Operand = destination(out, shape, complex_type(subject.dtype))
+            self._x: Operand = destination(out, shape, complex_type(subject.dtype), beside=self._b)
             self._split_parts()
         else:
             self._x = result_for(self._b, shape, subject.dtype, out)
@@ -57,21 +59,21 @@ class SolveRequest:
         """Whether ask() can serve."""
         given: list[Any] = [self._b, self._x, self._guess, self._values and self._values.values]
         given += [self._options.get(name) for name in ("null_space", "near_null", "coordinates", "fields")]
-        elements = sum(np.size(array) for array in given if array is not None)
-        x, dtype = self._x, self._subject.dtype
-        in_place = isinstance(x, Vector) or self._subject._session.buffers.locate(x, dtype)
+        x, dtype, buffers = self._x, self._subject.dtype, self._subject._session.buffers
+        elements = sum(math.prod(np.shape(a)) for a in given if a is not None and not buffers.is_on_device(a))
+        in_place = isinstance(x, Vector) or buffers.locate(x, dtype)
         plain = not (in_place or self._split or self._options.get("progress"))
         return plain and x.size > 0 and elements * dtype.itemsize <= _SMALL_BYTES
 
     def ask(self) -> tuple[Operand, Any]:
         """Gives x and the packed report. The best iterate of a failure never goes to the caller's `out`."""
-        call, x = Call(self._subject), np.asarray(self._x)
-        result = x if self._out is None else np.empty(x.shape, call.dtype, order="F")
+        call, x = Call(self._subject), as_array(self._x)
+        result = x if self._out is None else empty_beside(x, x.shape, call.dtype)
         with self._fields(call) as fields:
             report = call.solve(result, **fields)
         if result is not x:
             store(result, x)
-        return self._x, report
+        return native(self._x), report
 
     def wait(self) -> tuple[Operand, Any]:
         """The same through a job."""
@@ -102,13 +104,13 @@ class SolveRequest:
 
     def _split_parts(self) -> None:
         """A real matrix takes the real and imaginary parts of a complex b as columns of their own."""
-        b, dtype = np.asarray(self._b), self._subject.dtype
+        b, dtype = as_array(self._b), self._subject.dtype
         if isinstance(self._values, Sets) and self._values.values.shape[1] > 1:
             sets = np.asarray(self._values.values)
-            b = np.broadcast_to(b.reshape(len(b), -1), (len(b), sets.shape[1]))
+            b = np.broadcast_to(np.asarray(b).reshape(len(b), -1), (len(b), sets.shape[1]))
             self._values = Sets(np.hstack([sets, sets]))
         self._b = split_complex(b, dtype)
-        self._guess = None if self._guess is None else split_complex(np.asarray(self._guess), dtype)
+        self._guess = None if self._guess is None else split_complex(as_array(self._guess), dtype)
 
     @contextlib.contextmanager
     def _fields(self, call: Call) -> Iterator[Fields]:

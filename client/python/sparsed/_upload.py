@@ -44,6 +44,8 @@ def _index_chunks(session: Session, upload: int, pattern: Pattern) -> Iterator[M
     given = {"rows": None if pattern.csr else pattern.rows, "cols": pattern.cols}
     arrays = {field: array for field, array in given.items() if array is not None}
     step = min(session.frame_count(index_type(array)) for array in arrays.values())
+    if all(session.buffers.can_carry(array, index_type(array)) for array in arrays.values()):
+        step = max(1, pattern.entries)
     for first in range(0, pattern.entries, step):
         message = Message()
         fields = {

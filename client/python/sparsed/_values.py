@@ -67,7 +67,7 @@ def new_values(target: Resident, given: Any, part: int, *, add: bool = False) ->
         check_columns(values, target.dtype, "the matrix")
     else:
         check_entries(pattern, values, target.dtype)
-    if part == 0 and info.parts and shape == target.shape and pattern.fingerprint() == info.fingerprint:
+    if part == 0 and info.parts and shape == target.shape and 0 != pattern.fingerprint() == info.fingerprint:
         return InOrder(without_repeated_truths(pattern, values))
     return ByPosition(shape, pattern, values)
 
@@ -99,7 +99,7 @@ def update(target: Resident, new: InOrder | ByPosition, part: int, *, add: bool)
         upload_entries(session, new.pattern, values, dtype, add=add, **_entry_fields(target, new, part))
     elif isinstance(values, Resident):
         target._tell("update", values, values={"vector": values._handle}, **fields)
-    elif len(values) <= session.frame_count(dtype) or session.buffers.locate(values, dtype):
+    elif len(values) <= session.frame_count(dtype) or session.buffers.can_carry(values, dtype):
         message = Message()
         session.send(message.add("update", values={"array": session.source(message, values, dtype)}, **fields))
     else:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from sparsed._arrays import F64, TYPE_NUMBERS, Array, DType, columns_of, numbers, packed, pieces
+from sparsed._arrays import F64, TYPE_NUMBERS, Array, DType, columns_of, empty_beside, numbers, packed, pieces
+from sparsed._device_array import DeviceArray
 from sparsed._errors import InvalidError
+from sparsed._gpu_arrays import GpuArray, adapted, native
 from sparsed._message import Message
 from sparsed._precision import check_columns, check_number, factor_fields, narrows, number_fields, store
 from sparsed._resident import Resident
@@ -53,10 +55,11 @@ class Vector(Resident):
             raise InvalidError(f"elements {first} to {first + count} lie outside a vector of {self.size}")
         out = destination(out, self.shape if whole else (count,), self.dtype)
         if narrows(self.dtype, out.dtype):
-            store(self.read(first, None if whole else count), out)
+            wide = self.read(first, None if whole else count, out=empty_beside(out, out.shape, self.dtype))
+            store(adapted(wide), out)
         else:
             self._session.exchange(self._reads(out, first))
-        return out
+        return cast(Array, native(out))
 
     def write(self, values: ArrayLike, first: int = 0) -> None:
         """Overwrites the elements from `first` on, counted column after column."""
@@ -66,7 +69,9 @@ class Vector(Resident):
         if not 0 <= first <= self.size - array.size:
             raise InvalidError(f"elements {first} to {first + array.size} lie outside a vector of {self.size}")
         check_columns(array, self.dtype, "the array")
-        if array.size > self._session.frame_count(self.dtype) and not self._session.buffers.locate(array, self.dtype):
+        if array.size > self._session.frame_count(self.dtype) and not self._session.buffers.can_carry(
+            array, self.dtype
+        ):
             if array.size == self.size:
                 upload_vector(self._session, array, self.dtype, target=self._handle)
                 return
@@ -178,14 +183,15 @@ def scalar(value: Any) -> complex:
     return complex(value)
 
 
-def destination(out: object, shape: tuple[int, ...], dtype: DType) -> Array:
-    """The user's array for a result, once it is checked, or else a new one."""
+def destination(out: Any, shape: tuple[int, ...], dtype: DType, *, beside: object = None) -> Array:
+    """The user's array for a result, once it is checked, or else a new one, on the GPU if `beside` is."""
     if out is None:
-        return np.empty(shape, dtype, order="F")
-    if not isinstance(out, np.ndarray) or not out.flags.writeable:
-        raise InvalidError("out must be a NumPy array that can be written")
+        return empty_beside(beside, shape, dtype)
+    out = np.asarray(out) if isinstance(out, DeviceArray) else adapted(out)
+    if not isinstance(out, GpuArray) and not (isinstance(out, np.ndarray) and out.flags.writeable):
+        raise InvalidError("out must be an array of NumPy, CuPy or PyTorch that can be written")
     if out.shape != shape:
         raise InvalidError(f"out has shape {out.shape}, but the result has shape {shape}")
     if not np.can_cast(dtype, out.dtype, "same_kind"):
         raise InvalidError(f"out has dtype {out.dtype}, which cannot hold a result of {dtype}")
-    return out
+    return cast(Array, out)

@@ -11,7 +11,8 @@ enum hipError_t {
     hipErrorNoDevice,
     hipErrorInvalidDeviceFunction,
     hipErrorNoBinaryForGpu,
-    hipErrorSharedObjectInitFailed
+    hipErrorSharedObjectInitFailed,
+    hipErrorInvalidValue
 };
 
 enum hipMemcpyKind {
@@ -40,6 +41,59 @@ struct hipDeviceProp_t {
     size_t sharedMemPerBlock;
 };
 
+enum hipMemAllocationType {
+    hipMemAllocationTypePinned = 1
+};
+
+enum hipMemAllocationHandleType {
+    hipMemHandleTypePosixFileDescriptor = 1
+};
+
+enum hipMemLocationType {
+    hipMemLocationTypeDevice = 1
+};
+
+enum hipMemAccessFlags {
+    hipMemAccessFlagsProtReadWrite = 3
+};
+
+struct hipMemLocation {
+    hipMemLocationType type;
+    int id;
+};
+
+struct hipMemAllocationProp {
+    hipMemAllocationType type;
+    hipMemAllocationHandleType requestedHandleType;
+    hipMemLocation location;
+};
+
+struct hipMemAccessDesc {
+    hipMemLocation location;
+    hipMemAccessFlags flags;
+};
+
+typedef struct EmulatedAllocation *hipMemGenericAllocationHandle_t;
+
+/* These have C's names, since clients look them up too. */
+extern "C" {
+#pragma GCC visibility push(default)
+hipError_t hipGetDevice(int *number);
+hipError_t hipSetDevice(int number);
+hipError_t hipMemCreate(hipMemGenericAllocationHandle_t *handle, size_t bytes, const hipMemAllocationProp *properties,
+                        unsigned long long flags);
+hipError_t hipMemExportToShareableHandle(void *file, hipMemGenericAllocationHandle_t handle,
+                                         hipMemAllocationHandleType type, unsigned long long flags);
+hipError_t hipMemRelease(hipMemGenericAllocationHandle_t handle);
+hipError_t hipMemAddressReserve(void **address, size_t bytes, size_t alignment, void *hint, unsigned long long flags);
+hipError_t hipMemAddressFree(void *address, size_t bytes);
+hipError_t hipMemMap(void *address, size_t bytes, size_t offset, hipMemGenericAllocationHandle_t handle,
+                     unsigned long long flags);
+hipError_t hipMemUnmap(void *address, size_t bytes);
+hipError_t hipMemSetAccess(void *address, size_t bytes, const hipMemAccessDesc *access, size_t count);
+#pragma GCC visibility pop
+}
+
 hipError_t hipGetDeviceCount(int *count);
 hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int number);
 hipError_t hipDeviceGetPCIBusId(char *text, int size, int number);
@@ -61,7 +115,6 @@ hipError_t hipMemsetAsync(void *to, int byte, size_t bytes, hipStream_t stream);
         return hipSuccess; \
     }
 
-NOTHING_TO_DO(hipSetDevice, int)
 NOTHING_TO_DO(hipStreamCreateWithFlags, hipStream_t *, unsigned)
 NOTHING_TO_DO(hipStreamSynchronize, hipStream_t)
 NOTHING_TO_DO(hipStreamDestroy, hipStream_t)
