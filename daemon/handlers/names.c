@@ -158,7 +158,7 @@ static void describe(Request *request, const Object *object)
 
 void describe_run(Request *request)
 {
-    const Object *object = request_read(request, request->command->describe->handle, NAMEABLE);
+    const Object *object = request_find(request, request->command->describe->handle, NAMEABLE);
 
     request->result->objects = result_alloc(request, sizeof(void *));
     if (object)

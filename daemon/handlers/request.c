@@ -33,7 +33,7 @@ static const char *first_kind_name(unsigned kinds)
     return object_type((ObjectKind)__builtin_ctz(kinds))->description;
 }
 
-Object *request_read(Request *request, uint64_t handle, unsigned kinds)
+Object *request_find(Request *request, uint64_t handle, unsigned kinds)
 {
     Object *object = object_get(request->registry, handle);
 
@@ -53,15 +53,32 @@ Object *request_read(Request *request, uint64_t handle, unsigned kinds)
     return object;
 }
 
-Object *request_write(Request *request, uint64_t handle, unsigned kinds)
+Object *request_update(Request *request, uint64_t handle, unsigned kinds)
 {
-    Object *object = request_read(request, handle, kinds);
+    Object *object = request_find(request, handle, kinds);
 
     if (!object || caller_sees(request->caller, object->owner->name))
         return object;
     request_fail(request, STATUS_DENIED, "%s/%s is shared read-only; make a copy to change it", object->owner->name,
                  object->name);
     return NULL;
+}
+
+static Object *settled(Request *request, Object *object)
+{
+    if (object && object->type->settle && !request_adopt(request, object->type->settle(object, request->err)))
+        return NULL;
+    return object;
+}
+
+Object *request_read(Request *request, uint64_t handle, unsigned kinds)
+{
+    return settled(request, request_find(request, handle, kinds));
+}
+
+Object *request_write(Request *request, uint64_t handle, unsigned kinds)
+{
+    return settled(request, request_update(request, handle, kinds));
 }
 
 MatrixObject *matrix_to_read(Request *request, uint64_t handle)
@@ -92,7 +109,7 @@ MatrixObject *matrix_of_system(Request *request, Object *system)
     MatrixObject *a = solver_object_matrix(as_solver(system));
     if (!a || !object_is_readable(&a->base, request->caller))
         request_fail(request, STATUS_NOT_FOUND, "the solver's matrix is gone, or is no longer shared with you");
-    return request_ok(request) ? a : NULL;
+    return request_ok(request) ? as_matrix(settled(request, (Object *)a)) : NULL;
 }
 
 JobRecord *request_job(Request *request, uint64_t id)

@@ -49,7 +49,8 @@ __attribute__((format(printf, 3, 4))) void request_fail(Request *request, Status
 bool request_adopt(Request *request, Status status);
 bool request_agree(Request *request, Status status);
 
-/* An object of one of `kinds`. What the caller may not see does not exist. */
+/* An object of one of `kinds`. What the caller may not see does not exist. These are collective, since they bring its
+ * values up to date with its parts. */
 Object *request_read(Request *request, uint64_t handle, unsigned kinds);
 Object *request_write(Request *request, uint64_t handle, unsigned kinds);
 MatrixObject *matrix_to_read(Request *request, uint64_t handle);
@@ -58,6 +59,10 @@ VectorObject *vector_to_read(Request *request, uint64_t handle);
 VectorObject *vector_to_write(Request *request, uint64_t handle);
 /* The matrix of a solver, or a matrix itself. It takes NULL. */
 MatrixObject *matrix_of_system(Request *request, Object *system);
+
+/* As request_read() and request_write(), but its values may be out of date: to describe it, and to update a part. */
+Object *request_find(Request *request, uint64_t handle, unsigned kinds);
+Object *request_update(Request *request, uint64_t handle, unsigned kinds);
 
 /* In the catalog. A job that the caller may see. */
 JobRecord *request_job(Request *request, uint64_t id);

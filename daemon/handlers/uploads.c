@@ -57,7 +57,7 @@ static void begin_further_part(Request *request, UploadObject *upload)
 static const Object *target_of_values(Request *request, UploadObject *upload, unsigned kinds)
 {
     if (!upload->for_solve)
-        return request_write(request, upload->target, kinds);
+        return request_update(request, upload->target, kinds);
 
     const MatrixObject *a =
         matrix_of_system(request, request_read(request, upload->target, KINDS(OBJECT_MATRIX) | KINDS(OBJECT_SOLVER)));
@@ -382,7 +382,7 @@ void upload_finish_run(Request *request)
         finish_vector(request, upload);
     else
         finish_values(request, upload,
-                      request_write(request, upload->target, KINDS(OBJECT_MATRIX) | KINDS(OBJECT_VECTOR)));
+                      request_update(request, upload->target, KINDS(OBJECT_MATRIX) | KINDS(OBJECT_VECTOR)));
     if (request_ok(request))
         object_destroy(&upload->base);
 }

@@ -5,6 +5,7 @@
 
 #include "daemon/handlers/handlers.h"
 #include "daemon/handlers/operands.h"
+#include "dist/assembly/backlog.h"
 
 static Assembly *assembly_of(const Object *target)
 {
@@ -92,12 +93,35 @@ static void update_vector(Request *request, VectorObject *target, int32_t number
         vector_object_set(target, vector);
 }
 
+/* Whether the update is recorded. Once every part has had one, the sum is taken, which frees the backlog's memory; if
+ * that fails, the next use of the object tries again. */
+static bool defer(Request *request, Object *target, int32_t number, const PartValues *values, AssemblyMode mode,
+                  bool by_position)
+{
+    Assembly *assembly = assembly_of(target);
+    Assembled current = {as_matrix(target) ? as_matrix(target)->matrix : NULL,
+                         as_vector(target) ? as_vector(target)->vector : NULL};
+    bool deferred = false;
+    Error ignored;
+
+    request_adopt(request,
+                  assembly_defer(assembly, current, number, values, mode, by_position, &deferred, request->err));
+    if (deferred)
+        object_changed(target);
+    if (deferred && assembly_has_every_part_anew(assembly))
+        target->type->settle(target, &ignored);
+    return deferred;
+}
+
 void values_apply(Request *request, Object *target, int32_t number, const PartValues *values, AssemblyMode mode,
                   bool by_position)
 {
-    if (request_ok(request) && as_matrix(target))
+    if (!request_ok(request) || defer(request, target, number, values, mode, by_position) || !request_ok(request)
+        || !request_adopt(request, target->type->settle(target, request->err)))
+        return;
+    if (as_matrix(target))
         update_matrix(request, as_matrix(target), number, values, mode, by_position);
-    else if (request_ok(request) && as_vector(target))
+    else if (as_vector(target))
         update_vector(request, as_vector(target), number, values, mode);
 }
 
@@ -139,7 +163,7 @@ ValueSets *value_sets_from_command(Request *request, const MatrixObject *a, cons
 void update_run(Request *request)
 {
     const Sparsed__Update *command = request->command->update;
-    Object *target = request_write(request, command->target, KINDS(OBJECT_MATRIX) | KINDS(OBJECT_VECTOR));
+    Object *target = request_update(request, command->target, KINDS(OBJECT_MATRIX) | KINDS(OBJECT_VECTOR));
     PartValues *values = values_from_operand(request, target, command->part, command->values, command->fingerprint);
 
     values_apply(request, target, command->part, values, command->add ? ASSEMBLY_ADD : ASSEMBLY_INSERT, false);

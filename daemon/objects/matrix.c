@@ -2,10 +2,12 @@
 #include "daemon/objects/matrix.h"
 
 #include "daemon/objects/assembly.h"
+#include "dist/assembly/backlog.h"
 #include "dist/linear/info.h"
 
 void matrix_object_set(MatrixObject *object, Matrix *matrix)
 {
+    assembly_close_backlog(object->assembly);
     matrix_release(object->matrix);
     object->matrix = matrix;
     object_changed(&object->base);
@@ -37,10 +39,34 @@ static void release(Object *object)
     matrix_release(a->matrix);
 }
 
+/* A save calls only this, so that its timing has no effect on later bits. */
+static Status catch_up(MatrixObject *object, Error *err)
+{
+    Assembled latest;
+
+    if (!assembly_is_behind(object->assembly))
+        return STATUS_OK;
+    if (assembly_catch_up(object->assembly, &latest, err) != STATUS_OK)
+        return err->status;
+    matrix_release(object->matrix);
+    object->matrix = latest.matrix;
+    return STATUS_OK;
+}
+
+static Status settle(Object *object, Error *err)
+{
+    Status status = catch_up(as_matrix(object), err);
+
+    if (status == STATUS_OK)
+        assembly_close_backlog(as_matrix(object)->assembly);
+    return status;
+}
+
 static void describe(const Object *object, Sparsed__ObjectInfo *info)
 {
     const MatrixObject *a = as_matrix(object);
     MatrixInfo about = matrix_info(a->matrix);
+    const Matrix *owed = assembly_owed(a->assembly).matrix;
 
     describe_plan(a->assembly, info);
     info->fingerprint = a->fingerprint;
@@ -56,11 +82,14 @@ static void describe(const Object *object, Sparsed__ObjectInfo *info)
     info->halo = about.halo_size;
     info->padding = about.stored - about.entries;
     info->pattern_version = about.pattern_version;
-    info->value_version = about.values_version;
+    info->value_version = owed ? owed->version : about.values_version;
 }
 
 static json_t *save(const Object *object, StoreWriter *writer)
 {
+    if (!store_ok(writer) || catch_up(as_matrix(object), &writer->err) != STATUS_OK)
+        return NULL;
+
     const MatrixObject *a = as_matrix(object);
     json_t *content = store_matrix(writer, a->matrix, a->assembly);
 
@@ -97,6 +126,7 @@ const ObjectType MATRIX_OBJECT = {
     .solvers_offset = offsetof(MatrixObject, solvers),
     .solver_count = CACHED_SOLVERS,
     .release = release,
+    .settle = settle,
     .describe = describe,
     .summarise = summarise,
     .saved_as = "matrix",

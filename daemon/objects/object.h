@@ -75,6 +75,8 @@ struct ObjectType {
     void (*release)(Object *object);
     /* Local. Forgets what it has recorded about a client. */
     void (*end_session)(Object *object, uint64_t session);
+    /* Collective. Brings the values up to date with the updates of its parts, which have counted as changes already. */
+    Status (*settle)(Object *object, Error *err);
     /* Collective. Fills the fields that are particular to the kind. */
     void (*describe)(const Object *object, Sparsed__ObjectInfo *info);
     /* Local. Fills the fields that are particular to the kind. */

@@ -2,9 +2,11 @@
 #include "daemon/objects/vector.h"
 
 #include "daemon/objects/assembly.h"
+#include "dist/assembly/backlog.h"
 
 void vector_object_set(VectorObject *object, Vector *vector)
 {
+    assembly_close_backlog(object->assembly);
     vector_release(object->vector);
     object->vector = vector;
     object_changed(&object->base);
@@ -14,6 +16,29 @@ static void release(Object *object)
 {
     assembly_destroy(as_vector(object)->assembly);
     vector_release(as_vector(object)->vector);
+}
+
+/* A save calls only this, so that its timing has no effect on later bits. */
+static Status catch_up(VectorObject *object, Error *err)
+{
+    Assembled latest;
+
+    if (!assembly_is_behind(object->assembly))
+        return STATUS_OK;
+    if (assembly_catch_up(object->assembly, &latest, err) != STATUS_OK)
+        return err->status;
+    vector_release(object->vector);
+    object->vector = latest.vector;
+    return STATUS_OK;
+}
+
+static Status settle(Object *object, Error *err)
+{
+    Status status = catch_up(as_vector(object), err);
+
+    if (status == STATUS_OK)
+        assembly_close_backlog(as_vector(object)->assembly);
+    return status;
 }
 
 static void describe(const Object *object, Sparsed__ObjectInfo *info)
@@ -31,6 +56,8 @@ static void describe(const Object *object, Sparsed__ObjectInfo *info)
 
 static json_t *save(const Object *object, StoreWriter *writer)
 {
+    if (!store_ok(writer) || catch_up(as_vector(object), &writer->err) != STATUS_OK)
+        return NULL;
     return store_vector(writer, as_vector(object)->vector, as_vector(object)->assembly);
 }
 
@@ -55,6 +82,7 @@ const ObjectType VECTOR_OBJECT = {
     .size = sizeof(VectorObject),
     .description = "a vector",
     .release = release,
+    .settle = settle,
     .describe = describe,
     .summarise = summarise,
     .saved_as = "vector",

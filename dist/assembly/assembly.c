@@ -3,6 +3,9 @@
 
 #include <inttypes.h>
 
+#include "dist/assembly/match.h"
+#include "kernels/arrays.h"
+
 Member *assembly_member(const Assembly *assembly, int32_t number)
 {
     for (int32_t i = 0; i < assembly->count; i++)
@@ -19,10 +22,44 @@ void member_set_values(Work *work, Member *member, void *values)
         device_share(work->device, values);
     device_free(work->device, member->values);
     member->values = values;
+    member->is_moderate = false;
+}
+
+int32_t assembly_input_count(Work *work, const Assembly *assembly)
+{
+    int64_t count = 0;
+
+    for (int32_t i = 0; i < assembly->count; i++)
+        count += assembly->members[i].part->placement.mine;
+    return work_narrow(work, count, "input entries");
+}
+
+void member_append_inputs(Work *work, const Member *member, const void *values, ScalarType type, void *inputs,
+                          int32_t *done)
+{
+    int32_t count = member->part->placement.mine;
+
+    if (values)
+        array_append(work, inputs, *done, values, count, scalar_size(type));
+    else if (work_ok(work))
+        work_set(work, element_at(inputs, *done, scalar_size(type)), 0, count, scalar_size(type));
+    *done += count;
+}
+
+void *member_match_values(Work *work, const Member *member, const PartValues *entries, const Matrix *current)
+{
+    Entries wanted = part_entries(member->part);
+    char whose[32];
+
+    snprintf(whose, sizeof whose, "part %d", member->number);
+    return match_values(work, entries, &wanted, current->pattern->row_layout, current->type, whose);
 }
 
 Assembly *assembly_draft(Work *work, const Assembly *assembly)
 {
+    if (assembly_is_behind(assembly))
+        work_fail(work, STATUS_INTERNAL, "the latest values of the parts have not been summed");
+
     Assembly *draft = work_ok(work) ? host_alloc(1, sizeof *draft) : NULL;
     Member *members = draft ? host_calloc((size_t)assembly->count + 2, sizeof *members) : NULL;
 
@@ -31,9 +68,10 @@ Assembly *assembly_draft(Work *work, const Assembly *assembly)
         work_fail(work, STATUS_NO_MEMORY, "no host memory for the assembly");
         return NULL;
     }
-    *draft = (Assembly){assembly->group, assembly->info, members, assembly->count, coo_plan_share(assembly->plan)};
+    *draft =
+        (Assembly){assembly->group, assembly->info, members, assembly->count, coo_plan_share(assembly->plan), NULL};
     for (int32_t i = 0; i < assembly->count; i++) {
-        members[i] = (Member){assembly->members[i].number, part_share(assembly->members[i].part), NULL};
+        members[i] = (Member){.number = assembly->members[i].number, .part = part_share(assembly->members[i].part)};
         member_set_values(work, &members[i], assembly->members[i].values);
     }
     return draft;
@@ -51,32 +89,32 @@ void assembly_insert(Work *work, Assembly *draft, int32_t number, Part *part, vo
 
     for (; place > 0 && draft->members[place - 1].number > number; place--)
         draft->members[place] = draft->members[place - 1];
-    draft->members[place] = (Member){number, part_share(part), NULL};
+    draft->members[place] = (Member){.number = number, .part = part_share(part)};
     member_set_values(work, &draft->members[place], values);
 }
 
-static void count_up(Work *work, Assembly *draft)
+void assembly_count_up(Work *work, Assembly *assembly)
 {
-    AssemblyInfo *info = &draft->info;
-    size_t bytes = draft->plan ? holdings_size(work->device, &draft->plan->holdings) : 0;
+    AssemblyInfo *info = &assembly->info;
+    size_t bytes = assembly->plan ? holdings_size(work->device, &assembly->plan->holdings) : 0;
 
     info->parts = 0;
     info->entries = 0;
-    for (const Member *member = draft->members; member < draft->members + draft->count; member++) {
+    for (const Member *member = assembly->members; member < assembly->members + assembly->count; member++) {
         bytes += part_size(member->part) + (member->values ? device_size_of(work->device, member->values) : 0);
         if (member->number >= 0) {
             info->parts++;
             info->entries += member->part->shape.entries;
         }
     }
-    info->sent_entries = draft->plan ? draft->plan->sent : 0;
+    info->sent_entries = assembly->plan ? assembly->plan->sent : 0;
     info->bytes = work_sum(work, (int64_t)bytes);
 }
 
 Status assembly_finish(Work *work, Assembly *assembly, Assembly *draft)
 {
     if (draft && work_ok(work))
-        count_up(work, draft);
+        assembly_count_up(work, draft);
 
     Status status = work_finish(work);
 
@@ -114,10 +152,36 @@ Status assembly_create(Group *group, ScalarType type, int64_t rows, int64_t colu
     return STATUS_OK;
 }
 
+void assembled_release(Assembled *version)
+{
+    matrix_release(version->matrix);
+    vector_release(version->vector);
+    *version = (Assembled){0};
+}
+
+Assembled assembly_owed(const Assembly *assembly)
+{
+    return assembly && assembly->backlog ? assembly->backlog->next : (Assembled){0};
+}
+
+void assembly_close_backlog(Assembly *assembly)
+{
+    Backlog *backlog = assembly ? assembly->backlog : NULL;
+
+    if (!backlog)
+        return;
+    device_free(assembly->group->device, backlog->inputs);
+    assembled_release(&backlog->start);
+    assembled_release(&backlog->next);
+    host_free(backlog);
+    assembly->backlog = NULL;
+}
+
 void assembly_destroy(Assembly *assembly)
 {
     if (!assembly)
         return;
+    assembly_close_backlog(assembly);
     for (int32_t i = 0; i < assembly->count; i++) {
         device_free(assembly->group->device, assembly->members[i].values);
         part_release(assembly->members[i].part);

@@ -53,6 +53,23 @@ Status assembly_preview(Assembly *assembly, const Matrix *current, int32_t numbe
 Status assembly_extend(Assembly **assembly, const Matrix *current, int32_t number, const PartValues *values,
                        Matrix **out, Error *err);
 
+/* A version of an assembly's result. One of the two is NULL. */
+typedef struct {
+    Matrix *matrix;
+    Vector *vector;
+} Assembled;
+
+/* Local, and both take NULL. They are for updates that dist/assembly/backlog.h has put off. The first gives the room
+ * for their sum, or nothing if none is owed. After the second, updates start from the result as it is: call it before
+ * that is changed or replaced. */
+Assembled assembly_owed(const Assembly *assembly);
+void assembly_close_backlog(Assembly *assembly);
+
+static inline bool assembly_is_behind(const Assembly *assembly)
+{
+    return assembly_owed(assembly).matrix || assembly_owed(assembly).vector;
+}
+
 /* The totals are over all ranks. */
 typedef struct {
     ScalarType type;

@@ -15,7 +15,23 @@ typedef struct {
     int32_t number;
     Part *part;
     void *values;
+    bool is_moderate; /* they are known to be finite, and far from overflow */
 } Member;
+
+typedef struct {
+    int32_t first; /* among those of all members */
+    bool is_updated;
+    bool is_staged; /* those inputs are what the sum needs */
+} MemberInputs;
+
+/* Updates that have been put off. */
+typedef struct {
+    Assembled start; /* the result that values are added to; none once any have been inserted */
+    Assembled next;  /* room for the sum, while the assembly is behind */
+    void *inputs;    /* what is added to `start`; without it, the values of all members */
+    int32_t updated; /* parts */
+    MemberInputs members[];
+} Backlog;
 
 struct Assembly {
     Group *group;
@@ -23,7 +39,15 @@ struct Assembly {
     Member *members; /* by ascending number */
     int32_t count;
     CooPlan *plan;
+    Backlog *backlog; /* or NULL */
 };
+
+static inline int32_t stand_in_number(int32_t number)
+{
+    return -2 - number;
+}
+
+void assembled_release(Assembled *version); /* and empties it */
 
 /* A change is made on a draft, which has room for two more members. NULL after a failure. */
 Assembly *assembly_draft(Work *work, const Assembly *assembly);
@@ -39,6 +63,18 @@ void *assembly_add_part(Work *work, Assembly *draft, int32_t number, const PartV
 /* Local. Both take references of their own. */
 void member_set_values(Work *work, Member *member, void *values);
 void assembly_insert(Work *work, Assembly *draft, int32_t number, Part *part, void *values);
+
+/* Local. This rank's inputs are those of all parts, end to end. The second puts a member's `values`, or zeros for NULL,
+ * after the `done` before them. */
+int32_t assembly_input_count(Work *work, const Assembly *assembly);
+void member_append_inputs(Work *work, const Member *member, const void *values, ScalarType type, void *inputs,
+                          int32_t *done);
+
+/* Collective. A temporary with the values of `entries` in the order of the member's part, by row and column. */
+void *member_match_values(Work *work, const Member *member, const PartValues *entries, const Matrix *current);
+
+/* Collective. Brings the AssemblyInfo up to date. */
+void assembly_count_up(Work *work, Assembly *assembly);
 
 /* Collective. Ends the Work, and destroys the draft after moving its contents to `assembly` if all went well. */
 Status assembly_finish(Work *work, Assembly *assembly, Assembly *draft);

@@ -6,11 +6,6 @@
 #include "dist/linear/entries.h"
 #include "kernels/arrays.h"
 
-static int32_t stand_in_number(int32_t number)
-{
-    return -2 - number;
-}
-
 static void check_result(Work *work, const AssemblyInfo *info, ScalarType type, int64_t rows, int64_t columns)
 {
     assembly_check_size(work, info, rows, columns, "the result");
@@ -19,22 +14,13 @@ static void check_result(Work *work, const AssemblyInfo *info, ScalarType type, 
                   scalar_name(type), scalar_name(info->type));
 }
 
-static int32_t input_count(Work *work, const Assembly *assembly)
-{
-    int64_t count = 0;
-
-    for (int32_t i = 0; i < assembly->count; i++)
-        count += assembly->members[i].part->placement.mine;
-    return work_narrow(work, count, "input entries");
-}
-
 /* This rank's entries of all parts, one part after another. */
 static Entries input_entries(Work *work, const Assembly *assembly)
 {
     if (assembly->count == 1)
         return part_entries(assembly->members[0].part);
 
-    int32_t count = input_count(work, assembly), done = 0;
+    int32_t count = assembly_input_count(work, assembly), done = 0;
     int32_t size = index_size_for(assembly->info.rows, assembly->info.columns);
     Entries all = {count, indices_temporary(work, count, size), indices_temporary(work, count, size), NULL};
 
@@ -65,19 +51,14 @@ static const void *input_values(Work *work, const Assembly *assembly, const Chan
     if (assembly->count == 1 && assembly->members[0].values)
         return assembly->members[0].values;
 
-    void *all = work_alloc(work, input_count(work, assembly), size);
+    void *all = work_alloc(work, assembly_input_count(work, assembly), size);
     int32_t done = 0;
 
     for (const Member *member = assembly->members; work_ok(work) && member < assembly->members + assembly->count;
          member++) {
         const void *values = !change->only ? member->values : member == change->only ? change->values : NULL;
-        int32_t count = member->part->placement.mine;
 
-        if (values)
-            array_append(work, all, done, values, count, size);
-        else
-            work_set(work, element_at(all, done, size), 0, count, size);
-        done += count;
+        member_append_inputs(work, member, values, assembly->info.type, all, &done);
     }
     return all;
 }
@@ -257,16 +238,11 @@ static Matrix *updated_by_position(Work *work, Assembly *draft, const Matrix *cu
                                    const PartValues *entries, AssemblyMode mode)
 {
     PartValues ordered = {.type = current->type, .stream.size = (int32_t)scalar_size(current->type)};
-    char whose[32];
 
     if (!draft || !work_ok(work))
         return NULL;
     ordered.part = assembly_member(draft, number)->part;
-    snprintf(whose, sizeof whose, "part %d", number);
-
-    Entries wanted = part_entries(ordered.part);
-
-    ordered.stream.data = match_values(work, entries, &wanted, current->pattern->row_layout, current->type, whose);
+    ordered.stream.data = member_match_values(work, assembly_member(draft, number), entries, current);
     ordered.stream.written = ordered.part->shape.entries;
     return work_agree(work) ? updated_matrix(work, draft, current, number, &ordered, mode) : NULL;
 }

@@ -138,12 +138,22 @@ struct find_bad_value {
     Indices row;
 };
 
+/* One pass over a part's new values: staged = given, and with `old`, sum = old + given. It lowers *first_large to each
+ * entry that is not skipped and has a real or imaginary part, in either, that is not below `limit`. */
+struct stage_values {
+    void *staged, *sum;
+    const void *given, *old;
+    Indices row;
+    double limit;
+    int32_t *first_large;
+};
+
 // clang-format off
 #define ASSEMBLY_STEPS(INDEX, TYPED, COLUMNS, SUMS, MAXIMA) \
     INDEX(rebase_indices) INDEX(check_offsets) INDEX(check_indices) INDEX(flag_remote) INDEX(find_owners) \
     INDEX(make_keys) INDEX(find_descent) INDEX(flag_key_runs) INDEX(split_keys) INDEX(lead_with_owned) \
     INDEX(dense_positions) INDEX(count_inputs) INDEX(list_inputs) TYPED(merge_received) TYPED(match_inputs) \
-    TYPED(find_bad_value)
+    TYPED(find_bad_value) TYPED(stage_values)
 // clang-format on
 
 #endif

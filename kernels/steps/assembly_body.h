@@ -168,4 +168,25 @@ STEP void find_bad_value_step(const struct find_bad_value *a, int64_t i)
         note_found(a->first, i);
 }
 
+STEP bool is_below(Scalar value, double limit)
+{
+    return fabs((double)real_part(value)) < limit && (!IS_COMPLEX || fabs((double)imaginary_part(value)) < limit);
+}
+
+STEP void stage_values_step(const struct stage_values *a, int64_t i)
+{
+    Scalar value = ((const Scalar *)a->given)[i];
+    bool is_small = is_below(value, a->limit);
+
+    ((Scalar *)a->staged)[i] = value;
+    if (a->old) {
+        Scalar sum = ((const Scalar *)a->old)[i] + value;
+
+        ((Scalar *)a->sum)[i] = sum;
+        is_small = is_small && is_below(sum, a->limit);
+    }
+    if (!is_small && load_index(a->row, i) >= 0)
+        note_found(a->first_large, i);
+}
+
 #endif

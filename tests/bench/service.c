@@ -25,6 +25,7 @@ static const struct {
     {"placement", row_placement},
     {"sweep", row_sweep},
     {"spare-rank", row_spare_rank},
+    {"parts", row_parts},
 };
 
 void must(sparsed_client *client, sparsed_status status)
@@ -114,8 +115,7 @@ void print_row(const char *name, double figure, const char *unit, bool at_most, 
     fflush(stdout);
 }
 
-/* One figure of each rank's status. */
-static void rank_figures(sparsed_client *client, const char *key, double *figures, int ranks)
+void rank_figures(sparsed_client *client, const char *key, double *figures, int ranks)
 {
     const char *text;
 

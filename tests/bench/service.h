@@ -13,7 +13,7 @@ typedef struct {
 
 typedef void Row(const Settings *settings);
 Row row_round_trip, row_upload, row_idle, row_memory, row_batching, row_mixed_load, row_responsiveness;
-Row row_placement, row_sweep, row_spare_rank;
+Row row_placement, row_sweep, row_spare_rank, row_parts;
 
 void must(sparsed_client *client, sparsed_status status);
 
@@ -24,6 +24,9 @@ sparsed_client *join_daemon(const sparsed_client *first);
 /* `seconds` receives the time of the upload, unless it is NULL. */
 sparsed_matrix make_workload(sparsed_client *client, const char *name, sparsed_info *info, double *seconds);
 sparsed_vector make_filled(sparsed_client *client, int64_t rows, double value);
+
+/* One figure of each rank's status. */
+void rank_figures(sparsed_client *client, const char *key, double *figures, int ranks);
 
 /* Sorts the samples. */
 double percentile(double *samples, size_t count, double share);

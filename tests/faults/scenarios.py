@@ -233,6 +233,10 @@ SCENARIOS = {
     "assembly_commit_vector": lambda s: [{"assembly_commit": {"assembly": s.assembly, "vector": True}}],
     "drop_plan": lambda s: [{"drop_plan": {"handle": s.a}}],
     "update": lambda s: [{"update": {"target": s.a, "add": True, "values": {"array": GRID.data}}}],
+    "update_a_part_and_sum": lambda s: [
+        {"update": {"target": s.in_parts, "part": 1, "values": {"array": CORNERS.data}}},
+        {"norm": {"handle": s.in_parts}},
+    ],
     "multiply": lambda s: [multiply(s.a, beta={"re": 2}, y_in=RAMP)],
     "multiply_transposed": lambda s: [multiply(s.b, operation=1, y={"vector": s.y}, beta={"re": 2})],
     "multiply_in_buffer": multiply_in_buffer,
