@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "daemon/front/front.h"
+#include "daemon/front/porter.h"
 #include "daemon/front/private.h"
 #include "daemon/ranks/scheduler.h"
 #include "daemon/state/restore.h"
@@ -118,7 +119,7 @@ static Status lead(Replica *replica, Orders *orders, Error *err)
 }
 
 /* Collective. Clients can connect while the state is restored; their requests wait. */
-static Status serve(Replica *replica, const PrivateFolder *folder, Error *err)
+static Status serve(Replica *replica, const PrivateFolder *folder, Porter **porter, Error *err)
 {
     bool is_root = replica->group->rank == 0;
     Front *front = NULL;
@@ -130,6 +131,8 @@ static Status serve(Replica *replica, const PrivateFolder *folder, Error *err)
     if (status == STATUS_OK && is_root)
         status = front_open(replica->config, replica->log, replica->channel, replica->instance, &front, err);
     status = comm_agree(replica->group, status, err);
+    if (status == STATUS_OK)
+        status = porter_open(replica, front ? front_listening(front) : NULL, porter, err);
     catch_signals(status == STATUS_OK ? front : NULL);
     if (status == STATUS_OK)
         private_announce(folder);
@@ -165,6 +168,7 @@ static int run(Config *config)
                             config->stage_halos};
     Group *group;
     Replica *replica = NULL;
+    Porter *porter = NULL;
     Log log = {0};
     PrivateFolder folder = {0};
     Error err;
@@ -182,10 +186,11 @@ static int run(Config *config)
     if (status == STATUS_OK)
         status = replica_create(group, config, &log, &replica, &err);
     if (status == STATUS_OK)
-        status = serve(replica, &folder, &err);
+        status = serve(replica, &folder, &porter, &err);
 
     int code = exit_status(status, &err, is_root);
     replica_destroy(replica);
+    porter_close(porter);
     private_close(&folder);
     log_close(&log);
     world_stop(group, code);

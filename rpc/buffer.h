@@ -29,4 +29,15 @@ void counter_serve(int counter, TicketCheck *redeem, void *user_data);
 /* The client's side: trades the ticket for *file, which the caller closes. */
 Status buffer_claim(const char *counter_name, const Ticket *ticket, double seconds, int *file, Error *err);
 
+/* On other nodes than rank 0's a buffer is the client's own, and goes the other way: to a rank's counter, with the
+ * ticket of each shipment that lies in it. */
+void counter_name_of_rank(const char *first, int rank, char name[COUNTER_NAME_SIZE]);
+Status counter_open_named(int *counter, const char *name, Error *err);
+bool counter_is_near(const char *name); /* on this node, and in this network namespace */
+
+/* Neither blocks. The second hands over each buffer that has come. */
+bool buffer_lend(const char *counter_name, const Ticket *ticket, int file);
+typedef void BufferTaker(void *user_data, const Ticket *ticket, int file);
+void counter_collect(int counter, BufferTaker *take, void *user_data);
+
 #endif

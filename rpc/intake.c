@@ -224,11 +224,14 @@ ssize_t intake_receive(int file, void *data, size_t size, int flags)
     return bytes;
 }
 
-void intake_start(void)
+bool intake_start(void)
 {
     pthread_mutex_lock(&intake.lock);
+
+    bool is_first = !intake.has_started;
     intake.has_started = true;
     pthread_mutex_unlock(&intake.lock);
+    return is_first;
 }
 
 /* It forgives a little more than the message took, so that nothing adds up over a connection's life. */

@@ -30,8 +30,9 @@ void inflow_free(Inflow *inflow);
 void inflow_set_limit(Inflow *inflow, size_t bytes);
 size_t inflow_arriving(const Inflow *inflow);
 
-/* Watches the connections that are accepted from now on. */
-void intake_start(void);
+/* Watches the connections that are accepted from now on. True for the first caller, which alone may call
+ * intake_note_drained(). */
+bool intake_start(void);
 /* A message has been handed over. */
 Connection intake_deliver(Message *message);
 /* No more messages are waiting, so what a connection still holds is an unfinished one. */

@@ -160,3 +160,8 @@ Status link_receive(Link *link, Message **message, Error *err)
         *message = message_receive(link->socket, ZMQ_DONTWAIT);
     return event && !*message ? explain(link, event, err) : STATUS_OK;
 }
+
+bool link_is_greeted(const Link *link)
+{
+    return link->greeted;
+}

@@ -22,4 +22,7 @@ Status link_send(Link *link, Message *message, Error *err);
 /* Waits for some milliseconds; *message is NULL if none came. Fails once the connection is refused or lost. */
 Status link_receive(Link *link, Message **message, Error *err);
 
+/* Whether link_receive() has seen the handshake succeed. */
+bool link_is_greeted(const Link *link);
+
 #endif

@@ -234,3 +234,10 @@ int message_source(const Message *message)
 {
     return zmq_msg_get(&message->parts[0], ZMQ_SRCFD);
 }
+
+const char *message_address(const Message *message)
+{
+    const char *address = zmq_msg_gets(&message->parts[0], "Peer-Address");
+
+    return address ? address : "";
+}

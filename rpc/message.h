@@ -33,6 +33,8 @@ Message *message_receive(void *socket, int flags);
 bool message_send(Message *message, void *socket);
 /* Who sent it, as the ZAP handler put it; or NULL. */
 const char *message_sender(const Message *message);
+/* The numeric address that it came from. */
+const char *message_address(const Message *message);
 /* The descriptor of the connection that it came by, or -1. */
 int message_source(const Message *message);
 

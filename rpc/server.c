@@ -38,9 +38,10 @@ typedef struct {
 
 struct Server {
     void *context, *router, *zap;
-    KeyCheck *admits;
+    PeerCheck *admits;
     void *user_data;
     bool is_private; /* on ipc: to this user and root */
+    bool is_first;   /* of this process */
     size_t file_count;
     SocketFile files[SERVER_ENDPOINTS];
 };
@@ -54,7 +55,7 @@ static bool open_sockets(Server *server)
 {
     int64_t frame_limit = WIRE_SEALED_FRAME_BYTES;
 
-    intake_start();
+    server->is_first = intake_start();
     server->context = zmq_ctx_new();
     if (!server->context)
         return false;
@@ -70,7 +71,7 @@ static bool open_sockets(Server *server)
            && !zmq_setsockopt(server->router, ZMQ_MAXMSGSIZE, &frame_limit, sizeof frame_limit);
 }
 
-Status server_open(KeyCheck *admits, void *user_data, Server **out, Error *err)
+Status server_open(PeerCheck *admits, void *user_data, Server **out, Error *err)
 {
     Server *server = calloc(1, sizeof *server);
 
@@ -228,8 +229,19 @@ static bool admits_user(const Server *server, unsigned long uid)
     return !server->is_private || uid == geteuid() || uid == 0;
 }
 
+static bool read_identity(const char *identity, Peer *peer)
+{
+    if (!identity || !identity[0])
+        return false;
+    peer->kind = identity[0] == 'u' ? PEER_USER : identity[0] == 'k' ? PEER_KEY : PEER_LOOPBACK;
+    peer->uid = peer->kind == PEER_USER ? (uid_t)strtoul(identity + 1, NULL, 10) : (uid_t)-1;
+    snprintf(peer->key, sizeof peer->key, "%s", peer->kind == PEER_KEY ? identity + 1 : "");
+    snprintf(peer->identity, sizeof peer->identity, "%s", identity);
+    return true;
+}
+
 /* The identity is a letter for the PeerKind, and then the uid or the key. It is empty for a refusal. */
-static void identify(Server *server, Message *request, char identity[1 + KEY_SIZE])
+static void identify(Server *server, Message *request, char identity[IDENTITY_SIZE])
 {
     char domain[16], address[128];
     size_t size = 0;
@@ -241,17 +253,20 @@ static void identify(Server *server, Message *request, char identity[1 + KEY_SIZ
     const char *uid = strchr(address, ':'); /* on ipc the address is HOST:UID:GID:PID */
     if (!strcmp(domain, "ipc") && uid && uid[1] >= '0' && uid[1] <= '9'
         && admits_user(server, strtoul(uid + 1, NULL, 10)))
-        snprintf(identity, 1 + KEY_SIZE, "u%lu", strtoul(uid + 1, NULL, 10));
+        snprintf(identity, IDENTITY_SIZE, "u%lu", strtoul(uid + 1, NULL, 10));
     else if (!strcmp(domain, "loopback"))
         identity[0] = 'l';
-    else if (key && size == 32 && zmq_z85_encode(identity + 1, key, size)
-             && server->admits(server->user_data, identity + 1))
+    else if (key && size == 32 && zmq_z85_encode(identity + 1, key, size))
         identity[0] = 'k';
+
+    Peer peer = {0};
+    if (!read_identity(identity, &peer) || !server->admits(server->user_data, &peer))
+        identity[0] = '\0';
 }
 
 static void answer_handshake(Server *server)
 {
-    char id[16] = "1", identity[1 + KEY_SIZE] = {0};
+    char id[16] = "1", identity[IDENTITY_SIZE] = {0};
     Message *request = message_receive(server->zap, ZMQ_DONTWAIT);
 
     if (request) {
@@ -282,13 +297,11 @@ unsigned server_wait(Server *server, const int *files, size_t count, double seco
     return ready;
 }
 
-static bool read_peer(zmq_msg_t *route, const char *identity, Peer *peer)
+static bool read_peer(zmq_msg_t *route, const Message *message, Peer *peer)
 {
-    if (!identity || !identity[0] || zmq_msg_size(route) > sizeof peer->route)
+    if (!read_identity(message_sender(message), peer) || zmq_msg_size(route) > sizeof peer->route)
         return false;
-    peer->kind = identity[0] == 'u' ? PEER_USER : identity[0] == 'k' ? PEER_KEY : PEER_LOOPBACK;
-    peer->uid = peer->kind == PEER_USER ? (uid_t)strtoul(identity + 1, NULL, 10) : (uid_t)-1;
-    snprintf(peer->key, sizeof peer->key, "%s", peer->kind == PEER_KEY ? identity + 1 : "");
+    snprintf(peer->address, sizeof peer->address, "%s", peer->kind == PEER_USER ? "" : message_address(message));
     peer->route_size = zmq_msg_size(route);
     memcpy(peer->route, zmq_msg_data(route), peer->route_size);
     return true;
@@ -303,11 +316,11 @@ Message *server_receive(Server *server, Peer *peer)
     if (zmq_msg_recv(&route, server->router, ZMQ_DONTWAIT) >= 0) {
         message = message_receive(server->router, ZMQ_DONTWAIT);
         peer->connection = message ? intake_deliver(message) : (Connection){0};
-        if (message && !read_peer(&route, message_sender(message), peer)) {
+        if (message && !read_peer(&route, message, peer)) {
             message_free(message);
             message = NULL;
         }
-    } else {
+    } else if (server->is_first) {
         intake_note_drained();
     }
     zmq_msg_close(&route);

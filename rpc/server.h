@@ -2,12 +2,13 @@
 #ifndef RPC_SERVER_H
 #define RPC_SERVER_H
 
+#include "rpc/hosts.h"
 #include "rpc/intake.h"
-#include "rpc/keys.h"
 
 enum {
     SERVER_ENDPOINTS = 8,
     SERVER_WATCHED_FILES = 4,
+    IDENTITY_SIZE = 1 + KEY_SIZE,
 };
 
 typedef struct Server Server;
@@ -22,15 +23,17 @@ typedef struct {
     PeerKind kind;
     uid_t uid;
     char key[KEY_SIZE];
+    char identity[IDENTITY_SIZE]; /* those three as one text */
+    char address[HOST_SIZE];      /* empty on ipc */
     Connection connection;
     size_t route_size;
     unsigned char route[255];
 } Peer;
 
-typedef bool KeyCheck(void *user_data, const char *key);
+typedef bool PeerCheck(void *user_data, const Peer *peer);
 
-/* `admits` is asked about each CURVE handshake. */
-Status server_open(KeyCheck *admits, void *user_data, Server **out, Error *err);
+/* `admits` is asked about each handshake, with a peer that has only its identity. */
+Status server_open(PeerCheck *admits, void *user_data, Server **out, Error *err);
 /* Removes the sockets' files, for the next daemon to take. Connections stay. */
 void server_withdraw(Server *server);
 /* Withdraws, and lets replies drain for a moment. Accepts NULL. */

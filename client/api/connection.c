@@ -6,10 +6,12 @@
 #include "client/calls/sinks.h"
 #include "client/transport/heartbeat.h"
 #include "client/transport/private_daemon.h"
+#include "client/transport/shipping.h"
 
 enum {
     DEFAULT_TIMEOUT_SECONDS = 10,
     REPLY_BYTES = 64 << 20,
+    MOST_RANKS = 1 << 16,
 };
 
 const char *sparsed_version(void)
@@ -45,6 +47,8 @@ static void buffer_forget(SharedBuffer **link)
     SharedBuffer *buffer = *link;
 
     *link = buffer->next;
+    if (buffer->is_own)
+        close(buffer->file);
     if (buffer->gpu.memory)
         gpu_unmap(&buffer->gpu);
     else
@@ -74,6 +78,7 @@ static void client_disconnect(sparsed_client *client)
     if (client->welcome && !client->daemon)
         call_tidy(client, KIND(GOODBYE), &empty);
     stop_private_daemon(client);
+    shipping_close(client);
     link_close(client->link);
     transport_close(client->transport);
     client->link = NULL;
@@ -288,6 +293,31 @@ static Status take_buffer(sparsed_client *client, const Sink *sink, const Sparse
     return status;
 }
 
+/* Whether this node has a rank of the daemon, but not rank 0. */
+static bool is_beside_other_rank(const Sparsed__Welcome *welcome)
+{
+    char name[COUNTER_NAME_SIZE];
+
+    if (!welcome->shipment_bytes || counter_is_near(welcome->buffer_socket))
+        return false;
+    for (int rank = 1; rank < welcome->ranks && rank < MOST_RANKS; rank++) {
+        counter_name_of_rank(welcome->buffer_socket, rank, name);
+        if (counter_is_near(name))
+            return true;
+    }
+    return false;
+}
+
+static Status make_own_buffer(SharedBuffer *buffer, Error *err)
+{
+    void *memory = NULL;
+    Status status = buffer_create(buffer->bytes, &buffer->file, &memory, err);
+
+    buffer->memory = memory;
+    buffer->is_own = true;
+    return status;
+}
+
 static sparsed_status buffer_new(sparsed_client *client, size_t bytes, bool on_device, void **memory)
 {
     Sparsed__BufferCreate create = SPARSED__BUFFER_CREATE__INIT;
@@ -302,7 +332,11 @@ static sparsed_status buffer_new(sparsed_client *client, size_t bytes, bool on_d
         return client_fail(client, STATUS_NO_MEMORY, "no memory for a shared buffer");
     create.bytes = buffer->bytes = on_device ? device_buffer_size(bytes) : bytes ? bytes : 1;
     create.on_device = on_device;
-    if (call_finish(&call, KIND(BUFFER_CREATE), &create, (Sink){.take = take_buffer, .to = buffer})) {
+    if (!on_device && is_beside_other_rank(client->welcome))
+        call.status = make_own_buffer(buffer, &client->err);
+    else
+        call_post(&call, KIND(BUFFER_CREATE), &create, (Sink){.take = take_buffer, .to = buffer});
+    if (call_end(&call)) {
         call_discard(client, buffer->handle);
         free(buffer);
         return (sparsed_status)call.status;

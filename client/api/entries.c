@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/calls/call.h"
+#include "client/calls/shipments.h"
 
 void sparsed_entries_free(sparsed_entries *entries)
 {
@@ -19,12 +19,14 @@ void sparsed_entries_free(sparsed_entries *entries)
 typedef struct {
     sparsed_entries entries;
     int64_t filled;
-    uint64_t reader;
+    uint64_t reader; /* or the shipment */
+    bool may_ship, was_shipped;
 } Download;
 
-static Status entries_allocate(sparsed_client *client, sparsed_entries *entries, const Sparsed__Result *result)
+static Status entries_allocate(sparsed_client *client, sparsed_entries *entries, const Sparsed__Result *result,
+                               Sparsed__Type type)
 {
-    entries->type = (sparsed_type)result->arrays[2]->type;
+    entries->type = (sparsed_type)type;
     entries->rows = result->rows->rows;
     entries->cols = result->rows->cols;
     entries->count = result->rows->entries;
@@ -39,16 +41,36 @@ static Status entries_allocate(sparsed_client *client, sparsed_entries *entries,
     return STATUS_OK;
 }
 
+static Status take_shipment(sparsed_client *client, Download *download, const Sparsed__Result *result)
+{
+    sparsed_entries *entries = &download->entries;
+
+    if (result->shipment->n_types != 3)
+        return exchange_malformed(client);
+    if (entries_allocate(client, entries, result, result->shipment->types[2]) != STATUS_OK)
+        return client->err.status;
+
+    Load load = {.count = 3,
+                 .arrays = {sparsed_output_of(SPARSED_I64, entries->row_indices, entries->count),
+                            sparsed_output_of(SPARSED_I64, entries->col_indices, entries->count),
+                            sparsed_output_of(entries->type, entries->values, entries->count)}};
+    download->was_shipped = true;
+    download->filled = shipping_move(client, result->shipment, &load) ? entries->count : 0;
+    return STATUS_OK;
+}
+
 static Status take_entries(sparsed_client *client, const Sink *sink, const Sparsed__Result *result, Message *reply)
 {
     Download *download = sink->to;
     sparsed_entries *entries = &download->entries;
 
     download->reader = result->handle;
+    if (result->rows && result->shipment && download->may_ship)
+        return take_shipment(client, download, result);
     if (!result->rows || result->n_arrays != 3)
         return exchange_malformed(client);
 
-    Status status = download->filled ? STATUS_OK : entries_allocate(client, entries, result);
+    Status status = download->filled ? STATUS_OK : entries_allocate(client, entries, result, result->arrays[2]->type);
     int64_t count = result->arrays[0]->count, left = entries->count - download->filled;
     if (status != STATUS_OK)
         return status;
@@ -82,11 +104,24 @@ static Status count_rows(sparsed_client *client, sparsed_entries *entries)
     return STATUS_OK;
 }
 
+/* After a shipment that failed, the entries are incomplete. */
+static void fetch(Call *call, Sparsed__MatrixRead command, Download *download)
+{
+    *download = (Download){.entries.first_row = command.first_row, .may_ship = command.ship};
+    do {
+        call_post(call, KIND(MATRIX_READ), &command, (Sink){.take = take_entries, .to = download});
+        call_wait(call);
+        command.handle = download->reader;
+        download->may_ship = false;
+    } while (call->status == STATUS_OK && download->filled < download->entries.count && !download->was_shipped);
+    call_discard(call->client, download->reader);
+}
+
 sparsed_status sparsed_matrix_read(sparsed_client *client, sparsed_matrix a, int64_t first_row, int64_t rows,
                                    sparsed_entries *entries)
 {
     Sparsed__MatrixRead command = SPARSED__MATRIX_READ__INIT;
-    Download download = {.entries.first_row = first_row};
+    Download download;
     Call call;
 
     call_begin_alone(&call, client, "reading a matrix");
@@ -95,12 +130,13 @@ sparsed_status sparsed_matrix_read(sparsed_client *client, sparsed_matrix a, int
     command.handle = call_handle(&call, a.handle);
     command.first_row = first_row;
     command.rows = rows;
-    do {
-        call_post(&call, KIND(MATRIX_READ), &command, (Sink){.take = take_entries, .to = &download});
-        call_wait(&call);
-        command.handle = download.reader;
-    } while (call.status == STATUS_OK && download.filled < download.entries.count);
-    call_discard(client, download.reader);
+    command.ship = shipping_threshold(client) != SIZE_MAX;
+    fetch(&call, command, &download);
+    if (call.status == STATUS_OK && download.filled < download.entries.count) {
+        sparsed_entries_free(&download.entries);
+        command.ship = false;
+        fetch(&call, command, &download);
+    }
     if (call.status == STATUS_OK)
         call.status = count_rows(client, &download.entries);
     if (call.status != STATUS_OK)

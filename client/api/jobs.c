@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "client/api/report.h"
+#include "client/calls/shipments.h"
 
 static const double PROGRESS_SECONDS = 0.1;
 static const double QUIET_POLL_SECONDS = 60;
@@ -55,6 +56,18 @@ static bool has_iterate(Status status)
            || status == STATUS_DEADLINE;
 }
 
+static bool fetch_solution(Call *call, sparsed_job job, sparsed_output x)
+{
+    Sparsed__JobCollect command = SPARSED__JOB_COLLECT__INIT;
+
+    if (!call_ships(call, output_as_array(x)))
+        return false;
+    command.job = job.handle.id;
+    command.x = call_destination(call, x);
+    command.ship = true;
+    return ship_from_ranks(call, KIND(JOB_COLLECT), &command, x);
+}
+
 /* The first piece comes with the report and the job's own status. */
 static void collect(Call *call, sparsed_job job, sparsed_output x, sparsed_report *report)
 {
@@ -94,6 +107,8 @@ sparsed_status sparsed_job_wait(sparsed_client *client, sparsed_job job, sparsed
         && (info.rows < 0 || info.rows > INT64_MAX / INT32_MAX || x.count != info.rows * info.columns))
         call_fail(&call, STATUS_INVALID, "x has room for %" PRId64 " elements, but the solution is %" PRId64 " by %d",
                   x.count, info.rows, info.columns);
+    if (fetch_solution(&call, job, x))
+        x = sparsed_none_out();
     if (call.status == STATUS_OK)
         collect(&call, job, x, report);
     return call_end(&call);

@@ -23,7 +23,7 @@ static sparsed_status update(sparsed_client *client, sparsed_handle target, spar
     begin.fingerprint = command.fingerprint = options.fingerprint;
     begin.add = command.add = options.add;
     if (!values.vector.handle.id && call_check_array(&call, values)
-        && array_piece(client, values, 0).count < values.count) {
+        && (array_piece(client, values, 0).count < values.count || call_ships(&call, values))) {
         call_refuse_batch(&call, "an array of this size");
         return upload(&call, &begin, NULL, values, NO_SINK);
     }

@@ -69,6 +69,28 @@ static void check_pieces(Call *call, const sparsed_info *vector, int64_t first, 
             call_fail(call, STATUS_INVALID, "element %" PRId64 " of the values is NaN or Inf", real / parts);
 }
 
+static bool ship_range(Call *call, uint64_t vector, int64_t first, sparsed_array values)
+{
+    Sparsed__ShipmentOpen open = SPARSED__SHIPMENT_OPEN__INIT;
+
+    open.target = vector;
+    open.first = first;
+    return call_ships(call, values) && ship_to_ranks(call, &open, values, sparsed_none());
+}
+
+static bool fetch_range(Call *call, uint64_t vector, int64_t first, sparsed_output values)
+{
+    Sparsed__VectorRead command = SPARSED__VECTOR_READ__INIT;
+
+    if (!call_ships(call, output_as_array(values)))
+        return false;
+    command.vector = vector;
+    command.first = first;
+    command.values = call_expect(call, values);
+    command.ship = true;
+    return ship_from_ranks(call, KIND(VECTOR_READ), &command, values);
+}
+
 sparsed_status sparsed_vector_write(sparsed_client *client, sparsed_vector v, int64_t first, sparsed_array values)
 {
     sparsed_info info;
@@ -78,7 +100,7 @@ sparsed_status sparsed_vector_write(sparsed_client *client, sparsed_vector v, in
     call_begin(&call, client);
 
     uint64_t vector = call_handle(&call, v.handle);
-    if (!check_range(&call, first, values))
+    if (!check_range(&call, first, values) || ship_range(&call, vector, first, values))
         return call_end(&call);
     if (array_piece(client, values, 0).count < values.count) {
         call_refuse_batch(&call, "an array of this size");
@@ -105,7 +127,7 @@ sparsed_status sparsed_vector_read(sparsed_client *client, sparsed_vector v, int
 
     call_begin(&call, client);
     command.vector = call_handle(&call, v.handle);
-    if (!check_range(&call, first, output_as_array(values)))
+    if (!check_range(&call, first, output_as_array(values)) || fetch_range(&call, command.vector, first, values))
         return call_end(&call);
     if (output_piece(client, values, 0).count < values.count)
         call_refuse_batch(&call, "an array of this size");

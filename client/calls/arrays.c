@@ -52,6 +52,11 @@ static const SharedBuffer *buffer_holding(const sparsed_client *client, sparsed_
     return NULL;
 }
 
+bool array_is_in_buffer(const sparsed_client *client, sparsed_array array)
+{
+    return buffer_holding(client, array) != NULL;
+}
+
 sparsed_array array_range(sparsed_array array, int64_t first, int64_t count)
 {
     if (first)

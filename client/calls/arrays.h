@@ -6,6 +6,8 @@
 
 size_t array_bytes(sparsed_array array);
 bool call_check_array(Call *call, sparsed_array array);
+/* Whether it lies in a buffer that a command can name. */
+bool array_is_in_buffer(const sparsed_client *client, sparsed_array array);
 /* The elements of `array` from `first` on that one message can take: all of them if it is in a shared buffer. */
 sparsed_array array_piece(const sparsed_client *client, sparsed_array array, int64_t first);
 sparsed_array array_range(sparsed_array array, int64_t first, int64_t count);

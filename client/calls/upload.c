@@ -2,6 +2,8 @@
 #include "client/calls/upload.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
 
 static Sparsed__UploadChunk chunk_at(sparsed_handle upload, int64_t first)
 {
@@ -10,6 +12,40 @@ static Sparsed__UploadChunk chunk_at(sparsed_handle upload, int64_t first)
     chunk.upload = upload.id;
     chunk.first = first;
     return chunk;
+}
+
+static bool ship_run(Call *call, sparsed_handle upload, Sparsed__ShipmentOpen__Content content, sparsed_array array)
+{
+    Sparsed__ShipmentOpen open = SPARSED__SHIPMENT_OPEN__INIT;
+
+    open.target = upload.id;
+    open.content = content;
+    return call_ships(call, array) && ship_to_ranks(call, &open, array, sparsed_none());
+}
+
+/* Every `step`th row tells the daemon where the entries belong. */
+static bool ship_coo_indices(Call *call, sparsed_handle upload, sparsed_array rows, sparsed_array cols, int64_t step)
+{
+    Sparsed__ShipmentOpen open = SPARSED__SHIPMENT_OPEN__INIT;
+    size_t size = wire_type_size(rows.type);
+
+    if (step <= 0 || !call_ships(call, rows) || array_is_in_buffer(call->client, cols))
+        return false;
+
+    sparsed_array samples = array_range(rows, 0, (rows.count - 1) / step + 1);
+    char *room = array_bytes(samples) <= WIRE_FRAME_BYTES ? malloc(array_bytes(samples)) : NULL;
+    if (!room)
+        return false;
+    for (int64_t i = 0; i < samples.count; i++)
+        memcpy(room + (size_t)i * size, array_range(rows, i * step, 1).data, size);
+    samples.data = room;
+    open.target = upload.id;
+    open.content = CONTENT(INDICES);
+    open.samples = call_array(call, samples);
+
+    bool is_done = ship_to_ranks(call, &open, rows, cols);
+    free(room);
+    return is_done;
 }
 
 static void send_offsets(Call *call, sparsed_handle upload, sparsed_array offsets)
@@ -74,9 +110,32 @@ static Sparsed__Type index_type(sparsed_array indices)
     return indices.count ? (Sparsed__Type)indices.type : SPARSED__TYPE__TYPE_I64;
 }
 
+typedef struct {
+    sparsed_handle handle;
+    int64_t sample_step;
+} Begun;
+
+static Status take_begun(sparsed_client *client, const Sink *sink, const Sparsed__Result *result, Message *reply)
+{
+    (void)reply;
+    *(Begun *)sink->to = (Begun){{client->instance, result->handle}, result->sample_step};
+    return STATUS_OK;
+}
+
+static void send_pattern(Call *call, Begun begun, const sparsed_pattern *pattern, bool csr, int64_t entries)
+{
+    sparsed_array rows = pattern->row_indices, cols = pattern->col_indices;
+
+    if (csr && !ship_run(call, begun.handle, CONTENT(ROW_OFFSETS), rows))
+        send_offsets(call, begun.handle, rows);
+    if (csr ? !ship_run(call, begun.handle, CONTENT(INDICES), cols)
+            : !ship_coo_indices(call, begun.handle, rows, cols, begun.sample_step))
+        send_indices(call, begun.handle, csr ? sparsed_none() : rows, cols, entries);
+}
+
 uint64_t send_upload(Call *call, Sparsed__UploadBegin *begin, const sparsed_pattern *pattern, sparsed_array values)
 {
-    sparsed_handle handle = {0};
+    Begun begun = {0};
 
     begin->entries = values.count;
     if (pattern) {
@@ -86,16 +145,14 @@ uint64_t send_upload(Call *call, Sparsed__UploadBegin *begin, const sparsed_patt
         begin->col_type = index_type(pattern->col_indices);
         begin->first_column = values.count && !pattern->col_indices.count;
     }
-    call_post(call, KIND(UPLOAD_BEGIN), begin, sink_handle(&handle));
+    call_post(call, KIND(UPLOAD_BEGIN), begin, (Sink){.take = take_begun, .to = &begun});
     if (!call_wait(call))
         return 0;
-    if (pattern && begin->csr)
-        send_offsets(call, handle, pattern->row_indices);
     if (pattern)
-        send_indices(call, handle, begin->csr ? sparsed_none() : pattern->row_indices, pattern->col_indices,
-                     values.count);
-    send_values(call, handle, values);
-    return handle.id;
+        send_pattern(call, begun, pattern, begin->csr, values.count);
+    if (!ship_run(call, begun.handle, CONTENT(VALUES), values))
+        send_values(call, begun.handle, values);
+    return begun.handle.id;
 }
 
 sparsed_status upload(Call *call, Sparsed__UploadBegin *begin, const sparsed_pattern *pattern, sparsed_array values,

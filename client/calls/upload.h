@@ -2,7 +2,7 @@
 #ifndef CLIENT_CALLS_UPLOAD_H
 #define CLIENT_CALLS_UPLOAD_H
 
-#include "client/calls/sinks.h"
+#include "client/calls/shipments.h"
 
 #define PURPOSE(name) SPARSED__UPLOAD_BEGIN__PURPOSE__PURPOSE_##name
 

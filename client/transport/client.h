@@ -40,16 +40,21 @@ typedef struct SharedBuffer {
     char *memory;
     size_t bytes;
     GpuMapping gpu; /* it has the memory too, if that is a GPU's */
+    bool is_own;    /* it has no handle, as it was made on another node than rank 0's */
+    int file;       /* of such a one, which goes to the ranks with each shipment */
 } SharedBuffer;
 
 typedef struct Heartbeat Heartbeat;
 typedef struct PrivateDaemon PrivateDaemon;
+typedef struct RankLink RankLink;
 
 struct sparsed_client {
     Error err;
     Address address;
     Transport *transport; /* NULL until connected */
     Link *link;           /* NULL after a loss, until the next request */
+    RankLink *rank_links;
+    uint64_t unshippable; /* the instance of a daemon whose ranks could not be reached */
     Heartbeat *heartbeat;
     PrivateDaemon *daemon;
     SharedBuffer *buffers;

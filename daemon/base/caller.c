@@ -5,6 +5,15 @@
 
 #include "rpc/text.h"
 
+Credentials credentials_of(const Peer *peer, uint64_t session)
+{
+    Credentials credentials = {.session = session};
+
+    memcpy(credentials.identity, peer->identity, sizeof credentials.identity);
+    memcpy(credentials.address, peer->address, sizeof credentials.address);
+    return credentials;
+}
+
 bool caller_sees(const Caller *caller, const char *owner)
 {
     return caller->administrator || !strcmp(caller->tenant, owner);

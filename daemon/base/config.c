@@ -40,6 +40,8 @@ typedef struct {
 /* clang-format off */
 static const Setting settings[] = {
     {"listen", "ENDPOINT", SETTING_LIST, AT(listen), 0, "ipc://PATH or tcp://ADDRESS:PORT, where * is any; may be repeated"},
+    {"data-port", "PORT", SETTING_COUNT, AT(data_port), 0, "on TCP, a node's ranks take large arrays on ports from this one on; by default on any"},
+    {"shipment-size", "SIZE", SETTING_SIZE, AT(shipment_size), 0, "arrays from this size on go straight to their ranks (1M); 0 sends all through rank 0"},
     {"backend", "NAME", SETTING_TEXT, AT(backend), 0, "auto (the default), hip, cuda or cpu"},
     {"state-dir", "DIR", SETTING_TEXT, AT(state_dir), 0, "save named objects here, and restore them at the start"},
     {"save-interval", "SECONDS", SETTING_SECONDS, AT(save_interval), 0, "save this long after a change (300); 0 for never"},
@@ -78,6 +80,7 @@ void config_init(Config *config)
                        .log_level = "request",
                        .min_rows_per_rank = -1,
                        .socket_mode = 0600,
+                       .shipment_size = 1 << 20,
                        .queue_limit = 1024,
                        .running_jobs = 64,
                        .max_clients = 1024,
@@ -379,4 +382,9 @@ size_t config_quota(const Config *config, const char *tenant)
             own = parse_size(size);
     }
     return (size_t)(own >= 0 ? own : general);
+}
+
+size_t config_shipment_bytes(const Config *config, int ranks)
+{
+    return ranks > 1 ? (size_t)config->shipment_size : 0;
 }

@@ -16,6 +16,7 @@ typedef struct {
     const char *backend, *state_dir, *connection_file, *keys, *key_file, *log_file, *log_format, *log_level;
     const char *metrics_file;
     int64_t memory_limit, min_rows_per_rank, socket_mode, queue_limit, running_jobs, max_clients, exit_with;
+    int64_t data_port, shipment_size;
     double save_interval, lease, keep_results, restart_seconds, stuck_seconds;
     bool stage_halos, insecure_loopback, help, version;
 } Config;
@@ -31,5 +32,8 @@ void config_print_help(FILE *out);
 
 /* A tenant's quota in bytes on each rank, or zero for none. */
 size_t config_quota(const Config *config, const char *tenant);
+
+/* The least that clients should send straight to its owners, or zero if all goes through rank 0. */
+size_t config_shipment_bytes(const Config *config, int ranks);
 
 #endif

@@ -46,5 +46,6 @@ Status admission_check(Desk *desk, Envelope *envelope, Session **session)
         status = check_command(envelope, request->commands[i]->kind_case);
     if (status != STATUS_OK)
         return status;
+    envelope->caller.credentials = credentials_of(&envelope->peer, request->session);
     return session_admit(&desk->sessions, envelope, answer_row(request->commands[0]->kind_case) != NULL, session);
 }

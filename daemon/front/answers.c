@@ -40,6 +40,7 @@ static Status hello_answer(Desk *desk, Envelope *envelope, Sparsed__Result *resu
     welcome->commands = WIRE_COMMANDS;
     welcome->window_bytes = WIRE_WINDOW_BYTES;
     welcome->window_requests = WIRE_WINDOW_REQUESTS;
+    welcome->shipment_bytes = config_shipment_bytes(desk->config, welcome->ranks);
     welcome->buffer_socket = desk->counter_name;
     welcome->endpoint = strncmp(desk->address.endpoint, "tcp://", 6) ? "" : desk->address.endpoint;
     welcome->public_key = desk->address.server_key;

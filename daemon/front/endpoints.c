@@ -78,18 +78,25 @@ static void publish_endpoint(const char *bound, char endpoint[ENDPOINT_SIZE])
 }
 
 /* The connection file names the first TCP endpoint, or else the first of all. */
-static Status bind_all(Server *server, Desk *desk, const char *secret_key, Error *err)
+static Status bind_all(Endpoints *endpoints, Desk *desk, const char *secret_key, Error *err)
 {
     char *published = desk->address.endpoint;
+    Listening *listening = &endpoints->listening;
 
+    gethostname(listening->host_name, sizeof listening->host_name - 1);
+    memcpy(listening->counter_name, desk->counter_name, COUNTER_NAME_SIZE);
+    listening->takes_keys = secret_key != NULL;
     for (const Word *endpoint = desk->config->listen; endpoint; endpoint = endpoint->next) {
         char bound[ENDPOINT_SIZE];
         Status status =
-            server_listen(server, endpoint->text, secret_key, (mode_t)desk->config->socket_mode, bound, err);
+            server_listen(endpoints->server, endpoint->text, secret_key, (mode_t)desk->config->socket_mode, bound, err);
 
         if (status != STATUS_OK)
             return status;
         log_event(desk->log, LOG_INFO, "listening at %s", bound);
+        listening->has_ipc |= !is_tcp(bound);
+        if (is_tcp(bound) && listening->host_count < COUNT_OF(listening->hosts))
+            endpoint_split(bound, listening->hosts[listening->host_count++]);
         if (!published[0] || (is_tcp(bound) && !is_tcp(published)))
             publish_endpoint(bound, published);
     }
@@ -155,6 +162,6 @@ Status endpoints_open(Endpoints *endpoints, Desk *desk, Error *err)
         server_set_patience(endpoints->server, config->lease);
     desk->address.restart_seconds = config->restart_seconds;
     if (status == STATUS_OK)
-        status = bind_all(endpoints->server, desk, own.secret_key[0] ? own.secret_key : NULL, err);
+        status = bind_all(endpoints, desk, own.secret_key[0] ? own.secret_key : NULL, err);
     return status == STATUS_OK ? write_connection_file(endpoints, desk, err) : status;
 }

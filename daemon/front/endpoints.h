@@ -6,8 +6,17 @@
 
 #include "daemon/front/desk.h"
 
+/* How rank 0 listens, which the other ranks follow. */
+typedef struct {
+    char host_name[HOST_SIZE], counter_name[COUNTER_NAME_SIZE];
+    bool has_ipc, takes_keys;
+    size_t host_count;
+    char hosts[SERVER_ENDPOINTS][HOST_SIZE]; /* the addresses of its TCP endpoints */
+} Listening;
+
 typedef struct {
     Server *server;
+    Listening listening;
     char keys_path[PATH_MAX];
     char connection_path[PATH_MAX]; /* empty until the file is written */
 } Endpoints;

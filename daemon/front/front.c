@@ -81,7 +81,7 @@ static void reply(Front *front, Envelope *envelope)
                             .seconds = seconds_now() - envelope->arrived,
                             .bytes_in = envelope->bytes_in,
                             .bytes_out = bytes};
-    traffic_record(&front->desk.traffic, envelope, record.seconds, bytes);
+    traffic_record(&front->desk.traffic, envelope, &record);
     log_request(front->desk.log, &record);
     envelope_destroy(envelope);
 }
@@ -270,6 +270,11 @@ Status front_open(const Config *config, const Log *log, Channel *channel, uint64
     int cause = thread_start(&front->thread, front_run, front);
     front->running = !cause;
     return cause ? fail(err, STATUS_INTERNAL, "cannot start the network thread: %s", strerror(cause)) : STATUS_OK;
+}
+
+const Listening *front_listening(const Front *front)
+{
+    return &front->endpoints.listening;
 }
 
 static void turn_away(Front *front, Envelope *envelope)

@@ -155,10 +155,13 @@ static const Grant *grant_find(const Identities *identities, const char *key)
     return NULL;
 }
 
-bool identities_admits(void *user_data, const char *key)
+bool identities_admits(void *user_data, const Peer *peer)
 {
     Identities *identities = user_data;
+    const char *key = peer->key;
 
+    if (peer->kind != PEER_KEY)
+        return true;
     identities_refresh(identities);
     if (!strcmp(key, identities->owner_keys.public_key) || grant_find(identities, key))
         return true;

@@ -18,7 +18,7 @@ KeyPair *identities_owner_keys(Identities *identities);
 /* Reads the key list again if its file has changed. */
 void identities_refresh(Identities *identities);
 
-KeyCheck identities_admits;
+PeerCheck identities_admits;
 /* Fills the tenant and the administrator's flag. Fails for a key that has been revoked since its handshake. */
 Status identities_resolve(Identities *identities, const Peer *peer, Caller *caller, Error *err);
 /* Whether anyone could connect as this tenant: it has a key, or is a user of this machine. */

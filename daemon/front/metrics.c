@@ -60,6 +60,8 @@ static void put_plain_figures(FILE *out, const Desk *desk)
         {"uptime_seconds", "gauge", (int64_t)(seconds_now() - desk->started), "Time since the start."},
         {"received_bytes_total", "counter", desk->traffic.bytes_in, "Bytes of requests."},
         {"sent_bytes_total", "counter", desk->traffic.bytes_out, "Bytes of replies."},
+        {"shipped_bytes_total", "counter", desk->traffic.shipped_bytes,
+         "Those of both that did not pass through rank 0."},
         {"dropped_replies_total", "counter", desk->traffic.dropped_replies, "Replies that no client took."},
         {"solves_total", "counter", counters->solves, "Solves that have ended."},
         {"unsolved_total", "counter", counters->unsolved, "Solves that ended without an answer."},

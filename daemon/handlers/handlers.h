@@ -10,6 +10,7 @@ typedef void Handler(Request *request);
 Handler save_run, shutdown_run, buffer_create_run;
 Handler name_run, open_run, destroy_run, remove_run, describe_run, list_run, share_run;
 Handler upload_begin_run, upload_chunk_run, upload_finish_run, update_run;
+Handler shipment_open_run, shipment_commit_run;
 Handler assembly_create_run, assembly_commit_run, drop_plan_run;
 Handler multiply_run, combine_run, convert_run, scale_run, shift_run, zero_rows_run, diagonal_run, norm_run;
 Handler matrix_read_run, partition_resume;

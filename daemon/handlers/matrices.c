@@ -2,6 +2,7 @@
 #include "daemon/handlers/handlers.h"
 #include "daemon/handlers/operands.h"
 #include "daemon/handlers/storage.h"
+#include "daemon/handlers/tickets.h"
 #include "daemon/objects/reader.h"
 #include "dist/linear/convert.h"
 #include "dist/linear/transpose.h"
@@ -187,15 +188,45 @@ void norm_run(Request *request)
     result_numbers(request, numbers, (size_t)count);
 }
 
+static void describe_rows(Request *request, const MatrixReader *reader, int64_t columns)
+{
+    Sparsed__RowsInfo *rows = request->result->rows = result_message(request, &sparsed__rows_info__descriptor);
+
+    if (rows) {
+        rows->rows = matrix_reader_rows(reader);
+        rows->cols = columns;
+        rows->entries = matrix_reader_entries(reader);
+    }
+}
+
+static bool ship_entries(Request *request, const MatrixReader *reader, const Matrix *a)
+{
+    const int types[] = {SPARSED__TYPE__TYPE_I64, SPARSED__TYPE__TYPE_I64, a->type};
+    size_t bytes = (size_t)matrix_reader_entries(reader) * (2 * sizeof(int64_t) + scalar_size(a->type));
+    Spread spread;
+
+    if (!request->command->matrix_read->ship || bytes < (size_t)request->replica->config->shipment_size)
+        return false;
+    describe_rows(request, reader, a->pattern->column_layout->size);
+    matrix_reader_spread(reader, &spread, &(Error){0});
+    return shipment_offer(request, &spread, types, true) != NULL;
+}
+
+/* NULL after a failure, and if the entries have been shipped. */
 static ReaderObject *open_reader(Request *request, const Matrix *a)
 {
     const Sparsed__MatrixRead *command = request->command->matrix_read;
-    ReaderObject *object = as_reader(request_create(request, &READER_OBJECT));
+    MatrixReader *reader = NULL;
+    ReaderObject *object = NULL;
 
-    if (!object
-        || !request_adopt(request,
-                          matrix_reader_create(a, command->first_row, command->rows, &object->reader, request->err)))
+    if (request_adopt(request, matrix_reader_create(a, command->first_row, command->rows, &reader, request->err))
+        && !ship_entries(request, reader, a))
+        object = as_reader(request_create(request, &READER_OBJECT));
+    if (!object) {
+        matrix_reader_destroy(reader);
         return NULL;
+    }
+    object->reader = reader;
     object->type = a->type;
     object->columns = a->pattern->column_layout->size;
     return object;
@@ -224,12 +255,7 @@ void matrix_read_run(Request *request)
 
     int64_t left = matrix_reader_entries(object->reader) - object->sent;
     int64_t most = WIRE_FRAME_BYTES / (object->type == SCALAR_C128 ? 16 : 8), count = left < most ? left : most;
-    Sparsed__RowsInfo *rows = request->result->rows = result_message(request, &sparsed__rows_info__descriptor);
-    if (rows) {
-        rows->rows = matrix_reader_rows(object->reader);
-        rows->cols = object->columns;
-        rows->entries = matrix_reader_entries(object->reader);
-    }
+    describe_rows(request, object->reader, object->columns);
     read_array(request, object, READ_ROWS, count);
     read_array(request, object, READ_COLUMNS, count);
     read_array(request, object, READ_VALUES, count);

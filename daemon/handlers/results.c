@@ -5,6 +5,7 @@
 
 #include "daemon/handlers/handlers.h"
 #include "daemon/handlers/operands.h"
+#include "daemon/handlers/tickets.h"
 
 void result_job(Request *request, const Job *job)
 {
@@ -81,7 +82,9 @@ void job_collect_run(Request *request)
 
     if (!job_is_done(job))
         request_fail(request, STATUS_INVALID, "job %" PRIu64 " is not done; poll it first", command->job);
-    if (!request_ok(request))
+    if (command->ship && job->x)
+        shipment_offer_vector(request, operand_array(command->x), job->x, command->first, "x");
+    if (!request_ok(request) || command->ship)
         return;
 
     const Sparsed__Operand *x = command->best ? command->x : unless_it_would_replace(job, command->x);

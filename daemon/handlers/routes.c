@@ -157,6 +157,22 @@ void upload_finish_route(Request *request, Route *route)
         route_claim(route, target, upload->part, upload->adds);
 }
 
+void shipment_open_route(Request *request, Route *route)
+{
+    route->creates = true;
+    route->target = request->command->shipment_open->target;
+    route_to(request, route, request_write(request, route->target, KINDS(OBJECT_UPLOAD) | VECTOR), false);
+}
+
+/* If the target is gone, the handler says so. */
+void shipment_commit_route(Request *request, Route *route)
+{
+    const Object *shipment = request_write(request, request->command->shipment_commit->handle, KINDS(OBJECT_SHIPMENT));
+
+    route_to(request, route, shipment, false);
+    route_bring(route, shipment ? object_get(request->registry, as_record(shipment)->target) : NULL, true);
+}
+
 void assembly_create_route(Request *request, Route *route)
 {
     route_new_matrix(request, route, request->command->assembly_create, 0);
@@ -202,6 +218,12 @@ void matrix_read_route(Request *request, Route *route)
 void vector_create_route(Request *request, Route *route)
 {
     route_new_vector(request, route, request->command->vector_create->rows, request->command->vector_create->columns);
+}
+
+void vector_read_route(Request *request, Route *route)
+{
+    route_to(request, route, request_read(request, request->command->vector_read->vector, VECTOR), false);
+    route->creates = request->command->vector_read->ship;
 }
 
 static void route_pair(Request *request, Route *route, uint64_t x, const Object *y, bool reduces)
@@ -308,6 +330,7 @@ static void route_to_job(Route *route, const JobRecord *job)
 void job_collect_route(Request *request, Route *route)
 {
     route_to_job(route, request_job(request, request->command->job_collect->job));
+    route->creates = request->command->job_collect->ship;
 }
 
 void resume_route(Request *request, Route *route)

@@ -48,6 +48,7 @@ typedef void Router(Request *request, Route *route);
 Router describe_route, list_route, upload_begin_route, upload_finish_route, assembly_create_route, update_route;
 Router combine_route, matrix_read_route, vector_create_route, vector_copy_route, axpby_route, dot_route;
 Router solve_route, solver_create_route, job_collect_route, resume_route;
+Router shipment_open_route, shipment_commit_route, vector_read_route;
 
 /* Both take NULL. The first chooses the object's home. A vector may be lodging on fewer ranks than suit its size, and
  * for a command that `reduces` it then goes back. */

@@ -158,6 +158,8 @@ void upload_begin_run(Request *request)
         begin_vector(request, upload);
     if (request_ok(request) && upload->part)
         request_agree(request, check_room(request, upload, request->err));
+    if (request_ok(request) && upload->part && request->replica->dock)
+        request->result->sample_step = part_block_length(upload->part);
 }
 
 /* Checks that a chunk continues its run and stays within it, and moves the run on. */
@@ -219,7 +221,7 @@ static bool close_indices(Request *request, UploadObject *upload)
     return request_ok(request);
 }
 
-static bool open_values(Request *request, UploadObject *upload)
+bool upload_open_values(Request *request, UploadObject *upload)
 {
     return close_indices(request, upload)
            && (upload->values
@@ -242,7 +244,7 @@ static void take_values(Request *request, UploadObject *upload, const Sparsed__O
     }
 
     const void *data = array_to_upload(request, array, upload->type, "the values");
-    if (array && open_values(request, upload))
+    if (array && upload_open_values(request, upload))
         request_adopt(request, part_values_write(upload->values, array->count, data, request->err));
 }
 
@@ -312,14 +314,17 @@ static void finish_part(Request *request, const UploadObject *upload, Object *ta
         matrix_object_set(a, grown);
 }
 
-/* Entries that are matched by position suit the part whatever has become of it. */
+/* Entries that are matched by position suit the part whatever has become of it. A vector's parts are never replaced,
+ * but they are made anew each time that it comes from another group. */
 static void check_same_part(Request *request, const UploadObject *upload, const Object *target)
 {
     if (upload->purpose == PURPOSE(ENTRIES))
         return;
 
-    const Part *part = part_to_update(request, target, upload->number, upload->entries, 0);
-    if (part && part != upload->part)
+    Part *part = part_to_update(request, target, upload->number, upload->entries, 0);
+    if (part && part != upload->part && as_vector(target))
+        request_adopt(request, part_values_move(upload->values, part, request->err));
+    else if (part && part != upload->part)
         request_fail(request, STATUS_INVALID, "part %d was replaced while its values were on their way",
                      upload->number);
 }
@@ -344,7 +349,7 @@ static bool is_complete(Request *request, UploadObject *upload)
     if (upload->values_given < upload->entries)
         request_fail(request, STATUS_INVALID, "only %" PRId64 " of the upload's %" PRId64 " values have come",
                      upload->values_given, upload->entries);
-    return upload->part ? open_values(request, upload) : request_ok(request);
+    return upload->part ? upload_open_values(request, upload) : request_ok(request);
 }
 
 const UploadObject *upload_for_solve(Request *request, uint64_t handle, const MatrixObject *a)

@@ -8,4 +8,7 @@
 /* Collective. An upload for solves of `a`, all of whose values have come. */
 const UploadObject *upload_for_solve(Request *request, uint64_t handle, const MatrixObject *a);
 
+/* Checks the indices, which must all have come, and makes the upload's `values`. */
+bool upload_open_values(Request *request, UploadObject *upload);
+
 #endif

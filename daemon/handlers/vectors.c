@@ -1,6 +1,7 @@
 /* Requests on resident vectors. */
 #include "daemon/handlers/handlers.h"
 #include "daemon/handlers/operands.h"
+#include "daemon/handlers/tickets.h"
 
 void vector_create_run(Request *request)
 {
@@ -39,7 +40,8 @@ void vector_read_run(Request *request)
     const VectorObject *object = vector_to_read(request, command->vector);
 
     if (object)
-        array_deliver(request, command->values, object->vector, command->first, "the values");
+        (command->ship ? shipment_offer_vector : array_deliver)(request, command->values, object->vector,
+                                                                command->first, "the values");
 }
 
 void vector_fill_run(Request *request)

@@ -8,6 +8,7 @@
 #include "daemon/objects/matrix.h"
 #include "daemon/objects/partition.h"
 #include "daemon/objects/reader.h"
+#include "daemon/objects/shipment.h"
 #include "daemon/objects/solver.h"
 #include "daemon/objects/unloaded.h"
 #include "daemon/objects/upload.h"
@@ -17,6 +18,7 @@ static const ObjectType *const types[OBJECT_KIND_COUNT] = {
     [OBJECT_MATRIX] = &MATRIX_OBJECT,     [OBJECT_VECTOR] = &VECTOR_OBJECT,       [OBJECT_SOLVER] = &SOLVER_OBJECT,
     [OBJECT_ASSEMBLY] = &ASSEMBLY_OBJECT, [OBJECT_UPLOAD] = &UPLOAD_OBJECT,       [OBJECT_READER] = &READER_OBJECT,
     [OBJECT_BUFFER] = &BUFFER_OBJECT,     [OBJECT_PARTITION] = &PARTITION_OBJECT, [OBJECT_UNLOADED] = &UNLOADED_OBJECT,
+    [OBJECT_SHIPMENT] = &SHIPMENT_OBJECT,
 };
 
 const ObjectType *object_type(ObjectKind kind)

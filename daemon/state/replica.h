@@ -3,6 +3,7 @@
 #ifndef DAEMON_STATE_REPLICA_H
 #define DAEMON_STATE_REPLICA_H
 
+#include "daemon/channel/dock.h"
 #include "daemon/state/directory.h"
 #include "daemon/state/roster.h"
 
@@ -26,6 +27,7 @@ typedef struct {
     const Config *config;
     const Log *log; /* NULL except on rank 0 */
     Channel *channel;
+    Dock *dock;        /* NULL if the rank has no endpoint of its own */
     uint64_t instance; /* tells this run of the daemon from others */
 
     Tenants tenants;

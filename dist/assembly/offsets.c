@@ -57,8 +57,7 @@ static int32_t *checked_offsets(Work *work, const Part *part, int64_t *count)
     return start;
 }
 
-/* Turns complete CSR offsets into a row for each entry, on the rank that owns it. */
-static void expand_offsets(Work *work, Part *part)
+void part_expand_offsets(Work *work, Part *part)
 {
     int64_t count;
     int32_t *start = checked_offsets(work, part, &count);
@@ -81,5 +80,5 @@ void part_write_offsets(Work *work, Part *part, int64_t count, const void *data)
         return;
     scatter_offsets(work, part, count, data);
     if (part->offsets.written > part->shape.rows)
-        expand_offsets(work, part);
+        part_expand_offsets(work, part);
 }

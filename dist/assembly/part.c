@@ -47,7 +47,7 @@ static Part *part_new(Work *work, const PartShape *shape)
 
 /* Ordered input is mostly local when each block of it goes to the owner of its first row. Blocks depend on the part
  * alone, so the order of summation does not depend on how the input was cut into chunks. */
-static int64_t block_length(const Part *part)
+int64_t part_block_length(const Part *part)
 {
     int64_t length = part->shape.entries / ((int64_t)BLOCKS_PER_RANK * part->group->size);
 
@@ -56,18 +56,20 @@ static int64_t block_length(const Part *part)
     return length < SHORTEST_BLOCK ? SHORTEST_BLOCK : length > LONGEST_BLOCK ? LONGEST_BLOCK : length;
 }
 
-/* Collective. Places the blocks that start before entry `end`. This rank sees `count` rows, from entry `first` on. */
-static void place_blocks(Work *work, Part *part, int64_t end, const void *rows, int64_t first, int64_t count)
+/* Collective. Places the blocks that start before entry `end`. This rank sees `count` rows: those of every
+ * `step`th entry from `first` on. */
+static void place_blocks(Work *work, Part *part, int64_t end, const void *rows, int64_t first, int64_t count,
+                         int64_t step)
 {
     Placement *placement = &part->placement;
-    int64_t length = block_length(part), begin = placement->placed;
+    int64_t length = part_block_length(part), begin = placement->placed;
     int64_t blocks = end > begin ? (end - begin + length - 1) / length : 0;
     int64_t *sample = work_host(work, blocks, sizeof *sample); /* the owner plus 1, or 0 for no valid row */
 
     if (!work_agree(work) || blocks == 0)
         return;
     for (int64_t block = 0; block < blocks; block++) {
-        int64_t entry = begin + block * length - first;
+        int64_t entry = (begin + block * length - first) / step;
         int64_t row = entry >= 0 && entry < count ? host_index(rows, part->shape.row_size, entry) : -1;
 
         if (row >= part->shape.base && row - part->shape.base < part->shape.rows)
@@ -192,6 +194,18 @@ Status part_create(Group *group, const PartShape *shape, Part **out, Error *err)
     return STATUS_OK;
 }
 
+Status part_place(Part *part, int64_t count, const void *samples, Error *err)
+{
+    Work work = begin_writing(part, err);
+    int64_t length = part_block_length(part), blocks = (part->shape.entries + length - 1) / length;
+
+    if (count != blocks)
+        work_fail(&work, STATUS_INVALID, "%" PRId64 " samples of the rows came, but the part has %" PRId64 " blocks",
+                  count, blocks);
+    place_blocks(&work, part, part->shape.entries, samples, 0, part->group->rank == 0 ? count : 0, length);
+    return work_finish(&work);
+}
+
 Status part_write_rows(Part *part, int64_t count, const void *data, Error *err)
 {
     Work work = begin_writing(part, err);
@@ -202,7 +216,7 @@ Status part_write_rows(Part *part, int64_t count, const void *data, Error *err)
     } else if (stream_check_room(&work, &part->rows, count, part->shape.entries, "row indices")) {
         bool looks = part->group->rank == 0 && part->group->size > 1; /* a lone rank's rows may be on its device */
 
-        place_blocks(&work, part, written + count, data, written, looks ? count : 0);
+        place_blocks(&work, part, written + count, data, written, looks ? count : 0, 1);
         stream_write(&work, &part->rows, part, count, data, "row indices");
     }
     return work_finish(&work);
@@ -266,7 +280,7 @@ Part *part_from_blocks(Work *work, const PartShape *shape, const Layout *layout,
 
     if (!part)
         return NULL;
-    place_blocks(work, part, shape->entries, rows, layout->first, layout->count);
+    place_blocks(work, part, shape->entries, rows, layout->first, layout->count, 1);
     stream_from_block(work, &part->rows, part, layout, rows);
     stream_from_block(work, &part->columns, part, layout, columns);
     align_with_vectors(work, part);

@@ -25,6 +25,11 @@ Status part_create(Group *group, const PartShape *shape, Part **out, Error *err)
 Status part_write_rows(Part *part, int64_t count, const void *data, Error *err);
 Status part_write_columns(Part *part, int64_t count, const void *data, Error *err);
 
+/* A COO part's entries go in blocks to the owners of the blocks' first rows. Given just those rows, part_place()
+ * decides that beforehand, as writing all of them would. */
+int64_t part_block_length(const Part *part);
+Status part_place(Part *part, int64_t count, const void *samples, Error *err);
+
 /* Checks that all indices have come and are in range, naming the first that is not. The part is then immutable. */
 Status part_finish(Part *part, Error *err);
 
@@ -40,6 +45,9 @@ Status part_values_write(PartValues *values, int64_t count, const void *data, Er
 /* The values of a resident vector of one column. Where they lie right they are not copied: use and destroy them before
  * the vector changes. */
 Status part_values_from_vector(Part *part, const Vector *vector, PartValues **out, Error *err);
+
+/* Makes complete values those of another part with the same entries, however that is placed. */
+Status part_values_move(PartValues *values, Part *part, Error *err);
 
 void part_values_destroy(PartValues *values); /* takes NULL */
 

@@ -48,6 +48,8 @@ void stream_write(Work *work, Stream *stream, const Part *part, int64_t count, c
 
 /* Collective. The same for CSR offsets, which become a row for each entry once all have come. */
 void part_write_offsets(Work *work, Part *part, int64_t count, const void *data);
+/* Collective. Turns complete CSR offsets into a row for each entry, on the rank that owns it. */
+void part_expand_offsets(Work *work, Part *part);
 
 /* Collective. Whether this rank's entry `local`, or -1 for none, is the first in input order, and which that is. */
 bool part_holds_first(Work *work, const Part *part, int32_t local, int64_t *entry);

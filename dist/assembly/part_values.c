@@ -77,6 +77,27 @@ Status part_values_from_vector(Part *part, const Vector *vector, PartValues **ou
     return values_finish(&work, values, out);
 }
 
+Status part_values_move(PartValues *values, Part *part, Error *err)
+{
+    Work work = work_begin(part->group, err);
+    size_t size = (size_t)values->stream.size;
+    Layout *layout = layout_default(&work, part->shape.entries);
+
+    if (!work_agree(&work))
+        return work_end(&work);
+
+    void *block = placement_to_layout(&work, &values->part->placement, layout, values->stream.data, size);
+    void *placed = placement_from_layout(&work, &part->placement, layout, block, size);
+    if (work_agree(&work)) {
+        values->stream.data = values->borrowed ? NULL : values->stream.data;
+        values->borrowed = false;
+        stream_adopt(&work, &values->stream, placed, part->placement.mine);
+        part_release(values->part);
+        values->part = part_share(part);
+    }
+    return work_end(&work);
+}
+
 void part_values_destroy(PartValues *values)
 {
     if (!values)

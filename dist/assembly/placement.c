@@ -143,12 +143,12 @@ typedef struct {
     bool to_layout;
     int32_t *next;     /* host: each holder's place among the packed elements */
     Exchange exchange; /* from blocks to holders */
-} Shipment;
+} Relocation;
 
-static Shipment move_begin(Work *work, const Placement *placement, const Layout *layout, size_t size, bool to_layout)
+static Relocation move_begin(Work *work, const Placement *placement, const Layout *layout, size_t size, bool to_layout)
 {
-    Shipment move = {placement, layout, size, to_layout, work_host(work, work->group->size + 1, sizeof *move.next),
-                     {0}};
+    Relocation move = {placement, layout, size, to_layout, work_host(work, work->group->size + 1, sizeof *move.next),
+                       {0}};
 
     if (!work_ok(work))
         return move;
@@ -165,15 +165,15 @@ static Shipment move_begin(Work *work, const Placement *placement, const Layout 
 }
 
 /* Copies from the layout's side to the placed side, or the other way for a move to the layout. */
-static void move_piece(Work *work, const Shipment *move, const void *from, int32_t first, const void *to, int32_t place,
-                       int32_t count)
+static void move_piece(Work *work, const Relocation *move, const void *from, int32_t first, const void *to,
+                       int32_t place, int32_t count)
 {
     void *source = element_at(from, first, move->size), *target = element_at(to, place, move->size);
 
     work_copy(work, move->to_layout ? source : target, move->to_layout ? target : source, count, move->size);
 }
 
-static void move_block(Work *work, const Shipment *move, const void *block, const void *packed, const void *array)
+static void move_block(Work *work, const Relocation *move, const void *block, const void *packed, const void *array)
 {
     for (int32_t done = 0; work_ok(work) && done < move->layout->count;) {
         Stretch piece =
@@ -189,7 +189,7 @@ static void move_block(Work *work, const Shipment *move, const void *block, cons
 
 /* Copies the elements that other ranks' blocks hold. In the placed array, those of lower ranks come before the rank's
  * own, and those of higher ranks after them. */
-static void move_ends(Work *work, const Shipment *move, const void *received, const void *array)
+static void move_ends(Work *work, const Relocation *move, const void *received, const void *array)
 {
     const ExchangeSide *side = &move->exchange.receive;
     int32_t lower = 0;
@@ -203,7 +203,7 @@ static void move_ends(Work *work, const Shipment *move, const void *received, co
 void *placement_from_layout(Work *work, const Placement *placement, const Layout *layout, const void *block,
                             size_t size)
 {
-    Shipment move = move_begin(work, placement, layout, size, false);
+    Relocation move = move_begin(work, placement, layout, size, false);
     void *array = work_alloc(work, placement->mine, size), *packed = work_alloc(work, move.exchange.send.total, size);
 
     move_block(work, &move, block, packed, array);
@@ -218,7 +218,7 @@ void *placement_from_layout(Work *work, const Placement *placement, const Layout
 
 void *placement_to_layout(Work *work, const Placement *placement, const Layout *layout, const void *array, size_t size)
 {
-    Shipment move = move_begin(work, placement, layout, size, true);
+    Relocation move = move_begin(work, placement, layout, size, true);
     Exchange back = exchange_reversed(&move.exchange);
     void *ends = work_alloc(work, back.send.total, size);
 

@@ -45,6 +45,10 @@ static inline Vector vector_columns(const Vector *vector, int32_t first, int32_t
 Status vector_write(Vector *vector, int64_t first, int64_t count, const void *data, ScalarType type, Error *err);
 Status vector_read(const Vector *vector, int64_t first, int64_t count, void *data, Error *err);
 
+/* Local. Fails if vector_write() would refuse these values, which lie in host memory. */
+void vector_check_values(Work *work, const Vector *vector, int64_t first, int64_t count, const void *data,
+                         ScalarType type);
+
 /* Collective. Refuses NaN and Inf, naming the first such entry of `what`, such as "the right-hand side". */
 Status vector_check_finite(const Vector *vector, const char *what, Error *err);
 

@@ -143,7 +143,7 @@ static void check_on_device(Work *work, const Vector *vector, int64_t first, int
                   (first + bad) % vector->layout->size, (first + bad) / vector->layout->size);
 }
 
-static void check_values(Work *work, const Vector *vector, int64_t first, int64_t count, const void *data,
+void vector_check_values(Work *work, const Vector *vector, int64_t first, int64_t count, const void *data,
                          ScalarType type)
 {
     int parts = scalar_is_complex(type) ? 2 : 1;
@@ -175,7 +175,7 @@ Status vector_write(Vector *vector, int64_t first, int64_t count, const void *da
     if (work_ok(&work) && address_is_exported(group->device, data))
         check_on_device(&work, vector, first, count, data);
     else if (work_ok(&work) && group->rank == 0)
-        check_values(&work, vector, first, count, data, type);
+        vector_check_values(&work, vector, first, count, data, type);
     if (type != vector->type)
         source.dense.data =
             work_alloc(&work, count < vector->layout->count ? count : vector->layout->count, scalar_size(type));

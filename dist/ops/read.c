@@ -104,3 +104,11 @@ Status matrix_reader_read(const MatrixReader *reader, ReadArray array, int64_t f
                      array == READ_VALUES ? scalar_size(reader->type) : sizeof(int64_t));
     return STATUS_OK;
 }
+
+Status matrix_reader_spread(const MatrixReader *reader, Spread *spread, Error *err)
+{
+    const size_t sizes[] = {sizeof(int64_t), sizeof(int64_t), scalar_size(reader->type)};
+
+    return spread_of_arrays(spread, reader->group, &reader->entries, reader->arrays + READ_ROWS, sizes, COUNT_OF(sizes),
+                            err);
+}

@@ -2,6 +2,7 @@
 #ifndef DIST_OPS_READ_H
 #define DIST_OPS_READ_H
 
+#include "dist/assembly/spread.h"
 #include "dist/linear/matrix.h"
 
 /* Holds its own copy of the rows in device memory, so the matrix may change or go. */
@@ -24,5 +25,8 @@ typedef enum {
 /* Collective. Elements `first` to `first + count` of one array go to rank 0's `data`, which need not be aligned. */
 Status matrix_reader_read(const MatrixReader *reader, ReadArray array, int64_t first, int64_t count, void *data,
                           Error *err);
+
+/* Collective. All of the rows, columns and values, each rank with its own. */
+Status matrix_reader_spread(const MatrixReader *reader, Spread *spread, Error *err);
 
 #endif

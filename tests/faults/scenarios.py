@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse
 
 from faults.probing import reply_arrays
+from service.shipping import INDICES, ROW_OFFSETS, VALUES, filled, ship
 from service.wire import Refusal, expect
 
 SIDE = 4
@@ -182,6 +183,39 @@ def upload_values(scene):
     return upload_commands(upload, GRID)[1:]
 
 
+def committing(scene, target, *arrays, **fields):
+    """A daemon of one rank makes no shipments, and is only asked for one."""
+    handle = scene.keep(filled(scene.client, target, *arrays, **fields))
+    return [{"shipment_commit": {"handle": handle}} if handle else {"shipment_open": {"target": target, **fields}}]
+
+
+def ship_coo_indices(scene, commits):
+    begun = scene.client.call("upload_begin", shape=SHAPE, entries=GRID.nnz, row_type=4, col_type=4)
+    rows, cols = GRID.row.astype("i8"), GRID.col.astype("i8")
+    fields = {"content": INDICES, "samples": rows[:: begun.sample_step or GRID.nnz]}
+    if not commits:
+        return [{"shipment_open": {"target": scene.keep(begun.handle), **fields}}]
+    return committing(scene, scene.keep(begun.handle), rows, cols, **fields)
+
+
+def shipping_csr(last):
+    """The last run's commit is under test. After the values, so is the upload's finish."""
+
+    def scenario(scene):
+        a = GRID.tocsr()
+        upload = scene.upload(a.nnz, shape=SHAPE, csr=True)
+        runs = [(ROW_OFFSETS, a.indptr.astype("i8")), (INDICES, a.indices.astype("i8")), (VALUES, a.data)]
+        for content, array in runs:
+            if content == last:
+                finish = [{"upload_finish": {"handle": upload}}] * (last == VALUES)
+                return committing(scene, upload, array, content=content) + finish
+            if not ship(scene.client, upload, array, content=content):
+                break
+        return upload_csr(scene)
+
+    return scenario
+
+
 def upload_entries(scene, target, **fields):
     return upload_commands(scene.upload(GRID.nnz, purpose=4, target=target, **fields), 3 * GRID.T)
 
@@ -228,6 +262,14 @@ SCENARIOS = {
     "upload_entries": lambda s: upload_entries(s, s.a, add=True),
     "upload_entries_of_a_part": lambda s: upload_entries(s, s.in_parts),
     "upload_vector": lambda s: upload_commands(s.upload(N, purpose=3, target=s.x), scipy.sparse.coo_matrix(-RAMP))[1:],
+    "shipment_open": lambda s: ship_coo_indices(s, commits=False),
+    "ship_coo_indices": lambda s: ship_coo_indices(s, commits=True),
+    "ship_row_offsets": shipping_csr(ROW_OFFSETS),
+    "ship_csr_values": shipping_csr(VALUES),
+    "ship_vector": lambda s: committing(s, s.x, -RAMP, count=N),
+    "ship_range": lambda s: committing(s, s.x, RAMP[:9], first=3, count=9),
+    "ship_from_vector": lambda s: [{"vector_read": {"vector": s.x, "values": expect(N), "ship": True}}],
+    "ship_from_job": lambda s: [{"job_collect": {"job": s.job, "x": {"array": expect(N)}, "ship": True}}],
     "assembly_create": lambda s: [{"assembly_create": SHAPE}],
     "assembly_commit": lambda s: [{"assembly_commit": {"assembly": s.assembly}}],
     "assembly_commit_vector": lambda s: [{"assembly_commit": {"assembly": s.assembly, "vector": True}}],

@@ -91,7 +91,7 @@ def sweep(daemon, scenario, kind, thorough, kept=0):
 
 
 def test_every_kind_of_request_has_a_scenario(faulty):
-    kinds = {"save", "shutdown", "goodbye"}  # these have tests of their own below
+    kinds = {"save", "shutdown", "goodbye", "piece"}  # these have tests of their own below
     with Client(faulty.endpoint) as client:
         for scenario in [*SCENARIOS.values(), *QUICK_SCENARIOS.values()]:
             scene = Scene(client)

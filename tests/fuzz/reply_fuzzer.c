@@ -80,6 +80,12 @@ Status link_receive(Link *link, Message **message, Error *err)
     return STATUS_OK;
 }
 
+bool link_is_greeted(const Link *link)
+{
+    (void)link;
+    return true;
+}
+
 Status heartbeat_start(sparsed_client *client)
 {
     (void)client;

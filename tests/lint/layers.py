@@ -26,8 +26,8 @@ LAYERS: dict[str, tuple[str, ...]] = {
     "dist/precond/": ("precond", "support", "simple", "factors", "lu", "amg", "compose"),
     "daemon/": ("base", "channel", "store", "objects", "state", "handlers", "ranks", "front", "main"),
     "client/": ("sparsed", "transport", "calls", "api", "cli", "mpi", "examples"),
-    "client/transport/": ("gpu_mapping", "client", "ping", "heartbeat", "private_daemon", "exchange"),
-    "client/calls/": ("options", "call", "arrays", "sinks", "upload"),
+    "client/transport/": ("gpu_mapping", "client", "ping", "heartbeat", "private_daemon", "exchange", "shipping"),
+    "client/calls/": ("options", "call", "arrays", "sinks", "shipments", "upload"),
     "client/api/": (
         "objects",
         "vector",

@@ -64,16 +64,18 @@ def eventually(condition, seconds=30):
 
 
 class Client:
-    """`where` is an endpoint or a connection file. A NumPy array among a command's fields becomes a frame."""
+    """`where` is an endpoint, a connection file or its fields. A NumPy array in a command becomes a frame."""
 
     def __init__(self, where, keys=None, hello=True, backlog=1000):
-        address = {"endpoint": where} if "://" in str(where) else json.loads(Path(where).read_text())
+        address = where
+        if not isinstance(where, dict):
+            address = {"endpoint": where} if "://" in str(where) else json.loads(Path(where).read_text())
         self.socket = zmq.Context.instance().socket(zmq.DEALER)
         self.socket.linger = 0
         self.socket.rcvhwm = backlog
         self.socket.rcvtimeo = 120_000
         if "server_key" in address:
-            public, secret = keys or (address["public_key"].encode(), address["secret_key"].encode())
+            public, secret = self.keys = keys or (address["public_key"].encode(), address["secret_key"].encode())
             self.socket.curve_serverkey = address["server_key"].encode()
             self.socket.curve_publickey = public
             self.socket.curve_secretkey = secret
@@ -168,8 +170,11 @@ class Client:
     def vector(self, values, name=None):
         columns = values.shape[1] if values.ndim > 1 else 1
         handle = self.call("vector_create", type=TYPES.index(values.dtype), rows=len(values), columns=columns).handle
-        self.call("vector_write", vector=handle, values=values)
+        self.write(handle, values)
         return self.named(handle, name)
+
+    def write(self, vector, values, first=0):
+        self.call("vector_write", vector=vector, first=first, values=values)
 
     def read(self, vector, count, dtype=float):
         return self.array(self.call("vector_read", vector=vector, values=expect(count, dtype)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import fcntl
 import functools
 import math
 import mmap
@@ -39,10 +40,15 @@ class Buffers:
     def __init__(self, link: Link) -> None:
         self._link = link
         self._ranges: dict[int, range] = {}  # the addresses of each handle
+        self._own: dict[int, range] = {}  # those of each descriptor, on another node than rank 0's
         self._spare: collections.deque[Mapping] = collections.deque(maxlen=_SPARE_BUFFERS)
 
     def shared_array(self, shape: tuple[int, ...], dtype: DType) -> Array:
-        return np.asarray(DeviceArray(self._create(math.prod(shape) * dtype.itemsize, on_device=False), shape, dtype))
+        size = math.prod(shape) * dtype.itemsize
+        mapping = (
+            self._create_own(max(1, size)) if self._is_beside_other_rank() else self._create(size, on_device=False)
+        )
+        return np.asarray(DeviceArray(mapping, shape, dtype))
 
     def device_array(self, shape: tuple[int, ...], dtype: DType) -> DeviceArray:
         return DeviceArray(self._create(math.prod(shape) * dtype.itemsize, on_device=True), shape, dtype)
@@ -54,6 +60,14 @@ class Buffers:
             if address and address in addresses:
                 offset = address - addresses.start
                 return {"type": TYPE_NUMBERS[dtype], "count": array.size, "buffer": handle, "offset": offset}
+        return None
+
+    def locate_own(self, array: Array, dtype: DType) -> tuple[int, int] | None:
+        """The descriptor and the offset of an array that a shipment can lend to the ranks on this node."""
+        address = _address_of(array) if self._own and array.dtype == dtype else None
+        for descriptor, addresses in self._own.copy().items():
+            if address and address in addresses:
+                return descriptor, address - addresses.start
         return None
 
     def is_on_device(self, array: object) -> bool:
@@ -112,6 +126,25 @@ class Buffers:
                     return mapping
         return self._create(size, on_device=True)
 
+    def _is_beside_other_rank(self) -> bool:
+        welcome = self._link.welcome
+        others = (f"{welcome.buffer_socket}-{rank}" for rank in range(1, welcome.ranks))
+        return bool(welcome.shipment_bytes) and not _is_near(welcome.buffer_socket) and any(map(_is_near, others))
+
+    def _create_own(self, size: int) -> Mapping:
+        descriptor = os.memfd_create("sparsed-buffer", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+        try:
+            os.ftruncate(descriptor, size)
+            fcntl.fcntl(descriptor, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SEAL)
+            address, unmap = _map(None, descriptor, size)
+        except BaseException:
+            os.close(descriptor)
+            raise
+        mapping = Mapping(0, address, size, None)
+        self._own[descriptor] = range(address, address + size)
+        weakref.finalize(mapping, _release_own, self._own, descriptor, unmap).atexit = False
+        return mapping
+
     def _create(self, size: int, *, on_device: bool) -> Mapping:
         size = -(-max(1, size) // _GRANULE) * _GRANULE if on_device else max(1, size)
         message = Message(makes=True).add("buffer_create", bytes=size, on_device=on_device)
@@ -139,7 +172,9 @@ class Buffers:
                 counter.send(ticket)
                 (descriptor,) = socket.recv_fds(counter, 1, 1)[1]
         except (OSError, ValueError) as error:
-            raise UnsupportedError(f"shared memory needs a daemon whose rank 0 is on this node ({error})") from None
+            raise UnsupportedError(
+                f"shared memory needs one of the daemon's ranks on this node; on a device, rank 0 ({error})"
+            ) from None
         try:
             yield descriptor
         finally:
@@ -160,6 +195,17 @@ def _release(link: Link, ranges: dict[int, range], handle: int, unmap: Callable[
     if link.process == os.getpid():  # a forked child must not call the GPU's driver
         link.discard("destroy", handle=handle)
         unmap()
+
+
+def _release_own(ranges: dict[int, range], descriptor: int, unmap: Callable[[], None]) -> None:
+    del ranges[descriptor]
+    unmap()
+    os.close(descriptor)
+
+
+def _is_near(counter_name: str) -> bool:
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as visitor:
+        return visitor.connect_ex("\0" + counter_name) == 0
 
 
 def _address_of(array: Array | GpuArray) -> int | None:

@@ -12,7 +12,7 @@ import time
 from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from sparsed._arrays import Array, DType, as_array, complex_type, empty_beside, join_complex
+from sparsed._arrays import TYPE_NUMBERS, Array, DType, as_array, complex_type, empty_beside, join_complex
 from sparsed._errors import CancelledError, Error, NotFoundError, SolveError
 from sparsed._gpu_arrays import native
 from sparsed._message import Message
@@ -183,6 +183,10 @@ class Job(concurrent.futures.Future[X]):
         if isinstance(x, Vector):
             best = {} if x is self._x else {"x": {"vector": x._handle}, "best": True}
             yield Message().add("job_collect", job=self.id, **best)
+            return
+        shipper, whole = self._session.shipper, {"array": {"type": TYPE_NUMBERS[dtype], "count": x.size}}
+        if shipper.takes(x, dtype) and shipper.read(x, dtype, "job_collect", job=self.id, x=whole):
+            yield Message().add("job_collect", job=self.id)
             return
         for first, piece in self._session.pieces(x, dtype):
             message = Message()

@@ -343,12 +343,17 @@ class Matrix(Resident, Operator):
 
     def read(self, first_row: int = 0, rows: int | None = None) -> tuple[Array, Array, Array]:
         """The row indices, column indices and values in a range of rows, sorted by row and then by column."""
-        message = Message(makes=True).add(
-            "matrix_read", handle=self._handle, first_row=first_row, rows=-1 if rows is None else rows
-        )
+        fields = {"handle": self._handle, "first_row": first_row, "rows": -1 if rows is None else rows}
+        return self._read(fields, ship=self._session.shipper.is_possible)
+
+    def _read(self, fields: Fields, *, ship: bool) -> tuple[Array, Array, Array]:
+        message = Message(makes=True).add("matrix_read", ship=ship, **fields)
         result = self._session.send(message)
         try:
             arrays = [np.empty(result.rows.entries, dtype) for dtype in (I64, I64, self.dtype)]
+            if ship and result.HasField("shipment"):
+                has_passed = self._session.shipper.fetch(result.shipment, [(array, array.dtype) for array in arrays])
+                return (arrays[0], arrays[1], arrays[2]) if has_passed else self._read(fields, ship=False)
             first = 0
             while True:
                 count = result.arrays[0].count if result.arrays else 0

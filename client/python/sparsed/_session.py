@@ -15,6 +15,7 @@ from sparsed._daemon import PrivateDaemon
 from sparsed._link import Link
 from sparsed._message import Message
 from sparsed._schema import Fields
+from sparsed._shipping import Shipper
 from sparsed._watcher import Watcher
 
 
@@ -27,11 +28,12 @@ class _Batch(threading.local):
         self.objects: list[object] = []
 
 
-def _end(link: Link, daemon: PrivateDaemon | None) -> None:
+def _end(link: Link, shipper: Shipper, daemon: PrivateDaemon | None) -> None:
     if link.process != os.getpid():
         return
     try:
         link.close()
+        shipper.close()
     finally:
         if daemon is not None:
             daemon.stop()
@@ -41,8 +43,9 @@ class Session:
     def __init__(self, link: Link, daemon: PrivateDaemon | None = None) -> None:
         self.link = link
         self.buffers = Buffers(link)
+        self.shipper = Shipper(link, self.buffers)
         self.watcher = Watcher(link)
-        self.close = weakref.finalize(self, _end, link, daemon)
+        self.close = weakref.finalize(self, _end, link, self.shipper, daemon)
         self._batch = _Batch()
 
     def exchange(self, messages: Iterable[Message]) -> None:
@@ -74,6 +77,13 @@ class Session:
             self._batch.depth -= 1
             if not self._batch.depth:
                 self._flush()
+
+    def ships(self, array: Array, dtype: DType) -> bool:
+        """Whether to try a shipment for the array. If so, nothing is held back that it could overtake."""
+        if not self.shipper.takes(array, dtype):
+            return False
+        self._flush()
+        return True
 
     def frame_count(self, dtype: DType) -> int:
         """How many elements a frame holds."""

@@ -8,11 +8,11 @@ from typing import Any, Union
 
 from sparsed._arrays import TYPE_NUMBERS, Array, DType, index_type, numbers
 from sparsed._entries import Pattern, without_repeated_truths
-from sparsed._errors import InvalidError, UnsupportedError
+from sparsed._errors import InvalidError
 from sparsed._message import Message
 from sparsed._precision import check_columns
 from sparsed._resident import Resident
-from sparsed._schema import PURPOSES
+from sparsed._schema import CONTENTS, PURPOSES
 from sparsed._session import Session
 
 Values = Union[Array, Resident]
@@ -38,11 +38,42 @@ def _run(session: Session, upload: int, field: str, array: Array, dtype: DType) 
         yield message.add("upload_chunk", upload=upload, first=first, **fields)
 
 
-def _index_chunks(session: Session, upload: int, pattern: Pattern) -> Iterator[Message]:
-    if pattern.csr:
-        yield from _run(session, upload, "row_offsets", pattern.rows, index_type(pattern.rows))
+def ship(session: Session, target: int, array: Array, dtype: DType, /, **fields: Any) -> bool:
+    """Sends a run of an upload, or a range of a vector, straight to its ranks. False if it has yet to be sent."""
+    opening = Message(makes=True).add("shipment_open", target=target, type=TYPE_NUMBERS[dtype], **fields)
+    return session.ships(array, dtype) and session.shipper.send(opening, [(array, dtype)])
+
+
+def _index_arrays(pattern: Pattern) -> dict[str, Array]:
     given = {"rows": None if pattern.csr else pattern.rows, "cols": pattern.cols}
-    arrays = {field: array for field, array in given.items() if array is not None}
+    return {field: array for field, array in given.items() if array is not None}
+
+
+def _ship_indices(session: Session, begun: Any, pattern: Pattern) -> bool:
+    """Samples of the rows tell the daemon where COO entries belong."""
+    load = [(array, index_type(array)) for array in _index_arrays(pattern).values()]
+    if not begun.sample_step or not all(session.ships(*item) for item in load):
+        return False
+    opening, samples = Message(makes=True), None
+    if not pattern.csr:
+        rows, dtype = load[0]
+        if pattern.entries > begun.sample_step * session.frame_count(dtype):
+            return False
+        samples = opening.attach(rows[:: begun.sample_step], dtype)
+    opening.add("shipment_open", target=begun.handle, content=CONTENTS["indices"], samples=samples)
+    return session.shipper.send(opening, load)
+
+
+def _send_pattern(session: Session, begun: Any, pattern: Pattern) -> None:
+    offsets, dtype = pattern.rows, index_type(pattern.rows)
+    if pattern.csr and not ship(session, begun.handle, offsets, dtype, content=CONTENTS["row_offsets"]):
+        session.exchange(_run(session, begun.handle, "row_offsets", offsets, dtype))
+    if not _ship_indices(session, begun, pattern):
+        session.exchange(_index_chunks(session, begun.handle, pattern))
+
+
+def _index_chunks(session: Session, upload: int, pattern: Pattern) -> Iterator[Message]:
+    arrays = _index_arrays(pattern)
     step = min(session.frame_count(index_type(array)) for array in arrays.values())
     if all(session.buffers.can_carry(array, index_type(array)) for array in arrays.values()):
         step = max(1, pattern.entries)
@@ -67,10 +98,11 @@ def _upload(session: Session, pattern: Pattern | None, values: Values, dtype: DT
     finish = Message(makes="target" not in fields).add("upload_finish", handle=begun.handle)
     last = [] if fields.get("for_solve") else [finish]
     try:
-        if begun.text:
-            raise UnsupportedError(f"the daemon takes uploads at {begun.text}, which needs a newer sparsed package")
-        indices = () if pattern is None else _index_chunks(session, begun.handle, pattern)
-        session.exchange(itertools.chain(indices, _value_chunks(session, begun.handle, values, dtype), last))
+        if pattern is not None:
+            _send_pattern(session, begun, pattern)
+        is_shipped = not isinstance(values, Resident) and ship(session, begun.handle, values, dtype)
+        chunks = () if is_shipped else _value_chunks(session, begun.handle, values, dtype)
+        session.exchange(itertools.chain(chunks, last))
     except BaseException:
         session.link.discard("destroy", handle=begun.handle)
         raise

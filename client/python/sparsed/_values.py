@@ -99,7 +99,9 @@ def update(target: Resident, new: InOrder | ByPosition, part: int, *, add: bool)
         upload_entries(session, new.pattern, values, dtype, add=add, **_entry_fields(target, new, part))
     elif isinstance(values, Resident):
         target._tell("update", values, values={"vector": values._handle}, **fields)
-    elif len(values) <= session.frame_count(dtype) or session.buffers.can_carry(values, dtype):
+    elif session.buffers.can_carry(values, dtype) or (
+        len(values) <= session.frame_count(dtype) and not session.ships(values, dtype)
+    ):
         message = Message()
         session.send(message.add("update", values={"array": session.source(message, values, dtype)}, **fields))
     else:

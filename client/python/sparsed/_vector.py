@@ -17,7 +17,7 @@ from sparsed._message import Message
 from sparsed._precision import check_columns, check_number, factor_fields, narrows, number_fields, store
 from sparsed._resident import Resident
 from sparsed._session import Session
-from sparsed._upload import upload_vector
+from sparsed._upload import ship, upload_vector
 from sparsed._values import in_order, update
 
 
@@ -57,7 +57,7 @@ class Vector(Resident):
         if narrows(self.dtype, out.dtype):
             wide = self.read(first, None if whole else count, out=empty_beside(out, out.shape, self.dtype))
             store(adapted(wide), out)
-        else:
+        elif not self._fetch(out, first):
             self._session.exchange(self._reads(out, first))
         return cast(Array, native(out))
 
@@ -69,6 +69,8 @@ class Vector(Resident):
         if not 0 <= first <= self.size - array.size:
             raise InvalidError(f"elements {first} to {first + array.size} lie outside a vector of {self.size}")
         check_columns(array, self.dtype, "the array")
+        if ship(self._session, self._handle, array, self.dtype, first=first, count=array.size):
+            return
         if array.size > self._session.frame_count(self.dtype) and not self._session.buffers.can_carry(
             array, self.dtype
         ):
@@ -157,6 +159,12 @@ class Vector(Resident):
             message = Message()
             values = self._session.source(message, piece, self.dtype)
             yield message.add("vector_write", vector=self._handle, first=first + before, values=values)
+
+    def _fetch(self, out: Array, first: int) -> bool:
+        values = {"type": TYPE_NUMBERS[self.dtype], "count": out.size}
+        return self._session.ships(out, self.dtype) and self._session.shipper.read(
+            out, self.dtype, "vector_read", vector=self._handle, first=first, values=values
+        )
 
     def _reads(self, out: Array, first: int) -> Iterator[Message]:
         for before, piece in self._session.pieces(out, self.dtype):
