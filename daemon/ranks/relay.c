@@ -11,6 +11,7 @@ enum {
     RESULT_FRAMES = 3,
     SMALL_RESULT_BYTES = 4 << 10,
     REPORT_RESULT_BYTES = 48 << 10,
+    LONGEST_REPORT_BYTES = 2 << 20, /* unpacked, with every column and the whole history */
 };
 
 typedef struct {
@@ -106,13 +107,23 @@ void relay_close(Relay *relay, Group *world, uint8_t *payload)
     arena_free(&relay->envelope.arena);
 }
 
+/* A command that writes a resident vector must get its report, however long that is. Memory that a short one does not
+ * touch costs nothing. */
+static size_t bytes_to_reserve(const Envelope *envelope)
+{
+    const Sparsed__Command *command = envelope_command(envelope);
+
+    if (command->kind_case == SPARSED__COMMAND__KIND_JOB_COLLECT)
+        return operand_is_resident(command->job_collect->x) ? LONGEST_REPORT_BYTES : REPORT_RESULT_BYTES;
+    if (command->kind_case != SPARSED__COMMAND__KIND_SOLVE || !envelope_resumed(envelope))
+        return SMALL_RESULT_BYTES;
+    return operand_is_resident(command->solve->x) || operand_is_resident(command->solve->best) ? LONGEST_REPORT_BYTES
+                                                                                               : REPORT_RESULT_BYTES;
+}
+
 Status relay_reserve(Envelope *envelope, Error *err)
 {
-    bool has_report =
-        envelope_resumed(envelope) || envelope_command(envelope)->kind_case == SPARSED__COMMAND__KIND_JOB_COLLECT;
-
-    if (envelope->wait.kind == WAIT_MOMENT
-        || arena_reserve(&envelope->arena, has_report ? REPORT_RESULT_BYTES : SMALL_RESULT_BYTES))
+    if (envelope->wait.kind == WAIT_MOMENT || arena_reserve(&envelope->arena, bytes_to_reserve(envelope)))
         return STATUS_OK;
     return fail(err, STATUS_NO_MEMORY, "no memory for the reply");
 }

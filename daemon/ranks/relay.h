@@ -6,7 +6,7 @@
 #include "daemon/handlers/request.h"
 
 enum {
-    PAYLOAD_BYTES = 2 * WIRE_HEADER_BYTES /* of the memory that a rank keeps for packed commands and results */
+    PAYLOAD_BYTES = 2 << 20 /* what a rank keeps for packed commands and results; the longest report fits */
 };
 
 typedef struct {

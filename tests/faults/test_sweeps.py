@@ -21,8 +21,8 @@ from faults.probing import (
     holdings,
     require_holdings,
 )
-from faults.scenarios import QUICK_SCENARIOS, RAMP, SCENARIOS, N, Scene, fill_state, require_same, take_outcome
-from service.wire import Client, eventually, laplacian, message, status_of
+from faults.scenarios import QUICK_SCENARIOS, RAMP, SCENARIOS, N, Scene, fill_state, require_same, solve, take_outcome
+from service.wire import CG, Client, eventually, laplacian, message, status_of
 from support import BUILD, Daemon, launch, run
 
 RANKS = 2
@@ -112,6 +112,20 @@ def test_allocations(faulty, name, thorough):
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_allocations_in_groups(faulty_groups, name, thorough):
     sweep(faulty_groups, SCENARIOS[name], ALLOCATION, thorough, kept=1)
+
+
+def test_a_solve_that_wrote_its_x_gets_its_long_report(faulty_groups):
+    """Rank 0's last allocations are those for the reply to a command that ran on rank 1."""
+
+    def scenario(scene):
+        b, x = (scene.vector(np.outer(values, 1 + np.arange(1024))) for values in (RAMP, -RAMP))
+        return [solve(scene.a, b={"vector": b}, x={"vector": x}, options=CG)]
+
+    with Client(faulty_groups.endpoint) as client:
+        expected, calls = attempt(faulty_groups, client, scenario, ALLOCATION, (0, FOR_EVER, 0))
+        for first in range(calls - 2, calls + 1):
+            found, _ = attempt(faulty_groups, client, scenario, ALLOCATION, (0, first, FOR_EVER))
+            require_same(found[-1:], expected[-1:])
 
 
 @FORMS
