@@ -17,6 +17,7 @@ static const struct {
 } rows[] = {
     {"round-trip", row_round_trip},
     {"upload", row_upload},
+    {"parallel-upload", row_parallel_upload},
     {"idle", row_idle},
     {"memory", row_memory},
     {"batching", row_batching},

@@ -13,7 +13,7 @@ typedef struct {
 
 typedef void Row(const Settings *settings);
 Row row_round_trip, row_upload, row_idle, row_memory, row_batching, row_mixed_load, row_responsiveness;
-Row row_placement, row_sweep, row_spare_rank, row_parts;
+Row row_parallel_upload, row_placement, row_sweep, row_spare_rank, row_parts;
 
 void must(sparsed_client *client, sparsed_status status);
 
