@@ -31,6 +31,17 @@ Record *route_missing(const Catalog *catalog, const Route *route, const Need *ne
     return (need->moves ? place_equal(record->home, route->place) : record_is_at(record, route->place)) ? NULL : record;
 }
 
+static LastUse *last_use(const Request *request)
+{
+    return &request->tenant->last_uses[request->caller->session % REMEMBERED_CLIENTS];
+}
+
+static void note_use(const Request *request, Place home)
+{
+    *last_use(request) = (LastUse){request->caller->session, home};
+    request->tenant->last_place = home;
+}
+
 void route_to(Request *request, Route *route, const Object *subject, bool reduces)
 {
     const Record *record = as_record(subject);
@@ -44,7 +55,7 @@ void route_to(Request *request, Route *route, const Object *subject, bool reduce
                        : record->home;
     route_bring(route, subject, true);
     if (record->summary.kind == OBJECT_MATRIX)
-        request->tenant->last_place = record->home;
+        note_use(request, record->home);
 }
 
 static void route_new_matrix(Request *request, Route *route, const Sparsed__Shape *shape, int64_t bytes)
@@ -54,12 +65,14 @@ static void route_new_matrix(Request *request, Route *route, const Sparsed__Shap
     route->creates = true;
     route->bytes = bytes;
     route->place = placement_choose(request->replica, placement_size(request->replica, size), bytes);
+    note_use(request, route->place);
 }
 
-/* It is likely to be used with the matrix that its owner used last. */
+/* It is likely to be used with the matrix that its client used last, or else its owner. */
 static void route_new_vector(Request *request, Route *route, int64_t rows, int64_t columns)
 {
-    Place last = request->tenant->last_place;
+    const LastUse *own = last_use(request);
+    Place last = own->session == request->caller->session ? own->place : request->tenant->last_place;
     int count = placement_size(request->replica, rows);
     double bytes = (double)rows * (double)(columns ? columns : 1) * sizeof(double);
 
@@ -315,7 +328,7 @@ void solve_route(Request *request, Route *route)
                                  upload   ? upload->part
                                  : values ? values->part
                                           : NO_PART};
-    request->tenant->last_place = a->home;
+    note_use(request, a->home);
     bring_system(route, system, a);
 }
 

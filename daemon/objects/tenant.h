@@ -7,13 +7,24 @@
 #include "daemon/base/place.h"
 #include "kernels/device.h"
 
+enum {
+    REMEMBERED_CLIENTS = 32
+};
+
+/* Where the matrix is that a client made or used last. */
+typedef struct {
+    uint64_t session;
+    Place place;
+} LastUse;
+
 typedef struct {
     char name[TENANT_SIZE], quota_name[TENANT_SIZE + 16];
     Account account;
     int number; /* the same on every rank */
     /* On rank 0. */
     int64_t objects, buffers, unfinished_jobs, running_jobs, kept_jobs;
-    Place last_place; /* of the matrix that it used last */
+    Place last_place;                      /* of the matrix that any of its clients made or used last */
+    LastUse last_uses[REMEMBERED_CLIENTS]; /* by the session's number */
 } Tenant;
 
 typedef struct Tenants {

@@ -50,6 +50,15 @@ def test_a_matrix_gets_the_ranks_that_it_can_use_and_the_least_loaded(client):
     assert [device["matrices"] for device in client.status()["devices"]] == [3, 2, 3, 3]
 
 
+def test_a_new_vector_goes_where_its_client_s_last_matrix_is(grouped, client):
+    with Client(grouped.endpoint) as other:
+        client.put(laplacian(50), "a")
+        other.put(laplacian(50), "b")
+        client.vector(load(50), "beside a")
+        other.vector(load(50), "beside b")
+        assert places(client, 4) == {"a": (0, 1), "b": (1, 1), "beside a": (0, 1), "beside b": (1, 1)}
+
+
 @pytest.mark.parametrize("n", [700, 2 * ROWS + 100])
 @pytest.mark.parametrize("options", [CG, {}, {"preconditioner": "amg"}], ids=["cg", "auto", "amg"])
 def test_bits_do_not_depend_on_the_place(client, n, options):
