@@ -20,3 +20,9 @@ thread-sanitized: test-ready
 		SANITIZE=thread CFLAGS='-O1 -g1'
 
 test-slow: thread-sanitized
+
+test-programs: $(BUILD)/tests/visitor
+
+$(BUILD)/tests/visitor: $(call objects,tests/faults/visitor.c) $(LIBSPARSED_STATIC)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_LDFLAGS) $^ $(LIBSPARSED_LIBS) -o $@
