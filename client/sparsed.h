@@ -599,6 +599,12 @@ SPARSED_API sparsed_status sparsed_solve_with_values(sparsed_client *client, spa
                                                      const sparsed_values *values, sparsed_array b, sparsed_output x,
                                                      const sparsed_solve_options *options, sparsed_report *report);
 
+/* z = op(M)^-1 r, where M is the preconditioner that a solve with this matrix or solver and these options would use.
+ * It approximates A itself, and is set up once and kept as for a solve. The report has no columns. */
+SPARSED_API sparsed_status sparsed_precondition(sparsed_client *client, sparsed_handle system, sparsed_array r,
+                                                sparsed_output z, const sparsed_solve_options *options,
+                                                sparsed_report *report);
+
 /* What `auto` sees in the matrix and would try first, as a JSON object that the client owns until its next text. */
 SPARSED_API sparsed_status sparsed_diagnose(sparsed_client *client, sparsed_matrix a, const char **json);
 

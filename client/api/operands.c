@@ -70,7 +70,12 @@ Sparsed__Operand *call_output(Call *call, sparsed_output output, Side side)
 
 sparsed_status call_finish_into(Call *call, Sparsed__Command__KindCase kind, void *body, sparsed_output output)
 {
-    call_post(call, kind, body, sink_array(output));
+    return call_finish_with_output(call, kind, body, sink_array(output));
+}
+
+sparsed_status call_finish_with_output(Call *call, Sparsed__Command__KindCase kind, void *body, Sink sink)
+{
+    call_post(call, kind, body, sink);
     for (const Temporary *temporary = call->temporaries; temporary < call->temporaries + call->temporary_count;
          temporary++)
         if (temporary->copy_to.data && call_wait(call))

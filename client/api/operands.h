@@ -18,6 +18,8 @@ Sparsed__Operand *call_output(Call *call, sparsed_output output, Side side);
 
 /* call_finish() for a command whose result is `output`. */
 sparsed_status call_finish_into(Call *call, Sparsed__Command__KindCase kind, void *body, sparsed_output output);
+/* The same with a sink that takes more than the output. */
+sparsed_status call_finish_with_output(Call *call, Sparsed__Command__KindCase kind, void *body, Sink sink);
 
 /* Checks an array of values, or asks the daemon for a resident vector's type and count. */
 sparsed_array measure_values(Call *call, sparsed_array values);

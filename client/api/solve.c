@@ -144,6 +144,25 @@ sparsed_status sparsed_solve_with_values(sparsed_client *client, sparsed_handle 
     return solve(client, (SystemMatrix){system, values}, b, x, options, report);
 }
 
+sparsed_status sparsed_precondition(sparsed_client *client, sparsed_handle system, sparsed_array r, sparsed_output z,
+                                    const sparsed_solve_options *theirs, sparsed_report *report)
+{
+    sparsed_solve_options options;
+    SolveCommand solve;
+    Call call;
+
+    report_clear(client, report);
+    call_begin(&call, client);
+    call_options(&call, theirs, OWN_OPTIONS(options));
+    if (options.progress || options.detached || options.key || options.best.handle.id)
+        call_fail(&call, STATUS_INVALID,
+                  "applying a preconditioner is no job: it takes no progress, key or best iterate");
+    solve_command(&call, &solve, (SystemMatrix){.handle = system}, r, sparsed_none_out(), &options);
+    solve.command.preconditioner_only = true;
+    solve.command.x = call_output(&call, z, (Side){.object = system});
+    return call_finish_with_output(&call, KIND(SOLVE), &solve.command, sink_report(report, z));
+}
+
 sparsed_status sparsed_solver_new(sparsed_client *client, sparsed_matrix a, const sparsed_solve_options *theirs,
                                   sparsed_solver *solver)
 {

@@ -49,8 +49,10 @@ static bool solver_suits(const CachedSolver *cached, const Sparsed__SolverOption
 {
     SolverOptions options = choices_of(given);
 
-    return cached->solver && cached->operation == (Operation)given->operation
-           && cached->constant_null_space == given->constant_null_space && solver_matches(cached->solver, &options);
+    /* One solver serves a matrix and its transposes, which then share a set-up. A null space belongs to one of them. */
+    return cached->solver && cached->constant_null_space == given->constant_null_space
+           && (!given->constant_null_space || cached->operation == (Operation)given->operation)
+           && solver_matches(cached->solver, &options);
 }
 
 CachedSolver *cached_solver(Request *request, MatrixObject *a, const Sparsed__SolverOptions *given)

@@ -137,6 +137,27 @@ static Matrix *matrix_for_solve(Request *request, const MatrixObject *a, const S
     return matrix;
 }
 
+/* A solver of A itself can be asked for a transpose. All its other choices are its own. */
+static SolveOptions default_options(Request *request, const SolverObject *solver, const Sparsed__SolverOptions *given)
+{
+    const Sparsed__Solve *command = request->command->solve;
+    SolveOptions options = solver ? solver->defaults : (SolveOptions){0};
+    Sparsed__SolverOptions others = *given;
+
+    if (options.operation == OPERATION_NONE) {
+        options.operation = (Operation)given->operation;
+        others.operation = SPARSED__OPERATION__OPERATION_NONE;
+    }
+    if (solver && sparsed__solver_options__get_packed_size(&others))
+        request_fail(request, STATUS_INVALID,
+                     "a solver has its own method, preconditioner and operation; a solve gives only tolerances");
+    options.preconditioner_only = command->preconditioner_only;
+    if (command->preconditioner_only && (command->submit || (command->values && command->values->sets > 1)))
+        request_fail(request, STATUS_INVALID,
+                     "a preconditioner is applied at once and with one set of values; it cannot be submitted as a job");
+    return options;
+}
+
 static Job *accept_solve(Request *request)
 {
     const Sparsed__Solve *command = request->command->solve;
@@ -145,17 +166,10 @@ static Job *accept_solve(Request *request)
     Object *system = request_read(request, command->handle, KINDS(OBJECT_MATRIX) | KINDS(OBJECT_SOLVER));
     Job draft = {0};
 
-    if (as_solver(system) && sparsed__solver_options__get_packed_size(options))
-        request_fail(request, STATUS_INVALID,
-                     "a solver has its own method, preconditioner and operation; a solve gives only tolerances");
-
     const MatrixObject *a = matrix_of_system(request, system);
     if (!a)
         return NULL;
-    draft.options = with_tolerances(request,
-                                    as_solver(system) ? as_solver(system)->defaults
-                                                      : (SolveOptions){.operation = (Operation)options->operation},
-                                    command->tolerances);
+    draft.options = with_tolerances(request, default_options(request, as_solver(system), options), command->tolerances);
     draft_terms(request, &draft);
     draft.matrix =
         command->values ? matrix_for_solve(request, a, command->values, &draft.sets) : matrix_share(a->matrix);

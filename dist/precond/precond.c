@@ -35,12 +35,15 @@ Status precond_advance(Preconditioner *precond, Stage *stage, Error *err)
         status = type->refresh(precond->state, err);
     else if (precond->phase == PRECOND_ADVANCE && type->advance)
         status = type->advance(precond->state, stage, err);
+    if (status == STATUS_OK && *stage == STAGE_DONE && precond->input.needs_adjoint)
+        status = precond_prepare_adjoint(precond, err);
     precond->phase = status == STATUS_OK && *stage == STAGE_DONE ? PRECOND_READY : PRECOND_ADVANCE;
     return status;
 }
 
 void precond_restart(Preconditioner *precond)
 {
+    precond->is_adjoint_ready = false;
     if (precond->phase == PRECOND_READY && precond->type->refresh)
         precond->phase = PRECOND_REFRESH;
     else
@@ -52,6 +55,7 @@ void precond_destroy(Preconditioner *precond)
     if (precond->state)
         precond->type->destroy(precond->state);
     precond->state = NULL;
+    precond->is_adjoint_ready = false;
     precond->phase = PRECOND_CREATE;
 }
 
@@ -63,6 +67,25 @@ Status precond_reserve(Preconditioner *precond, int32_t columns, Error *err)
 void precond_apply(const Preconditioner *precond, const Vector *r, Vector *z)
 {
     precond->type->apply(precond->state, r, z);
+}
+
+static bool is_hermitian(const Preconditioner *precond)
+{
+    return precond->input.needs_hermitian && precond->input.diagnosis->hermitian;
+}
+
+Status precond_prepare_adjoint(Preconditioner *precond, Error *err)
+{
+    if (!precond->is_adjoint_ready && !is_hermitian(precond) && precond->type->prepare_adjoint
+        && precond->type->prepare_adjoint(precond->state, err) != STATUS_OK)
+        return err->status;
+    precond->is_adjoint_ready = true;
+    return STATUS_OK;
+}
+
+void precond_apply_adjoint(const Preconditioner *precond, const Vector *r, Vector *z)
+{
+    (is_hermitian(precond) ? precond->type->apply : precond->type->apply_adjoint)(precond->state, r, z);
 }
 
 void precond_describe(const Preconditioner *precond, Notes *notes)

@@ -34,7 +34,8 @@ typedef struct {
     const Vector *coordinates;
     const Vector *fields; /* a label for each row */
     bool needs_hermitian; /* the method is CG or MINRES, so M must be Hermitian and positive definite */
-    bool needs_adjoint;   /* the method calls apply_adjoint() */
+    bool needs_adjoint;   /* the method calls apply_adjoint(), so the set-up ends with prepare_adjoint() */
+    const void *lender;   /* for a kind that only stands in for another preconditioner */
 } PrecondInput;
 
 /* In order of progress. */
@@ -64,7 +65,9 @@ struct PrecondType {
     Status (*reserve)(void *state, int32_t columns, Error *err);
     /* Collective. z = M^-1 r, on distinct vectors. It allocates nothing, and no column's bits depend on another. */
     void (*apply)(void *state, const Vector *r, Vector *z);
-    /* z = M^-H r. NULL if there is none. */
+    /* After each set-up, before the first apply_adjoint(). A failure here leaves it usable. May be NULL. */
+    Status (*prepare_adjoint)(void *state, Error *err);
+    /* z = M^-H r. NULL for one that is not linear. */
     void (*apply_adjoint)(void *state, const Vector *r, Vector *z);
     /* Where M^-1 is diagonal: its entries in device memory, which a method may apply in a pass of its own. */
     const void *(*diagonal)(const void *state);
@@ -101,6 +104,7 @@ typedef struct {
     const PrecondType *type;
     PrecondInput input;
     PrecondPhase phase;
+    bool is_adjoint_ready;
     void *state;
 } Preconditioner;
 
@@ -116,6 +120,8 @@ void precond_destroy(Preconditioner *precond);
 /* For one that is ready. PrecondType gives the contracts, and these cope with a function that it lacks. */
 Status precond_reserve(Preconditioner *precond, int32_t columns, Error *err);
 void precond_apply(const Preconditioner *precond, const Vector *r, Vector *z);
+Status precond_prepare_adjoint(Preconditioner *precond, Error *err);
+void precond_apply_adjoint(const Preconditioner *precond, const Vector *r, Vector *z);
 void precond_describe(const Preconditioner *precond, Notes *notes);
 size_t precond_memory(const Preconditioner *precond);
 PrecondCalls precond_calls(const Preconditioner *precond);

@@ -72,9 +72,15 @@ static Status prepare(Solve *solve, Error *err)
     const SolveOptions *options = &solve->options;
 
     solve->mark = seconds_now();
-    if (solver_system(solve->solver, solve->matrix, options->operation, &solve->system, &solve->ladder, err)
+    if (solver_system(solve->solver, solve->matrix, options->preconditioner_only ? OPERATION_NONE : options->operation,
+                      &solve->system, &solve->ladder, err)
         != STATUS_OK)
         return err->status;
+
+    const Setup *lender = setup_to_borrow(solve->solver->setups, solve->system, options->keep_preconditioner);
+
+    if (lender && !solve->solver->caches[options->operation].shuns_loans)
+        ladder_begin_with(&solve->ladder, &lender->plan);
     solve->goal = (Goal){.system = solve->system,
                          .total_limit = options->max_iterations > 0 ? options->max_iterations : INT64_MAX};
     adapt_rule(&solve->rule, solve->system);
@@ -219,7 +225,8 @@ static Status end_attempt(Solve *solve, StopReason fallback, Error *err)
 
     bool goes_on = open && solve->report.attempt_count < solve->ladder.count;
 
-    if (succeeded && solve->report.column_count > 0) {
+    solver->caches[solve->system->operation].shuns_loans |= !succeeded && solve->setup && solve->setup->lender;
+    if (succeeded && solve->client_b.columns > 0) {
         solver->caches[solve->system->operation].worked = *solve->goal.plan;
         solver->caches[solve->system->operation].worked_pattern = solve->system->pattern_version;
         if (solve->setup)
@@ -277,7 +284,8 @@ static Status set_up(Solve *solve, Error *err)
     solve->goal.method = setup->batch.method;
     if (solve->report.column_count == 0) {
         solve->iterated = true;
-        return end_attempt(solve, STOP_CONVERGED, err);
+        solve->phase = SOLVE_APPLY;
+        return solve->options.preconditioner_only ? STATUS_OK : end_attempt(solve, STOP_CONVERGED, err);
     }
     for (int32_t i = solve->report.column_count - 1; i >= 0; i--)
         if (is_open(&solve->answers[i]))
@@ -304,6 +312,17 @@ static Status iterate(Solve *solve, double seconds, Error *err)
     if (solve->goal.waiting)
         return batch_join(&solve->setup->batch, &solve->goal, err);
     return end_attempt(solve, STOP_RUNNING, err);
+}
+
+static Status apply(Solve *solve, Error *err)
+{
+    if (application_step(solve, err) != STATUS_OK)
+        return err->status;
+    account_time(solve, false);
+    if (solve->applied < solve->client_b.columns)
+        return STATUS_OK;
+    setup_measure(solve->setup);
+    return end_attempt(solve, STOP_CONVERGED, err);
 }
 
 static Status advance_augmented(Solve *solve, double seconds, Error *err)
@@ -341,6 +360,8 @@ Status solve_step(Solve *solve, double seconds, Error *err)
         return set_up(solve, err);
     case SOLVE_ITERATE:
         return iterate(solve, seconds, err);
+    case SOLVE_APPLY:
+        return apply(solve, err);
     case SOLVE_AUGMENTED:
         return advance_augmented(solve, seconds, err);
     case SOLVE_SETS:

@@ -269,3 +269,16 @@ void ladder_prefer(Ladder *ladder, const Plan *plan)
         }
     }
 }
+
+void ladder_begin_with(Ladder *ladder, const Plan *plan)
+{
+    int32_t found = 0;
+
+    while (found < ladder->count && !same_rung(&ladder->plans[found], plan))
+        found++;
+    if (found == ladder->count) {
+        ladder->count += ladder->count < ATTEMPT_LIMIT;
+        ladder->plans[ladder->count - 1] = *plan;
+    }
+    ladder_prefer(ladder, plan);
+}

@@ -39,4 +39,7 @@ bool plan_equal(const Plan *a, const Plan *b);
 /* Moves the plan to the front, if the ladder has it. */
 void ladder_prefer(Ladder *ladder, const Plan *plan);
 
+/* The same, but one that it lacks takes the place of the last if there is no room. */
+void ladder_begin_with(Ladder *ladder, const Plan *plan);
+
 #endif

@@ -17,6 +17,8 @@ static void unlink_setup(Setup **link)
 
     *link = setup->next;
     drop_preconditioner(setup);
+    if (setup->lender)
+        setup->lender->users--;
     holdings_release(setup->precond.input.group->device, &setup->holdings);
     system_release(setup->system);
     system_release(setup->built_for);
@@ -96,6 +98,33 @@ static Setup *find_current(Setup *setup, const System *system, const Plan *plan,
     return NULL;
 }
 
+/* A diagonal costs nothing to make, and is applied faster as the system's own. Factors are shared in any case. */
+static bool is_worth_borrowing(const Plan *plan)
+{
+    return !plan->precond->diagonal && plan->precond != &lu_preconditioner && !plan->method->needs_adjoint;
+}
+
+Setup *setup_to_borrow(Setup *list, const System *system, bool keep_preconditioner)
+{
+    for (Setup *setup = list; setup && system->operation != OPERATION_NONE && !system->least_squares;
+         setup = setup->next)
+        if (setup->system->operation == OPERATION_NONE && setup->phase == SETUP_READY && setup->proven
+            && setup->system->version == system->version
+            && (keep_preconditioner || setup->built_for->version == system->version)
+            && precond_has_adjoint(&setup->precond))
+            return setup;
+    return NULL;
+}
+
+static void borrow(Setup *setup, Setup *lender)
+{
+    lender->users++;
+    setup->lender = lender;
+    setup->loan = (Inverse){&lender->precond, lender->built_for, setup->system->operation};
+    setup->precond.type = &borrowed_preconditioner;
+    setup->precond.input.lender = &setup->loan;
+}
+
 static bool differs_only_in_values(const System *old, const System *new)
 {
     return old->pattern_version == new->pattern_version && old->a->pattern == new->a->pattern
@@ -168,7 +197,14 @@ Status setup_acquire(Setup **list, const Choice *choice, System *system, const P
         return err->status;
     *reuse = REUSE_NOTHING;
     Setup *setup = find_current(*list, system, plan, keep_preconditioner, reuse);
+    Setup *lender = setup ? NULL : setup_to_borrow(*list, system, keep_preconditioner);
 
+    if (lender && plan_equal(&lender->plan, plan) && is_worth_borrowing(plan)) {
+        if (add_setup(list, choice, system, plan, err) != STATUS_OK)
+            return err->status;
+        borrow(setup = *list, lender);
+        *reuse = lender->built_for->version == system->version ? REUSE_ALL : REUSE_PRECONDITIONER;
+    }
     if (!setup)
         setup = bring_up_to_date(*list, system, plan, keep_preconditioner, reuse);
     if (!setup) {
@@ -187,6 +223,8 @@ bool setup_is_strong(const Setup *setup)
 {
     const PrecondType *precond = setup->plan.precond;
 
+    if (setup->lender)
+        return setup_is_strong(setup->lender);
     return setup->built_for->version == setup->system->version && precond->is_strong
            && precond->is_strong(setup->precond.state);
 }
@@ -197,6 +235,8 @@ void setup_measure(Setup *setup)
 
     comm_sum(setup->precond.input.group, &bytes, 1);
     setup->memory = (size_t)bytes;
+    if (setup->lender)
+        setup_measure(setup->lender);
 }
 
 static void make_ready(Setup *setup)
@@ -228,7 +268,7 @@ void setup_release(Setup **list, Setup *setup, bool useful)
 {
     if (--setup->users > 0)
         return;
-    if (setup->phase == SETUP_READY && (useful || setup->proven)) {
+    if (setup->phase == SETUP_READY && (useful || setup->proven) && !setup->lender) {
         drop_idle(list, setup->system, setup, false);
         return;
     }

@@ -3,6 +3,7 @@
 #define DIST_SOLVER_SETUP_H
 
 #include "dist/solver/batch.h"
+#include "dist/solver/inverse.h"
 
 typedef enum {
     SETUP_BUILDING,
@@ -23,12 +24,17 @@ typedef struct Setup {
     Hints hints;              /* the first system's, since a preconditioner may point into them */
     Holdings holdings;
     Preconditioner precond;
+    struct Setup *lender; /* the set-up of A, if this is one of its transpose that only borrows that preconditioner */
+    Inverse loan;
     size_t memory; /* over all ranks */
     Notes notes;
     Batch batch;
 } Setup;
 
-/* Collective. Finds the set-up in the list, or one that can be brought up to date, or adds one. */
+/* Local. The set-up of A itself that has solved with this system's values, if it can serve their transpose too. */
+Setup *setup_to_borrow(Setup *list, const System *system, bool keep_preconditioner);
+
+/* Collective. Finds the set-up in the list, or one to borrow from or to bring up to date, or adds one. */
 Status setup_acquire(Setup **list, const Choice *choice, System *system, const Plan *plan, bool keep_preconditioner,
                      Setup **out, Reuse *reuse, Error *err);
 
@@ -41,7 +47,8 @@ bool setup_is_strong(const Setup *setup);
 /* Collective. Counts the set-up's memory again. */
 void setup_measure(Setup *setup);
 
-/* Local. When its last user goes, a set-up that is `useful` or proven stays as the only idle one of its operation. */
+/* Local. When its last user goes, a set-up that is `useful` or proven stays as the only idle one of its operation.
+ * A borrower never stays, so that its lender can take new values. */
 void setup_release(Setup **list, Setup *setup, bool useful);
 
 /* Local. Destroys those without users. */

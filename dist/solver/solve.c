@@ -41,6 +41,8 @@ static void check_request(Work *work, const Solver *solver, const Matrix *a, con
     if (!work_adopt(work, solve_check_options(options, work->err))
         || !work_adopt(work, choice_check_shape(&solver->choice, rows, columns, work->err)))
         return;
+    if (options->preconditioner_only)
+        application_check(work, solver, a, options);
     if (!b != !x || (b && b == x))
         work_fail(work, STATUS_INVALID, "a solve needs a right-hand side, and another vector for the solution");
     else if (b && b->columns != x->columns)
@@ -63,12 +65,10 @@ static void *keep_host(Work *work, Solve *solve, int64_t count, size_t size)
     return work_keep(work, &solve->holdings, work_host(work, count, size));
 }
 
-static void add_columns(Work *work, Solve *solve, const Vector *b, const Vector *x)
+static void add_columns(Work *work, Solve *solve, const Vector *b)
 {
     HistoryPoint *history = keep_host(work, solve, (int64_t)b->columns * HISTORY_LIMIT, sizeof *history);
 
-    solve->client_b = *b;
-    solve->client_x = *x;
     solve->answers = keep_host(work, solve, b->columns, sizeof *solve->answers);
     solve->report.columns = solve->column_reports = keep_host(work, solve, b->columns, sizeof(ColumnReport));
     solve->report.column_count = b->columns;
@@ -113,8 +113,12 @@ Status solve_begin(Solver *solver, Matrix *a, const Vector *b, Vector *x, const 
     check_request(&work, solver, a, b, x, options);
     Solve *solve = work_ok(&work) ? allocate_solve(&work, solver, a, options) : NULL;
 
-    if (solve && b && x)
-        add_columns(&work, solve, b, x);
+    if (solve && b && x) {
+        solve->client_b = *b;
+        solve->client_x = *x;
+        if (!options->preconditioner_only)
+            add_columns(&work, solve, b);
+    }
     if (work_finish(&work) != STATUS_OK) {
         solve_destroy(solve);
         return work.status;

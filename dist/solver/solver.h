@@ -28,6 +28,7 @@ typedef struct {
     Operation operation;
     bool use_guess;           /* x holds an initial guess; otherwise its contents are ignored */
     bool keep_preconditioner; /* if only the values changed since the last set-up, use that set-up as it is */
+    bool preconditioner_only; /* x = op(M)^-1 b, for the first plan whose set-up succeeds. The report has no columns */
     bool frugal; /* `auto` goes on to its next plan when a set-up lacks memory; otherwise that ends the solve, so that
                     the caller can make room first */
 } SolveOptions;

@@ -16,6 +16,7 @@ typedef struct {
     System *newest;
     Plan worked; /* the plan that last succeeded, if it has a method */
     uint64_t worked_pattern;
+    bool shuns_loans;  /* A's plan has failed for this operation, and so no longer comes first */
     Matrix *augmented; /* for least squares by LU, with its solver and the version that it was made from */
     Solver *augmented_solver;
     uint64_t augmented_version;
@@ -38,6 +39,7 @@ typedef enum {
     SOLVE_ACQUIRE,
     SOLVE_SET_UP,
     SOLVE_ITERATE,
+    SOLVE_APPLY,
     SOLVE_AUGMENTED,
     SOLVE_SETS,
     SOLVE_DONE,
@@ -60,8 +62,9 @@ struct Solve {
     bool waiting;
     bool judged; /* the last step has judged a round */
     Vector client_b, client_x;
-    Vector b, x;  /* the same, unless the system is renumbered */
-    Vector guess; /* it may have no columns */
+    Vector b, x;     /* the same, unless the system is renumbered */
+    int32_t applied; /* the columns that the preconditioner alone has been applied to */
+    Vector guess;    /* it may have no columns */
     System *system;
     Ladder ladder;
     Setup *setup;
@@ -93,6 +96,10 @@ void solve_interrupt(Solve *solve, StopReason reason);
 Status operands_prepare(Solve *solve, Error *err);
 Status operands_judge(Solve *solve, Error *err);
 Status operands_deliver(Solve *solve, Error *err);
+
+/* application.c, for `preconditioner_only`. The second is collective, and does some more columns. */
+void application_check(Work *work, const Solver *solver, const Matrix *a, const SolveOptions *options);
+Status application_step(Solve *solve, Error *err);
 
 /* augmented_solve.c. The first two are collective: they start the solve of the augmented system, and judge what it
  * gave. */

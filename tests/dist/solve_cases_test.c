@@ -304,7 +304,6 @@ static void bad_options_are_refused(Group *group)
         {{.method = "sor"}, "choose one of auto, cg"},
         {{.preconditioner = "ilu"}, "no preconditioner 'ilu'"},
         {{"cg", .preconditioner = "ilut"}, "symmetric preconditioner"},
-        {{"bicg", .preconditioner = "schur"}, "transpose"},
         {{"direct", .preconditioner = "jacobi"}, "takes no preconditioner"},
         {{.parameters = "restart=9,restrat=9"}, "no solver parameter 'restrat'"},
         {{.parameters = "restart=2.5"}, "whole number from 1 to 1000"},

@@ -89,6 +89,7 @@ int main(int argc, char **argv)
         test_device_buffers();
         test_batches();
         test_solvers();
+        test_preconditioner();
         test_jobs();
         test_values();
         test_misuse();

@@ -36,6 +36,7 @@ void test_large_arrays(void);
 void test_device_buffers(void);
 void test_batches(void);
 void test_solvers(void);
+void test_preconditioner(void);
 void test_jobs(void);
 void test_values(void);
 void test_misuse(void);

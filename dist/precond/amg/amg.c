@@ -138,7 +138,29 @@ static void amg_apply(void *state, const Vector *r, Vector *z)
 {
     const Amg *amg = state;
 
-    (amg->symmetry.matrix ? symmetry_apply : cycle_apply)(amg, r, z);
+    if (amg->symmetry.matrix)
+        symmetry_apply(amg, r, z);
+    else
+        cycle_apply(amg, false, r, z);
+}
+
+static Status amg_prepare_adjoint(void *state, Error *err)
+{
+    Amg *amg = state;
+    Work work = work_begin(amg->input->group, err);
+
+    hierarchy_prepare_adjoint(&work, amg);
+    return work_finish(&work);
+}
+
+static void amg_apply_adjoint(void *state, const Vector *r, Vector *z)
+{
+    const Amg *amg = state;
+
+    if (amg->symmetry.matrix)
+        symmetry_apply_adjoint(amg, r, z);
+    else
+        cycle_apply(amg, true, r, z);
 }
 
 /* The finest pattern, and in full precision its values, are the user's. */
@@ -153,7 +175,8 @@ static size_t amg_memory(const void *state)
     if (amg->symmetry.matrix)
         bytes += device_size_of(device, amg->symmetry.matrix->values);
     for (const Level *level = amg->levels; level < amg->levels + amg->depth; level++) {
-        const Matrix *matrices[] = {level->a, level->p, level->r, level->factor.g, level->factor.transposed};
+        const Matrix *matrices[] = {level->a,       level->p,        level->r,
+                                    level->adjoint, level->factor.g, level->factor.transposed};
 
         bytes += holdings_size(device, &level->inherited) + holdings_size(device, &level->aggregates.holdings);
         bytes += holdings_size(device, &level->structure) + holdings_size(device, &level->values);
@@ -235,6 +258,8 @@ const PrecondType amg_preconditioner = {
     .refresh = amg_refresh,
     .reserve = amg_reserve,
     .apply = amg_apply,
+    .prepare_adjoint = amg_prepare_adjoint,
+    .apply_adjoint = amg_apply_adjoint,
     .is_strong = amg_is_strong,
     .memory = amg_memory,
     .describe = amg_describe,

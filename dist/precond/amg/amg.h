@@ -103,8 +103,9 @@ typedef struct {
     Holdings structure;
 
     Matrix *a, *p, *r; /* in the cycle's type. For LEVEL_INVERTED, p is the inverse */
+    Matrix *adjoint;   /* of a, or of the inverse; only once it is needed, and unless they are Hermitian */
     Smoother smoother;
-    void *weights;
+    void *weights, *adjoint_weights;
     Sweep sweeps[MAX_SWEEPS];
     Holdings values;
 
@@ -131,6 +132,7 @@ typedef struct {
 /* See symmetry.c. The arrays have the matrix's type. */
 typedef struct {
     Matrix *matrix;       /* NULL if the input's serves */
+    Matrix *adjoint;      /* of the input's, once it is needed */
     void *weights, *held; /* see struct symmetric_values */
     Holdings holdings;
 } Symmetry;
@@ -179,6 +181,7 @@ typedef struct {
 /* Sets amg->matrix and its diagnosis. Where that is not the input's, symmetry_apply() goes around the cycle. */
 void symmetry_choose(Work *work, Amg *amg);
 void symmetry_apply(const Amg *amg, const Vector *r, Vector *z);
+void symmetry_apply_adjoint(const Amg *amg, const Vector *r, Vector *z);
 void symmetry_drop(Amg *amg);
 
 /* The rows `a` of `pattern`, with values in double, followed by its ghosts' rows. *renumbered gives each of a's columns
@@ -199,6 +202,7 @@ void search_drop(Amg *amg);
 
 /* Sets up level amg->depth, and amg->is_complete after the last. True if it waits for another thread. */
 bool hierarchy_advance(Work *work, Amg *amg);
+void hierarchy_prepare_adjoint(Work *work, Amg *amg);
 void hierarchy_drop_values(Amg *amg);
 void hierarchy_drop_coarsening(Amg *amg); /* the structure, but for what the finest level inherits */
 void hierarchy_drop_structure(Amg *amg);
@@ -243,13 +247,13 @@ bool coarsest_invert(Work *work, const Amg *amg, Level *level, const LevelMatrix
 /* The factors take stages of their own. At STAGE_DONE, *growth is about the condition number, or infinite. */
 void coarsest_lu_begin(Work *work, Amg *amg, const Level *level, const LevelMatrix *a);
 Stage coarsest_lu_advance(Work *work, Amg *amg, double *growth);
-void coarsest_lu_solve(const Amg *amg, const Vector *b, const Vector *x);
+void coarsest_lu_solve(const Amg *amg, bool adjoint, const Vector *b, const Vector *x);
 void coarsest_lu_drop(Amg *amg);
 
 /* The relative size below which a coarse diagonal or pivot is rounding error. */
 double amg_noise(const Amg *amg);
 
 void cycle_reserve(Work *work, Amg *amg, int32_t columns);
-void cycle_apply(const Amg *amg, const Vector *r, Vector *z);
+void cycle_apply(const Amg *amg, bool adjoint, const Vector *r, Vector *z);
 
 #endif

@@ -67,12 +67,12 @@ Stage coarsest_lu_advance(Work *work, Amg *amg, double *growth)
     return stage;
 }
 
-void coarsest_lu_solve(const Amg *amg, const Vector *b, const Vector *x)
+void coarsest_lu_solve(const Amg *amg, bool adjoint, const Vector *b, const Vector *x)
 {
     Vector wide_b = vector_columns(&amg->coarsest.b, 0, b->columns),
            wide_x = vector_columns(&amg->coarsest.x, 0, b->columns);
 
     vector_copy(&wide_b, b);
-    precond_apply(&amg->coarsest.lu, &wide_b, &wide_x);
+    (adjoint ? precond_apply_adjoint : precond_apply)(&amg->coarsest.lu, &wide_b, &wide_x);
     vector_copy(x, &wide_x);
 }

@@ -6,6 +6,7 @@
 typedef struct {
     Dense b, x, spare;
     int32_t columns;
+    bool adjoint;
 } Iterate;
 
 /* Agrees before it replaces the old vectors, so a failure leaves them in use. */
@@ -53,9 +54,19 @@ static bool is_solved(const Level *level)
     return level->kind == LEVEL_INVERTED || level->kind == LEVEL_FACTORED;
 }
 
-static Iterate iterate_of(const Level *level, int32_t columns)
+static Iterate iterate_of(const Level *level, int32_t columns, bool adjoint)
 {
-    return (Iterate){level->b.dense, level->x.dense, level->spare.dense, columns};
+    return (Iterate){level->b.dense, level->x.dense, level->spare.dense, columns, adjoint};
+}
+
+static const Matrix *matrix_of(const Level *level, const Iterate *it)
+{
+    return it->adjoint ? level->adjoint : level->kind == LEVEL_INVERTED ? level->p : level->a;
+}
+
+static void *weights_of(const Level *level, const Iterate *it)
+{
+    return it->adjoint ? level->adjoint_weights : level->weights;
 }
 
 /* y = alpha A x + z, where z may have no data. */
@@ -76,7 +87,7 @@ static void add_factored(const Amg *amg, const Level *level, Multiply *m, double
 
 static struct first_sweep first_sweep_of(const Level *level, const Iterate *it)
 {
-    return (struct first_sweep){it->x, it->b, level->weights, level->sweeps[0].step};
+    return (struct first_sweep){it->x, it->b, weights_of(level, it), level->sweeps[0].step};
 }
 
 static void sweep_from_zero(const Amg *amg, const Level *level, const Iterate *it)
@@ -111,8 +122,8 @@ static void smooth(const Amg *amg, const Level *level, Iterate *it, bool from_ze
             m.z = it->b;
             m.alpha = (Number){-sweep.step, 0};
             m.beta = (Number){sweep.step, 0};
-            m.scale = level->weights;
-            matrix_apply_fused(level->a, &m, NULL);
+            m.scale = weights_of(level, it);
+            matrix_apply_fused(matrix_of(level, it), &m, NULL);
         }
         it->spare = it->x;
         it->x = m.y;
@@ -122,20 +133,20 @@ static void smooth(const Amg *amg, const Level *level, Iterate *it, bool from_ze
 static void visit(const Amg *amg, const Level *level, Iterate *it, bool from_zero)
 {
     if (level->kind == LEVEL_INVERTED) {
-        multiply(level->p, it->columns, it->x, 1, it->b, (Dense){0});
+        multiply(matrix_of(level, it), it->columns, it->x, 1, it->b, (Dense){0});
         return;
     }
     if (level->kind == LEVEL_FACTORED) {
-        coarsest_lu_solve(amg, &(Vector){level->b.layout, amg->cycle_type, it->columns, it->b},
+        coarsest_lu_solve(amg, it->adjoint, &(Vector){level->b.layout, amg->cycle_type, it->columns, it->b},
                           &(Vector){level->b.layout, amg->cycle_type, it->columns, it->x});
         return;
     }
     smooth(amg, level, it, from_zero);
     if (level->kind == LEVEL_COARSENED) {
         const Level *next = level + 1;
-        Iterate coarse = iterate_of(next, it->columns);
+        Iterate coarse = iterate_of(next, it->columns, it->adjoint);
 
-        multiply(level->a, it->columns, it->spare, -1, it->x, it->b);
+        multiply(matrix_of(level, it), it->columns, it->spare, -1, it->x, it->b);
         multiply(level->r, it->columns, coarse.b, 1, it->spare, (Dense){0});
         sweep_from_zero(amg, next, &coarse);
         for (int32_t i = 0; i < (is_solved(next) ? 1 : amg->options.visits); i++)
@@ -146,12 +157,12 @@ static void visit(const Amg *amg, const Level *level, Iterate *it, bool from_zer
 }
 
 /* A cycle in single precision scales each column to about 1 on the way in, whatever the residual's size. */
-void cycle_apply(const Amg *amg, const Vector *r, Vector *z)
+void cycle_apply(const Amg *amg, bool adjoint, const Vector *r, Vector *z)
 {
     const Level *finest = amg->levels;
     Group *group = layouts_reducing_group(r->layout, z->layout);
     int32_t rows = r->layout->count;
-    Iterate it = iterate_of(finest, r->columns);
+    Iterate it = iterate_of(finest, r->columns, adjoint && !amg->diagnosis.hermitian);
 
     if (amg->cycle_type == r->type) {
         if (amg->scale)

@@ -28,9 +28,10 @@ void hierarchy_drop_values(Amg *amg)
         matrix_release(level->a);
         matrix_release(level->p);
         matrix_release(level->r);
+        matrix_release(level->adjoint);
         matrix_release(level->factor.g);
         matrix_release(level->factor.transposed);
-        level->a = level->p = level->r = level->factor.g = level->factor.transposed = NULL;
+        level->a = level->p = level->r = level->adjoint = level->factor.g = level->factor.transposed = NULL;
         holdings_release(device, &level->values);
     }
     coarsest_lu_drop(amg);

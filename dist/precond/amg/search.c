@@ -42,7 +42,7 @@ static void correct(Amg *amg)
     Vector corrections = block_of(&amg->search, &amg->search.basis, 1),
            loads = block_of(&amg->search, &amg->search.product, 1);
 
-    cycle_apply(amg, &loads, &corrections);
+    cycle_apply(amg, false, &loads, &corrections);
 }
 
 /* An upper bound on the lowest eigenvalue of M^-1 A, from the Lanczos matrix of a few steps of CG; or 1 if those solve
@@ -55,7 +55,7 @@ static double lowest_by_cg(const Amg *amg, const Vector *r, Vector *z, const Vec
     for (int i = 0; i < PROBE_STEPS; i++) {
         Number rz, curvature;
 
-        cycle_apply(amg, r, z);
+        cycle_apply(amg, false, r, z);
         vector_dot(r, z, &rz);
         first = i ? first : rz.re;
         if (!(rz.re / first > 0.1))
@@ -91,7 +91,7 @@ static bool lacks_smooth_modes(Work *work, Amg *amg)
         return false;
     RUN_COLUMNS(work->device, SCALAR_F64, random_loads, layout->count, 1, NULL, .y = r.dense, .diagonal = diagonal,
                 .first = layout->first);
-    cycle_apply(amg, &r, &z);
+    cycle_apply(amg, false, &r, &z);
     RUN_COLUMNS(work->device, SCALAR_F64, eigen_residuals, layout->count, 1, NULL, .y = r.dense, .x = z.dense,
                 .diagonal = diagonal);
 

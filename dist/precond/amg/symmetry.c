@@ -174,6 +174,7 @@ void symmetry_choose(Work *work, Amg *amg)
 void symmetry_drop(Amg *amg)
 {
     matrix_release(amg->symmetry.matrix);
+    matrix_release(amg->symmetry.adjoint);
     holdings_release(amg->input->group->device, &amg->symmetry.holdings);
     amg->symmetry = (Symmetry){0};
     amg->matrix = NULL;
@@ -198,7 +199,29 @@ void symmetry_apply(const Amg *amg, const Vector *r, Vector *z)
                                    .beta = {1, 0},
                                    .scale = symmetry->weights},
                        NULL);
-    cycle_apply(amg, &rest, z);
+    cycle_apply(amg, false, &rest, z);
     RUN_COLUMNS(device, r->type, add_scaled_rows, r->layout->count, r->columns, NULL, .y = z->dense, .x = r->dense,
                 .factors = symmetry->held);
+}
+
+/* With the cycle C, that is H + C W (I - A H). Its adjoint is y + H (r - A' y), for y = W C r. */
+void symmetry_apply_adjoint(const Amg *amg, const Vector *r, Vector *z)
+{
+    const Symmetry *symmetry = &amg->symmetry;
+    Vector y = vector_columns(&amg->weighted_residual, 0, r->columns);
+
+    cycle_apply(amg, true, r, z);
+    RUN_COLUMNS(amg->input->group->device, r->type, scale_rows, r->layout->count, r->columns, NULL, .y = y.dense,
+                .x = z->dense, .factors = symmetry->weights);
+    matrix_apply_fused(symmetry->adjoint,
+                       &(Multiply){.columns = r->columns,
+                                   .y = z->dense,
+                                   .x = y.dense,
+                                   .z = r->dense,
+                                   .alpha = {-1, 0},
+                                   .beta = {1, 0},
+                                   .scale = symmetry->held,
+                                   .u = y.dense,
+                                   .u_factor = 1},
+                       NULL);
 }

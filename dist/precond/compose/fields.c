@@ -1,6 +1,8 @@
 /* Numbers fields of unknowns, and cuts a matrix into their blocks on the device. */
 #include "dist/precond/compose/fields.h"
 
+#include "dist/linear/transpose.h"
+
 #include "kernels/arrays.h"
 
 Field field_create(Work *work, Holdings *holdings, const PrecondInput *input, int32_t *flags)
@@ -71,7 +73,24 @@ void block_update(Work *work, Matrix **block, const Rows *rows)
 
 size_t block_memory(const Matrix *block)
 {
-    return block ? (size_t)block->pattern->stored * (scalar_size(block->type) + sizeof(int32_t)) : 0;
+    if (!block)
+        return 0;
+    return (size_t)block->pattern->stored * (scalar_size(block->type) + sizeof(int32_t))
+           + block_memory(block_adjoint(block));
+}
+
+void block_prepare_adjoint(Work *work, const Matrix *block)
+{
+    Matrix *adjoint = NULL;
+
+    if (work_agree(work))
+        work_adopt(work, matrix_transpose(block, OPERATION_ADJOINT, &adjoint, work->err));
+    matrix_release(adjoint);
+}
+
+const Matrix *block_adjoint(const Matrix *block)
+{
+    return scalar_is_complex(block->type) ? block->adjoint : block->transposed;
 }
 
 void reduced_update(Work *work, ReducedSystem *reduced, const Rows *whole, const Field *field, const Rows *weights)

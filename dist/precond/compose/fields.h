@@ -29,6 +29,10 @@ void field_place(const Field *field, const Vector *part, const Vector *whole);
 void block_update(Work *work, Matrix **block, const Rows *rows);
 size_t block_memory(const Matrix *block); /* takes NULL */
 
+/* The first is collective, and makes what the second gives. The block keeps its adjoint for as long as it lives. */
+void block_prepare_adjoint(Work *work, const Matrix *block);
+const Matrix *block_adjoint(const Matrix *block);
+
 /* A matrix on one field that stands in for the whole: a combination of all equations, in that field's unknowns. All
  * zeros is an empty one. */
 typedef struct {

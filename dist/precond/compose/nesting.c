@@ -41,7 +41,7 @@ Status refuse_unknown_name(bool is_method, const char *name, const char *others,
 
 /* What some methods cannot accept in a preconditioner. Each is NULL, or the name of the part that has the flaw. */
 typedef struct {
-    const char *unsymmetric, *without_adjoint, *nonlinear;
+    const char *unsymmetric, *nonlinear;
 } Flaws;
 
 /* `type` is NULL for a branch that names no preconditioner. */
@@ -49,8 +49,6 @@ static void find_flaws(const PrecondType *type, Parameters parameters, Flaws *fl
 {
     if (type && type->unsymmetric)
         flaws->unsymmetric = type->name;
-    if (type && !type->apply_adjoint)
-        flaws->without_adjoint = type->name;
     for (int i = 0; parameters_branch_name(parameters, i); i++) {
         Parameters branch = parameters_branch(parameters, parameters_branch_name(parameters, i));
         const PrecondType *named = inner_named_type(branch, NULL);
@@ -76,9 +74,6 @@ static Status check_flaws(const Method *method, const PrecondType *type, Paramet
     if (flaws.unsymmetric && method->needs_hermitian)
         return fail(err, STATUS_INVALID, "%s needs a symmetric preconditioner, which %s is not; try %sgmres",
                     method->name, flaws.unsymmetric, option);
-    if (flaws.without_adjoint && method->needs_adjoint)
-        return fail(err, STATUS_INVALID, "%s needs the preconditioner's transpose, which %s lacks; try %sgmres",
-                    method->name, flaws.without_adjoint, option);
     return STATUS_OK;
 }
 
@@ -111,9 +106,6 @@ static Status check_inner_method(const char *name, const PrecondType *type, cons
                     "the inner solves could take %.0f iterations for each outer one, and the limit is %d; lower "
                     "%smax_iterations",
                     branch->iterations, INNER_ITERATION_LIMIT, branch->path);
-    if (!type && method->needs_adjoint)
-        return fail(err, STATUS_INVALID, "%s%s needs a preconditioner with a transpose; name one in %spc", option, name,
-                    branch->path);
     return type ? check_flaws(method, type, branch->parameters, option, err) : STATUS_OK;
 }
 

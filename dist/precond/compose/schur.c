@@ -138,14 +138,21 @@ static void commute(const Saddle *s, SchurWorkspace *w)
     matrix_apply(s->complement.weights, &w->whole, &w->constraints[0]);
 }
 
+static SchurWorkspace workspace_for(const Schur *pc, int32_t columns)
+{
+    SchurWorkspace w = pc->workspace;
+
+    w.whole.columns = w.primal[0].columns = w.primal[1].columns = columns;
+    w.constraints[0].columns = w.constraints[1].columns = columns;
+    return w;
+}
+
 static void schur_apply(void *state, const Vector *r, Vector *z)
 {
     const Schur *pc = state;
     const Saddle *s = &pc->saddle;
-    SchurWorkspace w = pc->workspace;
+    SchurWorkspace w = workspace_for(pc, r->columns);
 
-    w.whole.columns = w.primal[0].columns = w.primal[1].columns = r->columns;
-    w.constraints[0].columns = w.constraints[1].columns = r->columns;
     field_take(&s->constraints, r, &w.constraints[0]);
     precond_apply(&pc->constraints.solver, &w.constraints[0], &w.constraints[1]);
     if (pc->complement == COMPLEMENT_COMMUTATOR) {
@@ -160,6 +167,63 @@ static void schur_apply(void *state, const Vector *r, Vector *z)
     field_take(&s->primal, r, &w.primal[0]);
     precond_apply(&pc->primal.solver, &w.primal[0], &w.primal[1]);
     field_place(&s->primal, &w.primal[1], z);
+    field_place(&s->constraints, &w.constraints[1], z);
+}
+
+static Status schur_prepare_adjoint(void *state, Error *err)
+{
+    Schur *pc = state;
+    Work work = work_begin(pc->base.input->group, err);
+
+    if (work_adopt(&work, precond_prepare_adjoint(&pc->primal.solver, err)))
+        work_adopt(&work, precond_prepare_adjoint(&pc->constraints.solver, err));
+    block_prepare_adjoint(&work, pc->saddle.complement.columns);
+    if (pc->complement == COMPLEMENT_COMMUTATOR) {
+        block_prepare_adjoint(&work, pc->saddle.complement.weights);
+        block_prepare_adjoint(&work, pc->saddle.primal_block);
+    }
+    return work_finish(&work);
+}
+
+/* constraints[0] = F' D^-H A' D^-H G' constraints[1]. Two conjugations stand in for the conjugate of D. */
+static void commute_adjoint(const Saddle *s, SchurWorkspace *w)
+{
+    Device *device = s->primal.layout->group->device;
+    Vector *v = &w->primal[1];
+
+    matrix_apply(block_adjoint(s->complement.weights), &w->constraints[1], &w->whole);
+    field_take(&s->primal, &w->whole, &w->primal[0]);
+    matrix_apply(block_adjoint(s->primal_block), &w->primal[0], v);
+    RUN_COLUMNS(device, v->type, conjugate_copy, v->layout->count, v->columns, NULL, .y = v->dense, .x = v->dense);
+    RUN_COLUMNS(device, v->type, scale_rows, v->layout->count, v->columns, NULL, .y = v->dense, .x = v->dense,
+                .factors = s->inverse_diagonal);
+    RUN_COLUMNS(device, v->type, conjugate_copy, v->layout->count, v->columns, NULL, .y = v->dense, .x = v->dense);
+    vector_fill(&w->whole, (Number){0, 0});
+    field_place(&s->primal, v, &w->whole);
+    matrix_apply(block_adjoint(s->complement.columns), &w->whole, &w->constraints[0]);
+}
+
+/* The adjoint is block lower triangular, so the primal unknowns come first. */
+static void schur_apply_adjoint(void *state, const Vector *r, Vector *z)
+{
+    const Schur *pc = state;
+    const Saddle *s = &pc->saddle;
+    SchurWorkspace w = workspace_for(pc, r->columns);
+
+    field_take(&s->primal, r, &w.primal[0]);
+    precond_apply_adjoint(&pc->primal.solver, &w.primal[0], &w.primal[1]);
+    vector_fill(z, (Number){0, 0});
+    field_place(&s->primal, &w.primal[1], z);
+    field_take(&s->constraints, r, &w.constraints[0]);
+    if (!pc->base.input->needs_hermitian) {
+        matrix_apply(block_adjoint(s->complement.columns), z, &w.constraints[1]);
+        vector_axpby(&w.constraints[0], (Number){1, 0}, &w.constraints[1], (Number){-1, 0});
+    }
+    precond_apply_adjoint(&pc->constraints.solver, &w.constraints[0], &w.constraints[1]);
+    if (pc->complement == COMPLEMENT_COMMUTATOR) {
+        commute_adjoint(s, &w);
+        precond_apply_adjoint(&pc->constraints.solver, &w.constraints[0], &w.constraints[1]);
+    }
     field_place(&s->constraints, &w.constraints[1], z);
 }
 
@@ -196,6 +260,8 @@ const PrecondType schur_preconditioner = {
     .advance = schur_advance,
     .reserve = schur_reserve,
     .apply = schur_apply,
+    .prepare_adjoint = schur_prepare_adjoint,
+    .apply_adjoint = schur_apply_adjoint,
     .memory = schur_memory,
     .describe = schur_describe,
     .destroy = schur_destroy,

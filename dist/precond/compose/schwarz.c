@@ -123,7 +123,6 @@ static Status prepare_piece(Schwarz *pc, const Csr *csr, Error *err)
         .near_null = outer->near_null ? &pc->near_null : NULL,
         .coordinates = outer->coordinates && pc->block_size == outer->block_size ? &pc->coordinates : NULL,
         .needs_hermitian = outer->needs_hermitian,
-        .needs_adjoint = outer->needs_adjoint,
     };
 
     inner_prepare(&pc->inner, input, &schwarz_factors_preconditioner);
@@ -207,9 +206,18 @@ static Status schwarz_reserve(void *state, int32_t columns, Error *err)
     return work.status;
 }
 
+static Status schwarz_prepare_adjoint(void *state, Error *err)
+{
+    Schwarz *pc = state;
+
+    if (!pc->has_pieces)
+        return precond_prepare_adjoint(&pc->inner, err);
+    return comm_agree(pc->base.input->group, pc->piece ? precond_prepare_adjoint(&pc->inner, err) : STATUS_OK, err);
+}
+
 static void apply_inner(const Schwarz *pc, bool adjoint, const Vector *r, Vector *z)
 {
-    (adjoint ? pc->inner.type->apply_adjoint : pc->inner.type->apply)(pc->inner.state, r, z);
+    (adjoint ? precond_apply_adjoint : precond_apply)(&pc->inner, r, z);
 }
 
 static void apply(Schwarz *pc, bool adjoint, const Vector *r, Vector *z)
@@ -282,6 +290,7 @@ const PrecondType schwarz_preconditioner = {
     .refresh = schwarz_refresh,
     .reserve = schwarz_reserve,
     .apply = schwarz_apply,
+    .prepare_adjoint = schwarz_prepare_adjoint,
     .apply_adjoint = schwarz_apply_adjoint,
     .memory = schwarz_memory,
     .describe = schwarz_describe,

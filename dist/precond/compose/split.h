@@ -32,10 +32,12 @@ typedef struct {
     int32_t special;       /* the field that `reduced` stands in for, or -1 */
     ReducedSystem reduced; /* minus its Schur complement, or its decoupled equations */
     Preconditioner whole;  /* the second of two stages */
-    Vector r;              /* for that stage */
+    Vector r;              /* for that stage, and for the adjoint of a sweep */
 } Split;
 
 Status split_reserve(void *state, int32_t columns, Error *err);
 void split_apply(void *state, const Vector *r, Vector *z);
+Status split_prepare_adjoint(void *state, Error *err);
+void split_apply_adjoint(void *state, const Vector *r, Vector *z);
 
 #endif

@@ -133,8 +133,8 @@ static bool superlu_is_strong(const void *state)
 #define FACTORED(kind) \
     .name = #kind, .create = kind##_create, .parameters = PARAMETERS, .advance = factored_advance, \
     .refresh = factored_refresh, .reserve = factored_reserve, .apply = factored_apply, \
-    .apply_adjoint = factored_apply_adjoint, .memory = factored_memory, .describe = factored_describe, \
-    .destroy = factored_destroy
+    .prepare_adjoint = factored_prepare_adjoint, .apply_adjoint = factored_apply_adjoint, .memory = factored_memory, \
+    .describe = factored_describe, .destroy = factored_destroy
 
 const PrecondType ilu0_preconditioner = {FACTORED(ilu0)};
 const PrecondType ic0_preconditioner = {FACTORED(ic0)};

@@ -59,6 +59,7 @@ void factored_destroy(void *state);
 
 Status factored_reserve(void *state, int32_t columns, Error *err);
 void factored_apply(void *state, const Vector *r, Vector *z);
+Status factored_prepare_adjoint(void *state, Error *err);
 void factored_apply_adjoint(void *state, const Vector *r, Vector *z);
 
 #endif

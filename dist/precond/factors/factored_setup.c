@@ -231,11 +231,23 @@ static void prepare_adjoint(Work *work, Factored *f)
     triangular_prepare(work, &f->adjoint, &f->options.triangular);
 }
 
+Status factored_prepare_adjoint(void *state, Error *err)
+{
+    Factored *f = state;
+    Work work = work_begin(f->base.input->group, err);
+
+    if (f->subdomain.rows > 0)
+        prepare_adjoint(&work, f);
+    if (work_finish(&work) != STATUS_OK) {
+        triangular_release(work.device, &f->adjoint);
+        f->adjoint_source = NULL;
+    }
+    return work.status;
+}
+
 static void prepare(Work *work, Factored *f)
 {
     triangular_prepare(work, &f->forward, &f->options.triangular);
-    if (f->base.input->needs_adjoint && f->subdomain.rows > 0)
-        prepare_adjoint(work, f);
     f->entries = work_sum(work, f->forward.factors.lu.csr.entries);
     f->replaced_pivots = work_sum(work, f->job.replaced_pivots);
     f->colours = f->job.colours;

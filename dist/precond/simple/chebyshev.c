@@ -51,12 +51,22 @@ static Status chebyshev_create(const PrecondInput *input, void **state, Error *e
               .first_zero = marker);
     refuse_marked_row(&work, input, marker, "Chebyshev: the diagonal is zero in", ". Try --pc auto");
     bound_eigenvalues(&work, pc);
-    if (input->needs_adjoint) {
+    return work_finish(&work);
+}
+
+static Status chebyshev_prepare_adjoint(void *state, Error *err)
+{
+    Chebyshev *pc = state;
+    const Matrix *a = pc->base.input->matrix;
+    int32_t count = a->pattern->row_layout->count;
+    Work work = work_begin(pc->base.input->group, err);
+
+    if (!pc->conjugate)
         pc->conjugate = dense_keep(&work, &pc->base.holdings, count, 1, a->type).data;
-        if (work_agree(&work) && work_adopt(&work, matrix_transpose(a, OPERATION_ADJOINT, &pc->adjoint, err)))
-            RUN_COLUMNS(work.device, a->type, conjugate_copy, count, 1, NULL, .y = {pc->conjugate, 0},
-                        .x = {pc->inverse, 0});
-    }
+    if (work_agree(&work)
+        && (pc->adjoint || work_adopt(&work, matrix_transpose(a, OPERATION_ADJOINT, &pc->adjoint, err))))
+        RUN_COLUMNS(work.device, a->type, conjugate_copy, count, 1, NULL, .y = {pc->conjugate, 0},
+                    .x = {pc->inverse, 0});
     return work_finish(&work);
 }
 
@@ -136,6 +146,7 @@ const PrecondType chebyshev_preconditioner = {
     .create = chebyshev_create,
     .reserve = chebyshev_reserve,
     .apply = chebyshev_apply,
+    .prepare_adjoint = chebyshev_prepare_adjoint,
     .apply_adjoint = chebyshev_apply_adjoint,
     .memory = precond_base_memory,
     .describe = chebyshev_describe,

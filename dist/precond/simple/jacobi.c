@@ -60,7 +60,7 @@ static Status jacobi_create(const PrecondInput *input, void **state, Error *err)
 
     if (d) {
         d->inverse = d->conjugate = dense_keep(&work, &d->base.holdings, count, 1, type).data;
-        if (input->needs_adjoint && scalar_is_complex(type))
+        if (scalar_is_complex(type))
             d->conjugate = dense_keep(&work, &d->base.holdings, count, 1, type).data;
         invert(&work, d);
     }
