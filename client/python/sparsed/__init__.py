@@ -6,9 +6,12 @@ with sparsed.start() as client:      # or sparsed.connect(endpoint)
     r = b - a @ x
 """
 
+import importlib
+from types import ModuleType
+
 from sparsed._address import make_key
 from sparsed._assembly import Assembly
-from sparsed._client import Client, connect, solve, start
+from sparsed._client import Client, connect, start
 from sparsed._device_array import DeviceArray
 from sparsed._errors import (
     CancelledError,
@@ -31,6 +34,7 @@ from sparsed._errors import (
 from sparsed._job import Job
 from sparsed._matrix import Matrix, Operator
 from sparsed._options import SolveOptions, SolverOptions, Storage
+from sparsed._process import solve
 from sparsed._records import Attempt, ColumnReport, Info, JobInfo, Report
 from sparsed._system import Solver
 from sparsed._vector import Vector
@@ -79,3 +83,10 @@ __all__ = [
 # Tracebacks and pickles then use the public names, and the private modules stay free to change.
 for _name in __all__:
     globals()[_name].__module__ = __name__
+
+
+def __getattr__(name: str) -> ModuleType:
+    """These two are loaded on first use, as they need SciPy and PyTorch."""
+    if name not in ("linalg", "torch"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return importlib.import_module(f"{__name__}.{name}")

@@ -84,13 +84,16 @@ class Call:
             self._staged[0].read(out=self._staged[1])
         return result
 
+    def ask_until_solved(self, **fields: Any) -> Any:
+        """ask() for a solve, which ends in the daemon too if the caller stops waiting."""
+        self._message.tag = 1 + secrets.randbits(63)
+        return self.ask("solve", tag=self._message.tag, **fields)
+
     def solve(self, x: Array, /, **fields: Any) -> Any:
         """A solve in one round trip, for an x that fits a frame or is on the GPU. Gives the packed report."""
         message = self._message
-        message.tag = 1 + secrets.randbits(63)
-        message.add("solve", x={"array": self._session.sink(message, x, self.dtype)}, tag=message.tag, **fields)
         try:
-            return self._session.send(message).report
+            return self.ask_until_solved(x={"array": self._session.sink(message, x, self.dtype)}, **fields).report
         except SolveError as error:
             results = message.reply.results if message.reply else ()
             if results and results[0].HasField("report"):

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import json
-import os
 import warnings
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, Union, overload
+from typing import TYPE_CHECKING, Any, TypeVar, Union
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -21,10 +20,10 @@ from sparsed._entries import coo_pattern, csr_pattern, entries_of
 from sparsed._errors import InvalidError, NotFoundError
 from sparsed._job import Job
 from sparsed._link import Link
-from sparsed._matrix import Matrix, Operator, shape_fields
-from sparsed._options import Progress, SolveOptions, Storage
+from sparsed._matrix import Matrix, shape_fields
+from sparsed._options import Progress, Storage
 from sparsed._precision import check_columns
-from sparsed._records import Info, JobInfo, Report, info_of, job_info_of
+from sparsed._records import Info, JobInfo, info_of, job_info_of
 from sparsed._resident import Resident
 from sparsed._schema import KINDS
 from sparsed._session import Session
@@ -290,22 +289,3 @@ def start(
     if link.welcome.warning:
         warnings.warn(f"running on the CPU, because {link.welcome.warning}", RuntimeWarning, stacklevel=2)
     return client
-
-
-@overload
-def solve(a: Any, b: ArrayLike, *, report: Literal[False] = False, **options: Unpack[SolveOptions]) -> Array: ...
-@overload
-def solve(a: Any, b: ArrayLike, *, report: Literal[True], **options: Unpack[SolveOptions]) -> tuple[Array, Report]: ...
-def solve(a: Any, b: ArrayLike, *, report: bool = False, **options: Unpack[SolveOptions]) -> Any:
-    """Solves one system on the daemon of $SPARSED_ENDPOINT, or else on a private one. See Matrix.solve().
-
-    A single-precision matrix is solved in double precision if b has that.
-    """
-    with contextlib.ExitStack() as stack:
-        if not isinstance(a, Operator):
-            shape, pattern, values = entries_of(a)
-            b = numbers(b, "b")
-            dtype = np.result_type(scalar_type(values.dtype), b.real.dtype if b.dtype.kind in "fc" else np.float32)
-            client = stack.enter_context(connect() if os.environ.get("SPARSED_ENDPOINT") else start())
-            a = Matrix._upload(client._session, shape, pattern, values, dtype, {}, lasting=False)
-        return a.solve(b, report=report, **options)

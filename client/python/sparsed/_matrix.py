@@ -32,6 +32,7 @@ from sparsed._gpu_arrays import native
 from sparsed._message import Message
 from sparsed._options import SolverOptions, Storage, check_names, setup_fields, storage_fields, tolerance_fields
 from sparsed._precision import check_columns, check_entries, check_factors, factor_fields, number_fields, store
+from sparsed._precondition import as_linear_operator
 from sparsed._resident import Resident
 from sparsed._schema import FORMULAS, NORMS, OPERATIONS, Fields
 from sparsed._session import Session
@@ -129,6 +130,16 @@ class Operator(System):
         solver = Solver(matrix._session, result.handle, self.shape, self.dtype, owned=True)
         solver._matrix = matrix
         return solver
+
+    def preconditioner(self, name: str | None = None, /, **options: Unpack[SolverOptions]) -> Any:
+        """Sets a preconditioner up, and gives it as a scipy.sparse.linalg.LinearOperator: roughly the inverse.
+
+        `name` is short for the option `preconditioner`. Without either, it is the one that a solve would try first.
+        """
+        if name is not None:
+            options["preconditioner"] = name
+        matrix, operation = self._system()
+        return as_linear_operator(matrix.solver(**options), operation)
 
     def copy(self, *, out: Matrix | None = None, **storage: Unpack[Storage]) -> Matrix:
         """A matrix of its own with these entries. So `A.T.copy()` forms the transpose."""

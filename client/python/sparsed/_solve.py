@@ -55,6 +55,10 @@ class SolveRequest:
         else:
             self._x = result_for(self._b, shape, subject.dtype, out)
 
+    def run(self) -> tuple[Operand, Any]:
+        """Gives x and the packed report."""
+        return self.ask() if self.is_small() else self.wait()
+
     def is_small(self) -> bool:
         """Whether ask() can serve."""
         given: list[Any] = [self._b, self._x, self._guess, self._values and self._values.values]

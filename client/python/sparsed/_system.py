@@ -13,8 +13,10 @@ from sparsed._entries import Pattern
 from sparsed._errors import SolveWarning, in_keywords
 from sparsed._job import Job
 from sparsed._options import SolveOptions
+from sparsed._precondition import precondition
 from sparsed._records import Report, report_of
 from sparsed._resident import Resident
+from sparsed._schema import OPERATIONS
 from sparsed._solve import SolveRequest
 from sparsed._vector import Vector
 
@@ -90,8 +92,7 @@ class System:
         are as for Matrix.update(), this solve uses them in place of the matrix's, and the matrix stays as it is.
         k columns of values are k systems, for one b or for a column of b each, and x then has k columns.
         """
-        request = SolveRequest(*self._system(), b, out, (values, part), options)
-        x, packed = request.ask() if request.is_small() else request.wait()
+        x, packed = SolveRequest(*self._system(), b, out, (values, part), options).run()
         if packed.warning:
             warnings.warn(in_keywords(packed.warning), SolveWarning, stacklevel=2)
         return (x, report_of(packed)) if report else x
@@ -125,6 +126,11 @@ class Solver(Resident, System):
 
     _has_tolerances = True
     _matrix: Resident | None = None  # keeps an unnamed matrix alive
+
+    def precondition(self, r: ArrayLike, *, out: Operand | None = None, adjoint: bool = False) -> Any:
+        """One application of the preconditioner, or of its adjoint, to each column: roughly the x of A x = r."""
+        operation = OPERATIONS["adjoint" if adjoint else "none"]
+        return precondition(self, operation, r, out)
 
     def _system(self) -> tuple[Resident, int]:
         return self, 0
