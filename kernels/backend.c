@@ -3,6 +3,15 @@
 
 #include "kernels/backend.h"
 
+enum {
+    PIECE_BYTES = 16 << 20,  /* of a copy, after which it may be paused */
+    LAUNCH_EFFORT = 1 << 17, /* the elements that a GPU handles in the time of a launch */
+    QUEUED_EFFORT = 1 << 27, /* and in about two milliseconds */
+    BYTES_PER_ELEMENT = 16,
+};
+
+typedef void Copy(Device *device, void *to, const void *from, size_t bytes);
+
 void device_fatal(const char *call, const char *cause)
 {
     dprintf(STDERR_FILENO, "sparsed: fatal device error in %s: %s\n", call, cause);
@@ -24,6 +33,59 @@ bool device_is_gpu(const Device *device)
     return device->backend->is_gpu;
 }
 
+void *device_reserve(Device *device, MemoryKind kind, size_t bytes)
+{
+    return device->backend->allocate(device, kind, bytes);
+}
+
+void device_unreserve(Device *device, MemoryKind kind, void *memory, size_t bytes)
+{
+    if (memory)
+        device->backend->release(device, kind, memory, bytes);
+}
+
+bool device_open_lane(Device *device, int lane)
+{
+    return !device->backend->open_lane || device->backend->open_lane(device, lane);
+}
+
+/* An empty download marks a point in the queue. The host waits for the mark before, so the device never runs dry. */
+void device_pace(Device *device, int64_t elements)
+{
+    if (device->pause.due == 0)
+        return;
+    if (!device->backend->is_gpu) {
+        pause_after(&device->pause, EFFORT_PER_LOOK / 16);
+        return;
+    }
+    if (device->queued >= QUEUED_EFFORT) {
+        device->queued = 0;
+        device_wait_download(device);
+        device_start_download(device, NULL, NULL, 0);
+    }
+    device->queued += elements + LAUNCH_EFFORT;
+    device_give_way(device);
+}
+
+/* A GPU's own copies are quick, and are left whole. */
+static size_t next_piece(Device *device, size_t left, bool is_within_device)
+{
+    size_t piece = left < PIECE_BYTES || (is_within_device && device->backend->is_gpu) ? left : PIECE_BYTES;
+
+    if (piece >= EFFORT_PER_LOOK)
+        device_give_way(device);
+    device_pace(device, (int64_t)(piece / BYTES_PER_ELEMENT));
+    return piece;
+}
+
+static void copy_in_pieces(Device *device, Copy *copy, char *to, const char *from, size_t bytes, bool is_within_device)
+{
+    for (size_t done = 0, piece; done < bytes; done += piece) {
+        piece = next_piece(device, bytes - done, is_within_device);
+        copy(device, to + done, from + done, piece);
+    }
+}
+
 static void copy_exported(Device *device, void *to, const void *from, size_t bytes)
 {
     device_copy(device, to, from, bytes);
@@ -35,7 +97,7 @@ void device_upload(Device *device, void *to, const void *host, size_t bytes)
     if (address_is_exported(device, host))
         copy_exported(device, to, host, bytes);
     else if (bytes)
-        device->backend->upload(device, to, host, bytes);
+        copy_in_pieces(device, device->backend->upload, to, host, bytes, false);
 }
 
 void device_download(Device *device, void *host, const void *from, size_t bytes)
@@ -43,19 +105,21 @@ void device_download(Device *device, void *host, const void *from, size_t bytes)
     if (address_is_exported(device, host))
         copy_exported(device, host, from, bytes);
     else if (bytes)
-        device->backend->download(device, host, from, bytes);
+        copy_in_pieces(device, device->backend->download, host, from, bytes, false);
 }
 
 void device_copy(Device *device, void *to, const void *from, size_t bytes)
 {
-    if (bytes && to != from)
-        device->backend->copy(device, to, from, bytes);
+    if (to != from)
+        copy_in_pieces(device, device->backend->copy, to, from, bytes, true);
 }
 
 void device_set(Device *device, void *to, int byte, size_t bytes)
 {
-    if (bytes)
-        device->backend->set(device, to, byte, bytes);
+    for (size_t done = 0, piece; done < bytes; done += piece) {
+        piece = next_piece(device, bytes - done, true);
+        device->backend->set(device, (char *)to + done, byte, piece);
+    }
 }
 
 void device_wait(Device *device)
@@ -111,6 +175,7 @@ void step_launch(Device *device, ScalarType type, StepId step, const Launch *lau
     /* A reduction over nothing still delivers its zeros. */
     if (launch->columns <= 0 || (launch->count <= 0 && !launch->reduction.results))
         return;
+    device_pace(device, launch->count * launch->columns);
     if (backend->run_step)
         backend->run_step(device, function, launch, arguments, size);
     else
@@ -125,5 +190,8 @@ void fronts_prepare(Work *work)
 
 void fronts_run(Device *device, ScalarType type, const FrontArrays *arrays, const FrontCall *calls, int64_t count)
 {
-    device->backend->kernels[type]->run_fronts(device, arrays, calls, count);
+    for (const FrontCall *call = calls; call < calls + count; call++) {
+        device_pace(device, (int64_t)call->share_count * arrays->columns * FRONT_BLOCK * FRONT_BLOCK);
+        device->backend->kernels[type]->run_fronts(device, arrays, call, 1);
+    }
 }

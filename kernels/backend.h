@@ -46,6 +46,7 @@ struct Backend {
     /* A GPU's fails with STATUS_NOT_FOUND if it sees none, and with STATUS_UNSUPPORTED if it has no code for it. */
     Status (*open)(Device *device, int local_rank, Error *err);
     void (*close)(Device *device);
+    bool (*open_lane)(Device *device, int lane); /* optional */
 
     /* MEMORY_DEVICE or MEMORY_PINNED, aligned to 256 bytes; NULL if there is none. */
     void *(*allocate)(Device *device, MemoryKind kind, size_t bytes);

@@ -7,6 +7,7 @@
 #define KERNELS_DEVICE_H
 
 #include "kernels/account.h"
+#include "kernels/pause.h"
 
 typedef struct Backend Backend;
 typedef struct Pool Pool;
@@ -38,6 +39,8 @@ typedef struct Device {
     Account *account;          /* the tenant that allocations are charged to as well, or NULL */
     Tenure tenure;             /* of those allocations */
     bool (*fault_due)(void);
+    Pause pause;
+    int64_t queued; /* the effort that a GPU has been given since it was last known to keep up */
 } Device;
 
 /* `name` is auto, hip, cuda or cpu. Only auto falls back, and `reason` then says why. */
@@ -70,6 +73,13 @@ Status device_alloc(Device *device, MemoryKind kind, size_t bytes, void **out, E
 void device_share(Device *device, const void *memory);
 void device_free(Device *device, const void *memory);
 size_t device_size_of(const Device *device, const void *memory); /* 0 unless it is device memory */
+
+/* The rank's own few buffers, which are outside the pool and the budget. The first gives NULL without memory, and the
+ * second takes that. */
+void *device_reserve(Device *device, MemoryKind kind, size_t bytes);
+void device_unreserve(Device *device, MemoryKind kind, void *memory, size_t bytes);
+/* Readies the back end for work in that lane; false without memory. */
+bool device_open_lane(Device *device, int lane);
 
 /* Returns the pool's unused memory to the system. */
 void device_trim(Device *device);
@@ -107,6 +117,15 @@ void exported_close(Device *device, Exported *exported);
 /* device_upload() and device_download() take such an address in place of the host's. They then copy on the device, and
  * return once that is done, so that the other process may go on. */
 bool address_is_exported(const Device *device, const void *address);
+/* A point at which long work may be paused; see kernels/pause.h. */
+static inline void device_give_way(Device *device)
+{
+    pause_if_due(&device->pause);
+}
+
+/* The same, before a launch over about that many elements. It also keeps a GPU's queue short, since the work of other
+ * lanes waits behind it. */
+void device_pace(Device *device, int64_t elements);
 
 /* Columns of scalars in device memory. Column c starts `c * stride` scalars after `data`. */
 typedef struct {

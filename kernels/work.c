@@ -17,6 +17,13 @@ void work_fail(Work *work, Status status, const char *format, ...)
     work->status = work->err->status = status;
 }
 
+bool work_goes_on(Work *work)
+{
+    if (work->device->pause.is_cancelled)
+        work_fail(work, STATUS_CANCELLED, "the work was cancelled");
+    return work_ok(work);
+}
+
 Status work_end(Work *work)
 {
     holdings_release(work->device, &work->temporaries);
@@ -52,7 +59,7 @@ static void *allocate(Work *work, MemoryKind kind, int64_t count, size_t size)
     size_t bytes;
     void *memory;
 
-    if (!make_room(work, &work->temporaries))
+    if (!work_goes_on(work) || !make_room(work, &work->temporaries))
         return NULL;
     if (__builtin_mul_overflow(count, size, &bytes))
         bytes = SIZE_MAX;
@@ -77,9 +84,12 @@ void *work_zeros(Work *work, int64_t count, size_t size)
 
 void *work_host(Work *work, int64_t count, size_t size)
 {
-    void *memory = allocate(work, MEMORY_HOST, count, size);
+    char *memory = allocate(work, MEMORY_HOST, count, size);
 
-    return memory ? memset(memory, 0, count * size) : NULL;
+    if (memory)
+        FOR_PAUSING (i, (int64_t)(count * size), &work->device->pause)
+            memory[i] = 0;
+    return memory;
 }
 
 void *work_pinned(Work *work, int64_t count, size_t size)

@@ -31,6 +31,9 @@ static inline bool work_ok(const Work *work)
 /* Records a failure, unless there is one already. */
 __attribute__((format(printf, 3, 4))) void work_fail(Work *work, Status status, const char *format, ...);
 
+/* For a long loop that allocates nothing: fails the Work if its lane is cancelled. Returns work_ok(). */
+bool work_goes_on(Work *work);
+
 /* Frees the temporaries. Local; collective code ends with work_finish() instead. */
 Status work_end(Work *work);
 

@@ -23,12 +23,13 @@ static void sleep_for(double seconds)
     nanosleep(&(struct timespec){.tv_nsec = (long)(seconds * 1e9)}, NULL);
 }
 
-/* Yields for `spin` seconds, then sleeps between looks: up to a millisecond, and longer once all is quiet. */
+/* Yields for `spin` seconds, then sleeps between looks: up to a millisecond, and longer once all is quiet. In a
+ * lane that can be paused the others may be slow or paused themselves, so there the wait has no limit. */
 static void wait_patiently(Group *group, int count, MPI_Request *requests, double spin, double limit)
 {
     double began = 0;
 
-    for (int done = 0, looks = 0; looks++, MPI_Testall(count, requests, &done, group->comm->statuses), !done;) {
+    for (int done = 0, looks = 0; looks++, MPI_Testall(count, requests, &done, comm_buffers(group)->statuses), !done;) {
         if (looks % 4)
             continue;
         looks = 0;
@@ -36,7 +37,9 @@ static void wait_patiently(Group *group, int count, MPI_Request *requests, doubl
         double now = seconds_now(), waited = began ? now - began : 0;
 
         began = began ? began : now;
-        if (limit > 0 && waited > limit)
+        if (group->device && group->device->pause.due > 0)
+            device_give_way(group->device);
+        else if (limit > 0 && waited > limit)
             group_abort(group, "a collective call is stuck: another rank has not answered in time");
         if (waited < spin)
             sched_yield();
@@ -56,7 +59,7 @@ static void broadcast_from(Group *group, int root, void *data, size_t bytes, boo
         MPI_Request request;
 
         MPI_Ibcast((char *)data + done, (int)(bytes - done < LARGEST_MESSAGE ? bytes - done : LARGEST_MESSAGE),
-                   MPI_BYTE, root, group->comm->communicator, &request);
+                   MPI_BYTE, root, comm_collective(group), &request);
         if (idle && group->rank != root)
             wait_patiently(group, 1, &request, 2e-3, 0);
         else
@@ -87,8 +90,7 @@ void comm_allgather(Group *group, const void *mine, void *all, size_t bytes_each
         memcpy(all, mine, bytes_each);
         return;
     }
-    MPI_Iallgather(mine, (int)bytes_each, MPI_BYTE, all, (int)bytes_each, MPI_BYTE, group->comm->communicator,
-                   &request);
+    MPI_Iallgather(mine, (int)bytes_each, MPI_BYTE, all, (int)bytes_each, MPI_BYTE, comm_collective(group), &request);
     comm_wait(group, 1, &request);
 }
 
@@ -98,7 +100,7 @@ static void all_reduce(Group *group, void *values, int count, MPI_Datatype type,
 
     if (group->size == 1)
         return;
-    MPI_Iallreduce(MPI_IN_PLACE, values, count, type, operation, group->comm->communicator,
+    MPI_Iallreduce(MPI_IN_PLACE, values, count, type, operation, comm_collective(group),
                    &request); // NOLINT(performance-no-int-to-ptr)
     comm_wait(group, 1, &request);
 }
@@ -123,13 +125,26 @@ void comm_barrier(Group *group)
     comm_sum(group, &(int64_t){0}, 1);
 }
 
+static uint64_t *version_counter(Group *group)
+{
+    return comm_lane(group) ? &group->comm->lanes[comm_lane(group)].versions : &group->versions;
+}
+
+/* Lanes count side by side, each in its own residue class. */
+uint64_t group_next_version(Group *group)
+{
+    uint64_t *last = version_counter(group);
+
+    return *last = group->size == 1 ? *last + 1 : (*last / LANE_COUNT + 1) * LANE_COUNT + (uint64_t)comm_lane(group);
+}
+
 /* It also levels the version counter, which a rank that failed early has not advanced. */
 Status comm_agree(Group *group, Status status, Error *err)
 {
-    int64_t least[] = {status == STATUS_OK ? group->size : group->rank, -(int64_t)group->versions};
+    int64_t least[] = {status == STATUS_OK ? group->size : group->rank, -(int64_t)*version_counter(group)};
 
     comm_minimum(group, least, COUNT_OF(least));
-    group->versions = (uint64_t)-least[1];
+    *version_counter(group) = (uint64_t)-least[1];
     if (least[0] == group->size)
         return STATUS_OK;
     err->status = status;
@@ -174,13 +189,17 @@ static void transfer(Group *group, int peer, char *data, size_t bytes, bool send
         MPI_Request request;
 
         if (sending)
-            MPI_Isend(data + done, piece, MPI_BYTE, peer, TAG_DIRECT, group->comm->communicator, &request);
+            MPI_Isend(data + done, piece, MPI_BYTE, peer, comm_tag(group, TAG_DIRECT), group->comm->communicator,
+                      &request);
         else
-            MPI_Irecv(data + done, piece, MPI_BYTE, peer, TAG_DIRECT, group->comm->communicator, &request);
+            MPI_Irecv(data + done, piece, MPI_BYTE, peer, comm_tag(group, TAG_DIRECT), group->comm->communicator,
+                      &request);
         if (idle)
             wait_patiently(group, 1, &request, 2e-3, 0);
         else
             comm_wait(group, 1, &request);
+        if (group->device)
+            pause_after(&group->device->pause, piece);
     }
 }
 
@@ -205,7 +224,7 @@ bool comm_has_message(Group *group, int from)
 
     /* The first look may only take the message off the network. */
     for (int look = 0; look < 2 && !found; look++)
-        MPI_Iprobe(from, TAG_DIRECT, group->comm->communicator, &found, MPI_STATUS_IGNORE);
+        MPI_Iprobe(from, comm_tag(group, TAG_DIRECT), group->comm->communicator, &found, MPI_STATUS_IGNORE);
     return found;
 }
 
@@ -218,13 +237,13 @@ void comm_offer(Group *group, int to, const void *data, size_t bytes)
 void comm_accept(Group *group, int from, void *data, size_t bytes)
 {
     for (size_t done = 0; done < bytes; done += STAGING_BYTES)
-        comm_receive(group, from, data ? (char *)data + done : group->comm->staging,
+        comm_receive(group, from, data ? (char *)data + done : comm_buffers(group)->staging,
                      bytes - done < STAGING_BYTES ? bytes - done : STAGING_BYTES);
 }
 
-static size_t staged_piece(const Group *group, size_t left)
+static size_t staged_piece(size_t left)
 {
-    return device_is_host(group->device) || left < STAGING_BYTES ? left : STAGING_BYTES;
+    return left < STAGING_BYTES ? left : STAGING_BYTES;
 }
 
 void comm_to_device(Group *group, int rank, void *to, const void *root_data, size_t bytes)
@@ -232,14 +251,14 @@ void comm_to_device(Group *group, int rank, void *to, const void *root_data, siz
     if (rank == 0 && group->rank == 0)
         device_upload(group->device, to, root_data, bytes);
     for (size_t done = 0, piece; rank != 0 && done < bytes; done += piece) {
-        piece = staged_piece(group, bytes - done);
+        piece = staged_piece(bytes - done);
         if (group->rank == 0) {
             comm_send(group, rank, (const char *)root_data + done, piece);
         } else if (group->rank == rank && device_is_host(group->device)) {
-            comm_receive(group, 0, to, piece);
+            comm_receive(group, 0, (char *)to + done, piece);
         } else if (group->rank == rank) {
-            comm_receive(group, 0, group->comm->staging, piece);
-            device_upload(group->device, (char *)to + done, group->comm->staging, piece);
+            comm_receive(group, 0, comm_buffers(group)->staging, piece);
+            device_upload(group->device, (char *)to + done, comm_buffers(group)->staging, piece);
         }
     }
 }
@@ -249,14 +268,14 @@ void comm_from_device(Group *group, int rank, void *root_data, const void *from,
     if (rank == 0 && group->rank == 0)
         device_download(group->device, root_data, from, bytes);
     for (size_t done = 0, piece; rank != 0 && done < bytes; done += piece) {
-        piece = staged_piece(group, bytes - done);
+        piece = staged_piece(bytes - done);
         if (group->rank == 0) {
             comm_receive(group, rank, (char *)root_data + done, piece);
         } else if (group->rank == rank && device_is_host(group->device)) {
-            comm_send(group, 0, from, piece);
+            comm_send(group, 0, (const char *)from + done, piece);
         } else if (group->rank == rank) {
-            device_download(group->device, group->comm->staging, (const char *)from + done, piece);
-            comm_send(group, 0, group->comm->staging, piece);
+            device_download(group->device, comm_buffers(group)->staging, (const char *)from + done, piece);
+            comm_send(group, 0, comm_buffers(group)->staging, piece);
         }
     }
 }

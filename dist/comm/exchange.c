@@ -35,9 +35,9 @@ Exchange exchange_create(Work *work, const int32_t *send_start)
         return exchange;
     for (int rank = 0; rank < group->size; rank++)
         counts[rank] = send_start[rank + 1] - send_start[rank];
-    MPI_Ialltoall(counts, 1, MPI_INT32_T, counts + group->size, 1, MPI_INT32_T, group->comm->communicator,
-                  group->comm->requests);
-    comm_wait(group, 1, group->comm->requests);
+    MPI_Ialltoall(counts, 1, MPI_INT32_T, counts + group->size, 1, MPI_INT32_T, comm_collective(group),
+                  comm_buffers(group)->requests);
+    comm_wait(group, 1, comm_buffers(group)->requests);
     exchange.send = side_from_counts(work, counts);
     exchange.receive = side_from_counts(work, counts + group->size);
     work_free(work, counts);
@@ -58,7 +58,7 @@ Exchange exchange_reversed(const Exchange *exchange)
 }
 
 /* Posts, for each peer, the part of its message that begins `done` bytes in. Returns the number of requests. */
-static int post_side(const Comm *comm, const ExchangeSide *side, char *data, size_t size, size_t done, bool sending,
+static int post_side(const Group *group, const ExchangeSide *side, char *data, size_t size, size_t done, bool sending,
                      MPI_Request *requests)
 {
     int posted = 0;
@@ -73,9 +73,11 @@ static int post_side(const Comm *comm, const ExchangeSide *side, char *data, siz
         int piece = (int)(bytes - done < LARGEST_MESSAGE ? bytes - done : LARGEST_MESSAGE);
 
         if (sending)
-            MPI_Isend(first, piece, MPI_BYTE, side->rank[peer], TAG_EXCHANGE, comm->communicator, &requests[posted++]);
+            MPI_Isend(first, piece, MPI_BYTE, side->rank[peer], comm_tag(group, TAG_EXCHANGE),
+                      group->comm->communicator, &requests[posted++]);
         else
-            MPI_Irecv(first, piece, MPI_BYTE, side->rank[peer], TAG_EXCHANGE, comm->communicator, &requests[posted++]);
+            MPI_Irecv(first, piece, MPI_BYTE, side->rank[peer], comm_tag(group, TAG_EXCHANGE),
+                      group->comm->communicator, &requests[posted++]);
     }
     return posted;
 }
@@ -85,9 +87,10 @@ static int post(const Exchange *exchange, const ExchangeBuffers *buffers, size_t
     const Comm *comm = exchange->group->comm;
     char *send = comm->takes_device ? buffers->send : buffers->staged_send;
     char *receive = comm->takes_device ? buffers->receive : buffers->staged_receive;
-    int posted = post_side(comm, &exchange->receive, receive, size, done, false, comm->requests);
+    MPI_Request *requests = comm_buffers(exchange->group)->requests;
+    int posted = post_side(exchange->group, &exchange->receive, receive, size, done, false, requests);
 
-    return posted + post_side(comm, &exchange->send, send, size, done, true, comm->requests + posted);
+    return posted + post_side(exchange->group, &exchange->send, send, size, done, true, requests + posted);
 }
 
 /* The download is queued even when nothing is sent: its end also shows that the device has finished with what the
@@ -114,8 +117,10 @@ void exchange_finish(const Exchange *exchange, ExchangeBuffers *buffers, size_t 
         buffers->pending = post(exchange, buffers, size, 0);
     }
     for (size_t done = LARGEST_MESSAGE; buffers->pending; done += LARGEST_MESSAGE) {
-        comm_wait(group, buffers->pending, group->comm->requests);
+        comm_wait(group, buffers->pending, comm_buffers(group)->requests);
         buffers->pending = post(exchange, buffers, size, done);
+        if (buffers->pending)
+            device_give_way(group->device);
     }
     if (!group->comm->takes_device)
         device_start_upload(group->device, buffers->receive, buffers->staged_receive, exchange->receive.total * size);

@@ -20,8 +20,11 @@ typedef struct Group {
     char halo_route[112]; /* how halos travel, and why */
     struct Group *alone;  /* the group of this rank by itself, whose calls send no message */
     struct Comm *comm;
-    struct Reducer *reducer; /* a rank's groups share its buffers, since each reduction ends before the next begins */
+    struct Reducer *reducer; /* one for each lane, which a rank's groups share */
 } Group;
+
+/* A number that this group has not given out before, and the same on every rank that asks at the same point. */
+uint64_t group_next_version(Group *group);
 
 static inline Work work_begin(Group *group, Error *err)
 {

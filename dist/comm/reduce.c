@@ -2,6 +2,7 @@
 #include "dist/comm/reduce.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "dist/comm/comm.h"
@@ -11,31 +12,45 @@ enum {
     GATHERED = 1 << 16
 };
 
+static const size_t REDUCED_BYTES = MAX_REDUCED * sizeof(Number);
+
 typedef struct Reducer {
     Number *results; /* device */
     Number *own, *gathered;
-    Holdings holdings;
 } Reducer;
+
+bool reducer_open_lane(Group *group, int lane)
+{
+    Reducer *reducer = &group->reducer[lane];
+
+    if (!reducer->results && (reducer->results = device_reserve(group->device, MEMORY_DEVICE, REDUCED_BYTES)))
+        device_set(group->device, reducer->results, 0, REDUCED_BYTES);
+    reducer->own = reducer->own ? reducer->own : device_reserve(group->device, MEMORY_PINNED, REDUCED_BYTES);
+    reducer->gathered = reducer->gathered ? reducer->gathered : calloc(GATHERED, sizeof(Number));
+    return reducer->results && reducer->own && reducer->gathered;
+}
 
 Status reducer_create(Group *group, Error *err)
 {
-    Work work = work_begin(group, err);
-    Reducer *reducer = work_host(&work, 1, sizeof *reducer);
-
-    if (reducer && work_keep(&work, &reducer->holdings, reducer)) {
-        group->reducer = reducer;
-        reducer->results = work_keep(&work, &reducer->holdings, work_zeros(&work, MAX_REDUCED, sizeof(Number)));
-        reducer->own = work_keep(&work, &reducer->holdings, work_pinned(&work, MAX_REDUCED, sizeof(Number)));
-        reducer->gathered = work_keep(&work, &reducer->holdings, work_host(&work, GATHERED, sizeof(Number)));
-    }
-    return work_end(&work);
+    group->reducer = calloc(LANE_COUNT, sizeof *group->reducer);
+    return group->reducer && reducer_open_lane(group, 0) ? STATUS_OK
+                                                         : fail(err, STATUS_NO_MEMORY, "no memory for reductions");
 }
 
 void reducer_destroy(Group *group)
 {
-    if (group->reducer)
-        holdings_release(group->device, &group->reducer->holdings);
+    for (int lane = 0; group->reducer && lane < LANE_COUNT; lane++) {
+        device_unreserve(group->device, MEMORY_DEVICE, group->reducer[lane].results, REDUCED_BYTES);
+        device_unreserve(group->device, MEMORY_PINNED, group->reducer[lane].own, REDUCED_BYTES);
+        free(group->reducer[lane].gathered);
+    }
+    free(group->reducer);
     group->reducer = NULL;
+}
+
+static Reducer *reducer_of(const Group *group)
+{
+    return &group->reducer[group->device->pause.lane];
 }
 
 static Number combine(const Number *values, int count, int stride, bool maxima)
@@ -56,7 +71,7 @@ static Number combine(const Number *values, int count, int stride, bool maxima)
 /* Leaves the totals in reducer->own. */
 static void total_on_host(Group *group, int count, bool maxima)
 {
-    Reducer *reducer = group->reducer;
+    Reducer *reducer = reducer_of(group);
 
     device_start_download(group->device, reducer->own, reducer->results, count * sizeof(Number));
     device_wait_download(group->device);
@@ -72,7 +87,7 @@ static void total_on_host(Group *group, int count, bool maxima)
 static void deliver(Group *group, const Reduction *reduction, int32_t columns, int results)
 {
     step_launch(group->device, SCALAR_F64, STEP_deliver_results, &(Launch){.count = columns, .columns = 1},
-                STEP_ARGUMENTS(deliver_results, .results = group->reducer->results, .count = results,
+                STEP_ARGUMENTS(deliver_results, .results = reducer_of(group)->results, .count = results,
                                .stride = reduction->stride, .to = reduction->results, .state = reduction->state,
                                .then = reduction->then));
 }
@@ -85,12 +100,12 @@ void reduce_run_recurrence(Group *group, Coefficients *state, int32_t columns, R
 Reduction reduce_local(Group *group, const Reduction *reduction, int results)
 {
     return group->size == 1 ? *reduction
-                            : (Reduction){group->reducer->results, results, reduction->state, THEN_NOTHING};
+                            : (Reduction){reducer_of(group)->results, results, reduction->state, THEN_NOTHING};
 }
 
 void reduce_across(Group *group, const Reduction *reduction, int32_t columns, int results, bool maxima)
 {
-    Reducer *reducer = group->reducer;
+    Reducer *reducer = reducer_of(group);
 
     if (group->size == 1)
         return;
@@ -108,12 +123,12 @@ void reduce_step(Group *group, ScalarType type, StepId step, const Launch *launc
 
     if ((int64_t)launch->columns * results > MAX_REDUCED)
         group_abort(group, "a reduction has more results than MAX_REDUCED");
-    local.reduction = host ? (Reduction){group->reducer->results, results, NULL, THEN_NOTHING}
+    local.reduction = host ? (Reduction){reducer_of(group)->results, results, NULL, THEN_NOTHING}
                            : reduce_local(group, &launch->reduction, results);
     step_launch(group->device, type, step, &local, arguments, size);
     if (host) {
         total_on_host(group, launch->columns * results, maxima);
-        memcpy(host, group->reducer->own, (size_t)launch->columns * results * sizeof *host);
+        memcpy(host, reducer_of(group)->own, (size_t)launch->columns * results * sizeof *host);
     } else {
         reduce_across(group, &launch->reduction, launch->columns, results, maxima);
     }

@@ -34,6 +34,7 @@ Reduction reduce_local(Group *group, const Reduction *reduction, int results);
 void reduce_across(Group *group, const Reduction *reduction, int32_t columns, int results, bool maxima);
 
 Status reducer_create(Group *group, Error *err);
+bool reducer_open_lane(Group *group, int lane); /* false without memory */
 void reducer_destroy(Group *group);
 
 #endif

@@ -1,6 +1,8 @@
 /* Groups made from some of the ranks of another. */
 #include "dist/comm/subgroup.h"
 
+#include <string.h>
+
 #include "dist/comm/comm.h"
 #include "dist/comm/mpi.h"
 
@@ -60,6 +62,7 @@ Status group_create(const Group *parent, const int *ranks, int count, Group **ou
     draft.comm.communicator = communicator_of(parent, ranks, count);
     if (draft.comm.communicator == MPI_COMM_NULL)
         return STATUS_OK;
+    memset(draft.comm.lanes, 0, sizeof draft.comm.lanes);
     draft.group.comm = &draft.comm;
     draft.group.size = count;
     MPI_Comm_rank(draft.comm.communicator, &draft.group.rank);
@@ -81,7 +84,11 @@ Status group_create(const Group *parent, const int *ranks, int count, Group **ou
 
 void group_destroy(Group *group)
 {
-    if (group)
-        MPI_Comm_free(&group->comm->communicator);
+    if (!group)
+        return;
+    for (GroupLane *lane = group->comm->lanes; group->size > 1 && lane < group->comm->lanes + LANE_COUNT; lane++)
+        if (lane->is_open)
+            MPI_Comm_free(&lane->communicator);
+    MPI_Comm_free(&group->comm->communicator);
     host_free(group);
 }

@@ -8,6 +8,7 @@
 
 #include "dist/comm/budget.h"
 #include "dist/comm/comm.h"
+#include "dist/comm/lane.h"
 #include "dist/comm/mpi.h"
 #include "dist/comm/mpi_detection.h"
 #include "dist/comm/reduce.h"
@@ -25,7 +26,7 @@ static Status open_rank(Group *group, const WorldOptions *options, Error *err)
     if (status == STATUS_OK)
         status = device_open(options->backend, group->local_rank, &group->device, err);
     if (status == STATUS_OK && group->size > 1)
-        status = device_alloc(group->device, MEMORY_PINNED, STAGING_BYTES, &group->comm->staging, err);
+        status = device_alloc(group->device, MEMORY_PINNED, STAGING_BYTES, &group->comm->buffers->staging, err);
     if (status == STATUS_OK)
         status = reducer_create(group, err);
     if (status != STATUS_OK)
@@ -77,12 +78,13 @@ static void join_world(Group *group)
     MPI_Comm_rank(comm->communicator, &group->rank);
     MPI_Comm_size(comm->communicator, &group->size);
     comm->world_rank = group->rank;
+    comm->world_size = group->size;
     MPI_Comm_split_type(comm->communicator, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &comm->node);
     MPI_Comm_rank(comm->node, &group->local_rank);
     MPI_Comm_size(comm->node, &group->local_size);
-    comm->requests = calloc(2 * (size_t)group->size, sizeof(MPI_Request));
-    comm->statuses = calloc(2 * (size_t)group->size, sizeof(MPI_Status));
-    if (provided < MPI_THREAD_FUNNELED || !comm->requests || !comm->statuses)
+    comm->buffers->requests = calloc(2 * (size_t)group->size, sizeof(MPI_Request));
+    comm->buffers->statuses = calloc(2 * (size_t)group->size, sizeof(MPI_Status));
+    if (provided < MPI_THREAD_FUNNELED || !comm->buffers->requests || !comm->buffers->statuses)
         group_abort(group, "MPI lacks MPI_THREAD_FUNNELED, or there is no memory to start");
 }
 
@@ -102,7 +104,8 @@ static void add_rank_alone(Group *world, Group *alone, Comm *comm)
 Status world_start(const WorldOptions *options, Group **out, bool *is_root, Error *err)
 {
     /* MPI starts once in a process. */
-    static Comm comm, own_comm;
+    static CommBuffers buffers[LANE_COUNT];
+    static Comm comm = {.buffers = buffers}, own_comm;
     static Group world = {.comm = &comm}, alone;
     Group *group = &world;
 
@@ -137,14 +140,15 @@ void world_stop(Group *group, int exit_status)
     pthread_t watchdog;
 
     if (group->device) {
+        lanes_close(group);
         reducer_destroy(group);
-        device_free(group->device, group->comm->staging);
+        device_free(group->device, group->comm->buffers->staging);
         device_close(group->device);
     }
     comm_barrier(group);
     MPI_Comm_free(&group->comm->node);
-    free(group->comm->requests);
-    free(group->comm->statuses);
+    free(group->comm->buffers->requests);
+    free(group->comm->buffers->statuses);
     fflush(NULL);
     status_for_watchdog = exit_status;
 

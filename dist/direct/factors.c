@@ -114,6 +114,8 @@ bool factors_advance(Work *work, Factors *f)
     while (f->calls_done < schedule->factor_calls && spent < (gpu ? GPU_TURN : CPU_TURN))
         spent += weight * schedule->costs[f->calls_done++] + (gpu ? GPU_LAUNCH : 0);
     fronts_run(work->device, f->factor_type, &f->arrays, schedule->calls + first, f->calls_done - first);
+    if (!work_goes_on(work))
+        return false;
     if (f->calls_done < schedule->factor_calls)
         device_wait(work->device);
     else if (!f->summaries)

@@ -16,8 +16,8 @@ Matrix *matrix_allocate(Work *work, Pattern *pattern, ScalarType type)
         work_fail(work, STATUS_NO_MEMORY, "the host has no memory for a matrix");
         return NULL;
     }
-    *matrix =
-        (Matrix){.pattern = pattern_share(pattern), .references = 1, .version = ++work->group->versions, .type = type};
+    *matrix = (Matrix){
+        .pattern = pattern_share(pattern), .references = 1, .version = group_next_version(work->group), .type = type};
     work->status =
         device_alloc(work->device, MEMORY_DEVICE, pattern->stored * scalar_size(type), &matrix->values, work->err);
     if (work_ok(work))

@@ -83,7 +83,7 @@ Pattern *pattern_create(Work *work, const Rows *rows, const FormatOptions *optio
 
     pattern->group = work->group;
     pattern->references = 1;
-    pattern->version = ++work->group->versions;
+    pattern->version = group_next_version(work->group);
     pattern->options = options ? *options : (FormatOptions){0};
     pattern->row_layout = layout_share(rows->row_layout);
     pattern->column_layout = layout_share(rows->column_layout);

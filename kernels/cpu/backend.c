@@ -10,8 +10,12 @@
 #include "kernels/steps/recurrences/all.h"
 
 enum {
-    HUGE_PAGE = 2 << 20
+    HUGE_PAGE = 2 << 20,
+    FIRST_STRETCH = 256,
+    LONGEST_STRETCH = 1 << 14,
 };
+
+static const double STRETCH_SECONDS = 2e-4;
 
 /* SPARSED_CPU_VECTORS=portable or avx2 sets a ceiling. Every level gives the same bits. */
 static VectorLevel vector_level(void)
@@ -92,8 +96,7 @@ static int64_t cpu_scan(Work *work, int32_t *counts, int64_t count)
 {
     int64_t total = 0;
 
-    (void)work;
-    for (int64_t i = 0; i < count; i++) {
+    FOR_PAUSING (i, count, &work->device->pause) {
         int32_t here = counts[i];
 
         counts[i] = (int32_t)total;
@@ -101,6 +104,28 @@ static int64_t cpu_scan(Work *work, int32_t *counts, int64_t count)
     }
     counts[count] = (int32_t)total;
     return total;
+}
+
+int64_t cpu_stretch(Device *device, Pace *pace, int64_t left)
+{
+    if (device->pause.due == 0 || (!pace->length && left <= FIRST_STRETCH)) {
+        pause_after(&device->pause, left);
+        return left;
+    }
+
+    double now = seconds_now(), seconds = now - pace->began;
+    if (!pace->length)
+        pace->length = FIRST_STRETCH;
+    else if (seconds < STRETCH_SECONDS / 8)
+        pace->length = 8 * pace->length < LONGEST_STRETCH ? 8 * pace->length : LONGEST_STRETCH;
+    else if (seconds > STRETCH_SECONDS)
+        pace->length = 1 + (int64_t)((double)pace->length * STRETCH_SECONDS / seconds / 2);
+    if (now >= device->pause.due) {
+        device->pause.give_way();
+        now = seconds_now();
+    }
+    pace->began = now;
+    return pace->length < left ? pace->length : left;
 }
 
 void cpu_deliver(const Reduction *reduction, int32_t column, const Number *results, int count)
@@ -116,11 +141,11 @@ void cpu_deliver(const Reduction *reduction, int32_t column, const Number *resul
 
 static void cpu_finish_dot(Device *device, int32_t columns, const Reduction *reduction)
 {
-    CpuState *state = device->state;
+    Number *dots = cpu_dots(device);
 
     for (int32_t column = 0; column < columns; column++)
-        cpu_deliver(reduction, column, &state->dots[column], 1);
-    memset(state->dots, 0, sizeof state->dots);
+        cpu_deliver(reduction, column, &dots[column], 1);
+    memset(dots, 0, MULTIPLY_COLUMNS * sizeof *dots);
 }
 
 const Backend cpu_backend = {

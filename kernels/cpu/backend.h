@@ -14,8 +14,22 @@ typedef enum {
 
 typedef struct {
     VectorLevel vectors;
-    Number dots[MULTIPLY_COLUMNS]; /* collected by multiplies */
+    Number dots[LANE_COUNT][MULTIPLY_COLUMNS]; /* collected by multiplies */
 } CpuState;
+
+static inline Number *cpu_dots(const Device *device)
+{
+    return ((CpuState *)device->state)->dots[device->pause.lane];
+}
+
+/* Cuts a loop whose elements may be light or heavy into stretches of a short time. It starts as zeros. */
+typedef struct {
+    int64_t length;
+    double began;
+} Pace;
+
+/* Gives way if that is due, and returns how many of the `left` elements to do next. */
+int64_t cpu_stretch(Device *device, Pace *pace, int64_t left);
 
 /* Hands one column's results to a reduction. */
 void cpu_deliver(const Reduction *reduction, int32_t column, const Number *results, int count);

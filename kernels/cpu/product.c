@@ -9,16 +9,17 @@ enum {
     ENTRIES_PER_CHECK = 1 << 20,
 };
 
-static int compare_columns(const void *a, const void *b)
+static int compare_columns(const void *a, const void *b, void *pause)
 {
+    pause_after(pause, 1);
     return *(const int32_t *)a - *(const int32_t *)b;
 }
 
 /* Counting the smaller columns has no branches to mispredict, and vectorises. */
-static void write_sorted(int32_t *restrict to, int32_t *restrict found, int32_t count)
+static void write_sorted(Pause *pause, int32_t *restrict to, int32_t *restrict found, int32_t count)
 {
     if (count > RANKING_LIMIT)
-        qsort(found, count, sizeof *found, compare_columns);
+        qsort_r(found, count, sizeof *found, compare_columns, pause);
     for (int32_t i = 0; i < count; i++) {
         int32_t place = count > RANKING_LIMIT ? i : 0;
 
@@ -28,12 +29,16 @@ static void write_sorted(int32_t *restrict to, int32_t *restrict found, int32_t 
     }
 }
 
-static int32_t collect_row(const Csr *a, const Csr *b, int32_t row, int32_t *restrict seen_in, int32_t *restrict found)
+static int32_t collect_row(Pause *pause, const Csr *a, const Csr *b, int32_t row, int32_t *restrict seen_in,
+                           int32_t *restrict found)
 {
     int32_t count = 0;
 
     for (int32_t p = a->start[row]; p < a->start[row + 1]; p++) {
-        for (int32_t q = b->start[a->column[p]], end = b->start[a->column[p] + 1]; q < end; q++) {
+        int32_t begin = b->start[a->column[p]], end = b->start[a->column[p] + 1];
+
+        pause_after(pause, 1 + end - begin);
+        for (int32_t q = begin; q < end; q++) {
             int32_t column = b->column[q];
 
             found[count] = column;
@@ -41,6 +46,7 @@ static int32_t collect_row(const Csr *a, const Csr *b, int32_t row, int32_t *res
             seen_in[column] = row;
         }
     }
+    pause_after(pause, 1);
     return count;
 }
 
@@ -53,10 +59,11 @@ void cpu_product_pattern(Work *work, const Csr *a, const Csr *b, Csr *c)
     int32_t *seen_in = work_alloc(work, b->columns, sizeof *seen_in),
             *found = work_alloc(work, b->columns + 1, sizeof *found);
     int32_t *saved = work_alloc(work, room, sizeof *saved), saved_rows = 0;
+    Pause *pause = &work->device->pause;
 
     work_set(work, seen_in, -1, b->columns, sizeof *seen_in);
-    for (int32_t row = 0; row < a->rows && work_ok(work); row++) {
-        c->start[row] = collect_row(a, b, row, seen_in, found);
+    for (int32_t row = 0; row < a->rows && work_goes_on(work); row++) {
+        c->start[row] = collect_row(pause, a, b, row, seen_in, found);
         counted += c->start[row];
         if (counted - checked > ENTRIES_PER_CHECK) {
             /* Once the product has outgrown its operands, it is worth a pass over them to foresee its size. */
@@ -65,15 +72,15 @@ void cpu_product_pattern(Work *work, const Csr *a, const Csr *b, Csr *c)
             csr_product_admits(work, checked = counted);
         }
         if (saved_rows == row && used + c->start[row] <= room) {
-            write_sorted(saved + used, found, c->start[row]);
+            write_sorted(pause, saved + used, found, c->start[row]);
             used += c->start[saved_rows++];
         }
     }
     if (csr_product_allocate(work, c)) {
         work_copy(work, c->column, saved, used, sizeof *saved);
         work_set(work, seen_in, -1, b->columns, sizeof *seen_in);
-        for (int32_t row = saved_rows; row < a->rows; row++)
-            write_sorted(c->column + c->start[row], found, collect_row(a, b, row, seen_in, found));
+        for (int32_t row = saved_rows; row < a->rows && work_goes_on(work); row++)
+            write_sorted(pause, c->column + c->start[row], found, collect_row(pause, a, b, row, seen_in, found));
     }
     work_free(work, seen_in);
     work_free(work, found);

@@ -52,30 +52,34 @@ INLINE void insertion_sort(Pairs pairs, size_t size, int64_t count, uint64_t mas
 }
 
 /* One counting pass. Leaves the end of each digit's range in `ends`. */
-INLINE void distribute(Pairs from, Pairs to, size_t size, int64_t count, int shift, uint32_t digits, int32_t *ends)
+INLINE void distribute(Pause *pause, Pairs from, Pairs to, size_t size, int64_t count, int shift, uint32_t digits,
+                       int32_t *ends)
 {
     memset(ends, 0, digits * sizeof *ends);
-    for (int64_t i = 0; i < count; i++)
+    FOR_PAUSING (i, count, pause)
         ends[key_at(from, size, i) >> shift & (digits - 1)]++;
     for (uint32_t digit = 0, total = 0; digit < digits; digit++) {
         total += ends[digit];
         ends[digit] = (int32_t)total - ends[digit];
     }
-    for (int64_t i = 0; i < count; i++) {
+    FOR_PAUSING (i, count, pause) {
         uint64_t key = key_at(from, size, i);
 
         put(to, size, ends[key >> shift & (digits - 1)]++, key, from.values[i]);
     }
 }
 
-INLINE void copy_pairs(Pairs to, Pairs from, size_t size, int64_t count)
+INLINE void copy_pairs(Pause *pause, Pairs to, Pairs from, size_t size, int64_t count)
 {
-    memcpy(to.keys, from.keys, count * size);
-    memcpy(to.values, from.values, count * sizeof *to.values);
+    for (int64_t first = 0, end; first < count; first = end) {
+        end = pause_stretch(pause, first, count);
+        memcpy(to.keys + first * size, from.keys + first * size, (end - first) * size);
+        memcpy(to.values + first, from.values + first, (end - first) * sizeof *to.values);
+    }
 }
 
 /* Sorts `data` on the bits of `differing`, lowest digit first, and returns whichever array holds the result. */
-INLINE Pairs sort_cached(Pairs data, Pairs spare, size_t size, int64_t count, uint64_t differing)
+INLINE Pairs sort_cached(Pause *pause, Pairs data, Pairs spare, size_t size, int64_t count, uint64_t differing)
 {
     int32_t ends[1 << LOW_BITS];
 
@@ -88,7 +92,7 @@ INLINE Pairs sort_cached(Pairs data, Pairs spare, size_t size, int64_t count, ui
         uint32_t digits = 1u << (left < LOW_BITS ? left : LOW_BITS);
         Pairs sorted = spare;
 
-        distribute(data, sorted, size, count, shift, digits, ends);
+        distribute(pause, data, sorted, size, count, shift, digits, ends);
         spare = data;
         data = sorted;
         differing &= ~((uint64_t)(digits - 1) << shift);
@@ -96,22 +100,22 @@ INLINE Pairs sort_cached(Pairs data, Pairs spare, size_t size, int64_t count, ui
     return data;
 }
 
-typedef void Sorter(Pairs data, Pairs spare, bool into_spare, int64_t count, uint64_t mask);
+typedef void Sorter(Pause *pause, Pairs data, Pairs spare, bool into_spare, int64_t count, uint64_t mask);
 
 /* Leaves the result in `data`, or in `spare` if asked. */
-INLINE void sort_range(Pairs data, Pairs spare, bool into_spare, int64_t count, uint64_t mask, size_t size,
-                       Sorter *recurse)
+INLINE void sort_range(Pause *pause, Pairs data, Pairs spare, bool into_spare, int64_t count, uint64_t mask,
+                       size_t size, Sorter *recurse)
 {
     uint64_t differing = 0;
 
-    for (int64_t i = 1; i < count; i++)
+    FOR_PAUSING (i, count, pause)
         differing |= key_at(data, size, i) ^ key_at(data, size, 0);
     differing &= mask;
     if (count <= CACHED_PAIRS || !differing) {
-        Pairs result = sort_cached(data, spare, size, count, differing), target = into_spare ? spare : data;
+        Pairs result = sort_cached(pause, data, spare, size, count, differing), target = into_spare ? spare : data;
 
         if (result.keys != target.keys)
-            copy_pairs(target, result, size, count);
+            copy_pairs(pause, target, result, size, count);
         return;
     }
 
@@ -120,19 +124,20 @@ INLINE void sort_range(Pairs data, Pairs spare, bool into_spare, int64_t count, 
 
     bits = bits < TOP_BITS ? bits : TOP_BITS;
     bits = bits < top ? bits : top;
-    distribute(data, spare, size, count, top - bits, 1u << bits, ends);
+    distribute(pause, data, spare, size, count, top - bits, 1u << bits, ends);
     for (int32_t digit = 0, begin = 0; digit < 1 << bits; begin = ends[digit++])
-        recurse(pairs_from(spare, size, begin), pairs_from(data, size, begin), !into_spare, ends[digit] - begin, mask);
+        recurse(pause, pairs_from(spare, size, begin), pairs_from(data, size, begin), !into_spare, ends[digit] - begin,
+                mask);
 }
 
-static void sort_32(Pairs data, Pairs spare, bool into_spare, int64_t count, uint64_t mask)
+static void sort_32(Pause *pause, Pairs data, Pairs spare, bool into_spare, int64_t count, uint64_t mask)
 {
-    sort_range(data, spare, into_spare, count, mask, 4, sort_32);
+    sort_range(pause, data, spare, into_spare, count, mask, 4, sort_32);
 }
 
-static void sort_64(Pairs data, Pairs spare, bool into_spare, int64_t count, uint64_t mask)
+static void sort_64(Pause *pause, Pairs data, Pairs spare, bool into_spare, int64_t count, uint64_t mask)
 {
-    sort_range(data, spare, into_spare, count, mask, 8, sort_64);
+    sort_range(pause, data, spare, into_spare, count, mask, 8, sort_64);
 }
 
 void cpu_sort(Work *work, void **keys, size_t key_size, int32_t **values, int64_t count, int bits)
@@ -141,7 +146,7 @@ void cpu_sort(Work *work, void **keys, size_t key_size, int32_t **values, int64_
     Pairs spare = {work_alloc(work, count, key_size), work_alloc(work, count, sizeof **values)};
 
     if (work_ok(work))
-        (key_size == 4 ? sort_32 : sort_64)(data, spare, false, count, UINT64_MAX >> (64 - bits));
+        (key_size == 4 ? sort_32 : sort_64)(&work->device->pause, data, spare, false, count, UINT64_MAX >> (64 - bits));
     work_free(work, spare.keys);
     work_free(work, spare.values);
 }

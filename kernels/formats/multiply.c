@@ -1,6 +1,10 @@
 /* Multiplying by a Storage: one part writes every row, and the others add to it. */
 #include "kernels/backend.h"
 
+enum {
+    ENTRIES_PER_ELEMENT = 4 /* that take as long as one element of a step */
+};
+
 Multiply multiply_columns(const Multiply *multiply, ScalarType type, int32_t first)
 {
     Multiply part = *multiply;
@@ -56,6 +60,7 @@ void storage_multiply(Device *device, const Storage *storage, ScalarType type, c
     for (int32_t first = 0; first < multiply->columns; first += MULTIPLY_COLUMNS) {
         Multiply part = multiply_columns(multiply, type, first);
 
+        device_pace(device, (int64_t)storage->pattern.entries * part.columns / ENTRIES_PER_ELEMENT);
         if (!multiply_by_vendor(device, storage, type, stored, &part))
             multiply_parts(device, storage, type, stored, &part);
     }

@@ -37,7 +37,7 @@ hipError_t start(Gpu *gpu, Device *device, int number)
     gpu->chains = can_chain(do_nothing);
     gpu->multiprocessors = properties.multiProcessorCount;
     gpu->spare_shared_bytes = spare_shared_bytes(properties);
-    gpu->dot_partials = gpu->partials + PARTIAL_COUNT;
+    gpu->dots[0].partials = gpu->partials + PARTIAL_COUNT;
     for (int i = 0; i < 2; i++)
         if ((status = hipHostMalloc((void **)&gpu->staging[i], STAGING_BYTES))
             || (status = hipEventCreateWithFlags(&gpu->staging_free[i], EVENT_FLAGS)))
@@ -63,6 +63,9 @@ void close_gpu(Device *device)
     }
     if (gpu->partials)
         (void)hipFree(gpu->partials);
+    for (int lane = 1; lane < LANE_COUNT; lane++)
+        if (gpu->dots[lane].partials)
+            (void)hipFree(gpu->dots[lane].partials);
     if (gpu->downloaded)
         (void)hipEventDestroy(gpu->downloaded);
     if (gpu->stream)
@@ -106,6 +109,15 @@ void *allocate(Device *, MemoryKind kind, size_t bytes)
     }
     (void)hipGetLastError();
     return nullptr;
+}
+
+bool open_lane(Device *device, int lane)
+{
+    double *&partials = gpu_of(device)->dots[lane].partials;
+
+    if (!partials)
+        partials = (double *)allocate(device, MEMORY_DEVICE, sizeof(double) * PARTIAL_COUNT);
+    return partials != nullptr;
 }
 
 void release(Device *device, MemoryKind kind, void *memory, size_t)
@@ -233,6 +245,7 @@ extern "C" __attribute__((visibility("default"))) const Backend *sparsed_backend
     backend.has_teams = true;
     backend.open = open_gpu;
     backend.close = close_gpu;
+    backend.open_lane = open_lane;
     backend.allocate = allocate;
     backend.release = release;
     backend.pin = pin;

@@ -83,10 +83,9 @@ void gpu_finish_reduction(Device *device, const Partials &partials, int columns,
 
 void gpu_finish_dot(Device *device, int32_t columns, const Reduction *reduction)
 {
-    Gpu *gpu = gpu_of(device);
+    Dots *dots = gpu_dots(device);
 
-    gpu_finish_reduction(device,
-                         {gpu->dot_partials, gpu->dot_count, DOT_CAPACITY, 1, std::max(gpu->dot_parts, 1), false},
+    gpu_finish_reduction(device, {dots->partials, dots->count, DOT_CAPACITY, 1, std::max(dots->parts, 1), false},
                          columns, *reduction);
-    gpu->dot_count = 0;
+    dots->count = 0;
 }

@@ -29,6 +29,12 @@ struct PinnedRange {
     size_t size;
 };
 
+/* The dot product of the multiply that a lane has under way. */
+struct Dots {
+    double *partials; /* PARTIAL_COUNT of them */
+    int count, parts; /* partial sums so far; 2 parts if they are complex */
+};
+
 /* All work is on one stream. */
 struct Gpu {
     hipStream_t stream;
@@ -42,13 +48,18 @@ struct Gpu {
     hipEvent_t staging_free[2];
     PinnedRange pinned[MAX_PINNED_RANGES];
 
-    double *partials, *dot_partials; /* PARTIAL_COUNT each */
-    int dot_count, dot_parts;        /* partial sums so far; 2 parts if they are complex */
+    double *partials; /* PARTIAL_COUNT of them */
+    Dots dots[LANE_COUNT];
 };
 
 inline Gpu *gpu_of(const Device *device)
 {
     return static_cast<Gpu *>(device->state);
+}
+
+inline Dots *gpu_dots(const Device *device)
+{
+    return &gpu_of(device)->dots[device->pause.lane];
 }
 
 void gpu_check(hipError_t status, const char *call);

@@ -1,12 +1,14 @@
 /* A Krylov solve as a preconditioner: one pass from zero, until the residual has fallen by `rtol`. The result is no
  * linear function of r, so only a flexible method may lie around it. */
+#include "dist/comm/lane.h"
 #include "dist/krylov/pass.h"
 #include "dist/linear/transpose.h"
 #include "dist/precond/compose/nesting.h"
 #include "dist/precond/support.h"
 
 enum {
-    GPU_ITERATIONS_PER_LOOK = 4 /* a look leaves a GPU idle, and an iteration after the last wastes its multiplies */
+    GPU_ITERATIONS_PER_LOOK = 4, /* a look leaves a GPU idle, and an iteration after the last wastes its multiplies */
+    ITERATIONS_PER_CHECK = 8,    /* of whether the solve is cancelled */
 };
 
 typedef struct {
@@ -129,6 +131,8 @@ static void inner_solve_apply(void *state, const Vector *r, Vector *z)
         method->start(&k);
     for (k.deepest = 0; k.deepest < solve->iterations; k.deepest++) {
         if (k.deepest > 0 && k.deepest % between_looks == 0 && all_have_stopped(&k, solve->workspace.states))
+            break;
+        if (k.deepest % ITERATIONS_PER_CHECK == ITERATIONS_PER_CHECK - 1 && lane_is_cancelled(k.group))
             break;
         method->iterate(&k);
     }

@@ -4,7 +4,9 @@
 #include "kernels/steps/front_tile.h"
 
 enum {
-    CHUNK = 128 /* rows of a panel that are copied at a time */
+    CHUNK = 128,            /* rows of a panel that are copied at a time */
+    LONGEST_SIDE = 1024,    /* of one product, so that work can be paused between them */
+    MOST_APPLIED = 1 << 21, /* and the entries of one product with a vector */
 };
 
 /* A column-major view. */
@@ -38,7 +40,8 @@ static void add_scattered(Scalar *restrict to, const Scalar *restrict from, cons
         to[place[i]] += from[i];
 }
 
-static void add_child(const FrontArrays *a, const FrontalMatrix *front, const FrontalMatrix *child, int set)
+static void add_child(Pause *pause, const FrontArrays *a, const FrontalMatrix *front, const FrontalMatrix *child,
+                      int set)
 {
     int32_t count = child->size - child->pivots, p = front->pivots, rest = front->size - p;
     const int32_t *place = a->place + child->border;
@@ -49,6 +52,7 @@ static void add_child(const FrontArrays *a, const FrontalMatrix *front, const Fr
     for (int32_t j = 0, above = 0; j < count; j++, from += count) {
         int32_t column = place[j];
 
+        pause_after(pause, count);
         while (general && place[above] < (column < p ? column - column % FRONT_TILE : p))
             above++;
         for (int32_t i = 0; i < above; i++)
@@ -61,17 +65,18 @@ static void add_child(const FrontArrays *a, const FrontalMatrix *front, const Fr
     }
 }
 
-static void assemble(const FrontArrays *a, const FrontalMatrix *front, int set)
+static void assemble(Pause *pause, const FrontArrays *a, const FrontalMatrix *front, int set)
 {
     int64_t rest = front->size - front->pivots;
 
     for (int64_t j = 0; j < rest; j++) {
         int64_t first = a->symmetry == FRONTS_GENERAL ? 0 : j - j % FRONT_BLOCK;
 
+        pause_after(pause, rest);
         memset(update_of(a, front, set) + j * rest + first, 0, (size_t)(rest - first) * sizeof(Scalar));
     }
     for (int32_t child = 0; child < front->children; child++)
-        add_child(a, front, &a->fronts[front->first_child + child], set);
+        add_child(pause, a, front, &a->fronts[front->first_child + child], set);
 }
 
 static bool is_negative(const FrontArrays *a, const FrontalMatrix *front, int set, int32_t pivot)
@@ -79,7 +84,7 @@ static bool is_negative(const FrontArrays *a, const FrontalMatrix *front, int se
     return a->symmetry == FRONTS_HERMITIAN && real_part(column_of(a->pivots, set)[front->first + pivot]) < 0;
 }
 
-static void scale_panel(const FrontArrays *a, const FrontalMatrix *front, int set, bool upper, int32_t at)
+static void scale_panel(Pause *pause, const FrontArrays *a, const FrontalMatrix *front, int set, bool upper, int32_t at)
 {
     int width = least_of(FRONT_TILE, front->pivots - at);
     Block panel = block_at(panel_block(a, front, set, upper), 0, at);
@@ -90,6 +95,7 @@ static void scale_panel(const FrontArrays *a, const FrontalMatrix *front, int se
     for (int32_t first = at + width; first < front->size; first += CHUNK) {
         int rows = least_of(CHUNK, front->size - first);
 
+        pause_after(pause, (int64_t)rows * width);
         product(a, rows, width, width, 1, block_at(panel, first, 0), tile, 0, (Block){result, CHUNK});
         for (int j = 0; j < width; j++) {
             Scalar *restrict to = block_at(panel, first, j).data;
@@ -108,21 +114,22 @@ static void scale_panel(const FrontArrays *a, const FrontalMatrix *front, int se
 
 /* target -= left S right', where S has the signs of `pivots`, or is I without them. */
 typedef struct {
+    Pause *pause;
     const FrontArrays *arrays;
     Block left, right, target;
     const Scalar *pivots;
     int depth;
 } Subtraction;
 
-static void subtract_rectangle(const Subtraction *s, int row, int column, int rows, int columns)
+static void subtract_block(const Subtraction *s, int row, int column, int rows, int columns)
 {
     static Scalar signed_right[CHUNK * FRONT_PANEL];
     Block left = block_at(s->left, row, 0);
 
-    if (rows > 0 && !s->pivots)
+    if (!s->pivots)
         product(s->arrays, rows, columns, s->depth, -1, left, block_at(s->right, column, 0), 1,
                 block_at(s->target, row, column));
-    for (int first = column; rows > 0 && s->pivots && first < column + columns; first += CHUNK) {
+    for (int first = column; s->pivots && first < column + columns; first += CHUNK) {
         int count = least_of(CHUNK, column + columns - first);
 
         for (int k = 0; k < s->depth; k++) {
@@ -134,6 +141,18 @@ static void subtract_rectangle(const Subtraction *s, int row, int column, int ro
         }
         product(s->arrays, rows, count, s->depth, -1, left, (Block){signed_right, count}, 1,
                 block_at(s->target, row, first));
+    }
+}
+
+static void subtract_rectangle(const Subtraction *s, int row, int column, int rows, int columns)
+{
+    for (int j = 0; j < columns; j += LONGEST_SIDE) {
+        for (int i = 0; i < rows && !s->pause->is_cancelled; i += LONGEST_SIDE) {
+            int height = least_of(LONGEST_SIDE, rows - i), width = least_of(LONGEST_SIDE, columns - j);
+
+            subtract_block(s, row + i, column + j, height, width);
+            pause_after(s->pause, (int64_t)height * width);
+        }
     }
 }
 
@@ -151,13 +170,14 @@ static void subtract_triangle(const Subtraction *s, int first, int count)
     subtract_triangle(s, first + half, count - half);
 }
 
-static void update(const FrontArrays *a, const FrontalMatrix *front, int set, FrontRegion region, int32_t at)
+static void update(Pause *pause, const FrontArrays *a, const FrontalMatrix *front, int set, FrontRegion region,
+                   int32_t at)
 {
     FrontReach reach = front_reach(front->pivots, at);
     int origin = region == REGION_UPDATE ? front->pivots : reach.end_pivot, rows = front->size - origin;
     int columns = region == REGION_UPDATE ? rows : reach.end_column - origin;
     Block own = panel_block(a, front, set, region == REGION_UPPER);
-    Subtraction s = {.arrays = a, .depth = reach.end_pivot - reach.first_pivot};
+    Subtraction s = {.pause = pause, .arrays = a, .depth = reach.end_pivot - reach.first_pivot};
 
     s.left = block_at(own, origin, reach.first_pivot);
     s.right = block_at(panel_block(a, front, set, region != REGION_UPPER), origin, reach.first_pivot);
@@ -173,11 +193,17 @@ static void update(const FrontArrays *a, const FrontalMatrix *front, int set, Fr
     subtract_rectangle(&s, columns, 0, rows - columns, columns);
 }
 
-/* y = alpha op(a) x + beta y, where a is m x n */
-static void apply(const char *op, int m, int n, Scalar alpha, Block a, const Scalar *x, Scalar beta, Scalar *y)
+/* y += alpha op(a) x, where a is m x n */
+static void apply(Pause *pause, const char *op, int m, int n, Scalar alpha, Block a, const Scalar *x, Scalar *y)
 {
-    if (m > 0 && n > 0)
-        blas.gemv[SCALAR_ID](op, &m, &n, &alpha, a.data, &a.stride, x, &(int){1}, &beta, y, &(int){1});
+    bool is_plain = op[0] == 'N';
+
+    for (int first = 0, width; m > 0 && first < n; first += width) {
+        width = (int64_t)m * n <= MOST_APPLIED ? n : least_of(1 + MOST_APPLIED / m, n - first);
+        blas.gemv[SCALAR_ID](op, &m, &width, &alpha, block_at(a, 0, first).data, &a.stride, is_plain ? x + first : x,
+                             &(int){1}, &(Scalar){1}, is_plain ? y : y + first, &(int){1});
+        pause_after(pause, (int64_t)m * width);
+    }
 }
 
 static void gather_children(const FrontArrays *a, const FrontalMatrix *front, int column)
@@ -189,7 +215,7 @@ static void gather_children(const FrontArrays *a, const FrontalMatrix *front, in
             *forward_entry(a, front, column, a->place[i]) += column_of(a->carried, column)[i];
 }
 
-static void forward(const FrontArrays *a, const FrontalMatrix *front, int set, int column)
+static void forward(Pause *pause, const FrontArrays *a, const FrontalMatrix *front, int set, int column)
 {
     Block lower = panel_block(a, front, set, false);
     Scalar *x = column_of(a->x, column) + front->first, solved[FRONT_TILE];
@@ -199,14 +225,14 @@ static void forward(const FrontArrays *a, const FrontalMatrix *front, int set, i
     for (int at = 0; at < p; at += FRONT_TILE) {
         int width = least_of(FRONT_TILE, p - at);
 
-        apply("N", width, width, 1, block_at(lower, at, at), x + at, 0, memset(solved, 0, sizeof solved));
+        apply(pause, "N", width, width, 1, block_at(lower, at, at), x + at, memset(solved, 0, sizeof solved));
         memcpy(x + at, solved, (size_t)width * sizeof *x);
-        apply("N", p - at - width, width, -1, block_at(lower, at + width, at), solved, 1, x + at + width);
+        apply(pause, "N", p - at - width, width, -1, block_at(lower, at + width, at), solved, x + at + width);
     }
-    apply("N", front->size - p, p, -1, block_at(lower, p, 0), x, 1, forward_entry(a, front, column, p));
+    apply(pause, "N", front->size - p, p, -1, block_at(lower, p, 0), x, forward_entry(a, front, column, p));
 }
 
-static void backward(const FrontArrays *a, const FrontalMatrix *front, int set, int column)
+static void backward(Pause *pause, const FrontArrays *a, const FrontalMatrix *front, int set, int column)
 {
     const char *op = conjugates(a) ? "C" : "T";
     Block upper = panel_block(a, front, set, true);
@@ -216,43 +242,43 @@ static void backward(const FrontArrays *a, const FrontalMatrix *front, int set, 
 
     for (int32_t row = p; row < front->size; row++)
         border[row - p] = solved_entry(a, front, column, row);
-    apply(op, front->size - p, p, -1, block_at(upper, p, 0), border, 1, x);
+    apply(pause, op, front->size - p, p, -1, block_at(upper, p, 0), border, x);
     for (int at = (p - 1) / FRONT_TILE * FRONT_TILE; at >= 0; at -= FRONT_TILE) {
         int width = least_of(FRONT_TILE, p - at);
 
-        apply(op, p - at - width, width, -1, block_at(upper, at + width, at), x + at + width, 1, x + at);
-        apply(op, width, width, 1, block_at(upper, at, at), x + at, 0, memset(solved, 0, sizeof solved));
+        apply(pause, op, p - at - width, width, -1, block_at(upper, at + width, at), x + at + width, x + at);
+        apply(pause, op, width, width, 1, block_at(upper, at, at), x + at, memset(solved, 0, sizeof solved));
         memcpy(x + at, solved, (size_t)width * sizeof *x);
     }
 }
 
 /* A GPU's many shares of an assembly or a solve are one here, done at the front's first. */
-static void run_share(const FrontArrays *a, const FrontCall *call, const FrontShare *share, int column)
+static void run_share(Pause *pause, const FrontArrays *a, const FrontCall *call, const FrontShare *share, int column)
 {
     static Tile tile;
     const FrontalMatrix *front = &a->fronts[share->front];
     int set = a->sets > 1 ? column : 0;
 
+    pause_after(pause, FRONT_TILE * FRONT_TILE);
     if (call->operation == FRONT_ASSEMBLE
         && (share == a->shares + call->first_share || share[-1].front != share->front))
-        assemble(a, front, set);
+        assemble(pause, a, front, set);
     else if (call->operation == FRONT_FACTOR_TILE)
         factor_tile(&tile, a, front, set, call->at);
     else if (call->operation == FRONT_SCALE_PANEL)
-        scale_panel(a, front, set, share->region == REGION_UPPER, call->at);
+        scale_panel(pause, a, front, set, share->region == REGION_UPPER, call->at);
     else if (call->operation == FRONT_UPDATE)
-        update(a, front, set, (FrontRegion)share->region, call->at);
+        update(pause, a, front, set, (FrontRegion)share->region, call->at);
     else if (call->operation == FRONT_FORWARD_PANEL && call->at == 0)
-        forward(a, front, set, column);
+        forward(pause, a, front, set, column);
     else if (call->operation == FRONT_BACKWARD_PANEL && call->at == 0)
-        backward(a, front, set, column);
+        backward(pause, a, front, set, column);
 }
 
 void TYPED_NAME(cpu_run_fronts)(Device *device, const FrontArrays *arrays, const FrontCall *calls, int64_t count)
 {
-    (void)device;
     for (const FrontCall *call = calls; call < calls + count; call++)
         for (int32_t share = 0; share < call->share_count; share++)
             for (int column = 0; column < arrays->columns; column++)
-                run_share(arrays, call, arrays->shares + call->first_share + share, column);
+                run_share(&device->pause, arrays, call, arrays->shares + call->first_share + share, column);
 }

@@ -5,11 +5,17 @@ static void product_values(Work *work, const Csr *a, const Csr *b, const Csr *c)
 {
     Scalar *restrict sums = work_zeros(work, b->columns, sizeof *sums), *c_values = c->values;
     const Scalar *a_values = a->values, *b_values = b->values;
+    Pause *pause = &work->device->pause;
 
-    for (int32_t row = 0; sums && row < a->rows; row++) {
-        for (int32_t p = a->start[row]; p < a->start[row + 1]; p++)
-            for (int32_t q = b->start[a->column[p]], end = b->start[a->column[p] + 1]; q < end; q++)
+    for (int32_t row = 0; row < a->rows && sums && work_goes_on(work); row++) {
+        for (int32_t p = a->start[row]; p < a->start[row + 1]; p++) {
+            int32_t begin = b->start[a->column[p]], end = b->start[a->column[p] + 1];
+
+            for (int32_t q = begin; q < end; q++)
                 sums[b->column[q]] = multiply_add(a_values[p], b_values[q], sums[b->column[q]]);
+            pause_after(pause, 1 + end - begin);
+        }
+        pause_after(pause, 1);
         for (int32_t p = c->start[row]; p < c->start[row + 1]; p++) {
             c_values[p] = sums[c->column[p]];
             sums[c->column[p]] = 0;
@@ -34,11 +40,11 @@ static void gather_sum(Device *device, const GatherSum *arguments)
     Scalar *to = g.to;
     int64_t lead = 0;
 
-    (void)device;
     for (int64_t i = 0, p = g.start[0]; i < g.count;) {
         int64_t end = i + GATHER_BLOCK < g.count ? i + GATHER_BLOCK : g.count;
         bool prefetches = g.start[end] < g.sources - SOURCES_AHEAD;
 
+        pause_after(&device->pause, end - i + g.start[end] - p);
         if (prefetches && g.source[p + SOURCES_AHEAD] - p > lead)
             lead = g.source[p + SOURCES_AHEAD] - p;
         for (; i < end; i++) {

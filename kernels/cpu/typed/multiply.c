@@ -73,7 +73,7 @@ STEP void finish_batch(const Multiply *m, int column, const int32_t *map, int32_
 
 static void collect_dots(Device *device, const Multiply *m, LaneDots dots)
 {
-    Number *total = ((CpuState *)device->state)->dots;
+    Number *total = cpu_dots(device);
 
     for (int column = 0; m->dot.data && column < m->columns; column++) {
         for (int lane = 0; lane < MAX_LANES; lane++) {
@@ -154,7 +154,7 @@ STEP void multiply_slice(const Slices *s, int32_t slice, Fetch fetch, int lanes,
 
 /* Columns take turns on a tile of slices that stays in the cache. Taking turns on each slice would give the hardware's
  * prefetcher more streams than it can follow. */
-STEP void multiply_lanes(const Slices *s, Fetch fetch, int lanes, const Scalar *values, const Multiply *m,
+STEP void multiply_lanes(Pause *pause, const Slices *s, Fetch fetch, int lanes, const Scalar *values, const Multiply *m,
                          LaneDots dots)
 {
     int32_t tile_slots = (int32_t)(TILE_BYTES / sizeof *values) / lanes;
@@ -165,30 +165,31 @@ STEP void multiply_lanes(const Slices *s, Fetch fetch, int lanes, const Scalar *
         for (int column = 0; column < m->columns; column++)
             for (int32_t slice = begin; slice < end; slice++)
                 multiply_slice(s, slice, fetch, lanes, values, m, column, dots[column]);
+        pause_after(pause, (int64_t)tile_slots * lanes * m->columns);
     }
 }
 
-static void multiply_short_slices(const Slices *s, const Scalar *values, const Multiply *m, LaneDots dots)
+static void multiply_short_slices(Pause *pause, const Slices *s, const Scalar *values, const Multiply *m, LaneDots dots)
 {
-    multiply_lanes(s, FETCH_FAR, s->lanes, values, m, dots);
+    multiply_lanes(pause, s, FETCH_FAR, s->lanes, values, m, dots);
 }
 
-static void multiply_portable(const Slices *s, const Scalar *values, const Multiply *m, LaneDots dots)
+static void multiply_portable(Pause *pause, const Slices *s, const Scalar *values, const Multiply *m, LaneDots dots)
 {
-    multiply_lanes(s, FETCH_NEAR, MAX_LANES, values, m, dots);
+    multiply_lanes(pause, s, FETCH_NEAR, MAX_LANES, values, m, dots);
 }
 
 #ifdef __x86_64__
-__attribute__((target("avx2"))) static void multiply_avx2(const Slices *s, const Scalar *values, const Multiply *m,
-                                                          LaneDots dots)
+__attribute__((target("avx2"))) static void multiply_avx2(Pause *pause, const Slices *s, const Scalar *values,
+                                                          const Multiply *m, LaneDots dots)
 {
-    multiply_lanes(s, FETCH_NEAR, MAX_LANES, values, m, dots);
+    multiply_lanes(pause, s, FETCH_NEAR, MAX_LANES, values, m, dots);
 }
 
 __attribute__((target("avx512f,avx512vl,avx512bw,avx512dq"))) static void
-multiply_avx512(const Slices *s, const Scalar *values, const Multiply *m, LaneDots dots)
+multiply_avx512(Pause *pause, const Slices *s, const Scalar *values, const Multiply *m, LaneDots dots)
 {
-    multiply_lanes(s, FETCH_FAR, MAX_LANES, values, m, dots);
+    multiply_lanes(pause, s, FETCH_FAR, MAX_LANES, values, m, dots);
 }
 #else
 #define multiply_avx2 multiply_portable
@@ -197,12 +198,12 @@ multiply_avx512(const Slices *s, const Scalar *values, const Multiply *m, LaneDo
 
 void TYPED_NAME(cpu_multiply_slices)(Device *device, const Slices *slices, const void *values, const Multiply *multiply)
 {
-    static void (*const levels[])(const Slices *, const Scalar *, const Multiply *,
+    static void (*const levels[])(Pause *, const Slices *, const Scalar *, const Multiply *,
                                   LaneDots) = {multiply_portable, multiply_avx2, multiply_avx512};
     LaneDots dots = {{0}};
 
-    (slices->lanes < MAX_LANES ? multiply_short_slices : levels[((CpuState *)device->state)->vectors])(slices, values,
-                                                                                                       multiply, dots);
+    (slices->lanes < MAX_LANES ? multiply_short_slices : levels[((CpuState *)device->state)->vectors])(
+        &device->pause, slices, values, multiply, dots);
     collect_dots(device, multiply, dots);
 }
 
@@ -243,6 +244,7 @@ void TYPED_NAME(cpu_multiply_runs)(Device *device, const Runs *runs, const void 
                 FOR_LANES (l)
                     t[l] = sum_run(runs, first + l, values, column_of(multiply->x, column));
             finish_batch(multiply, column, runs->row, first, lanes, t, dots[column]);
+            pause_after(&device->pause, lanes + (runs->start ? runs->start[first + lanes] - runs->start[first] : 0));
         }
     }
     collect_dots(device, multiply, dots);

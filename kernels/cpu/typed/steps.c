@@ -8,17 +8,23 @@ static bool has_stopped(const Launch *launch, int column)
 }
 
 /* The test back end runs elements backwards, to expose a body that depends on their order. */
+// NOLINTBEGIN(bugprone-macro-parentheses): `i` is a declarator
 #ifdef REVERSED_STEPS
-#define FOR_ELEMENTS(i) for (int64_t i = launch->count - 1; i >= 0; i--) // NOLINT(bugprone-macro-parentheses)
+#define FOR_ELEMENTS(i) \
+    for (int64_t i = launch->count - 1; i >= 0;) \
+        for (int64_t end = i - cpu_stretch(device, &pace, i + 1); i > end; i--)
 #else
-#define FOR_ELEMENTS(i) for (int64_t i = 0, count = launch->count; i < count; i++) // NOLINT(bugprone-macro-parentheses)
+#define FOR_ELEMENTS(i) \
+    for (int64_t i = 0, count = launch->count; i < count;) \
+        for (int64_t end = i + cpu_stretch(device, &pace, count - i); i < end; i++)
 #endif
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define LOOP(name, ...) \
     static void run_##name(Device *device, const Launch *launch, const void *arguments) \
     { \
         const struct name a = *(const struct name *)arguments; \
-        (void)device; \
+        Pace pace = {0}; \
         for (int column = 0; column < launch->columns; column++) \
             if (!has_stopped(launch, column)) { \
                 __VA_ARGS__; \

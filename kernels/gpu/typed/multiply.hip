@@ -297,15 +297,15 @@ template <class Part> int blocks_of(const Part &part, const Multiply &m)
 /* Where a part's blocks leave their partial dot products: after those of the multiply's earlier launches. */
 double *claim_partials(Device *device, const Multiply &m, int blocks)
 {
-    Gpu *gpu = gpu_of(device);
+    Dots *dots = gpu_dots(device);
 
     if (!m.dot.data)
         return nullptr;
-    if (gpu->dot_count + blocks > DOT_CAPACITY)
+    if (dots->count + blocks > DOT_CAPACITY)
         device_fatal("a multiply", "dot products were collected and not delivered");
-    gpu->dot_count += blocks;
-    gpu->dot_parts = PARTS;
-    return gpu->dot_partials + gpu->dot_count - blocks;
+    dots->count += blocks;
+    dots->parts = PARTS;
+    return dots->partials + dots->count - blocks;
 }
 
 template <class Part>
