@@ -9,7 +9,7 @@
 #include "proto/units.h"
 
 enum {
-    LANE_COUNT = 16,          /* with lane 0, which is the thread's own stack and is never paused */
+    LANE_COUNT = 32,          /* with lane 0, which is the thread's own stack and is never paused */
     EFFORT_PER_LOOK = 1 << 15 /* elements, between looks at the clock */
 };
 

@@ -61,6 +61,7 @@ static const Setting settings[] = {
     {"queue-limit", "N", SETTING_COUNT, AT(queue_limit), 1, "unfinished jobs of one tenant (1024)"},
     {"running-jobs", "N", SETTING_COUNT, AT(running_jobs), 1, "of those, how many take turns at once (64)"},
     {"max-clients", "N", SETTING_COUNT, AT(max_clients), 1, "clients of one tenant (1024)"},
+    {"slice", "SECONDS", SETTING_SECONDS, AT(slice_seconds), 0, "pause long work this often for other requests (4 to 12 ms, by the demand)"},
     {"stuck-seconds", "SECONDS", SETTING_SECONDS, AT(stuck_seconds), 0, "end the job if a rank waits this long for another (600); 0 for never"},
     {"log-file", "FILE", SETTING_TEXT, AT(log_file), 0, "append the log here instead of to standard error"},
     {"log-format", "text|json", SETTING_CHOICE, AT(log_format), 0, "the form of log lines (text)"},

@@ -17,7 +17,7 @@ typedef struct {
     const char *metrics_file;
     int64_t memory_limit, min_rows_per_rank, socket_mode, queue_limit, running_jobs, max_clients, exit_with;
     int64_t data_port, shipment_size;
-    double save_interval, lease, keep_results, restart_seconds, stuck_seconds;
+    double save_interval, lease, keep_results, restart_seconds, stuck_seconds, slice_seconds;
     bool stage_halos, insecure_loopback, help, version;
 } Config;
 

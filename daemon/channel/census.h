@@ -33,7 +33,7 @@ typedef struct {
 
 /* Counted since the start. */
 typedef struct {
-    int64_t solves, unsolved, iterations, batched_solves, batched_multiplies, evictions, saves, failed_saves;
+    int64_t solves, unsolved, iterations, batched_solves, batched_multiplies, evictions, pauses, saves, failed_saves;
 } Counters;
 
 typedef struct {

@@ -55,6 +55,7 @@ typedef struct Envelope {
     Wait wait;
     struct Envelope *behind; /* in the scheduler's queue: the session's next one */
     bool away;               /* a group is running its command */
+    bool has_begun;          /* it has several commands, and locks their objects */
     bool unbatched;          /* its batch has failed, so it runs alone */
     Room room;
     bool awaits_memory; /* its command has failed for memory that other work is about to free */

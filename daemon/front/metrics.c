@@ -68,6 +68,7 @@ static void put_plain_figures(FILE *out, const Desk *desk)
         {"iterations_total", "counter", counters->iterations, "Iterations of the solves that have ended."},
         {"batched_solves_total", "counter", counters->batched_solves, "Solves that ran together with others."},
         {"batched_multiplies_total", "counter", counters->batched_multiplies, "Multiplies that ran together."},
+        {"pauses_total", "counter", counters->pauses, "Times that long work was paused for other requests."},
         {"cached_bytes", "gauge", census->cached_bytes, "Memory of cached set-ups."},
         {"evictions_total", "counter", counters->evictions, "Set-ups dropped to make room."},
         {"saves_total", "counter", counters->saves, "Saves that reached the disk."},

@@ -112,10 +112,12 @@ static void release_temporaries(Request *request)
 
 static void roll_back(Request *request, size_t frames)
 {
-    const Registry *registry = request->registry;
+    for (uint64_t i = HANDLES_PER_COMMAND; i-- > 0;) {
+        Object *made = object_get(request->registry, request->first_handle + i);
 
-    while (registry->count && registry->objects[registry->count - 1]->handle >= request->first_handle)
-        object_destroy(registry->objects[registry->count - 1]);
+        if (made)
+            object_destroy(made);
+    }
     request->wait = (Wait){0};
     if (request->envelope && !request->envelope->failure_has_result) {
         message_truncate(request->envelope->out, frames);

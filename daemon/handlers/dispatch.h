@@ -14,6 +14,10 @@ enum {
     GROWS = 1 << 5,         /* it leaves its tenant with more memory than before */
 };
 
+enum {
+    HANDLES_PER_COMMAND = 2 /* a matrix and its partition */
+};
+
 /* A command runs where its subject is: the object in its first field, which is of one of the kinds in `subject`. A
  * `route` decides for those that are less simple. With neither, it runs in the catalog. */
 typedef struct {

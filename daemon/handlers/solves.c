@@ -93,7 +93,7 @@ static Job *accept_with_solver(Request *request, Object *system, const Sparsed__
     if (!cached)
         return NULL;
     cached->payer = request->tenant;
-    cached->last_use = ++request->registry->solver_uses;
+    cached->last_use = request->first_handle;
     draft->solver = cached->solver;
     return accept_draft(request, draft, earlier);
 }
@@ -170,6 +170,7 @@ static Job *accept_solve(Request *request)
     if (!a)
         return NULL;
     draft.options = with_tolerances(request, default_options(request, as_solver(system), options), command->tolerances);
+    draft.family = system->family;
     draft_terms(request, &draft);
     draft.matrix =
         command->values ? matrix_for_solve(request, a, command->values, &draft.sets) : matrix_share(a->matrix);

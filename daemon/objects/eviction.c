@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "dist/comm/lane.h"
 #include "kernels/pool.h"
 
 static const CachedSolver *solvers_of(const Object *object)
@@ -27,7 +28,10 @@ static const CachedSolver *next_oldest(const Registry *registry, const Tenant *p
 
     for (size_t i = 0; i < registry->count; i++) {
         const CachedSolver *cached = solvers_of(registry->objects[i]);
+        int lane = registry->objects[i]->lane;
 
+        if (lane && lane != registry->group->device->pause.lane)
+            continue;
         for (const CachedSolver *end = cached + registry->objects[i]->type->solver_count; cached < end; cached++)
             if (cached->solver && cached->last_use > after && (!payer || cached->payer == payer)
                 && (!oldest || cached->last_use < oldest->last_use))
@@ -56,9 +60,11 @@ bool evict_setups(Registry *registry, const Tenant *payer, int attempt, const So
 {
     int64_t wanted = (int64_t)1 << (attempt < EVICT_ALL ? attempt : EVICT_ALL), evicted = 0;
 
+    lane_meet(registry->group);
     for (const CachedSolver *cached = NULL;
          evicted < wanted && (cached = next_oldest(registry, payer, cached ? cached->last_use : 0));)
         evicted += cached->solver != spared && evict(registry->group, cached->solver);
+    lane_leave_meeting(registry->group);
     registry->evictions += evicted;
     return evicted > 0;
 }

@@ -37,6 +37,11 @@ typedef struct {
     uint64_t handle;
     Tenant *owner;
     uint64_t session; /* it ends with this session, unless it has a name */
+    /* Objects that may share a pattern, a plan or a set-up are of one family, which one order at a time may use. It is
+     * known by the handle of a member, past or present. */
+    uint64_t family;
+    int lane;        /* at a site, of the paused order that uses its family; zero for none */
+    bool is_dropped; /* it goes when that order ends */
     /* Only the objects of the catalog have names and readers, and are saved. */
     char name[NAME_SIZE];
     char (*readers)[TENANT_SIZE]; /* the tenants that it is shared with */
@@ -52,7 +57,7 @@ typedef struct {
     Operation operation;
     bool constant_null_space;
     const Tenant *payer; /* the last tenant to use it */
-    uint64_t last_use;
+    uint64_t last_use;   /* by the handles that had been given out */
 } CachedSolver;
 
 /* What rank 0 must know of an object to place it, and the commands on it. */

@@ -5,7 +5,7 @@
 
 Status registry_make_room(Registry *registry, Error *err)
 {
-    if (registry->count < registry->capacity)
+    if (registry->count + LANE_COUNT < registry->capacity)
         return STATUS_OK;
 
     size_t capacity = 2 * registry->capacity + 64;
@@ -66,7 +66,7 @@ Object *object_create(Registry *registry, const ObjectType *type, Tenant *owner,
 
     if (!object)
         return NULL;
-    object->handle = ++registry->last_handle;
+    object->family = object->handle = ++registry->last_handle;
     object->owner = owner;
     object->session = session;
     owner->objects += registry->is_catalog;
@@ -93,6 +93,9 @@ void object_supplant(Object *old, Object *successor)
     successor->handle = old->handle;
     successor->owner = old->owner;
     successor->session = old->session;
+    successor->family = old->family;
+    successor->lane = old->lane;
+    successor->is_dropped = old->is_dropped;
     successor->version = old->version;
     registry->objects[position_of(registry, old->handle)] = successor;
     object_free(old);
@@ -129,6 +132,13 @@ void registry_end_session(Registry *registry, uint64_t session)
         else if (object->type->end_session)
             object->type->end_session(object, session);
     }
+}
+
+void registry_join_families(Registry *registry, uint64_t family, uint64_t other)
+{
+    for (size_t i = 0; i < registry->count; i++)
+        if (registry->objects[i]->family == other)
+            registry->objects[i]->family = family;
 }
 
 Object *object_get(const Registry *registry, uint64_t handle)

@@ -15,12 +15,11 @@ struct Registry {
     Object **objects; /* by ascending handle */
     size_t count, capacity;
     uint64_t last_handle;
-    uint64_t changes;     /* how often something that is saved has changed */
-    uint64_t solver_uses; /* the clock of CachedSolver.last_use */
+    uint64_t changes; /* how often something that is saved has changed */
     int64_t evictions;
 };
 
-/* For one more object. */
+/* For one more object in each lane. */
 Status registry_make_room(Registry *registry, Error *err);
 
 /* Destroys every object. */
@@ -37,6 +36,9 @@ void object_destroy(Object *object);
 Object *object_allocate(Registry *registry, const ObjectType *type, Error *err);
 void object_supplant(Object *old, Object *successor);
 void object_free(Object *object);
+
+/* Makes the members of `other` members of `family`. */
+void registry_join_families(Registry *registry, uint64_t family, uint64_t other);
 
 /* These check no access, and give NULL for what does not exist. */
 Object *object_get(const Registry *registry, uint64_t handle);

@@ -64,28 +64,19 @@ static void add_tenant(Order *order, const Tenant *tenant)
     add_caller(order, &caller, tenant);
 }
 
-Status errand_bring(Orders *orders, const Route *route, Error *err)
+void errand_bring(Orders *orders, Errand *errand)
 {
-    for (const Need *need = route->needs; need < route->needs + route->need_count; need++) {
-        Record *record = route_missing(&orders->replica->catalog, route, need);
+    Order *order = &errand->order;
+    Record *record = record_get(&orders->replica->catalog, order->transfer.handle);
 
-        if (!record)
-            continue;
-
-        Order order = {.kind = ORDER_TRANSFER,
-                       .transfer = {need->handle, record->summary.kind, record->home, route->place, need->moves}};
-        add_tenant(&order, record->base.owner);
-        if (need->moves)
-            record_drop_copies(record, route->place);
-        orders_give(orders, &order, NULL);
-        if (orders->err.status != STATUS_OK)
-            return (*err = orders->err).status;
-        (need->moves ? record_move : record_add_copy)(record, route->place);
-    }
-    return STATUS_OK;
+    add_tenant(order, record->base.owner);
+    order->operands[order->operand_count++] = (Operand){.handle = record->base.handle, .matrix = record->target};
+    if (order->transfer.moves)
+        record_drop_copies(record, order->place);
+    orders_give(orders, order, NULL);
 }
 
-void errand_make_room(Orders *orders, Place place, const Tenant *tenant, Room room)
+void errand_make_room(Orders *orders, const Locks *locks, Place place, const Tenant *tenant, Room room)
 {
     const Registry *catalog = &orders->replica->catalog.registry;
     Order order = {.kind = ORDER_EVICT, .place = replica_everywhere(orders->replica), .crowded = place};
@@ -93,7 +84,8 @@ void errand_make_room(Orders *orders, Place place, const Tenant *tenant, Room ro
     if (room == ROOM_WANTED_IN_QUOTA)
         add_tenant(&order, tenant);
     for (size_t i = 0; i < catalog->count; i++)
-        if (as_record(catalog->objects[i]) && (room == ROOM_WANTED || catalog->objects[i]->owner == tenant))
+        if (as_record(catalog->objects[i]) && (room == ROOM_WANTED || catalog->objects[i]->owner == tenant)
+            && !locks_on(locks, catalog->objects[i]->family, (Place){0}, LOCK_OF_COMMAND))
             record_drop_copies(as_record(catalog->objects[i]), place);
     orders_give(orders, &order, NULL);
 }
@@ -112,13 +104,12 @@ static void ask_for_room(Replica *replica, Envelope *envelope)
     envelope->err.status = STATUS_OK;
 }
 
-/* Takes back such a failure if running jobs hold the memory. A request of several commands would keep them from their
- * ranks. */
+/* Takes back such a failure if running jobs hold the memory. */
 static bool wait_for_memory_of_jobs(Envelope *envelope)
 {
     double now = seconds_now(), waited = now - envelope->arrived;
 
-    if (!envelope->awaits_memory || envelope->request->n_commands > 1 || waited > MEMORY_WAIT_SECONDS)
+    if (!envelope->awaits_memory || waited > MEMORY_WAIT_SECONDS)
         return false;
     envelope->awaits_memory = false;
     envelope->retry_at = now + fmin(fmax(waited / 8, 0.005), 1);
@@ -241,19 +232,31 @@ static Status prepare(Replica *replica, Errand *errand, Error *err)
     return status;
 }
 
+/* What a command uses or makes together may come to share a pattern, a plan or a set-up. A product shares none, and nor
+ * does a vector unless it is assembled. */
+static bool joins_family(const Sparsed__Command *command, const Record *operand)
+{
+    if (command->kind_case == KIND(COMBINE))
+        return command->combine->formula == SPARSED__COMBINE__FORMULA__FORMULA_COPY
+               || command->combine->formula == SPARSED__COMBINE__FORMULA__FORMULA_SUM;
+    return operand->summary.kind != OBJECT_VECTOR || command->kind_case == KIND(UPLOAD_BEGIN);
+}
+
 static void list_operands(Replica *replica, Errand *errand)
 {
+    const Sparsed__Command *command = envelope_command(errand->envelopes[0]);
     Order *order = &errand->order;
 
     for (size_t i = 0; i < errand->envelope_count; i++)
         add_caller(order, &errand->envelopes[i]->caller, tenant_of(replica, errand->envelopes[i]));
-    for (size_t i = 0; i < errand->route.need_count; i++) {
-        uint64_t handle = errand->route.needs[i].handle;
+    for (size_t i = 0; i < errand->route.need_count + (errand->created != 0); i++) {
+        const Record *record = record_get(
+            &replica->catalog, i < errand->route.need_count ? errand->route.needs[i].handle : errand->created);
 
-        order->operands[order->operand_count++] = (Operand){handle, record_get(&replica->catalog, handle)->target};
+        order->operands[order->operand_count++] =
+            (Operand){record->base.handle, record->target, joins_family(command, record)};
     }
-    if (errand->created)
-        order->operands[order->operand_count++] = (Operand){.handle = errand->created};
+    order->job = errand->route.job;
 }
 
 bool errand_start(Orders *orders, Errand *errand)
@@ -264,23 +267,8 @@ bool errand_start(Orders *orders, Errand *errand)
 
     errand->resumed = envelope->wait;
     errand->index = envelope->done;
-    errand->order = (Order){.kind = errand->envelope_count > 1 ? ORDER_MULTIPLIES : ORDER_COMMAND,
-                            .place = errand->route.place,
-                            .id = envelope_resumed(envelope)};
-    if (errand_bring(orders, &errand->route, &err) != STATUS_OK) {
-        envelope->err = err;
-        if (errand->route.is_spare) {
-            Record *a = record_get(&replica->catalog, errand->route.claim.matrix);
-
-            record_drop_copies(a, errand->route.place);
-            a->solves = -SOLVES_AFTER_FAILED_COPY;
-            envelope->err.status = STATUS_OK;
-        }
-        ask_for_room(replica, envelope);
-        if (envelope->err.status != STATUS_OK)
-            errand_refuse(orders, envelope, &err);
-        return false;
-    }
+    errand->order.kind = errand->envelope_count > 1 ? ORDER_MULTIPLIES : ORDER_COMMAND;
+    errand->order.id = envelope_resumed(envelope);
     if (prepare(replica, errand, &err) != STATUS_OK) {
         errand_refuse(orders, envelope, &err);
         return false;
@@ -360,13 +348,59 @@ static void conclude_command(Replica *replica, const Errand *errand, const Spars
         ask_for_room(replica, envelope);
 }
 
-void errand_conclude(Orders *orders, Errand *errand)
+static void fail_transfer(Orders *orders, const Errand *errand, Error err)
+{
+    Replica *replica = orders->replica;
+    Envelope *envelope = errand->envelopes[0];
+    JobRecord *job = envelope ? NULL : roster_get(&replica->roster, errand->route.job);
+    Record *a = errand->route.is_spare ? record_get(&replica->catalog, errand->route.claim.matrix) : NULL;
+
+    if (job)
+        job->is_stranded = true;
+    if (a) {
+        record_drop_copies(a, errand->route.place);
+        a->solves = -SOLVES_AFTER_FAILED_COPY;
+    }
+    if (!envelope || errand->route.is_spare)
+        return;
+    envelope->err = err;
+    ask_for_room(replica, envelope);
+    if (envelope->err.status != STATUS_OK)
+        errand_refuse(orders, envelope, &err);
+}
+
+/* The object may have been destroyed meanwhile. */
+static void conclude_transfer(Orders *orders, const Errand *errand)
+{
+    Catalog *catalog = &orders->replica->catalog;
+    const Transfer *transfer = &errand->order.transfer;
+    Record *record = record_get(catalog, transfer->handle);
+
+    if (orders->report.err.status != STATUS_OK) {
+        fail_transfer(orders, errand, orders->report.err);
+    } else if (!record) {
+        catalog_dismiss(catalog, transfer->to, transfer->handle, false);
+    } else if (transfer->moves) {
+        catalog_dismiss(catalog, transfer->from, transfer->handle, false);
+        record_move(record, transfer->to);
+    } else {
+        record_add_copy(record, transfer->to);
+    }
+}
+
+bool errand_conclude(Orders *orders, Errand *errand)
 {
     Replica *replica = orders->replica;
     const Order *order = &errand->order;
     uint64_t changes = replica->catalog.registry.changes;
 
     orders_take_report(orders, order, errand->envelopes);
+    if (orders->report.is_paused)
+        return false;
+    if (order->kind == ORDER_TRANSFER) {
+        conclude_transfer(orders, errand);
+        return true;
+    }
 
     OrderReport report = orders->report;
     for (size_t i = 0; i < order->operand_count; i++) {
@@ -385,4 +419,5 @@ void errand_conclude(Orders *orders, Errand *errand)
         errand->envelopes[i]->changed |= replica->catalog.registry.changes != changes;
         errand->envelopes[i]->unbatched |= order->kind == ORDER_MULTIPLIES;
     }
+    return true;
 }

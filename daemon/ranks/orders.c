@@ -1,8 +1,10 @@
 /* Sends orders, carries them out, and reports on them. */
 #include "daemon/ranks/orders.h"
 
+#include <math.h>
+
 #include "daemon/handlers/dispatch.h"
-#include "daemon/objects/solver.h"
+#include "daemon/ranks/tracks.h"
 #include "daemon/state/save.h"
 #include "dist/comm/comm.h"
 
@@ -13,49 +15,49 @@ void orders_dismiss(void *orders, Place place, uint64_t id, bool is_job)
     orders_give(orders, &(Order){.kind = is_job ? ORDER_DROP_JOB : ORDER_DROP_OBJECT, .place = place, .id = id}, NULL);
 }
 
+/* Lane 0's arena is reserved beforehand, so that following an order cannot fail. */
 Status orders_open(Replica *replica, Orders **out, Error *err)
 {
     Orders *orders = *out = host_calloc(1, sizeof *orders);
+    Track *tracks = orders ? orders->tracks = host_calloc(LANE_COUNT, sizeof *tracks) : NULL;
 
-    if (orders) {
+    if (orders)
         orders->replica = replica;
-        orders->arena.limit = 2 * DECODED_BYTES;
-    }
+    for (int lane = 0; tracks && lane < LANE_COUNT; lane++)
+        tracks[lane].arena.limit = 2 * DECODED_BYTES;
 
-    bool ready = orders && arena_reserve(&orders->arena, orders->arena.limit);
+    bool ready = tracks && arena_reserve(&tracks->arena, tracks->arena.limit) && lane_open(replica->group, 1);
     return comm_agree(replica->group, ready ? STATUS_OK : fail(err, STATUS_NO_MEMORY, "no memory for the daemon"), err);
 }
 
 void orders_close(Orders *orders)
 {
-    if (orders)
-        arena_free(&orders->arena);
+    if (!orders)
+        return;
+    for (int lane = 0; orders->tracks && lane < LANE_COUNT; lane++)
+        arena_free(&orders->tracks[lane].arena);
+    host_free(orders->tracks);
     host_free(orders);
 }
 
-static size_t command_count(const Order *order)
+static void run_commands(Track *track)
 {
-    return order->kind == ORDER_COMMAND || order->kind == ORDER_MULTIPLIES ? order->caller_count : 0;
-}
-
-static void run_commands(Orders *orders, Site *site, const Order *order, Sparsed__Command **commands,
-                         Envelope **envelopes)
-{
+    const Order *order = &track->order;
     Request requests[BATCH_LIMIT];
     Error err = {0};
 
     for (size_t i = 0; i < order->caller_count; i++) {
-        requests[i] = (Request){.replica = orders->replica,
-                                .site = site,
+        requests[i] = (Request){.replica = track->replica,
+                                .site = track->site,
                                 .caller = &order->callers[i],
-                                .command = commands[i],
-                                .cargo = &orders->cargo[i],
-                                .envelope = envelopes ? envelopes[i] : NULL,
+                                .command = track->commands[i],
+                                .cargo = &track->cargo[i],
+                                .envelope = track->envelopes[i],
                                 .resumed = order->id,
                                 .err = &err};
         request_begin(&requests[i], order->first_handle);
     }
-    site->jobs.next_id = order->next_job;
+    track->site->jobs.next_id = order->next_job;
     if (order->kind == ORDER_MULTIPLIES)
         request_run_multiplies(requests, order->caller_count);
     else
@@ -69,9 +71,7 @@ static void work_on_job(Site *site, const Order *order)
 
     if (!job)
         return;
-    if (order->kind == ORDER_DROP_JOB) {
-        job_drop(&site->jobs, job);
-    } else if (order->kind == ORDER_STOP_JOB) {
+    if (order->kind == ORDER_STOP_JOB) {
         job_stop(&site->jobs, job, order->reason);
     } else if (order->kind == ORDER_FAIL_JOB) {
         error_set(&err, STATUS_NO_MEMORY, "no memory to bring the solve's resident output back to its ranks");
@@ -83,34 +83,60 @@ static void work_on_job(Site *site, const Order *order)
     }
 }
 
-static void act(Orders *orders, Site *site, const Order *order, Sparsed__Command **commands, Envelope **envelopes)
+/* A paused commit may have made an assembly a matrix on some ranks only. Then there is only its shape to give. */
+static void describe(Site *site, const Object *object, Sparsed__ObjectInfo *info)
 {
-    Replica *replica = orders->replica;
+    int64_t kinds[] = {object->type->kind, -(int64_t)object->type->kind};
+    Summary summary = object_summary(object);
+
+    if (object->lane)
+        comm_minimum(site->group, kinds, COUNT_OF(kinds));
+    if (kinds[0] == -kinds[1]) {
+        object->type->describe(object, info);
+    } else {
+        info->rows = summary.rows;
+        info->cols = summary.columns;
+    }
+}
+
+/* Rank 0 has the source dismissed afterwards, so that it is on all of its ranks or on none. */
+static void run_transfer(Track *track, Tenant *owner)
+{
+    Transfer transfer = track->order.transfer;
+
+    transfer.moves = false;
+    transfer_run(track->replica, &transfer, owner, &track->report.err);
+}
+
+static void act(Track *track)
+{
+    Replica *replica = track->replica;
+    const Order *order = &track->order;
+    Site *site = track->site;
     Tenant *tenant = order->caller_count ? &replica->tenants.items[order->tenants[0]] : NULL;
     Object *object = site ? object_get(&site->registry, order->id) : NULL;
 
     switch (order->kind) {
     case ORDER_COMMAND:
     case ORDER_MULTIPLIES:
-        run_commands(orders, site, order, commands, envelopes);
+        run_commands(track);
         break;
     case ORDER_TURN:
     case ORDER_STOP_JOB:
     case ORDER_FAIL_JOB:
-    case ORDER_DROP_JOB:
         work_on_job(site, order);
         break;
     case ORDER_DESCRIBE:
-        orders->report.description = (Sparsed__ObjectInfo)SPARSED__OBJECT_INFO__INIT;
+        track->report.description = (Sparsed__ObjectInfo)SPARSED__OBJECT_INFO__INIT;
         if (object)
-            object->type->describe(object, &orders->report.description);
+            describe(site, object, &track->report.description);
         break;
+    case ORDER_DROP_JOB:
     case ORDER_DROP_OBJECT:
-        if (object)
-            object_destroy(object);
+        tracks_drop(track, site, order->id, order->kind == ORDER_DROP_JOB); /* its own is the first */
         break;
     case ORDER_TRANSFER:
-        transfer_run(replica, &order->transfer, tenant, &orders->err);
+        run_transfer(track, tenant);
         break;
     case ORDER_EVICT:
         replica_evict(replica, order->crowded, tenant);
@@ -126,54 +152,6 @@ static void act(Orders *orders, Site *site, const Order *order, Sparsed__Command
     }
 }
 
-static void prepare_operands(Site *site, const Order *order, OrderReport *report)
-{
-    for (size_t i = 0; i < order->operand_count; i++) {
-        Object *object = object_get(&site->registry, order->operands[i].handle);
-
-        report->operands[i] = object_summary(object);
-        if (as_solver(object))
-            as_solver(object)->matrix = order->operands[i].matrix;
-    }
-}
-
-static void summarise_operands(const Site *site, const Order *order, OrderReport *report)
-{
-    for (size_t i = 0; i < order->operand_count; i++) {
-        Summary now = object_summary(object_get(&site->registry, order->operands[i].handle));
-
-        report->changed[i] = now.version != report->operands[i].version;
-        report->operands[i] = now;
-    }
-}
-
-/* Without `is_ready`, a leader had no memory for the commands, and the ranks only summarise. */
-static void carry_out(Orders *orders, const Order *order, Sparsed__Command **commands, Envelope **envelopes,
-                      bool is_ready)
-{
-    Replica *replica = orders->replica;
-    Site *site = replica_site(replica, order->place);
-    Device *device = replica->group->device;
-    double began = seconds_now();
-
-    for (size_t i = 0; i < order->caller_count; i++)
-        tenant_at(&replica->tenants, order->tenants[i], order->callers[i].tenant);
-    account_set_shared(&device->budget, order->is_shared);
-    account_set_shared(&device->host_budget, order->is_shared);
-    device_work_for(device, NULL, TENURE_REPLACING);
-    prepare_operands(site, order, &orders->report);
-    if (is_ready)
-        act(orders, site, order, commands, envelopes);
-    summarise_operands(site, order, &orders->report);
-
-    double seconds = order->kind == ORDER_CENSUS ? 0 : seconds_now() - began;
-    replica->busy_seconds += seconds;
-    for (size_t i = 0; i < order->caller_count; i++)
-        account_add_compute(&replica->tenants.items[order->tenants[i]].account, seconds / (double)order->caller_count);
-    if (order->kind == ORDER_TURN)
-        account_add_compute(device->account, seconds);
-}
-
 /* A checked command holds no unknown field, so it packs to little more than its header, and the payload has room. */
 static size_t pack(Orders *orders, Sparsed__Command **commands, size_t count)
 {
@@ -186,32 +164,55 @@ static size_t pack(Orders *orders, Sparsed__Command **commands, size_t count)
     return sparsed__request__pack(&request, orders->payload);
 }
 
-static bool involves(const Order *order, int rank)
+void orders_work(Orders *orders, double seconds)
 {
-    return order->kind == ORDER_TRANSFER ? transfer_involves(&order->transfer, rank) : place_has(order->place, rank);
+    if (!track_run(orders->running, seconds))
+        return;
+    track_end_slice(orders->running);
+    orders->running = NULL;
 }
 
-void orders_give(Orders *orders, Order *order, Envelope **envelopes)
+static void send_order(Orders *orders, Order *order, Sparsed__Command **commands, size_t count)
 {
-    Replica *replica = orders->replica;
-    Sparsed__Command *commands[BATCH_LIMIT] = {0};
-    size_t count = command_count(order);
+    Group *world = orders->replica->group;
 
-    order->is_shared = replica->channel->has_guests || replica->tenants.count > 1;
-    for (size_t i = 0; i < count; i++)
-        commands[i] = (Sparsed__Command *)envelope_command(envelopes[i]);
-    if (count && order->place.first + order->place.count > 1)
-        order->payload_size = pack(orders, commands, count);
-    for (int rank = 1; rank < replica->group->size; rank++) {
-        if (involves(order, rank)) {
-            comm_send(replica->group, rank, order, sizeof *order);
-            comm_send(replica->group, rank, orders->payload, order->payload_size);
+    order->is_shared = orders->replica->channel->has_guests || orders->replica->tenants.count > 1;
+    order->payload_size = count && order->place.first + order->place.count > 1 ? pack(orders, commands, count) : 0;
+    for (int rank = 1; rank < world->size; rank++) {
+        if (order_involves(order, rank)) {
+            comm_send(world, rank, order, sizeof *order);
+            comm_send(world, rank, orders->payload, order->payload_size);
         }
     }
     for (size_t i = 0; order->place.first != 0 && i < count; i++)
-        relay_send_cargo(replica->group, order->place.first, &orders->cargo[i]);
-    if (involves(order, 0))
-        carry_out(orders, order, commands, envelopes, true);
+        relay_send_cargo(world, order->place.first, &orders->cargo[i]);
+}
+
+/* The other ranks of a running order take the next one only after its slice, so rank 0 must do the same. */
+void orders_give(Orders *orders, Order *order, Envelope **envelopes)
+{
+    Track *track = &orders->tracks[order->lane];
+    Sparsed__Command *commands[BATCH_LIMIT] = {0};
+    size_t count = order->resumes ? 0 : order_command_count(order);
+
+    if (orders->running && (order_involves(order, 0) || places_overlap(order->place, orders->running->order.place)))
+        orders_work(orders, INFINITY);
+    for (size_t i = 0; i < count; i++)
+        commands[i] = (Sparsed__Command *)envelope_command(envelopes[i]);
+    send_order(orders, order, commands, count);
+    if (!order_involves(order, 0))
+        return;
+    if (!order->resumes)
+        track_open(track, orders->replica, order, act);
+    for (size_t i = 0; i < count; i++) {
+        track->commands[i] = commands[i];
+        track->envelopes[i] = envelopes[i];
+        track->cargo[i] = orders->cargo[i];
+    }
+    track_begin_slice(track, order);
+    orders->running = track;
+    if (!order->lane || order->kind == ORDER_TRANSFER)
+        orders_work(orders, INFINITY);
 }
 
 void orders_take_report(Orders *orders, const Order *order, Envelope **envelopes)
@@ -220,61 +221,90 @@ void orders_take_report(Orders *orders, const Order *order, Envelope **envelopes
     int leader = order->place.first;
     JobNews news;
 
-    if (leader == 0) {
+    if (order_involves(order, 0)) {
+        orders->report = orders->tracks[order->lane].report;
+        if (orders->report.is_paused || order->kind == ORDER_TRANSFER)
+            return;
         for (Job *job = job_first(&replica_site(replica, order->place)->jobs); job_take_news(&job, &news);)
             roster_take_news(&replica->roster, &news);
         return;
     }
     comm_receive(replica->group, leader, &orders->report, sizeof orders->report);
+    if (orders->report.is_paused)
+        return;
     for (size_t i = 0; i < orders->report.news_count; i++) {
         comm_receive(replica->group, leader, &news, sizeof news);
         roster_take_news(&replica->roster, &news);
     }
-    for (size_t i = 0; i < command_count(order); i++)
+    for (size_t i = 0; i < order_command_count(order); i++)
         relay_receive_outcome(replica, leader, envelopes[i], orders->payload);
 }
 
 /* Every rank takes the news, since that changes its jobs. */
-static void report(Orders *orders, Site *site)
+static void report(Track *track)
 {
-    Group *world = orders->replica->group;
+    Group *world = track->replica->group;
+    Site *site = track->site;
     bool sends = site->group->rank == 0;
     JobNews news;
 
-    orders->report.news_count = 0;
+    track->report.news_count = 0;
     FOR_EACH_JOB (job, &site->jobs)
-        orders->report.news_count += job->has_news;
+        track->report.news_count += job_has_news(job);
     if (sends)
-        comm_send(world, 0, &orders->report, sizeof orders->report);
-    for (Job *job = job_first(&site->jobs); job_take_news(&job, &news);)
+        comm_send(world, 0, &track->report, sizeof track->report);
+    for (Job *job = job_first(&site->jobs); !track->report.is_paused && job_take_news(&job, &news);)
         if (sends)
             comm_send(world, 0, &news, sizeof news);
 }
 
-static void follow(Orders *orders, const Order *order, Sparsed__Command **commands)
+static size_t relayed_count(const Track *track)
 {
-    Site *site = replica_site(orders->replica, order->place);
-    Group *world = orders->replica->group;
-    size_t count = command_count(order), relayed = world->rank == order->place.first ? count : 0;
-    Relay relays[BATCH_LIMIT];
-    Envelope *envelopes[BATCH_LIMIT];
-    bool is_ready = true;
+    return track->replica->group->rank == track->order.place.first ? order_command_count(&track->order) : 0;
+}
 
-    for (size_t i = 0; i < count; i++)
-        cargo_list(&orders->cargo[i], commands[i], order->id);
-    for (size_t i = 0; i < relayed; i++) {
-        is_ready &= relay_open(&relays[i], world, &orders->cargo[i]);
-        envelopes[i] = &relays[i].envelope;
+static void take_commands(Orders *orders, Track *track)
+{
+    const Order *order = &track->order;
+    Group *world = orders->replica->group;
+    Arena *arena = &orders->tracks[track->lane].arena;
+
+    arena_rewind(arena);
+
+    const Sparsed__Request *request =
+        arena_unpack(arena, &sparsed__request__descriptor, orders->payload, order->payload_size);
+    if (!request)
+        group_abort(world, "an order from rank 0 cannot be decoded");
+    for (size_t i = 0; i < order_command_count(order); i++) {
+        track->commands[i] = request->commands[i];
+        track->envelopes[i] = relayed_count(track) ? &track->relays[i].envelope : NULL;
+        cargo_list(&track->cargo[i], track->commands[i], order->id);
     }
-    if (count && order->place.first != 0)
-        comm_broadcast(site->group, &is_ready, sizeof is_ready);
-    carry_out(orders, order, commands, relayed ? envelopes : NULL, is_ready);
+    for (size_t i = 0; i < relayed_count(track); i++)
+        track->is_ready &= relay_open(&track->relays[i], world, &track->cargo[i]);
+    if (order->place.first != 0)
+        comm_broadcast(track->site->group, &track->is_ready, sizeof track->is_ready);
+}
+
+static void follow(Orders *orders, const Order *order)
+{
+    Track *track = &orders->tracks[order->lane];
+    Group *world = orders->replica->group;
+
+    if (!order->resumes)
+        track_open(track, orders->replica, order, act);
+    if (!order->resumes && order_command_count(order))
+        take_commands(orders, track);
+    track_begin_slice(track, order);
+    track_run(track, INFINITY);
+    track_end_slice(track);
     if (order->kind <= ORDER_DESCRIBE)
-        report(orders, site);
-    for (size_t i = 0; i < relayed; i++) {
-        if (!is_ready && order->kind == ORDER_COMMAND)
-            error_set(&envelopes[i]->err, STATUS_NO_MEMORY, "no host memory for the request on rank %d", world->rank);
-        relay_close(&relays[i], world, orders->payload);
+        report(track);
+    for (size_t i = 0; !track->report.is_paused && i < relayed_count(track); i++) {
+        if (!track->is_ready && order->kind == ORDER_COMMAND)
+            error_set(&track->envelopes[i]->err, STATUS_NO_MEMORY, "no host memory for the request on rank %d",
+                      world->rank);
+        relay_close(&track->relays[i], world, orders->payload);
     }
 }
 
@@ -286,12 +316,6 @@ void orders_follow(Orders *orders)
     do {
         comm_receive_idle(world, 0, &order, sizeof order);
         comm_receive(world, 0, orders->payload, order.payload_size);
-
-        const Sparsed__Request *request =
-            arena_unpack(&orders->arena, &sparsed__request__descriptor, orders->payload, order.payload_size);
-        if (!request)
-            group_abort(world, "an order from rank 0 cannot be decoded");
-        follow(orders, &order, request->commands);
-        arena_rewind(&orders->arena);
+        follow(orders, &order);
     } while (order.kind != ORDER_EXIT);
 }

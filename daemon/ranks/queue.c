@@ -2,6 +2,8 @@
 #include "daemon/ranks/queue.h"
 
 static const double POLL_SECONDS = 0.002;
+static const double LATE_SECONDS = 0.1;     /* in which a late solve may still begin, and so give a report */
+static const double STREAK_SECONDS = 0.002; /* for the commands of one request, before other sessions go first */
 
 static void append(Envelope **list, Envelope *envelope)
 {
@@ -42,11 +44,22 @@ static void finish(Queue *queue, Replica *replica, Envelope *envelope)
     }
 }
 
-void queue_take_arrivals(Queue *queue, Channel *channel)
+/* What the last command of a request makes has no name, and would end with the session. */
+static void cancel_for_session(Board *board, uint64_t session)
 {
-    for (Envelope *envelope; (envelope = channel_take(channel));) {
+    FOR_EACH_ERRAND (errand, board)
+        if (errand->created && errand->envelopes[0]->caller.session == session
+            && errand->index + 1 == errand->envelopes[0]->request->n_commands)
+            errand->order.is_cancelled = true;
+}
+
+void queue_take_arrivals(Queue *queue, Board *board)
+{
+    for (Envelope *envelope; (envelope = channel_take(board->replica->channel));) {
         Envelope *last = NULL;
 
+        if (envelope->kind == ENVELOPE_END_SESSION)
+            cancel_for_session(board, envelope->caller.session);
         for (Envelope *other = queue->ready; other; other = other->next)
             last = other->caller.session == envelope->caller.session ? other : last;
         while (last && last->behind)
@@ -58,12 +71,27 @@ void queue_take_arrivals(Queue *queue, Channel *channel)
     }
 }
 
-static void leave(Queue *queue, Envelope *envelope)
+static Envelope **link_to(Queue *queue, const Envelope *envelope)
 {
     Envelope **link = &queue->ready;
 
     while (*link != envelope)
         link = &(*link)->next;
+    return link;
+}
+
+/* Unless the next of its session has joined a batch, and relies on it to be kept back. */
+static void send_to_back(Queue *queue, Envelope *envelope)
+{
+    if (!envelope->next || envelope->next->caller.session != envelope->caller.session)
+        append(&queue->ready, detach(link_to(queue, envelope)));
+}
+
+static void leave(Queue *queue, Envelope *envelope)
+{
+    Envelope **link = link_to(queue, envelope);
+
+    envelope->has_begun = false;
     detach(link);
     if (envelope->behind)
         append(link, envelope->behind);
@@ -79,10 +107,6 @@ static bool goes_on(Queue *queue, Board *board, Envelope *envelope)
     if (is_well && envelope_command(envelope) && (envelope->wait.kind == WAIT_NONE || room_is_wanted(envelope->room)))
         return true;
     leave(queue, envelope);
-    if (queue->under_way == envelope) {
-        queue->under_way = NULL;
-        board_set_locked(board, replica_everywhere(board->replica), false);
-    }
     if (is_well && envelope->wait.kind != WAIT_NONE)
         hold(queue, envelope);
     else
@@ -97,8 +121,10 @@ static bool end_session(Queue *queue, Board *board, Envelope *notice)
     Error err;
 
     for (const Envelope *other = queue->ready; other; other = other->next)
-        if (other != notice && (other->caller.session == session || other == queue->under_way))
+        if (other != notice && other->caller.session == session)
             return false;
+    if (board_uses_buffer(board, 0, session))
+        return false;
     error_set(&err, STATUS_CANCELLED, "the client's session ended before its request did");
     for (Envelope **link = &queue->waiting; *link;) {
         if ((*link)->caller.session != session || (*link)->stopping) {
@@ -124,7 +150,10 @@ static bool join(Board *board, Errand *errand, Envelope *envelope)
 
     if (errand->envelope_count == BATCH_LIMIT || envelope->away || envelope->unbatched
         || !multiply_can_join(errand->envelopes, errand->envelope_count, envelope)
-        || errand_route(board->orders, envelope, errand->envelope_count, &route, &err) != STATUS_OK)
+        || errand_route(board->orders, envelope, errand->envelope_count, &route, &err) != STATUS_OK
+        || locks_keep_out(board->locks, envelope))
+        return false;
+    if (board_locks_on(board, &route, LOCKS_OF_ORDERS))
         return false;
     for (size_t i = 0; i < route.need_count; i++)
         if (route_missing(catalog, &route, &route.needs[i]))
@@ -168,7 +197,7 @@ static void take_back_mates(Queue *queue, Board *board, const Errand *errand)
 }
 
 typedef enum {
-    STEP_BLOCKED, /* its ranks are not free */
+    STEP_BLOCKED, /* its ranks or its objects are not free */
     STEP_AGAIN,   /* something has changed, but the command has yet to run */
     STEP_OVER,
     STEP_AWAY,
@@ -176,36 +205,64 @@ typedef enum {
 
 static Step start_errand(Queue *queue, Board *board, Envelope *envelope, const Route *route)
 {
-    Errand *errand = board_new_errand(board, route);
+    Errand *errand =
+        board_new_errand(board, route, tenant_named(&board->replica->tenants, envelope->caller.tenant, &(Error){0}));
 
+    if (!errand)
+        return STEP_BLOCKED;
     errand->envelopes[errand->envelope_count++] = envelope;
     envelope->away = true;
-    gather_multiplies(board, errand);
-    turns_note_command(board, route->place);
+    turns_note_command(board, errand);
 
-    bool has_started = errand_start(board->orders, errand);
-    if (has_started && !board_send_off(board, errand))
+    bool brings = errand->order.kind == ORDER_TRANSFER;
+    if (brings)
+        errand_bring(board->orders, errand);
+    else
+        gather_multiplies(board, errand);
+    if ((brings || errand_start(board->orders, errand)) && !board_send_off(board, errand))
         return STEP_AWAY;
     take_back_mates(queue, board, errand);
     envelope->away = false;
-    return has_started || envelope->err.status != STATUS_OK ? STEP_OVER : STEP_AGAIN;
+    return brings && envelope->err.status == STATUS_OK ? STEP_AGAIN : STEP_OVER;
 }
 
-static bool claim(Queue *queue, Board *board, Envelope *envelope, const Route *route)
+static void lock_for_waiter(Board *board, const Route *route)
 {
-    bool has_more = envelope->done + 1 < envelope->request->n_commands;
+    for (size_t i = 0; i < route->need_count; i++) {
+        const Record *record = record_get(&board->replica->catalog, route->needs[i].handle);
 
-    if (queue->under_way && queue->under_way != envelope && (has_more || !route->place.count))
-        return false;
-    board->has_key = queue->under_way == envelope;
-
-    bool is_free = board_claim(board, route);
-    board->has_key = false;
-    if (is_free && has_more) {
-        queue->under_way = envelope;
-        board_set_locked(board, route->place, true);
+        if (record)
+            locks_add(board->locks, (Lock){record->base.family, record->home, LOCK_OF_WAITING_COMMAND});
     }
-    return is_free;
+}
+
+/* A request that has begun passes the locks of other requests, so that no two wait for each other. */
+static bool claim(Board *board, const Envelope *envelope, const Route *route)
+{
+    const Sparsed__Command *command = envelope_command(envelope);
+
+    if (!envelope->has_begun
+        && (locks_keep_out(board->locks, envelope) || board_locks_on(board, route, LOCK_OF_WAITING_JOB)))
+        return false;
+    if (command->kind_case == SPARSED__COMMAND__KIND_DESTROY && board_uses_buffer(board, command->destroy->handle, 0))
+        return false;
+    if (board_locks_on(board, route, LOCKS_OF_ORDERS) == LOCK_OF_TURN)
+        lock_for_waiter(board, route);
+    return board_claim(board, route);
+}
+
+/* A solve whose matrix another command keeps for long must not outstay its deadline for that. */
+static Step wait_or_refuse(Board *board, Envelope *envelope, const Route *route)
+{
+    const Sparsed__Command *command = envelope_command(envelope);
+    Error err;
+
+    if (!route->starts_job || command->solve->submit || command->solve->deadline <= 0
+        || seconds_now() < envelope->arrived + command->solve->deadline + LATE_SECONDS)
+        return STEP_BLOCKED;
+    error_set(&err, STATUS_DEADLINE, "the deadline passed before the solve began: other work was using its matrix");
+    errand_refuse(board->orders, envelope, &err);
+    return STEP_OVER;
 }
 
 static Step step(Queue *queue, Board *board, Envelope *envelope)
@@ -220,10 +277,11 @@ static Step step(Queue *queue, Board *board, Envelope *envelope)
         return STEP_OVER;
     }
     route.is_everywhere |= room_is_wanted(envelope->room);
-    if (!claim(queue, board, envelope, &route))
-        return STEP_BLOCKED;
+    if (!claim(board, envelope, &route))
+        return board_locks_on(board, &route, LOCKS_OF_ORDERS) ? wait_or_refuse(board, envelope, &route) : STEP_BLOCKED;
+    envelope->has_begun |= envelope->done + 1 < envelope->request->n_commands;
     if (room_is_wanted(envelope->room)) {
-        errand_make_room(board->orders, route.place,
+        errand_make_room(board->orders, board->locks, route.place,
                          tenant_named(&board->replica->tenants, envelope->caller.tenant, &err), envelope->room);
         envelope->room = ROOM_MADE;
         return STEP_AGAIN;
@@ -237,6 +295,8 @@ static Step step(Queue *queue, Board *board, Envelope *envelope)
 /* Runs the envelope's commands for as long as their ranks are free, and says whether anything happened. */
 static bool proceed(Queue *queue, Board *board, Envelope *envelope)
 {
+    double end = seconds_now() + STREAK_SECONDS;
+
     for (bool has_moved = false;; has_moved = true) {
         Step outcome = step(queue, board, envelope);
 
@@ -244,12 +304,18 @@ static bool proceed(Queue *queue, Board *board, Envelope *envelope)
             return has_moved;
         if (outcome == STEP_AWAY || (outcome == STEP_OVER && !goes_on(queue, board, envelope)))
             return true;
+        if (outcome == STEP_OVER && seconds_now() >= end) {
+            send_to_back(queue, envelope);
+            return true;
+        }
     }
 }
 
-bool queue_go_on(Queue *queue, Board *board)
+void queue_lock_for_requests(const Queue *queue, Board *board)
 {
-    return queue->under_way && !queue->under_way->away && proceed(queue, board, queue->under_way);
+    for (const Envelope *envelope = queue->ready; envelope; envelope = envelope->next)
+        if (envelope->has_begun)
+            locks_add_request(board->locks, envelope);
 }
 
 bool queue_serve_one(Queue *queue, Board *board)
@@ -266,8 +332,17 @@ void queue_take_back(Queue *queue, Board *board, const Errand *errand)
     Envelope *envelope = errand->envelopes[0];
 
     take_back_mates(queue, board, errand);
-    if (envelope)
-        goes_on(queue, board, envelope);
+    if (envelope && queue->stopping && errand->order.is_cancelled && envelope->err.status == STATUS_CANCELLED)
+        error_set(&envelope->err, STATUS_UNREACHABLE, "the daemon is stopping");
+    if (envelope && errand->order.kind == ORDER_TRANSFER && envelope->err.status == STATUS_OK) {
+        /* It goes first, before another takes the operand away again. */
+        detach(link_to(queue, envelope));
+        envelope->away = false;
+        envelope->next = queue->ready;
+        queue->ready = envelope;
+    } else if (envelope && goes_on(queue, board, envelope)) {
+        send_to_back(queue, envelope);
+    }
 }
 
 static bool wait_is_over(const Replica *replica, const Envelope *envelope, double now)

@@ -16,12 +16,8 @@ Status scheduler_open(Scheduler *scheduler, Orders *orders, Error *err)
 {
     Replica *replica = orders->replica;
 
-    *scheduler = (Scheduler){.board = {.replica = replica,
-                                       .orders = orders,
-                                       .slots = host_calloc((size_t)replica->group->size, sizeof(RankSlot)),
-                                       .pass = 1,
-                                       .last_sent = -INFINITY}};
-    if (!scheduler->board.slots)
+    *scheduler = (Scheduler){0};
+    if (!board_open(&scheduler->board, orders))
         return fail(err, STATUS_NO_MEMORY, "no memory for the daemon");
     replica->catalog.dismiss = orders_dismiss;
     replica->catalog.context = orders;
@@ -64,11 +60,27 @@ static bool save_is_due(Scheduler *scheduler)
     return scheduler->queue.save_wanted || (scheduler->next_save && now >= scheduler->next_save);
 }
 
+/* A save copies the changed objects as they are, so no paused command may be in the middle of one. */
+static bool save_may_begin(const Board *board)
+{
+    const Registry *catalog = &board->replica->catalog.registry;
+
+    for (size_t i = 0; board->locks->kinds & LOCK_OF_COMMAND && i < catalog->count; i++) {
+        const Object *object = catalog->objects[i];
+
+        if (object->name[0] && object->saved_version != object->version
+            && locks_on(board->locks, object->family, (Place){0}, LOCK_OF_COMMAND))
+            return false;
+    }
+    return true;
+}
+
 static bool tend_saves(Scheduler *scheduler)
 {
     const StateDirectory *directory = scheduler->board.replica->directory;
 
-    if (!save_is_due(scheduler) || !board_claim_everywhere(&scheduler->board))
+    if (!save_is_due(scheduler) || !(directory_is_saving(directory) || save_may_begin(&scheduler->board))
+        || !board_claim_everywhere(&scheduler->board))
         return false;
     scheduler->queue.save_wanted &= directory_is_saving(directory);
     order_all(scheduler, ORDER_SAVE);
@@ -92,10 +104,11 @@ static bool do_one_thing(Scheduler *scheduler)
 {
     Board *board = &scheduler->board;
 
-    board->pass++;
-    return queue_go_on(&scheduler->queue, board) || turns_stop_one(board) || take_census(scheduler)
-           || tend_saves(scheduler) || turns_give_one(board, &scheduler->own_turn, true)
-           || queue_serve_one(&scheduler->queue, board) || turns_give_one(board, &scheduler->own_turn, false);
+    board_begin_pass(board);
+    queue_lock_for_requests(&scheduler->queue, board);
+    turns_lock_for_jobs(board);
+    return turns_stop_one(board) || take_census(scheduler) || tend_saves(scheduler) || turns_give_one(board, true)
+           || queue_serve_one(&scheduler->queue, board) || turns_give_one(board, false);
 }
 
 static double if_after(double time, double since)
@@ -136,10 +149,9 @@ static void rest(Scheduler *scheduler, double until)
 
 static void take_reports(Scheduler *scheduler)
 {
-    for (Errand *errand; (errand = board_find_report(&scheduler->board));) {
-        board_conclude(&scheduler->board, errand);
-        queue_take_back(&scheduler->queue, &scheduler->board, errand);
-    }
+    for (Errand *errand; (errand = board_find_report(&scheduler->board));)
+        if (board_conclude(&scheduler->board, errand))
+            queue_take_back(&scheduler->queue, &scheduler->board, errand);
 }
 
 static void hand_out_work(Scheduler *scheduler)
@@ -149,7 +161,7 @@ static void hand_out_work(Scheduler *scheduler)
     scheduler->looked = 0;
     for (double now, end = seconds_now() + STEP_SECONDS; (now = seconds_now()) < end;) {
         take_reports(scheduler);
-        queue_take_arrivals(&scheduler->queue, replica->channel);
+        queue_take_arrivals(&scheduler->queue, &scheduler->board);
         queue_resume_waiting(&scheduler->queue, replica);
         if (scheduler->queue.stopping || !do_one_thing(scheduler)) {
             scheduler->looked = now;
@@ -158,14 +170,14 @@ static void hand_out_work(Scheduler *scheduler)
     }
 }
 
-/* Until the turn ends, or something else wants rank 0. */
-static void take_own_turn(Scheduler *scheduler)
+/* Until the slice ends, or something else wants rank 0. */
+static void work_on_own_slice(Scheduler *scheduler)
 {
     Board *board = &scheduler->board;
 
     do
-        turns_take_slice(board, &scheduler->own_turn);
-    while (scheduler->own_turn.job && !board_find_report(board) && channel_is_quiet(board->replica->channel, 0));
+        board_work(board);
+    while (board->orders->running && !board_find_report(board) && channel_is_quiet(board->replica->channel, 0));
     scheduler->looked = 0;
 }
 
@@ -181,8 +193,8 @@ void scheduler_step(Scheduler *scheduler, double seconds)
     scheduler->census_wanted |= (news & NEWS_CENSUS) != 0;
     roster_drop_expired(&replica->roster);
     hand_out_work(scheduler);
-    if (scheduler->own_turn.job && !scheduler->queue.stopping)
-        take_own_turn(scheduler);
+    if (scheduler->board.orders->running)
+        work_on_own_slice(scheduler);
 }
 
 static void complete_save(Scheduler *scheduler)
@@ -208,13 +220,30 @@ static Status save_at_last(Scheduler *scheduler, Error *err)
     return err->status;
 }
 
+static void cancel_errands(Scheduler *scheduler)
+{
+    Board *board = &scheduler->board;
+
+    for (take_reports(scheduler); board->under_way; take_reports(scheduler)) {
+        board_begin_pass(board);
+        FOR_EACH_ERRAND (errand, board) {
+            errand->order.is_cancelled = true;
+            if (!errand->is_out && board_claim_again(board, errand))
+                board_resume(board, errand);
+        }
+        if (board->orders->running)
+            orders_work(board->orders, INFINITY);
+        else if (board->errands_out)
+            nanosleep(&(struct timespec){.tv_nsec = (long)(1e9 * REPORT_POLL_SECONDS)}, NULL);
+    }
+}
+
 Status scheduler_finish(Scheduler *scheduler, Error *err)
 {
     Replica *replica = scheduler->board.replica;
 
     scheduler->queue.stopping = true;
-    for (take_reports(scheduler); scheduler->board.errands_out; take_reports(scheduler))
-        nanosleep(&(struct timespec){.tv_nsec = (long)(1e9 * REPORT_POLL_SECONDS)}, NULL);
+    cancel_errands(scheduler);
 
     Status status = save_at_last(scheduler, err);
     queue_turn_away(&scheduler->queue, replica);
@@ -222,6 +251,6 @@ Status scheduler_finish(Scheduler *scheduler, Error *err)
         replica->channel->farewell->err = *err;
     replica->catalog.dismiss = NULL;
     order_all(scheduler, ORDER_EXIT);
-    host_free(scheduler->board.slots);
+    board_close(&scheduler->board);
     return status;
 }

@@ -7,7 +7,6 @@
 typedef struct {
     Board board;
     Queue queue;
-    OwnTurn own_turn;
     bool census_wanted;
     double looked;         /* when it last found nothing more to do, or zero if it has since done something */
     double next_save;      /* when the unsaved changes are due to be saved, or zero */

@@ -1,13 +1,15 @@
-/* Each rank has a job that should go next. Of those, the one whose last turn is oldest has the first call on its ranks.
- */
+/* Each rank has a contender that should go next. Of those, the one whose last turn is oldest has the first call on its
+ * ranks. */
 #include "daemon/ranks/turns.h"
 
 #include <math.h>
 
 static const double TURN_SECONDS = 0.01;
 static const double FIRST_TURN_SECONDS = 0.025; /* enough for most small solves, set-up included */
-static const double SLICE_SECONDS = 1e-4;
-static const double SHARING_SECONDS = 1; /* other groups count as in use for this long after an order */
+
+enum {
+    PAUSED_TURNS = 3 /* of one client on one rank, which so leaves lanes for its tenant's others */
+};
 
 static bool may_run(const Replica *replica, const JobRecord *job)
 {
@@ -18,7 +20,7 @@ static bool may_run(const Replica *replica, const JobRecord *job)
 /* Any job of the group may end in the turn of a batch mate, so the outputs of all must be there. */
 static Route route_of_turn(const Replica *replica, const JobRecord *job)
 {
-    Route route = {.place = job->place, .is_everywhere = room_is_wanted(job->news.room)};
+    Route route = {.place = job->place, .is_everywhere = room_is_wanted(job->news.room), .job = job->view.id};
 
     FOR_EACH_JOB_RECORD (other, &replica->roster) {
         uint64_t outputs[] = {other->news.outputs.solution, other->news.outputs.best};
@@ -33,90 +35,148 @@ static Route route_of_turn(const Replica *replica, const JobRecord *job)
     return route;
 }
 
-static void give(Board *board, const Order *order)
+static unsigned locks_on_job(const Board *board, const JobRecord *job, unsigned kinds)
 {
-    Errand *errand = board_new_errand(board, &(Route){.place = order->place});
+    return locks_on(board->locks, job->family, job->place, kinds & ~(unsigned)LOCK_OF_REQUEST)
+           | locks_on_outputs(board->locks, job->family, job->place, kinds);
+}
 
-    errand->order = *order;
+void turns_lock_for_jobs(Board *board)
+{
+    double now = seconds_now();
+
+    FOR_EACH_JOB_RECORD (job, &board->replica->roster) {
+        Lock lock = {job->family, job->place, LOCK_OF_WAITING_JOB};
+
+        if (!may_run(board->replica, job) || now < job->resting_until)
+            continue;
+        if (locks_on_job(board, job, LOCK_OF_COMMAND)) {
+            job->was_kept_out = true;
+        } else if (job->was_kept_out && !locks_on_job(board, job, LOCK_OF_REQUEST)) {
+            locks_add(board->locks, lock);
+            locks_add_outputs(board->locks, lock);
+        }
+    }
+}
+
+static void give(Board *board, Errand *errand, const JobRecord *job, OrderKind kind)
+{
+    errand->order.kind = kind;
+    errand->order.id = errand->order.job = job->view.id;
+    errand->last_turn = job->last_turn;
+    errand->session = job->session;
+    errand->solver = job->news.solver;
     orders_give(board->orders, &errand->order, NULL);
     board_send_off(board, errand);
 }
 
-/* If the job's route asks for anything before its turn, this does that instead, and is true. */
-static bool clear_way(Board *board, JobRecord *job, const Route *route)
+/* For a claimed route: an errand for the job itself, or NULL. Then *has_acted says whether it has done something else
+ * that must come first. */
+static Errand *clear_way(Board *board, JobRecord *job, const Route *route, bool *has_acted)
 {
-    Error err;
-
-    if (room_is_wanted(job->news.room)) {
-        errand_make_room(board->orders, job->place, job->owner, job->news.room);
+    *has_acted = room_is_wanted(job->news.room);
+    if (*has_acted) {
+        errand_make_room(board->orders, board->locks, job->place, job->owner, job->news.room);
         job->news.room = ROOM_MADE;
-        return true;
+        return NULL;
     }
-    if (errand_bring(board->orders, route, &err) == STATUS_OK)
-        return route->need_count == ROUTE_NEEDS;
-    give(board, &(Order){.kind = ORDER_FAIL_JOB, .place = job->place, .id = job->view.id});
-    return true;
+
+    Errand *errand = board_new_errand(board, job->is_stranded ? &(Route){.place = job->place} : route, job->owner);
+    *has_acted = errand != NULL;
+    if (errand && job->is_stranded) {
+        give(board, errand, job, ORDER_FAIL_JOB);
+    } else if (errand && errand->order.kind == ORDER_TRANSFER) {
+        job->was_kept_out = true;
+        errand->last_turn = job->last_turn;
+        errand_bring(board->orders, errand);
+        board_send_off(board, errand);
+    } else {
+        return errand;
+    }
+    return NULL;
+}
+
+static bool must_stop(const JobRecord *job, double now)
+{
+    return job->view.cancelled || (job->deadline > 0 && now >= job->deadline);
 }
 
 bool turns_stop_one(Board *board)
 {
     double now = seconds_now();
+    bool has_acted = false;
 
     FOR_EACH_JOB_RECORD (job, &board->replica->roster) {
-        bool late = job->deadline > 0 && now >= job->deadline;
-
-        if (job_record_is_done(job) || !(job->view.cancelled || late))
+        if (job_record_is_done(job) || !must_stop(job, now)
+            || locks_on_job(board, job, LOCKS_OF_ORDERS | LOCK_OF_REQUEST))
             continue;
 
         Route route = route_of_turn(board->replica, job);
-        if (!board_claim(board, &route))
-            continue;
-        if (!clear_way(board, job, &route))
-            give(board, &(Order){.kind = ORDER_STOP_JOB,
-                                 .place = job->place,
-                                 .id = job->view.id,
-                                 .reason = late ? STOP_DEADLINE : STOP_CANCELLED});
-        return true;
+        Errand *errand = board_claim(board, &route) ? clear_way(board, job, &route, &has_acted) : NULL;
+        if (errand) {
+            errand->order.reason = job->deadline > 0 && now >= job->deadline ? STOP_DEADLINE : STOP_CANCELLED;
+            give(board, errand, job, ORDER_STOP_JOB);
+        }
+        if (has_acted)
+            return true;
     }
     return false;
 }
 
-static bool goes_before(const RankSlot *slot, const JobRecord *job, const JobRecord *other)
+static void contend(Board *board, Contender contender)
 {
-    return job->owner == other->owner ? job->last_turn < other->last_turn
-                                      : slot->last_turns[job->owner->number] < slot->last_turns[other->owner->number];
+    FOR_EACH_RANK (rank, contender.place) {
+        RankSlot *slot = &board->slots[rank];
+        const Contender *next = &slot->next;
+
+        if (!next->owner
+            || (contender.owner == next->owner
+                    ? contender.last_turn < next->last_turn
+                    : slot->last_turns[contender.owner->number] < slot->last_turns[next->owner->number]))
+            slot->next = contender;
+    }
 }
 
-static void choose_next_jobs(Board *board, double now)
+static bool may_begin_turn(const Board *board, const JobRecord *job)
+{
+    int paused = 0;
+
+    FOR_EACH_ERRAND (errand, board)
+        paused += errand_is_turn(errand) && errand->owner == job->owner && errand->session == job->session
+                  && places_overlap(errand->order.place, job->place);
+    return paused < PAUSED_TURNS
+           && !locks_on_job(board, job,
+                            LOCKS_OF_ORDERS | LOCK_OF_REQUEST | (job->was_kept_out ? 0 : LOCK_OF_WAITING_COMMAND))
+           && board_has_lane(board, job->place, job->owner);
+}
+
+/* A job that may not begin is no contender, or it would keep the paused errand that it waits for from its ranks. */
+static void choose_contenders(Board *board, double now)
 {
     FOR_EACH_RANK (rank, replica_everywhere(board->replica)) {
-        board->slots[rank].next_job = NULL;
+        board->slots[rank].next = (Contender){0};
         board->slots[rank].held_turn = false;
     }
-    FOR_EACH_JOB_RECORD (job, &board->replica->roster) {
-        if (!may_run(board->replica, job) || now < job->resting_until)
-            continue;
-        FOR_EACH_RANK (rank, job->place) {
-            RankSlot *slot = &board->slots[rank];
-
-            if (!slot->next_job || goes_before(slot, job, slot->next_job))
-                slot->next_job = job;
-        }
-    }
+    FOR_EACH_JOB_RECORD (job, &board->replica->roster)
+        if (may_run(board->replica, job) && now >= job->resting_until && may_begin_turn(board, job))
+            contend(board, (Contender){job, NULL, job->owner, job->place, job->last_turn});
+    FOR_EACH_ERRAND (errand, board)
+        if (errand->has_paused)
+            contend(board, (Contender){NULL, errand, errand->owner, errand->order.place, errand->last_turn});
     FOR_EACH_RANK (rank, replica_everywhere(board->replica))
-        if (!board->slots[rank].next_job)
+        if (!board->slots[rank].next.owner)
             board->slots[rank].serving_since = 0;
 }
 
-static JobRecord *oldest_unconsidered(const Board *board)
+static const Contender *oldest_unconsidered(const Board *board)
 {
-    JobRecord *oldest = NULL;
+    const Contender *oldest = NULL;
 
     FOR_EACH_RANK (rank, replica_everywhere(board->replica)) {
-        JobRecord *job = board->slots[rank].next_job;
+        const Contender *next = &board->slots[rank].next;
 
-        if (job && !board->slots[rank].held_turn && (!oldest || job->last_turn < oldest->last_turn))
-            oldest = job;
+        if (next->owner && !board->slots[rank].held_turn && (!oldest || next->last_turn < oldest->last_turn))
+            oldest = next;
     }
     return oldest;
 }
@@ -137,86 +197,108 @@ static void add_mates(Replica *replica, const JobRecord *next, Order *order)
         order->mates[order->mate_count++] = next->view.id;
 }
 
-static void begin_turn(Board *board, OwnTurn *own, JobRecord *job)
+static uint64_t count_turn(Board *board, const Contender *contender)
 {
     Roster *roster = &board->replica->roster;
-    Order order = {.kind = ORDER_TURN,
-                   .place = job->place,
-                   .id = job->view.id,
-                   .seconds = job->view.state == JOB_STATE(QUEUED) ? FIRST_TURN_SECONDS : TURN_SECONDS};
 
-    job->last_turn = roster->last_turn += 2;
-    roster_set_running(roster, job);
-    FOR_EACH_RANK (rank, job->place) {
-        board->slots[rank].last_turns[job->owner->number] = roster->last_turn;
+    roster->last_turn += 2;
+    FOR_EACH_RANK (rank, contender->place) {
+        board->slots[rank].last_turns[contender->owner->number] = roster->last_turn;
         board->slots[rank].serving_since = 0;
     }
-    if (job->place.first == 0) {
-        *own = (OwnTurn){.job = job->view.id, .place = job->place, .seconds_left = order.seconds};
-        board_set_busy(board, job->place, true);
-        return;
-    }
-    add_mates(board->replica, job, &order);
-    give(board, &order);
+    return roster->last_turn;
 }
 
-bool turns_give_one(Board *board, OwnTurn *own, bool overdue_only)
+static bool begin_turn(Board *board, const Contender *contender)
+{
+    JobRecord *job = contender->job;
+    bool has_acted = false;
+
+    if (!board_claim(board, &(Route){.place = job->place}))
+        return false;
+
+    Route route = route_of_turn(board->replica, job);
+    Errand *errand = board_claim(board, &route) ? clear_way(board, job, &route, &has_acted) : NULL;
+    if (!errand)
+        return has_acted;
+    errand->order.seconds = job->view.state == JOB_STATE(QUEUED) ? FIRST_TURN_SECONDS : TURN_SECONDS;
+    job->last_turn = count_turn(board, contender);
+    job->was_kept_out = false;
+    roster_set_running(&board->replica->roster, job);
+    add_mates(board->replica, job, &errand->order);
+    give(board, errand, job, ORDER_TURN);
+    return true;
+}
+
+/* A turn works for every running job of its solver, so it is cut short only when all of them must stop. */
+static bool turn_is_wanted(const Board *board, const Errand *errand)
 {
     double now = seconds_now();
 
-    choose_next_jobs(board, now);
-    for (JobRecord *job; (job = oldest_unconsidered(board));) {
+    FOR_EACH_JOB_RECORD (job, &board->replica->roster)
+        if (job->view.state == JOB_STATE(RUNNING) && place_equal(job->place, errand->order.place)
+            && job->news.solver == errand->solver && !must_stop(job, now))
+            return true;
+    return false;
+}
+
+static bool resume(Board *board, const Contender *contender)
+{
+    Errand *errand = contender->errand;
+
+    if (!board_claim_again(board, errand))
+        return false;
+    errand->order.is_cancelled |= errand->order.kind == ORDER_TURN && !turn_is_wanted(board, errand);
+    errand->last_turn = count_turn(board, contender);
+    board_resume(board, errand);
+    return true;
+}
+
+/* For when nothing runs and no contender can go: a job that has no lane for its outputs waits for a paused errand
+ * behind it. */
+static bool resume_any(Board *board)
+{
+    FOR_EACH_ERRAND (errand, board)
+        if (!errand->is_out
+            && resume(board, &(Contender){NULL, errand, errand->owner, errand->order.place, errand->last_turn}))
+            return true;
+    return false;
+}
+
+bool turns_give_one(Board *board, bool overdue_only)
+{
+    double now = seconds_now();
+
+    choose_contenders(board, now);
+    for (const Contender *next; (next = oldest_unconsidered(board));) {
         bool is_overdue = false, is_behind = false;
 
-        FOR_EACH_RANK (rank, job->place) {
+        FOR_EACH_RANK (rank, next->place) {
             RankSlot *slot = &board->slots[rank];
 
             is_overdue |= slot->serving_since && now - slot->serving_since >= TURN_SECONDS;
             is_behind |= slot->held_turn;
             slot->held_turn = true;
         }
-        if (is_behind || (overdue_only && !is_overdue) || !board_claim(board, &(Route){.place = job->place}))
+        if (overdue_only && !is_overdue)
             continue;
-
-        Route route = route_of_turn(board->replica, job);
-        if (!board_claim(board, &route))
-            continue;
-        if (!clear_way(board, job, &route))
-            begin_turn(board, own, job);
-        return true;
+        if (!is_behind && (next->errand ? resume(board, next) : begin_turn(board, next)))
+            return true;
     }
-    return false;
+    return !overdue_only && !board->errands_out && !board->orders->running && resume_any(board);
 }
 
-void turns_take_slice(Board *board, OwnTurn *own)
+void turns_note_command(Board *board, Errand *errand)
 {
-    Replica *replica = board->replica;
-    const JobRecord *job = roster_get(&replica->roster, own->job);
-    double began = seconds_now();
-    bool is_shared = own->place.count < replica->group->size && began - board->last_sent < SHARING_SECONDS;
-    Order order = {.kind = ORDER_TURN,
-                   .place = own->place,
-                   .id = own->job,
-                   .seconds = is_shared ? SLICE_SECONDS : own->seconds_left};
+    double now = seconds_now();
 
-    if (job && !own->has_begun)
-        add_mates(replica, job, &order);
-    if (job)
-        give(board, &order);
-    own->has_begun = true;
-    own->seconds_left -= seconds_now() - began;
-    if (job && is_shared && own->seconds_left > 0 && !job_record_is_done(job) && !job->news.is_waiting
-        && !room_is_wanted(job->news.room))
-        return;
-    board_set_busy(board, own->place, false);
-    *own = (OwnTurn){0};
-}
+    errand->last_turn = board->replica->roster.last_turn + 1;
+    FOR_EACH_RANK (rank, errand->route.place) {
+        RankSlot *slot = &board->slots[rank];
 
-void turns_note_command(Board *board, Place place)
-{
-    FOR_EACH_RANK (rank, place)
-        if (!board->slots[rank].serving_since)
-            board->slots[rank].serving_since = seconds_now();
+        slot->serving_since = slot->serving_since ? slot->serving_since : now;
+        slot->last_contest = slot->next.owner ? now : slot->last_contest;
+    }
 }
 
 double turns_next_event(const Replica *replica, double since)

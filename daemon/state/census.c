@@ -155,6 +155,7 @@ void replica_census(Replica *replica)
     }
     count_objects(&replica->catalog.registry, census);
     census->counters = totals.counters;
+    census->counters.pauses = replica->pauses;
     census->cached_bytes = totals.cached_bytes;
     if (replica->directory)
         report_directory(replica->directory, census);

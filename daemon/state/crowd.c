@@ -29,21 +29,23 @@ bool crowd_holds_memory(const Crowd *crowd, Standing standing, Group *group)
     Charge on_device = device_charge(group->device, MEMORY_DEVICE), on_host = device_charge(group->device, MEMORY_HOST);
     size_t refused = account_last_refusal(on_device.tenant);
 
-    return on_any_rank(group,
-                       crowd->working > (standing == STANDING_WORKING)
-                           && (charge_may_fit_later(&on_device, refused) || charge_may_fit_later(&on_host, refused)));
+    return on_any_rank(
+        group, crowd->paused
+                   || (crowd->working > (standing == STANDING_WORKING)
+                       && (charge_may_fit_later(&on_device, refused) || charge_may_fit_later(&on_host, refused))));
 }
 
 bool crowd_is_in_way(const Crowd *crowd, size_t bytes, Group *group)
 {
     Charge charge = device_charge(group->device, MEMORY_DEVICE);
 
-    return on_any_rank(group, crowd->working && charge_room(&charge) < bytes && charge_may_fit_later(&charge, bytes));
+    return on_any_rank(group, charge_room(&charge) < bytes
+                                  && (crowd->paused || (crowd->working && charge_may_fit_later(&charge, bytes))));
 }
 
 bool crowd_admits(Crowd *crowd, Standing *standing, Group *group)
 {
-    if (*standing == STANDING_WAITING && on_any_rank(group, crowd->working && !crowd->vacancies))
+    if (*standing == STANDING_WAITING && on_any_rank(group, (crowd->working || crowd->paused) && !crowd->vacancies))
         return false;
     crowd_move(crowd, standing, STANDING_WORKING);
     return true;

@@ -7,6 +7,7 @@
 /* The long work of one rank, over all its groups. */
 typedef struct {
     int working, waiting;
+    int paused;    /* commands and transfers, whose temporaries are about to be free */
     int vacancies; /* work that has ended since anything began to wait. Each lets one waiter try again */
 } Crowd;
 

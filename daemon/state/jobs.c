@@ -208,15 +208,18 @@ void job_take_turn(JobTable *jobs, Job *job, double seconds)
     if (!crowd_admits(jobs->crowd, &job->standing, group))
         return;
 
-    Status status = solve_done(job->solve) ? STATUS_OK : solve_advance(job->solve, seconds, &err);
+    Status status = job->is_interrupted ? begin_solve(job, &err) : STATUS_OK;
+    if (status == STATUS_OK && !solve_done(job->solve))
+        status = solve_advance(job->solve, seconds, &err);
     if (status == STATUS_NO_MEMORY && !job->options.frugal) {
         /* Begin anew with more room, or if none can be made, let `auto` fall back on plans that need less. */
         job->options.frugal = !make_room(jobs, job, &err);
         status = begin_solve(job, &err);
     }
+    job->is_interrupted = status == STATUS_CANCELLED;
     if (status == STATUS_OK)
         follow_up(jobs, job);
-    else
+    else if (!job->is_interrupted)
         job_fail(jobs, job, &err);
 }
 
@@ -241,7 +244,7 @@ void job_drop(JobTable *jobs, Job *job)
 
 static bool is_preparing(const Job *job)
 {
-    return job && !job_is_done(job) && !job->view.iterations && !room_is_wanted(job->room)
+    return job && !job_is_done(job) && !job->is_interrupted && !job->view.iterations && !room_is_wanted(job->room)
            && job->standing != STANDING_WAITING;
 }
 
@@ -269,7 +272,7 @@ bool job_take_news(Job **from, JobNews *news)
 {
     Job *job = *from;
 
-    while (job && !job->has_news)
+    while (job && !job_has_news(job))
         job = job_next(job);
     if (!job)
         return false;

@@ -17,6 +17,9 @@ typedef struct {
 typedef struct {
     JobView view; /* first, so that the list of views is the list of jobs */
     Tenant *owner;
+    uint64_t family; /* these three as in an Object */
+    int lane;
+    bool is_dropped;
     JobOutputs outputs;
     JobInputs inputs;                    /* if it has a key */
     bool overwrites_b, overwrites_guess; /* an output is that same resident vector */
@@ -28,7 +31,8 @@ typedef struct {
     ValueSets *sets; /* if it has several sets of values; `matrix` then has the first */
     Vector *b, *guess;
     SolveOptions options;
-    int evictions; /* how often it has begun anew after set-ups made way for it */
+    int evictions;       /* how often it has begun anew after set-ups made way for it */
+    bool is_interrupted; /* its last turn was cancelled, so the solve can only stop or begin anew */
     Room room;
     Standing standing;           /* in the crowd */
     bool has_news, has_advanced; /* since rank 0 was last told */
@@ -81,6 +85,12 @@ static inline Job *job_next(const Job *job)
 static inline bool job_is_done(const Job *job)
 {
     return job->view.state == JOB_STATE(DONE);
+}
+
+/* That of a job whose family a paused order uses may be half made, and waits. */
+static inline bool job_has_news(const Job *job)
+{
+    return job->has_news && !job->lane;
 }
 
 /* Collective. Begins the solve that `draft` describes, takes references to its operands, and lists it. */

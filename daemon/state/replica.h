@@ -38,6 +38,7 @@ typedef struct {
     int site_count;
     StateDirectory *directory; /* NULL without one */
     double busy_seconds;       /* spent on orders */
+    int64_t pauses;            /* of orders, on rank 0 */
     RankCensus *ranks;         /* room to gather a census in */
 } Replica;
 

@@ -14,7 +14,10 @@ typedef struct {
     Tenant *owner;
     uint64_t session; /* it ends with this session; zero if it is detached */
     Place place;
-    JobNews news; /* the latest; all zero while the group has yet to accept the job */
+    JobNews news;      /* the latest; all zero while the group has yet to accept the job */
+    uint64_t family;   /* of its matrix and its solver */
+    bool was_kept_out; /* from those by a command, since its last turn */
+    bool is_stranded;  /* its resident output could not be brought back */
     uint64_t last_turn;
     double deadline;      /* or zero */
     double resting_until; /* it waits for host work, and gets no turn before this time */

@@ -204,7 +204,7 @@ static Status settle(const Passage *passage, Tenant *owner, Error *err)
 {
     const Registry *registry = &passage->target->registry;
     MatrixObject *stale = as_matrix(object_get(registry, passage->transfer->handle));
-    uint64_t handle = stale ? UINT64_MAX : passage->transfer->handle;
+    uint64_t handle = stale ? UINT64_MAX - (uint64_t)passage->world->device->pause.lane : passage->transfer->handle;
     Status status = site_import(passage->target, object_type(passage->transfer->kind), handle, owner, passage->content,
                                 (StoreReader){.pieces = passage->pieces}, err);
 

@@ -52,7 +52,10 @@ void vector_release(Vector *vector)
 
 bool vector_is_shared(const Vector *vector)
 {
-    return pool_references(device_of(vector), vector) > 1;
+    int64_t sharers = pool_references(device_of(vector), vector) - 1;
+
+    comm_sum(vector->layout->group, &sharers, 1);
+    return sharers > 0;
 }
 
 static Status finish_owner(Work *work, Layout *layout, ScalarType type, int32_t columns, Vector **out)

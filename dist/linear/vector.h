@@ -27,6 +27,7 @@ Status vector_duplicate(const Vector *vector, ScalarType type, Vector **out, Err
 
 Vector *vector_share(Vector *vector);
 void vector_release(Vector *vector); /* takes NULL */
+/* Collective, since paused work may have let go of it on some ranks only. */
 bool vector_is_shared(const Vector *vector);
 
 /* Local. A temporary with undefined values; vector_keep() lets it outlive the Work. */

@@ -249,7 +249,7 @@ static Status refuse_plan(Solve *solve, Error cause, Error *err)
 
     solve->refusal = cause;
     solve->singular |= singular;
-    if (solve->refusal.status == STATUS_INVALID
+    if (solve->refusal.status == STATUS_INVALID || solve->refusal.status == STATUS_CANCELLED
         || (solve->refusal.status == STATUS_NO_MEMORY && !solve->options.frugal)) {
         *err = solve->refusal;
         return err->status;
