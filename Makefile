@@ -17,10 +17,13 @@ ALL_CFLAGS = -std=c11 -fPIC -fvisibility=hidden -pthread $(WARNINGS) $(SANITIZE_
 ALL_LDFLAGS = -pthread $(SANITIZE_FLAGS) $(LDFLAGS)
 
 # Cray's wrapper has its own way to tell its flags. Those for the linker are kept, since they hold MPI's run path.
-MPI_FLAGS := $(shell $(MPICC) -show 2>/dev/null || for part in cflags libs; do $(MPICC) --cray-print-opts=$$part; done 2>/dev/null)
 TO_LINKER := -Wl,
-MPI_CPPFLAGS := $(patsubst -I%,-isystem %,$(filter -I%,$(MPI_FLAGS)))
-MPI_LIBS := $(filter -L% -l% $(TO_LINKER)% /%.so /%.a,$(subst -Xlinker ,$(TO_LINKER),$(MPI_FLAGS)))
+flags_of_mpi = $(shell $(1) -show 2>/dev/null || for part in cflags libs; do $(1) --cray-print-opts=$$part; done 2>/dev/null)
+includes_among = $(patsubst -I%,-isystem %,$(filter -I%,$(1)))
+libraries_among = $(filter -L% -l% $(TO_LINKER)% /%.so /%.a,$(subst -Xlinker ,$(TO_LINKER),$(1)))
+MPI_FLAGS := $(call flags_of_mpi,$(MPICC))
+MPI_CPPFLAGS := $(call includes_among,$(MPI_FLAGS))
+MPI_LIBS := $(call libraries_among,$(MPI_FLAGS))
 
 # $(call objects,SOURCES) names the objects of C sources.
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
@@ -38,6 +41,6 @@ $(BUILD)/obj/%.o: %.c
 clean:
 	rm -rf $(BUILD)
 
-include $(wildcard $(addsuffix /build.mk,proto rpc kernels dist daemon client client/cli client/mpi client/python deploy))
+include $(wildcard $(addsuffix /build.mk,proto rpc kernels dist daemon client client/cli client/mpi client/petsc client/python deploy))
 include $(wildcard tests/build.mk tests/*/build.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

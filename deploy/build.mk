@@ -36,6 +36,7 @@ install-client: $(BUILD)/bin/sparsectl $(LIBSPARSED_STATIC) $(LIBSPARSED_SHARED)
 	$(call fill,deploy/install/completion.bash,$(PREFIX)/share/bash-completion/completions/sparsectl)
 	$(call fill,deploy/install/completion.zsh,$(PREFIX)/share/zsh/site-functions/_sparsectl)
 	$(call put,644,$(PREFIX)/share/sparsed,proto/sparsed.proto $(MPI_CLIENT_SOURCE))
+	$(call put,644,$(PREFIX)/share/sparsed/petsc,$(wildcard client/petsc/*.[ch]))
 	$(call put,644,$(PREFIX)/share/sparsed/examples,$(wildcard client/examples/*.c client/examples/*/*) deploy/snakemake/Snakefile)
 	$(if $(DESTDIR),,if [ "$$(id -u)" = 0 ] && grep -qsxF '$(LIBDIR)' /etc/ld.so.conf.d/*; then ldconfig; fi)
 
@@ -53,7 +54,7 @@ uninstall:
 	cd '$(DESTDIR)$(PREFIX)' && rm -rf bin/sparsed bin/sparsectl include/sparsed.h include/sparsed_mpi.h lib/sparsed libexec/sparsed \
 		share/sparsed share/man/man1/sparsed.1 share/man/man1/sparsectl.1 share/man/man3/libsparsed.3 \
 		share/bash-completion/completions/sparsectl share/zsh/site-functions/_sparsectl
-	cd '$(DESTDIR)$(LIBDIR)' && rm -rf libsparsed.a libsparsed.so* pkgconfig/sparsed.pc cmake/sparsed
+	cd '$(DESTDIR)$(LIBDIR)' && rm -rf libsparsed.a libsparsed.so* libsparsed-petsc.so pkgconfig/sparsed.pc cmake/sparsed
 	rm -f '$(DESTDIR)$(UNITDIR)/sparsed.service'
 
 # Builds from a copy of the sources, and leaves the packages in $(BUILD)/deb.

@@ -1,6 +1,8 @@
 """Times PETSc and hypre on the CPU rows. Run it under the mpiexec of an environment that has petsc4py and SciPy.
 
 mpiexec -n 2 python petsc_peer.py WORKLOAD MEASURE...
+
+The measure plugin needs PETSC_OPTIONS="-dll_append .../libsparsed-petsc.so".
 """
 
 import sys
@@ -110,6 +112,7 @@ MEASURES = {
     "assembly": assembly,
     "jacobi": lambda workload: solve(workload, "jacobi", {"pc_type": "jacobi"}),
     "boomeramg": lambda workload: solve(workload, "boomeramg", BOOMERAMG),
+    "plugin": lambda workload: solve(workload, "plugin", {"ksp_type": "sparsed"}),
     "gamg": lambda workload: solve(workload, "gamg", {"pc_type": "gamg"}),
 }
 

@@ -21,8 +21,9 @@ SHORT_CPU_ROWS = [("jump7:128", "multiply"), ("poisson27:96", "multiply"), ("q1:
 CPU_RUNS = [
     *([program, *row] for row in SHORT_CPU_ROWS * 7 for program in ("layers", "petsc")),
     ["layers", "jump7:128", f"solve:{AMG}", f"solve:{JACOBI}"],
-    ["petsc", "jump7:128", "boomeramg", "gamg", "jacobi"],
+    ["petsc", "jump7:128", "plugin", "boomeramg", "gamg", "jacobi"],
 ]
+PLUGIN_RUNS = [["petsc", "jump7:128", "plugin", "boomeramg", "gamg"]]
 
 
 @dataclass
@@ -89,6 +90,7 @@ ROWS = [
     *(Row("SpMV, CPU", name, ("multiply",), ("petsc multiply",), faster=1.4) for name in ("jump7:128", "poisson27:96")),
     Row("CG + Jacobi, CPU", "jump7:128", (f"{JACOBI} set-up", f"{JACOBI} solve"), ("petsc jacobi",), faster=1.4),
     Row("CG + AMG, CPU", "jump7:128", (f"{AMG} set-up", f"{AMG} solve"), ("petsc boomeramg", "petsc gamg"), faster=1.3),
+    Row("PETSc plug-in, CPU", "jump7:128", ("petsc plugin",), ("petsc boomeramg", "petsc gamg"), faster=1),
     *(
         Row(f"COO {phase}, CPU", "q1:64", (f"assembly {phase}",), (f"petsc assembly {phase}",), faster=1)
         for phase in ("pattern", "values")

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from xml.sax.saxutils import escape
 
-from rows import CPU_RUNS, GPU_RUNS, ROWS, summaries
+from rows import CPU_RUNS, GPU_RUNS, PLUGIN_RUNS, ROWS, summaries
 
 BUILD = Path(os.environ.get("SPARSED_BUILD", "build")).resolve()
 PEER_NAMES = {"vendor": "the vendor's library", "boomeramg": "BoomerAMG", "gamg": "GAMG", "petsc": "PETSc"}
@@ -29,6 +29,11 @@ def petsc_environment():
     return folder if (folder / "bin/python").exists() else None
 
 
+def build_plugin(petsc):
+    make = ["make", "--silent", f"BUILD={os.path.relpath(BUILD)}", "petsc-plugin", f"PETSC_DIR={petsc.resolve()}"]
+    subprocess.run(make, check=True)
+
+
 def command_for(run, ranks, petsc):
     program, *words = run
     if program == "petsc":
@@ -40,6 +45,7 @@ def command_for(run, ranks, petsc):
 def output_of(command, backend):
     env = {"UCX_TLS": "self,sm", **os.environ, "SPARSED_BACKEND": backend, "OMP_NUM_THREADS": "1"}
     env["SPARSED_DAEMON"] = str(BUILD / "bin/sparsed")
+    env["PETSC_OPTIONS"] = f"-dll_append {BUILD}/lib/libsparsed-petsc.so"
     text = subprocess.run(command, env=env, stdout=subprocess.PIPE, text=True, check=True).stdout
     print(text, end="", file=sys.stderr, flush=True)
     return text
@@ -135,23 +141,32 @@ def convergence():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("groups", nargs="*", help="gpu, cpu, service or scaling; by default all that apply")
+    parser.add_argument(
+        "groups", nargs="*", help="gpu, cpu or its row plugin, service or scaling; by default all that apply"
+    )
     parser.add_argument("--petsc", type=Path, default=os.environ.get("PETSC_ENV"), help="an environment with petsc4py")
     parser.add_argument("--out", type=Path, default=BUILD / "bench")
     parser.add_argument("--figures", type=Path, nargs="*", default=[], help="earlier runs' figures.tsv, to include")
     options = parser.parse_args()
     backend = output_of([BUILD / "tests/layers_bench"], os.environ.get("SPARSED_BACKEND", "auto")).split("\t")[1]
     groups = options.groups or ([] if options.figures else ["cpu", "service", "scaling"] + ["gpu"] * (backend != "cpu"))
-    if set(groups) - {"gpu", "cpu", "service", "scaling"} or ("gpu" in groups and backend == "cpu"):
-        parser.error("the groups are gpu, which needs one, cpu, service and scaling")
+    if set(groups) - {"gpu", "cpu", "plugin", "service", "scaling"} or ("gpu" in groups and backend == "cpu"):
+        parser.error("the groups are gpu, which needs one, cpu, plugin, service and scaling")
 
-    petsc = options.petsc or (petsc_environment() if "cpu" in groups else None)
+    needs_petsc = "cpu" in groups or "plugin" in groups
+    petsc = (options.petsc or petsc_environment()) if needs_petsc else None
+    if petsc:
+        build_plugin(petsc)
     text = "".join(path.read_text() for path in options.figures)
-    for group, runs, ranks, on in (("gpu", GPU_RUNS, 1, backend), ("cpu", CPU_RUNS, 2, "cpu")):
+    for group, runs, ranks, on in (
+        ("gpu", GPU_RUNS, 1, backend),
+        ("cpu", CPU_RUNS, 2, "cpu"),
+        ("plugin", PLUGIN_RUNS, 2, "cpu"),
+    ):
         commands = [command_for(run, ranks, petsc) for run in runs if group in groups]
         text += "".join(output_of(command, on) for command in commands if command)
     report = table(parse(text))
-    if "cpu" in groups and not petsc:
+    if needs_petsc and not petsc:
         report += "\nPETSc did not run: install micromamba, or give --petsc.\n"
     if "service" in groups:
         report += "\n```\n" + output_of([BUILD / "bin/service-bench"], backend) + "```\n"

@@ -10,6 +10,7 @@ REACH = {
     "client/cli/": ("client/sparsed.h",),
     "client/examples/": ("client/sparsed.h", "sparsed.h"),
     "client/mpi/": ("sparsed_mpi.h",),
+    "client/petsc/": ("plugin.h",),
     "client/": ("rpc/", "proto/"),
     "daemon/": ("rpc/", "proto/", "dist/", "kernels/"),
     "rpc/": ("proto/",),
@@ -25,7 +26,7 @@ LAYERS: dict[str, tuple[str, ...]] = {
     "dist/": ("comm", "host", "options", "linear", "assembly", "ops", "krylov", "direct", "precond", "solver"),
     "dist/precond/": ("precond", "support", "simple", "factors", "lu", "amg", "compose"),
     "daemon/": ("base", "channel", "store", "objects", "state", "handlers", "ranks", "front", "main"),
-    "client/": ("sparsed", "transport", "calls", "api", "cli", "mpi", "examples"),
+    "client/": ("sparsed", "transport", "calls", "api", "cli", "mpi", "petsc", "examples"),
     "client/transport/": ("gpu_mapping", "client", "ping", "heartbeat", "private_daemon", "exchange", "shipping"),
     "client/calls/": ("options", "call", "arrays", "sinks", "shipments", "upload"),
     "client/api/": (
