@@ -1,7 +1,9 @@
 /* Launches a private daemon for any client, and keeps its folder. */
 #include "daemon/front/private.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -29,13 +31,30 @@ void private_print_help(FILE *out)
 /* A client that is itself a rank of some job must not pass its place in that job on. */
 static bool belongs_to_a_job(const char *variable)
 {
-    static const char *const prefixes[] = {"PMI_",   "PMIX_",  "OMPI_COMM_WORLD_", "MPI_LOCAL",
-                                           "HYDRA_", "SLURM_", "NOTIFY_SOCKET="};
+    static const char *const prefixes[] = {
+        "PMI_",         "PMIX_",          "OMPI_COMM_WORLD_", "MPI_LOCAL",          "HYDRA_",        "SLURM_",
+        "OMPI_MCA_ess", "OMPI_MCA_orte_", "OMPI_MCA_pmix",    "OMPI_UNIVERSE_SIZE", "NOTIFY_SOCKET="};
 
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (!strncmp(variable, prefixes[i], strlen(prefixes[i])))
             return true;
     return false;
+}
+
+/* MPI's launchers learn of a rank's end when its pipes close, so the daemon must not hold them open. */
+static void let_go_of_the_clients_files(void)
+{
+    DIR *files = opendir("/proc/self/fd");
+
+    if (!files)
+        return;
+    for (const struct dirent *entry; (entry = readdir(files));) {
+        int file = (int)strtol(entry->d_name, NULL, 10);
+
+        if (file > STDERR_FILENO)
+            fcntl(file, F_SETFD, FD_CLOEXEC);
+    }
+    closedir(files);
 }
 
 /* Without UCX_TLS, MPI would listen on a TCP port. The thread that spawned this may have had signals blocked. */
@@ -85,6 +104,7 @@ static Status execute(CommandLine *line, Error *err)
     if (line->count > MOST_WORDS)
         return fail(err, STATUS_INVALID, "a private daemon's command line has at most %d words", MOST_WORDS);
     leave_the_clients_setting();
+    let_go_of_the_clients_files();
     execvp(line->words[0], (char *const *)line->words);
     if (!strcmp(line->words[0], MPI_LAUNCHER)) { /* only Debian adds the MPI's name to it */
         line->words[0] = "mpiexec";

@@ -1,13 +1,16 @@
 """The collective client: its C tests, and its finite-element example against SciPy."""
 
+import os
 import re
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
 from scipy.sparse.linalg import spsolve
 
-from support import BACKEND, BUILD, SPARSED, Daemon, launch, run
+from support import BACKEND, BUILD, SPARSED, Daemon, environment, launch, run
 
 HEAT = BUILD / "examples/heat_mpi"
 
@@ -49,3 +52,16 @@ def test_parts_of_several_frames_and_a_private_daemon(tmp_path):
 def test_the_collective_calls(clients, ranks, spread):
     with Daemon(ranks, spread=spread) as daemon:
         run(launch(clients, BUILD / "tests/collective_test", daemon.endpoint))
+
+
+def test_a_private_daemon_keeps_no_tie_to_the_job_of_its_client(tmp_path):
+    ours, theirs = os.pipe2(os.O_NONBLOCK)
+    env = environment({"TMPDIR": str(tmp_path), "OMPI_MCA_ess": "^singleton", "OMPI_UNIVERSE_SIZE": "4"})
+    with subprocess.Popen([SPARSED, "--private"], env=env, pass_fds=[theirs], stdout=subprocess.PIPE) as daemon:
+        try:
+            os.close(theirs)
+            assert b"listening" in daemon.stdout.readline() and os.read(ours, 1) == b""
+            assert b"^singleton" not in Path(f"/proc/{daemon.pid}/environ").read_bytes()
+        finally:
+            daemon.terminate()
+            os.close(ours)
