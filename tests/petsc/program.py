@@ -109,9 +109,12 @@ def changes():
 @case
 def kinds():
     a = sp.kron(grid(6), [[2, 1], [1, 2]], "csr")
-    symmetric = petsc(a, 2)
-    symmetric.setOption(PETSc.Mat.Option.SYMMETRIC, True)
-    return [solve(solver(symmetric.copy().convert(kind))) for kind in ("baij", "sbaij", "dense")]
+    results = []
+    for kind in ("baij", "sbaij", "dense"):
+        symmetric = petsc(a, 2)
+        symmetric.setOption(PETSc.Mat.Option.SYMMETRIC, True)
+        results.append(solve(solver(symmetric.convert(kind))))
+    return results
 
 
 @case
