@@ -74,6 +74,22 @@ def test_an_mpi_program_builds_with_the_installed_source(prefix, tmp_path, saved
         assert "centre 0.0736" in run(launch(2, tmp_path / program), env=env).stdout
 
 
+def test_fortran_programs_build_with_the_installed_sources(prefix, tmp_path, saved):
+    env, examples = environment_of(prefix), prefix / "share/sparsed/examples"
+    words = f"$(pkg-config --variable=fortran_sources sparsed)/sparsed.F90 {examples}/first_solve.f90"
+    run(["sh", "-c", f"{require_program('gfortran')} {words} $(pkg-config --libs sparsed)"], env=env, cwd=tmp_path)
+    assert "3.0000" in run([tmp_path / "a.out"], env=env).stdout
+    saved(
+        "cmake_minimum_required(VERSION 3.13)\nproject(user C Fortran)\nfind_package(sparsed REQUIRED)\n"
+        f"add_executable(rod {examples}/rod_mpi.f90)\ntarget_link_libraries(rod sparsed::fortran_mpi)\n",
+        "CMakeLists.txt",
+    )
+    compilers = {"CC": require_program("mpicc.mpich"), "FC": require_program("mpifort.mpich")}
+    run([require_program("cmake"), "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}"], env=compilers, cwd=tmp_path)
+    run(["cmake", "--build", tmp_path / "build"])
+    assert "centre 0.125000" in run(launch(2, tmp_path / "build/rod"), env=env).stdout
+
+
 @pytest.mark.parametrize(
     ("line", "expected"),
     [("so", "solve"), ("solve a --max", "--max-iter"), ("info a --format h", "hll hyb"), ("solve a --rhs b", "")],

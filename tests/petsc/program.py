@@ -174,7 +174,7 @@ def newton():
 
     def jacobian(_, u, j, __):
         linear.copy(j)
-        j.setDiagonal(3 * u * u, PETSc.InsertMode.ADD_VALUES)
+        j.setDiagonal(u * u * 3, PETSc.InsertMode.ADD_VALUES)
 
     snes.setFunction(function, residual)
     snes.setJacobian(jacobian, linear.copy())
