@@ -37,7 +37,7 @@ def require_holdings(client, expected, seconds=30):
     deadline = time.monotonic() + seconds
     while (held := holdings(client)) != expected and time.monotonic() < deadline:
         time.sleep(0.02)
-    assert held == expected
+    assert held == expected, f"it holds {held}, and not {expected}"
 
 
 def rank_processes(daemon):

@@ -4,6 +4,7 @@ Values are small whole numbers, so every result is exact. Operands are drawn bli
 shapes do not fit, the daemon must refuse, and change nothing.
 """
 
+import contextlib
 import copy
 import random
 import signal
@@ -13,8 +14,10 @@ import numpy as np
 import pytest
 import scipy.sparse
 
+from faults.neighbours import neighbours
 from faults.probing import has_ended, rank_processes
 from faults.scenarios import upload_commands
+from service.shipping import ShippingClient
 from service.wire import Client, eventually, expect, refused
 from support import Daemon
 
@@ -43,7 +46,7 @@ class World:
         self.things, self.saved, self.clients = [], [], []
 
     def connect(self, endpoint):
-        self.endpoint, self.clients = endpoint, [Client(endpoint) for _ in range(3)]
+        self.endpoint, self.clients = endpoint, [kind(endpoint) for kind in (Client, Client, ShippingClient)]
         self.client = self.clients[0]
         old_handles = [thing.handle for thing in self.things]
         self.things = copy.deepcopy(self.saved)
@@ -193,8 +196,10 @@ class World:
     def write(self):
         x, first, values = self.pick(1), self.chance.randrange(4), self.small(2)
         fits = first + 2 <= x.values.size
-        compute = (lambda: np.concatenate([x.values[:first], values, x.values[first + 2 :]])) if fits else None
-        self.change(x, compute, "vector_write", vector=x.handle, first=first, values=values)
+        with contextlib.nullcontext() if fits else refused("invalid"):
+            self.client.write(x.handle, values, first)
+            x.values = np.concatenate([x.values[:first], values, x.values[first + 2 :]])
+        self.check(x)
 
     def solve(self):
         """Cached set-ups must follow every change of the matrix."""
@@ -230,7 +235,7 @@ class World:
         index = self.clients.index(self.client)
         self.client.call("goodbye")
         self.client.socket.close()
-        self.client = self.clients[index] = Client(self.endpoint)
+        self.client = self.clients[index] = type(self.client)(self.endpoint)
         self.require_gone(self.forget(lambda thing: thing.client == index and not thing.name))
 
     def require_gone(self, things):
@@ -256,14 +261,20 @@ class World:
 @pytest.mark.parametrize("min_rows", [0, 4], ids=["spread", "groups"])
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 13))])
 def test_the_daemon_follows_the_model(seed, min_rows, tmp_path):
-    """A stop saves everything. A kill goes back to the last save. In groups, the sizes need 1, 2 and 4 ranks."""
+    """A stop saves everything. A kill goes back to the last save.
+
+    In groups, the sizes need 1, 2 and 4 ranks, and other groups work meanwhile.
+    """
     world = World(seed)
     for ranks in world.chance.sample([1, 2, 3, 4, 5] if min_rows else [1, 2, 3, 5], 5 if min_rows else 4):
-        flags = "--save-interval", 0, "--lease", 3600, "--min-rows-per-rank", min_rows
+        flags = "--save-interval", 0, "--lease", 3600, "--min-rows-per-rank", min_rows, "--shipment-size", 1
         with Daemon(ranks, "--state-dir", tmp_path, *flags) as daemon:
             world.connect(daemon.endpoint)
-            for _ in range(STEPS):
-                world.step()
+            with (
+                neighbours(daemon.endpoint, min_rows) if min_rows and (seed or ranks == 3) else contextlib.nullcontext()
+            ):
+                for _ in range(STEPS):
+                    world.step()
             world.check_all()
             for client in world.clients:
                 client.socket.close()

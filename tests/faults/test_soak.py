@@ -11,6 +11,7 @@ import pytest
 
 from faults.probing import holdings, rank_processes, require_holdings
 from faults.scenarios import SCENARIOS, Scene, grid, require_same, take_outcome
+from service.shipping import ShippingClient
 from service.wire import CG, Client, eventually, refused
 from support import BUILD, Daemon
 
@@ -30,7 +31,7 @@ class User:
     def __init__(self, endpoint, number, answers, may_vanish):
         self.endpoint, self.name, self.answers, self.may_vanish = endpoint, f"user{number}", answers, may_vanish
         self.chance = random.Random(number)
-        self.client = Client(endpoint)
+        self.client = (ShippingClient if number % 4 == 0 else Client)(endpoint)
         self.requests = 0
 
     def play(self):
@@ -71,7 +72,7 @@ class User:
 
     def come_again(self):
         self.leave(self.may_vanish and self.chance.random() < 0.1)
-        self.client = Client(self.endpoint)
+        self.client = type(self.client)(self.endpoint)
 
     def work_until(self, end):
         duties = [self.solve_with_the_others, self.cancel, self.write_durably, self.err, self.watch, self.come_again]
@@ -147,8 +148,10 @@ def test_memory_stays_flat(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.timeout(900)
-def test_rank_0_has_no_data_race(tmp_path):
+def test_no_rank_has_a_data_race(tmp_path):
     """A report from ThreadSanitizer in the log fails the test when the daemon stops."""
     options = {"TSAN_OPTIONS": f"suppressions={Path(__file__).with_name('races.supp')}", "UCX_MEM_EVENTS": "no"}
-    with Daemon(2, *flags(tmp_path), backend="cpu", program=BUILD / "tsan/bin/sparsed", env=options) as daemon:
+    with Daemon(
+        2, *flags(tmp_path), "--min-rows-per-rank", 800, backend="cpu", program=BUILD / "tsan/bin/sparsed", env=options
+    ) as daemon:
         soak(daemon, min(SOAK_SECONDS, 90))

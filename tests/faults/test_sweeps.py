@@ -11,6 +11,7 @@ import shutil
 import numpy as np
 import pytest
 
+from faults.neighbours import neighbours
 from faults.probing import (
     ALLOCATION,
     FILE_CALL,
@@ -73,7 +74,7 @@ def attempt(daemon, client, scenario, kind, fault):
 
 
 def sweep(daemon, scenario, kind, thorough, kept=0):
-    ranks, persistence = (1, 5) if kind == NETWORK_ALLOCATION else (RANKS, FOR_EVER)
+    ranks, persistence = (1, 5) if kind == NETWORK_ALLOCATION else (daemon.ranks, FOR_EVER)
     with Client(daemon.endpoint) as client:
         clean = [attempt(daemon, client, scenario, kind, (rank, FOR_EVER, 0)) for rank in range(ranks)]
         eventually(lambda: holdings(client)[:2] == (kept, 0))
@@ -112,6 +113,28 @@ def test_allocations(faulty, name, thorough):
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_allocations_in_groups(faulty_groups, name, thorough):
     sweep(faulty_groups, SCENARIOS[name], ALLOCATION, thorough, kept=1)
+
+
+@pytest.mark.timeout(3600)
+@pytest.mark.parametrize(
+    ("ranks", "names"),
+    [(3, ["ship_range"]), *(pytest.param(ranks, SCENARIOS, marks=pytest.mark.slow) for ranks in range(1, 6))],
+)
+def test_allocations_while_other_groups_work(ranks, names):
+    """A scene needs two ranks. A fault strikes whichever client's work makes that allocation."""
+    with FaultyDaemon(ranks, "--min-rows-per-rank", N // 2) as daemon, Client(daemon.endpoint) as client:
+        client.call("destroy", handle=client.put(laplacian(N)))  # the catalog keeps its first room
+        eventually(lambda: holdings(client)[:2] == (0, 0))
+        idle, count = holdings(client), 0
+        with neighbours(daemon.endpoint, N // 2, has_faults=True):
+            for name in names:
+                expected, calls = attempt(daemon, client, SCENARIOS[name], ALLOCATION, (0, FOR_EVER, 0))
+                for fault in faults([max(calls, 20)] * ranks, False):
+                    require_same(attempt(daemon, client, SCENARIOS[name], ALLOCATION, fault)[0], expected, 1e-6)
+                    count += 1
+        require_holdings(client, idle)
+        eventually(daemon.ranks_agree)
+    print(count, "faults")
 
 
 def test_a_solve_that_wrote_its_x_gets_its_long_report(faulty_groups):

@@ -36,10 +36,10 @@ LEASE = 1
 
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
-    """On ipc and on TCP with keys. Vectors of N rows lie on all three ranks, and small ones on one."""
+    """On ipc and on TCP with keys. Vectors of N rows lie on all three ranks, small ones on one. Orders pause often."""
     folder = tmp_path_factory.mktemp("shipments")
     flags = ["--listen", "tcp://127.0.0.1:*", "--connection-file", folder / "connection", "--quota", "carol=2M"]
-    with Daemon(3, *flags, *EAGER, "--min-rows-per-rank", 50, "--lease", 600) as daemon:
+    with Daemon(3, *flags, *EAGER, "--min-rows-per-rank", 50, "--slice", 1e-9) as daemon:
         daemon.connection = folder / "connection"
         eventually(daemon.connection.exists)
         yield daemon
