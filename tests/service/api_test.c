@@ -77,9 +77,12 @@ double chain_residual(int32_t n, double shift, const double *x, const double *b)
 int main(int argc, char **argv)
 {
     client = sparsed_client_new();
-    CHECK(argc == 2);
+    CHECK(argc == 2 || argc == 3);
     if (!strcmp(argv[1], "--private")) {
         test_private_daemons();
+    } else if (argc == 3 && !strcmp(argv[2], "--device-buffers")) {
+        OK(sparsed_connect(client, argv[1], NULL));
+        test_device_buffers();
     } else {
         OK(sparsed_connect(client, argv[1], NULL));
         for (int type = SPARSED_F64; type <= SPARSED_C64; type++)

@@ -33,4 +33,4 @@ def test_a_client_maps_a_device_buffer():
 
 
 def test_so_does_the_c_library(daemon):
-    run([BUILD / "tests" / "api_test", daemon.endpoint], env={"LD_LIBRARY_PATH": str(MODULES)})
+    run([BUILD / "tests" / "api_test", daemon.endpoint, "--device-buffers"], env={"LD_LIBRARY_PATH": str(MODULES)})
