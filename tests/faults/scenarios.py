@@ -237,6 +237,19 @@ def retry_with_key(scene):
     return [command]
 
 
+def solving_transposed(preconditioner, matrix, **options):
+    """After a solve with the matrix itself, whose set-up it borrows."""
+
+    def scenario(scene):
+        wind = scipy.sparse.diags([np.sin(np.arange(N - 1.0)) / 3], [1]).multiply(matrix != 0)
+        a = scene.matrices[0] if scene.matrices else scene.matrix((matrix + wind).tocoo())
+        chosen = {"preconditioner": preconditioner, **options}
+        scene.client.request(solve(a, options=chosen))
+        return [solve(a, options={**chosen, "operation": 1})]
+
+    return scenario
+
+
 def multiply_in_buffer(scene):
     buffer = scene.keep(scene.client.call("buffer_create", bytes=16 * N).handle)
     x, y = ({"array": {**expect(N), "buffer": buffer, "offset": offset}} for offset in (0, 8 * N))
@@ -315,6 +328,12 @@ SCENARIOS = {
     "solve_gmres_schwarz": solving("gmres", "schwarz"),
     "solve_bicg_block_jacobi": solving("bicg", "block_jacobi", block_size=2),
     "solve_bicgstab_ilut": solving("bicgstab", "ilut"),
+    "solve_borrowed_amg": solving_transposed("amg", GRID, parameters="amg_coarsest=4"),
+    "solve_borrowed_schur": solving_transposed("schur", SADDLE, parameters="schur=commutator"),
+    "solve_borrowed_split": solving_transposed("split", GRID, block_size=2, parameters="split.0.pc=ilu0"),
+    "precondition": lambda s: [
+        solve(s.a, options={"method": "gmres", "preconditioner": "chebyshev", "operation": 2}, preconditioner_only=True)
+    ],
     "solve_lsqr": solving("lsqr", "none"),
     "solve_direct": solving("direct", ""),
     "solve_resident": lambda s: [solve(s.solver, b={"vector": s.x}, x={"vector": s.y}, guess={"vector": s.y})],

@@ -111,11 +111,13 @@ def test_threads_with_one_pattern_get_their_own_answers():
 LIFE = """
 import os, signal, sys, threading
 import numpy as np, sparsed
-from sparsed._process import _process
+
+started = []
+sparsed._daemon.PrivateDaemon.__new__ = lambda kind, *_: started.append(object.__new__(kind)) or started[-1]
 
 def daemon():
     assert np.allclose(sparsed.solve([[2, -1], [-1, 2]], [0, 3]), [1, 2]) and np.allclose(lu.solve([4.0]), 2)
-    return _process.session().close.peek()[2][1]._process.pid
+    return started[-1]._process.pid
 
 thread = threading.Thread(target=lambda: globals().update(lu=sparsed.linalg.splu([[2.0]])))
 thread.start()
