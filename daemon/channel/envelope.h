@@ -15,6 +15,7 @@ enum {
 typedef enum {
     ENVELOPE_REQUEST,
     ENVELOPE_END_SESSION, /* has a caller and nothing else */
+    ENVELOPE_REVOCATION,  /* the same, of a session that has lost its key */
 } EnvelopeKind;
 
 typedef enum {

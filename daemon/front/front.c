@@ -188,6 +188,7 @@ static void tick(Front *front, double now)
     front->next_tick = now + fmin(0.5, config->lease / 4);
     sessions_expire(&front->desk.sessions, now);
     identities_refresh(front->desk.identities);
+    sessions_check_keys(&front->desk.sessions, front->desk.identities);
     front->desk.channel->has_guests = endpoints_are_shared(&front->desk);
     usage_tend(&front->usage, front->desk.channel, front->desk.log, now);
     for (int cuts = intake_sweep(); cuts > 0; cuts--)

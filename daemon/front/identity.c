@@ -155,6 +155,11 @@ static const Grant *grant_find(const Identities *identities, const char *key)
     return NULL;
 }
 
+bool identities_have_key(const Identities *identities, const char *key)
+{
+    return !strcmp(key, identities->owner_keys.public_key) || grant_find(identities, key);
+}
+
 bool identities_admits(void *user_data, const Peer *peer)
 {
     Identities *identities = user_data;
@@ -163,7 +168,7 @@ bool identities_admits(void *user_data, const Peer *peer)
     if (peer->kind != PEER_KEY)
         return true;
     identities_refresh(identities);
-    if (!strcmp(key, identities->owner_keys.public_key) || grant_find(identities, key))
+    if (identities_have_key(identities, key))
         return true;
     log_event(identities->log, LOG_INFO, "refused the unknown key %s", key);
     return false;

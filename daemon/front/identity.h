@@ -19,6 +19,7 @@ KeyPair *identities_owner_keys(Identities *identities);
 void identities_refresh(Identities *identities);
 
 PeerCheck identities_admits;
+bool identities_have_key(const Identities *identities, const char *key);
 /* Fills the tenant and the administrator's flag. Fails for a key that has been revoked since its handshake. */
 Status identities_resolve(Identities *identities, const Peer *peer, Caller *caller, Error *err);
 /* Whether anyone could connect as this tenant: it has a key, or is a user of this machine. */

@@ -96,6 +96,7 @@ Status session_admit(Sessions *sessions, Envelope *envelope, bool quick, Session
     if (!session && !(session = session_open(sessions, envelope)))
         return envelope->err.status;
     session->heard = envelope->arrived;
+    memcpy(session->key, envelope->peer.key, KEY_SIZE);
     note_connection(session, envelope->peer.connection);
     envelope->caller.session = session->caller.session;
     *out = session;
@@ -106,17 +107,25 @@ Status session_admit(Sessions *sessions, Envelope *envelope, bool quick, Session
                : status;
 }
 
-/* The main thread hears of the end after the session's last request. Without memory for that, the session stays. */
-static bool session_close(Sessions *sessions, Session **link)
+/* The main thread hears of it after the session's last request. False without memory. */
+static bool give_notice(Sessions *sessions, Session *session, EnvelopeKind kind)
 {
-    Session *session = *link;
     Envelope *envelope = envelope_new(NULL);
 
     if (!envelope)
         return false;
-    envelope->kind = ENVELOPE_END_SESSION;
+    envelope->kind = kind;
     envelope->caller = session->caller;
     channel_submit(sessions->channel, envelope, &session->last_round);
+    return true;
+}
+
+static bool session_close(Sessions *sessions, Session **link)
+{
+    Session *session = *link;
+
+    if (!give_notice(sessions, session, ENVELOPE_END_SESSION))
+        return false;
     *link = session->next;
     session_free(session);
     return true;
@@ -142,6 +151,14 @@ void sessions_expire(Sessions *sessions, double now)
         if (!silent || !session_close(sessions, link))
             link = &(*link)->next;
     }
+}
+
+void sessions_check_keys(Sessions *sessions, Identities *identities)
+{
+    for (Session *session = sessions->first; session; session = session->next)
+        if (session->key[0] && !identities_have_key(identities, session->key)
+            && give_notice(sessions, session, ENVELOPE_REVOCATION))
+            session->key[0] = '\0';
 }
 
 void sessions_free(Sessions *sessions)

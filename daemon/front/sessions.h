@@ -2,7 +2,7 @@
 #ifndef DAEMON_FRONT_SESSIONS_H
 #define DAEMON_FRONT_SESSIONS_H
 
-#include "daemon/base/log.h"
+#include "daemon/front/identity.h"
 #include "daemon/front/mailboxes.h"
 
 enum {
@@ -13,7 +13,8 @@ enum {
 typedef struct Session {
     struct Session *next;
     Caller caller;
-    uint64_t id; /* the client's own choice */
+    uint64_t id;        /* the client's own choice */
+    char key[KEY_SIZE]; /* of its latest request; empty if that had none, and once the key has been revoked */
     uint64_t last_round;
     double heard;
     Connection connections[SESSION_CONNECTIONS]; /* while one is open, it needs no lease */
@@ -37,6 +38,8 @@ typedef struct {
 Status session_admit(Sessions *sessions, Envelope *envelope, bool quick, Session **out);
 void session_end(Sessions *sessions, uint64_t session);
 void sessions_expire(Sessions *sessions, double now);
+/* Tells the main thread of the sessions whose keys have left the list. */
+void sessions_check_keys(Sessions *sessions, Identities *identities);
 void sessions_free(Sessions *sessions);
 int64_t sessions_count(const Sessions *sessions, const char *tenant); /* of all tenants for NULL */
 

@@ -141,6 +141,21 @@ static bool end_session(Queue *queue, Board *board, Envelope *notice)
     return true;
 }
 
+/* The ranks' own endpoints have no key list, so a session that loses its key loses its tickets. */
+static bool take_notice(Queue *queue, Board *board, Envelope *notice)
+{
+    const Registry *catalog = &board->replica->catalog.registry;
+
+    if (notice->kind == ENVELOPE_END_SESSION)
+        return end_session(queue, board, notice);
+    for (size_t i = catalog->count; i-- > 0;)
+        if (object_as(catalog->objects[i], OBJECT_SHIPMENT) && catalog->objects[i]->session == notice->caller.session)
+            object_destroy(catalog->objects[i]);
+    leave(queue, notice);
+    envelope_destroy(notice);
+    return true;
+}
+
 /* A multiply joins if its operands are at the place already. */
 static bool join(Board *board, Errand *errand, Envelope *envelope)
 {
@@ -322,7 +337,7 @@ bool queue_serve_one(Queue *queue, Board *board)
 {
     for (Envelope *envelope = queue->ready, *previous = NULL; envelope; previous = envelope, envelope = envelope->next)
         if (!envelope->away && !follows_own_session(previous, envelope)
-            && (envelope->kind == ENVELOPE_END_SESSION ? end_session : proceed)(queue, board, envelope))
+            && (envelope->kind == ENVELOPE_REQUEST ? proceed : take_notice)(queue, board, envelope))
             return true;
     return false;
 }
@@ -386,7 +401,7 @@ void queue_resume_waiting(Queue *queue, Replica *replica)
 
 static void turn_away(Replica *replica, Envelope *envelope)
 {
-    if (envelope->kind == ENVELOPE_END_SESSION) {
+    if (envelope->kind != ENVELOPE_REQUEST) {
         envelope_destroy(envelope);
         return;
     }

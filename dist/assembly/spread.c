@@ -160,6 +160,10 @@ Status spread_for_vector(Spread *spread, const Vector *vector, int64_t first, in
     return spread_finish(&work, spread);
 }
 
+enum {
+    LONGEST_SEGMENT = 1 << 19 /* other work may have a turn between two */
+};
+
 /* Consecutive elements of one column, which this rank has in the spread and in the vector. */
 typedef struct {
     int64_t place, count; /* in the whole vector */
@@ -184,6 +188,8 @@ static bool next_segment(const Spread *spread, const Vector *vector, int64_t fir
     segment->count = layout->count - row < end - segment->place ? layout->count - row : end - segment->place;
     if (segment->count <= 0)
         return false;
+    segment->count = segment->count < LONGEST_SEGMENT ? segment->count : LONGEST_SEGMENT;
+    device_give_way(spread->group->device);
     segment->device = element_at(dense_from_column(vector->dense, vector->type, (int32_t)column).data, row, size);
     return true;
 }

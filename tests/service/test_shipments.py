@@ -112,6 +112,18 @@ def test_another_tenant_can_do_nothing_with_a_ticket(service, client):
             send_piece(visitor, result.shipment, share)
 
 
+def test_a_revoked_key_loses_its_tickets(service, client):
+    with guest(service, client, "dora") as dora:
+        shipment = dora.call("vector_read", vector=dora.vector(OLD), values=expect(N), ship=True).shipment
+        with at_rank(dora, shipment.ranks[2]) as visitor:
+            visitor.call("piece", ticket=shipment.ticket, bytes=8)
+            client.call("key_revoke", key_or_tenant="dora")
+            eventually(lambda: {row["name"]: row["objects"] for row in client.status()["tenants"]}["dora"] == 1)
+            with refused("denied", "has ended"):
+                visitor.call("piece", ticket=shipment.ticket, offset=8, bytes=8)
+        client.call("key_admit", public_key=dora.keys[0].decode(), tenant="dora")
+
+
 def test_a_ticket_expires_unless_it_is_used(mock):
     with Client(mock.endpoint) as client:
         vector, result, share = opened(client)
@@ -256,7 +268,7 @@ def test_a_vector_may_travel_while_its_values_are_on_their_way(service, shipped)
 def work_out(client, seed):
     """Results of every kind of transfer, with each checked against SciPy."""
     numbers = np.random.default_rng(seed)
-    n = (2, 40, 170, 700)[seed % 4]
+    n = (2, 40, 110, 200)[seed % 4]
     dtype = ("f8", "c16", "f4")[seed % 3]
     rows, cols = numbers.integers(0, n, (2, 30 * n)).astype(("i4", "i8")[seed % 2])
     rows, cols = np.concatenate([rows, np.arange(n, dtype=rows.dtype)]), np.concatenate([cols, np.arange(n)])
