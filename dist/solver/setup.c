@@ -98,10 +98,10 @@ static Setup *find_current(Setup *setup, const System *system, const Plan *plan,
     return NULL;
 }
 
-/* A diagonal costs nothing to make, and is applied faster as the system's own. Factors are shared in any case. */
+/* A diagonal costs nothing to make, and is applied faster as the system's own. A loan has no adjoint of its own. */
 static bool is_worth_borrowing(const Plan *plan)
 {
-    return !plan->precond->diagonal && plan->precond != &lu_preconditioner && !plan->method->needs_adjoint;
+    return !plan->precond->diagonal && !plan->method->needs_adjoint;
 }
 
 Setup *setup_to_borrow(Setup *list, const System *system, bool keep_preconditioner)

@@ -51,6 +51,7 @@ CASES = {
     "two stages": (flow(), "split", {"parameters": FULL + ",split=two_stage", **TWO_FIELDS}),
     "schwarz": (flow(np.complex128), "schwarz", {"parameters": FULL + ",sub.pc=amg"}),
     "ilu0": (flow(np.complex128), "ilu0", {}),
+    "lu": (flow(np.complex128), "lu", {}),
     "chebyshev": (flow(np.complex128), "chebyshev", {}),
     "jacobi": (flow(np.complex128), "jacobi", {}),
 }
@@ -66,7 +67,7 @@ def test_the_adjoint_is_that_of_the_operator(any_client, case):
     assert_solves(matrix, x, u[:, 0])
 
 
-@pytest.mark.parametrize("case", ["amg complex", "amg definite", "amg weighed", "commutator", "split", "ilu0"])
+@pytest.mark.parametrize("case", ["amg complex", "amg definite", "amg weighed", "commutator", "split", "ilu0", "lu"])
 def test_a_transposed_solve_uses_the_same_set_up(any_client, case):
     matrix, name, options = CASES[case]
     a, b = any_client.matrix(matrix), dense(matrix.shape[0], matrix.dtype)
@@ -131,3 +132,12 @@ def test_refusals(client):
     assert_solves(flow(), nonlinear @ np.ones(N), np.ones(N), rtol=0.1)
     with pytest.raises(sparsed.InvalidError, match="no transpose"):
         nonlinear.rmatvec(np.ones(N))
+
+
+def test_borrowed_factors_give_the_transposes_determinant(client):
+    matrix = flow(np.complex128)[:30, :30]
+    a, b = client.matrix(matrix), dense(30, np.complex128)
+    for operator, exact in ((a, matrix), (a.H, matrix.conj().T), (a.T, matrix.T)):
+        report = operator.solve(b, report=True)[1]
+        assert report.reused == ("nothing" if operator is a else "all")
+        assert np.allclose([report.determinant_sign, report.log_determinant], np.linalg.slogdet(exact.toarray()))
