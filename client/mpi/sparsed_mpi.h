@@ -1,7 +1,7 @@
 /* The collective client of sparsed, for MPI programs. Compile sparsed_mpi.c with your own MPI, and link libsparsed.
  *
  * Calls are collective unless they say otherwise, and give every rank the same status, message and report. Options must
- * be the same on all ranks, but for their arrays. The conventions of sparsed.h hold.
+ * be the same on all ranks, but for their arrays. The conventions of sparsed.h hold, but arrays must be in host memory.
  *
  * An array of the matrix's length is given in pieces: a rank's rows follow those of the lower ranks, and a piece of k
  * columns has them one after another. A piece may be empty, and need not match the rank's entries of the matrix. A

@@ -3,6 +3,10 @@
 
 #include "plugin.h"
 
+enum {
+    LARGEST_NODE = 32 /* that multigrid and the split take; a larger block is only a way of storing */
+};
+
 /* This rank's rows, as CSR. */
 typedef struct {
     PetscInt count;
@@ -268,7 +272,9 @@ PetscErrorCode mirror_solver(Mirror *mirror, sparsed_mpi *mpi, KSP ksp, sparsed_
     if (!spaces[1])
         PetscCall(MatGetNearNullSpace(a, &spaces[1]));
     PetscCall(MatGetBlockSizes(a, &row_block, &column_block));
-    choices.block_size = row_block > 1 && row_block == column_block ? (int32_t)row_block : 0;
+    if (row_block > 1 && row_block == column_block
+        && (row_block <= LARGEST_NODE || !strcmp(choices.preconditioner, "block_jacobi")))
+        choices.block_size = (int32_t)row_block;
     PetscCall(solver_key(&choices, spaces, &key));
 
     bool is_current = mirror->solvers[transposed] && mirror->solver_keys[transposed] == key;

@@ -153,7 +153,8 @@ def near_null():
 
 @case
 def blocks():
-    return [solve(solver(petsc(sp.kron(sp.eye(30), [[3, 1, 2], [0, 4, 1], [1, 1, 5]]), 3), "blocks_"))]
+    small, large = petsc(sp.kron(sp.eye(30), [[3, 1, 2], [0, 4, 1], [1, 1, 5]]), 3), petsc(grid(), 36)
+    return [solve(solver(small, "blocks_")), solve(solver(large, "multigrid_"))]
 
 
 @case
