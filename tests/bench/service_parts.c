@@ -56,35 +56,42 @@ static double busy_seconds(const Mesh *mesh)
     return seconds;
 }
 
-/* The time for which rank 0 works, up to a first use of the matrix. */
-static double update_seconds(const Mesh *mesh, sparsed_matrix a, int parts, bool add)
+/* The least seconds that a round of updates has taken, up to a first use of the matrix. */
+typedef struct {
+    double busy;    /* of rank 0, without the threads that receive */
+    double elapsed; /* for the client */
+} Cost;
+
+static void time_round(const Mesh *mesh, sparsed_matrix a, int parts, bool add, Cost *cost)
 {
-    double before = busy_seconds(mesh);
+    double before = busy_seconds(mesh), start = seconds_now();
 
     for (int part = 0; part < parts; part++)
         must(mesh->client, sparsed_matrix_update(mesh->client, a, values_of(mesh, part, parts),
                                                  &(sparsed_update_options){.part = part, .add = add}));
     must(mesh->client, sparsed_matrix_diagonal(mesh->client, a, sparsed_resident_out(mesh->diagonal)));
-    return busy_seconds(mesh) - before;
+    cost->elapsed = fmin(cost->elapsed, seconds_now() - start);
+    cost->busy = fmin(cost->busy, busy_seconds(mesh) - before);
 }
 
 static void measure(const Mesh *mesh, const char *name, bool add, int runs)
 {
     sparsed_matrix whole = assemble(mesh, 1), divided = assemble(mesh, PARTS);
-    double one = INFINITY, many = INFINITY, norms[2];
+    Cost one = {INFINITY, INFINITY}, many = one;
+    double norms[2];
 
     for (int run = 0; run < runs; run++) {
         for (int64_t i = 0; i < first_entry(mesh, 1, 1); i++)
             mesh->values[i] *= 1.5;
-        one = fmin(one, update_seconds(mesh, whole, 1, add));
-        many = fmin(many, update_seconds(mesh, divided, PARTS, add));
+        time_round(mesh, whole, 1, add, &one);
+        time_round(mesh, divided, PARTS, add, &many);
     }
     must(mesh->client, sparsed_matrix_norm(mesh->client, whole, SPARSED_NORM_FROBENIUS, &norms[0]));
     must(mesh->client, sparsed_matrix_norm(mesh->client, divided, SPARSED_NORM_FROBENIUS, &norms[1]));
     if (!(fabs(norms[1] / norms[0] - 1) < 1e-12))
         give_up("the parts give another matrix than the whole");
-    print_row(name, many / one, "x", true, 2, "%.1f ms against %.1f ms, %lld rows", 1e3 * many, 1e3 * one,
-              (long long)mesh->workload.rows);
+    print_row(name, many.busy / one.busy, "x", true, 2, "%.1f ms against %.1f; for the client %.1f against %.1f",
+              1e3 * many.busy, 1e3 * one.busy, 1e3 * many.elapsed, 1e3 * one.elapsed);
 }
 
 void row_parts(const Settings *settings)
