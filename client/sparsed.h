@@ -194,6 +194,7 @@ typedef struct {
     const char *key_file;   /* this user's key, for a connection file that holds none; default $SPARSED_KEY_FILE */
     const char *server_key; /* the daemon's public key, for a bare tcp:// endpoint; default $SPARSED_SERVER_KEY */
     bool durable;           /* a change to a named object is acknowledged only once it is on disk */
+    double wait; /* seconds for a daemon that is away; default: what its connection file says; negative: none */
 } sparsed_connect_options;
 
 typedef struct {
@@ -215,8 +216,11 @@ SPARSED_API void sparsed_client_free(sparsed_client *client);
 SPARSED_API const char *sparsed_error(const sparsed_client *client);
 
 /* `endpoint` is ipc://PATH, tcp://HOST:PORT or the path of a connection file; null means $SPARSED_ENDPOINT. Until
- * the client is freed, a thread of its own renews its lease. After SPARSED_UNREACHABLE the next call tries again;
- * after SPARSED_STALE from a restarted daemon, connect again. */
+ * the client is freed, a thread of its own renews its lease. After SPARSED_UNREACHABLE the next call tries again.
+ *
+ * With a connection file or a `wait`, the client goes on after a restart of the daemon. The handles of the objects that
+ * it has opened or named, and of detached jobs, stay good, and a call that was cut short is repeated if that is safe.
+ * Other clients get SPARSED_STALE, and must connect again. */
 SPARSED_API sparsed_status sparsed_connect(sparsed_client *client, const char *endpoint,
                                            const sparsed_connect_options *options);
 
@@ -268,7 +272,11 @@ typedef struct {
     int64_t entries;      /* input entries of all parts */
     int64_t sent_entries; /* those that pass through send buffers */
     uint64_t pattern_version, value_version;
-    int64_t reserved[16];
+    /* For its owner and administrators: the tenants that may read it, or "*". The client owns them until its next
+     * listing, or for sparsed_describe() until the next of those. */
+    const char *const *shared_with;
+    int64_t shared_with_count;
+    int64_t reserved[14];
 } sparsed_info;
 
 /* An unnamed object ends with its client; a named one stays until it is removed. Naming replaces the tenant's object
@@ -293,6 +301,8 @@ SPARSED_API sparsed_status sparsed_list(sparsed_client *client, const sparsed_in
 
 /* Lets `tenant`, or everyone for "*", read a named matrix and solve with it; or takes that back. */
 SPARSED_API sparsed_status sparsed_share(sparsed_client *client, sparsed_matrix a, const char *tenant, bool allowed);
+/* What the last sparsed_share() had to say although it succeeded, such as that the tenant is unknown; or empty. */
+SPARSED_API const char *sparsed_share_warning(const sparsed_client *client);
 
 /* ---- Assembling matrices ---- */
 

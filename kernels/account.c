@@ -198,6 +198,13 @@ void charge_shrink(Charge *charge, size_t bytes)
     charge_set(charge, charge->bytes - bytes);
 }
 
+int charge_count_task(const Charge *charge, int change)
+{
+    int tasks = charge->tenant ? ADD(charge->tenant->tasks, change) : 1;
+
+    return charge->budget && LOAD(charge->budget->is_shared) ? tasks : 1;
+}
+
 void account_add_compute(Account *tenant, double seconds)
 {
     if (tenant)

@@ -29,6 +29,7 @@ typedef struct Account {
     /* Of a tenant. */
     size_t beside_device;        /* part of `used` */
     size_t last_refusal;         /* its size */
+    int tasks;                   /* running on threads of their own */
     int64_t compute_nanoseconds; /* on this rank, its threads and its helper programs */
 } Account;
 
@@ -60,6 +61,9 @@ size_t account_last_refusal(const Account *tenant);
 void account_set_shared(Account *budget, bool is_shared);
 /* Gives the idle memory back if it does not fit the budget beside what is used. */
 void account_relieve(Account *budget);
+
+/* Counts a host task in or out. Returns how many its tenant now has, or 1 if no other tenant could mind. */
+int charge_count_task(const Charge *charge, int change);
 
 /* Both accept NULL. */
 void account_add_compute(Account *tenant, double seconds);

@@ -140,6 +140,11 @@ static int next_failure(Link *link)
     return 0;
 }
 
+bool link_is_broken(Link *link)
+{
+    return next_failure(link) != 0;
+}
+
 /* After a failed handshake ZeroMQ takes no more messages, and that can be before the first is sent. */
 Status link_send(Link *link, Message *message, Error *err)
 {

@@ -17,6 +17,9 @@ Status link_open(Transport *transport, const Address *address, Link **out, Error
 /* Drops whatever is unsent. Accepts NULL. */
 void link_close(Link *link);
 
+/* Whether the connection has ended. It tells only once, so close the link then. */
+bool link_is_broken(Link *link);
+
 /* Frees the message. */
 Status link_send(Link *link, Message *message, Error *err);
 /* Waits for some milliseconds; *message is NULL if none came. Fails once the connection is refused or lost. */

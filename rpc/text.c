@@ -51,3 +51,11 @@ Status text_check_name(const char *what, const char *name, size_t limit, Error *
                     name);
     return STATUS_OK;
 }
+
+void text_copy(char *to, size_t size, const char *text)
+{
+    size_t length = strnlen(text, size - 1);
+
+    memcpy(to, text, length);
+    to[length] = '\0';
+}

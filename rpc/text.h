@@ -10,5 +10,7 @@ bool text_is_clean(const char *text);
 void text_clean(char *text);
 /* `what` says what is being named, for the message. */
 Status text_check_name(const char *what, const char *name, size_t limit, Error *err);
+/* Copies as much as fits, and ends it with a zero. */
+void text_copy(char *to, size_t size, const char *text);
 
 #endif

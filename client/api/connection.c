@@ -38,7 +38,7 @@ sparsed_client *sparsed_client_new(void)
         return NULL;
     }
     client->reply.limit = client->greeting.limit = client->report.limit = REPLY_BYTES;
-    client->listing.limit = client->text.limit = REPLY_BYTES;
+    client->listing.limit = client->description.limit = client->text.limit = REPLY_BYTES;
     return client;
 }
 
@@ -71,6 +71,7 @@ static void client_disconnect(sparsed_client *client)
     Sparsed__Empty empty = SPARSED__EMPTY__INIT;
 
     client->batching = false;
+    join_forget(client);
     exchange_settle(client, STATUS_OK);
     heartbeat_stop(client->heartbeat);
     client->heartbeat = NULL;
@@ -102,6 +103,7 @@ void sparsed_client_free(sparsed_client *client)
     arena_free(&client->reply);
     arena_free(&client->report);
     arena_free(&client->listing);
+    arena_free(&client->description);
     arena_free(&client->text);
     meter_release(client->lent);
     free(client);
@@ -112,84 +114,15 @@ const char *sparsed_error(const sparsed_client *client)
     return client ? client->err.message : "no memory for a client";
 }
 
-static const char *setting(const char *given, const char *variable)
-{
-    const char *value = given && given[0] ? given : getenv(variable);
-
-    return value && value[0] ? value : NULL;
-}
-
-static Status find_own_keys(Address *address, const char *key_file, Error *err)
-{
-    Address own;
-
-    if (!key_file)
-        return fail(err, STATUS_DENIED,
-                    "the daemon at %s asks for a key: make one with `sparsectl keygen`, have it admitted, and set "
-                    "SPARSED_KEY_FILE",
-                    address->endpoint);
-
-    Status status = address_read(key_file, &own, err);
-    if (status != STATUS_OK)
-        return status;
-    address->keys = own.keys;
-    return own.keys.secret_key[0] ? STATUS_OK : fail(err, STATUS_INVALID, "%s holds no secret key", key_file);
-}
-
-static Status find_address(const char *endpoint, const sparsed_connect_options *options, Address *address, Error *err)
-{
-    const char *server_key = setting(options->server_key, "SPARSED_SERVER_KEY");
-    Error cause;
-
-    if (!endpoint)
-        return fail(err, STATUS_INVALID, "no endpoint is given, and SPARSED_ENDPOINT is not set");
-    if (strstr(endpoint, "://"))
-        text_copy(address->endpoint, sizeof address->endpoint, endpoint);
-    else if (address_read(endpoint, address, &cause) != STATUS_OK)
-        return fail(err, cause.status == STATUS_IO ? STATUS_UNREACHABLE : cause.status,
-                    "%.400s; an endpoint is ipc://PATH, tcp://HOST:PORT or a running daemon's connection file",
-                    cause.message);
-    if (!strncmp(address->endpoint, "ipc://", 6))
-        return STATUS_OK;
-    if (strncmp(address->endpoint, "tcp://", 6) != 0)
-        return fail(err, STATUS_INVALID, "%s gives neither ipc://PATH nor tcp://HOST:PORT", endpoint);
-    if (server_key && !address->server_key[0]) {
-        if (!key_is_valid(server_key))
-            return fail(err, STATUS_INVALID, "the daemon's key is not 40 characters of Z85");
-        text_copy(address->server_key, KEY_SIZE, server_key);
-    }
-    if (!address->server_key[0] || address->keys.secret_key[0])
-        return STATUS_OK;
-    return find_own_keys(address, setting(options->key_file, "SPARSED_KEY_FILE"), err);
-}
-
-static Status take_welcome(sparsed_client *client, const Sink *sink, const Sparsed__Result *result, Message *reply)
-{
-    (void)sink;
-    (void)reply;
-    if (!result->welcome)
-        return exchange_malformed(client);
-
-    void *packed = arena_alloc(&client->greeting, sparsed__welcome__get_packed_size(result->welcome));
-    if (packed)
-        client->welcome = arena_unpack(&client->greeting, &sparsed__welcome__descriptor, packed,
-                                       sparsed__welcome__pack(result->welcome, packed));
-    return client->welcome ? STATUS_OK : fail(&client->err, STATUS_NO_MEMORY, "no memory for a connection");
-}
-
 static Status connect_to(sparsed_client *client, const char *endpoint, const sparsed_connect_options *options)
 {
-    Status status = find_address(setting(endpoint, "SPARSED_ENDPOINT"), options, &client->address, &client->err);
+    Status status = wire_random(&client->session, sizeof client->session, &client->err);
 
     client->timeout = options->timeout > 0 ? options->timeout : DEFAULT_TIMEOUT_SECONDS;
     client->durable = options->durable;
     if (status == STATUS_OK)
-        status = wire_random(&client->session, sizeof client->session, &client->err);
-    if (status == STATUS_OK)
         status = transport_open(&client->transport, &client->err);
-    if (status == STATUS_OK)
-        status = (Status)call_empty(client, KIND(HELLO), (Sink){.take = take_welcome, .to = client});
-    return status == STATUS_OK ? heartbeat_start(client) : status;
+    return status == STATUS_OK ? join_first(client, endpoint, options) : status;
 }
 
 sparsed_status sparsed_connect(sparsed_client *client, const char *endpoint, const sparsed_connect_options *theirs)
@@ -267,7 +200,9 @@ sparsed_status sparsed_batch_end(sparsed_client *client)
     if (!client->batching)
         return client_fail(client, STATUS_INVALID, "no batch has been begun");
     client->batching = false;
-    return (sparsed_status)exchange_settle(client, client->pending_count ? exchange_send(client) : STATUS_OK);
+
+    Status status = exchange_settle(client, client->pending_count ? exchange_send(client) : STATUS_OK);
+    return (sparsed_status)join_after_failure(client, status);
 }
 
 static Status take_buffer(sparsed_client *client, const Sink *sink, const Sparsed__Result *result, Message *reply)

@@ -117,8 +117,8 @@ static void fetch(Call *call, Sparsed__MatrixRead command, Download *download)
     call_discard(call->client, download->reader);
 }
 
-sparsed_status sparsed_matrix_read(sparsed_client *client, sparsed_matrix a, int64_t first_row, int64_t rows,
-                                   sparsed_entries *entries)
+static sparsed_status read_once(sparsed_client *client, sparsed_matrix a, int64_t first_row, int64_t rows,
+                                sparsed_entries *entries)
 {
     Sparsed__MatrixRead command = SPARSED__MATRIX_READ__INIT;
     Download download;
@@ -143,4 +143,14 @@ sparsed_status sparsed_matrix_read(sparsed_client *client, sparsed_matrix a, int
         sparsed_entries_free(&download.entries);
     *entries = download.entries;
     return call_end(&call);
+}
+
+sparsed_status sparsed_matrix_read(sparsed_client *client, sparsed_matrix a, int64_t first_row, int64_t rows,
+                                   sparsed_entries *entries)
+{
+    sparsed_status status = SPARSED_OK;
+
+    for (Tries tries = {0}; try_again(&tries, client, status);)
+        status = read_once(client, a, first_row, rows, entries);
+    return status;
 }

@@ -15,11 +15,11 @@ sparsed_status sparsed_job_poll(sparsed_client *client, sparsed_job job, double 
 
     call_begin_alone(&call, client, "waiting for a job");
     call_require(&call, info, "the place for the result");
-    command.job = call_handle(&call, job.handle);
+    command.job = call_job(&call, job);
     command.seconds = seconds;
     do
-        call_post(&call, KIND(JOB_POLL), &command, sink_job_info(info));
-    while (call_wait(&call) && info->state != SPARSED_JOB_DONE && (command.seconds = end - seconds_now()) > 0);
+        call_ask(&call, KIND(JOB_POLL), &command, sink_job_info(info));
+    while (call.status == STATUS_OK && info->state != SPARSED_JOB_DONE && (command.seconds = end - seconds_now()) > 0);
     return call_end(&call);
 }
 
@@ -91,7 +91,7 @@ static void collect(Call *call, sparsed_job job, sparsed_output x, sparsed_repor
     }
 }
 
-sparsed_status sparsed_job_wait(sparsed_client *client, sparsed_job job, sparsed_output x, sparsed_progress progress,
+static sparsed_status wait_once(sparsed_client *client, sparsed_job job, sparsed_output x, sparsed_progress progress,
                                 void *user_data, sparsed_report *report)
 {
     sparsed_job_info info;
@@ -114,13 +114,23 @@ sparsed_status sparsed_job_wait(sparsed_client *client, sparsed_job job, sparsed
     return call_end(&call);
 }
 
+sparsed_status sparsed_job_wait(sparsed_client *client, sparsed_job job, sparsed_output x, sparsed_progress progress,
+                                void *user_data, sparsed_report *report)
+{
+    sparsed_status status = SPARSED_OK;
+
+    for (Tries tries = {0}; try_again(&tries, client, status);)
+        status = wait_once(client, job, x, progress, user_data, report);
+    return status;
+}
+
 static sparsed_status job_command(sparsed_client *client, Sparsed__Command__KindCase kind, sparsed_job job)
 {
     Sparsed__JobId command = SPARSED__JOB_ID__INIT;
     Call call;
 
     call_begin(&call, client);
-    command.job = call_handle(&call, job.handle);
+    command.job = call_job(&call, job);
     return call_finish(&call, kind, &command, NO_SINK);
 }
 

@@ -17,7 +17,7 @@ static Sparsed__Array *present_values(Call *call, const Sparsed__Operand *operan
     return NULL;
 }
 
-sparsed_status sparsed_multiply_add(sparsed_client *client, sparsed_number alpha, sparsed_operation operation,
+static sparsed_status multiply_once(sparsed_client *client, sparsed_number alpha, sparsed_operation operation,
                                     sparsed_matrix a, sparsed_array x, sparsed_number beta, sparsed_output y)
 {
     Sparsed__Multiply command = SPARSED__MULTIPLY__INIT;
@@ -33,6 +33,17 @@ sparsed_status sparsed_multiply_add(sparsed_client *client, sparsed_number alpha
     if (beta.re != 0 || beta.im != 0)
         command.y_in = present_values(&call, command.y, y);
     return call_finish_into(&call, KIND(MULTIPLY), &command, y);
+}
+
+sparsed_status sparsed_multiply_add(sparsed_client *client, sparsed_number alpha, sparsed_operation operation,
+                                    sparsed_matrix a, sparsed_array x, sparsed_number beta, sparsed_output y)
+{
+    sparsed_status status = SPARSED_OK;
+
+    for (Tries tries = {.only_once = beta.re != 0 || beta.im != 0 || output_overlaps(y, x)};
+         try_again(&tries, client, status);)
+        status = multiply_once(client, alpha, operation, a, x, beta, y);
+    return status;
 }
 
 sparsed_status sparsed_multiply(sparsed_client *client, sparsed_matrix a, sparsed_array x, sparsed_output y)

@@ -11,7 +11,7 @@ sparsed_status sparsed_name(sparsed_client *client, sparsed_handle object, const
     call_begin(&call, client);
     command.handle = call_handle(&call, object);
     command.name = call_text(&call, name);
-    return call_finish(&call, KIND(NAME), &command, NO_SINK);
+    return call_finish(&call, KIND(NAME), &command, sink_named(command.handle, name));
 }
 
 static sparsed_status open_object(sparsed_client *client, const char *name, sparsed_kind kind, void *typed_handle)
@@ -23,7 +23,7 @@ static sparsed_status open_object(sparsed_client *client, const char *name, spar
     call_require(&call, typed_handle, "the place for the handle");
     command.name = call_text(&call, name);
     command.kind = (Sparsed__Kind)kind;
-    return call_finish(&call, KIND(OPEN), &command, sink_handle(typed_handle));
+    return call_finish(&call, KIND(OPEN), &command, sink_opened(typed_handle, name));
 }
 
 sparsed_status sparsed_matrix_open(sparsed_client *client, const char *name, sparsed_matrix *a)
@@ -48,7 +48,12 @@ sparsed_status sparsed_assembly_open(sparsed_client *client, const char *name, s
 
 sparsed_status sparsed_destroy(sparsed_client *client, sparsed_handle object)
 {
-    return call_target(client, KIND(DESTROY), object, NO_SINK);
+    Sparsed__Target command = SPARSED__TARGET__INIT;
+    Call call;
+
+    call_begin(&call, client);
+    command.handle = call_handle(&call, object);
+    return call_finish(&call, KIND(DESTROY), &command, sink_ended(command.handle, NULL));
 }
 
 sparsed_status sparsed_remove(sparsed_client *client, const char *name)
@@ -58,15 +63,22 @@ sparsed_status sparsed_remove(sparsed_client *client, const char *name)
 
     call_begin(&call, client);
     command.name = call_text(&call, name);
-    return call_finish(&call, KIND(REMOVE), &command, NO_SINK);
+    return call_finish(&call, KIND(REMOVE), &command, sink_ended(0, name));
 }
 
-static void info_read(const sparsed_client *client, const Sparsed__ObjectInfo *from, sparsed_info *info)
+static Status info_read(sparsed_client *client, const Sparsed__ObjectInfo *from, Arena *arena, sparsed_info *info)
 {
+    const char **readers = from->n_shared_with ? arena_alloc(arena, from->n_shared_with * sizeof *readers) : NULL;
+
+    for (size_t i = 0; i < from->n_shared_with; i++)
+        if (!readers || !(readers[i] = arena_text(arena, from->shared_with[i])))
+            return fail(&client->err, STATUS_NO_MEMORY, "no memory for the reply");
     *info = (sparsed_info){.handle = {client->instance, from->handle},
                            .kind = (sparsed_kind)from->kind,
                            .type = (sparsed_type)from->type,
                            .shared = from->shared,
+                           .shared_with = readers,
+                           .shared_with_count = (int64_t)from->n_shared_with,
                            .rows = from->rows,
                            .cols = from->cols,
                            .nnz = from->nnz,
@@ -85,6 +97,7 @@ static void info_read(const sparsed_client *client, const Sparsed__ObjectInfo *f
                            .value_version = from->value_version};
     text_copy(info->name, sizeof info->name, from->name);
     text_copy(info->owner, sizeof info->owner, from->owner);
+    return STATUS_OK;
 }
 
 static Status take_info(sparsed_client *client, const Sink *sink, const Sparsed__Result *result, Message *reply)
@@ -92,8 +105,8 @@ static Status take_info(sparsed_client *client, const Sink *sink, const Sparsed_
     (void)reply;
     if (result->n_objects != 1)
         return exchange_malformed(client);
-    info_read(client, result->objects[0], sink->to);
-    return STATUS_OK;
+    arena_free(&client->description);
+    return info_read(client, result->objects[0], &client->description, sink->to);
 }
 
 sparsed_status sparsed_describe(sparsed_client *client, sparsed_handle object, sparsed_info *info)
@@ -107,13 +120,27 @@ static Status take_objects(sparsed_client *client, const Sink *sink, const Spars
 
     (void)reply;
     for (size_t i = 0; objects && i < result->n_objects; i++)
-        info_read(client, result->objects[i], &objects[i]);
+        if (info_read(client, result->objects[i], &client->listing, &objects[i]) != STATUS_OK)
+            return STATUS_NO_MEMORY;
     return objects ? STATUS_OK : STATUS_NO_MEMORY;
 }
 
 sparsed_status sparsed_list(sparsed_client *client, const sparsed_info **objects, size_t *count)
 {
     return call_listing(client, KIND(LIST), take_objects, objects, count);
+}
+
+static Status take_warning(sparsed_client *client, const Sink *sink, const Sparsed__Result *result, Message *reply)
+{
+    (void)sink;
+    (void)reply;
+    text_copy(client->share_warning, sizeof client->share_warning, result->text);
+    return STATUS_OK;
+}
+
+const char *sparsed_share_warning(const sparsed_client *client)
+{
+    return client ? client->share_warning : "";
 }
 
 sparsed_status sparsed_share(sparsed_client *client, sparsed_matrix a, const char *tenant, bool allowed)
@@ -125,7 +152,9 @@ sparsed_status sparsed_share(sparsed_client *client, sparsed_matrix a, const cha
     command.matrix = call_handle(&call, a.handle);
     command.tenant = call_text(&call, tenant);
     command.withdraw = !allowed;
-    return call_finish(&call, KIND(SHARE), &command, NO_SINK);
+    if (client)
+        client->share_warning[0] = '\0';
+    return call_finish(&call, KIND(SHARE), &command, (Sink){.take = take_warning});
 }
 
 sparsed_status sparsed_daemon_status(sparsed_client *client, const char **json)

@@ -75,7 +75,7 @@ sparsed_status call_finish_into(Call *call, Sparsed__Command__KindCase kind, voi
 
 sparsed_status call_finish_with_output(Call *call, Sparsed__Command__KindCase kind, void *body, Sink sink)
 {
-    call_post(call, kind, body, sink);
+    call_ask(call, kind, body, sink);
     for (const Temporary *temporary = call->temporaries; temporary < call->temporaries + call->temporary_count;
          temporary++)
         if (temporary->copy_to.data && call_wait(call))

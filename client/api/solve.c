@@ -106,8 +106,8 @@ static sparsed_status solve_as_job(Call *call, SystemMatrix system, sparsed_arra
 }
 
 /* A plain solve whose answer fits in a reply is a single round trip. */
-static sparsed_status solve(sparsed_client *client, SystemMatrix system, sparsed_array b, sparsed_output x,
-                            const sparsed_solve_options *theirs, sparsed_report *report)
+static sparsed_status solve_once(sparsed_client *client, SystemMatrix system, sparsed_array b, sparsed_output x,
+                                 const sparsed_solve_options *theirs, sparsed_report *report)
 {
     sparsed_solve_options options;
     SolveCommand command;
@@ -123,6 +123,16 @@ static sparsed_status solve(sparsed_client *client, SystemMatrix system, sparsed
 
     solve_command(&call, &command, system, b, x, &options);
     return call_finish(&call, KIND(SOLVE), &command.command, sink_report(report, x));
+}
+
+static sparsed_status solve(sparsed_client *client, SystemMatrix system, sparsed_array b, sparsed_output x,
+                            const sparsed_solve_options *theirs, sparsed_report *report)
+{
+    sparsed_status status = SPARSED_OK;
+
+    for (Tries tries = {.only_once = output_overlaps(x, b)}; try_again(&tries, client, status);)
+        status = solve_once(client, system, b, x, theirs, report);
+    return status;
 }
 
 sparsed_status sparsed_solve(sparsed_client *client, sparsed_matrix a, sparsed_array b, sparsed_output x,
@@ -187,8 +197,8 @@ sparsed_status sparsed_diagnose(sparsed_client *client, sparsed_matrix a, const 
     return call_target(client, KIND(DIAGNOSE), a.handle, sink_text(json));
 }
 
-static sparsed_status submit_for_caller(sparsed_client *client, SystemMatrix system, sparsed_array b, sparsed_output x,
-                                        const sparsed_solve_options *theirs, sparsed_job *job)
+static sparsed_status submit_once(sparsed_client *client, SystemMatrix system, sparsed_array b, sparsed_output x,
+                                  const sparsed_solve_options *theirs, sparsed_job *job)
 {
     sparsed_solve_options options;
     Call call;
@@ -200,6 +210,16 @@ static sparsed_status submit_for_caller(sparsed_client *client, SystemMatrix sys
         call_fail(&call, STATUS_INVALID,
                   "a job cannot write to the caller's memory; give that array to sparsed_job_wait()");
     return submit(&call, system, b, x, &options, job);
+}
+
+static sparsed_status submit_for_caller(sparsed_client *client, SystemMatrix system, sparsed_array b, sparsed_output x,
+                                        const sparsed_solve_options *theirs, sparsed_job *job)
+{
+    sparsed_status status = SPARSED_OK;
+
+    for (Tries tries = {0}; try_again(&tries, client, status);)
+        status = submit_once(client, system, b, x, theirs, job);
+    return status;
 }
 
 sparsed_status sparsed_submit(sparsed_client *client, sparsed_matrix a, sparsed_array b, sparsed_output x,

@@ -119,7 +119,7 @@ sparsed_status sparsed_vector_write(sparsed_client *client, sparsed_vector v, in
     return call_end(&call);
 }
 
-sparsed_status sparsed_vector_read(sparsed_client *client, sparsed_vector v, int64_t first, sparsed_output values)
+static sparsed_status read_once(sparsed_client *client, sparsed_vector v, int64_t first, sparsed_output values)
 {
     Sparsed__VectorRead command = SPARSED__VECTOR_READ__INIT;
     int64_t done = 0;
@@ -140,6 +140,15 @@ sparsed_status sparsed_vector_read(sparsed_client *client, sparsed_vector v, int
         done += piece.count;
     } while (call.status == STATUS_OK && done < values.count);
     return call_end(&call);
+}
+
+sparsed_status sparsed_vector_read(sparsed_client *client, sparsed_vector v, int64_t first, sparsed_output values)
+{
+    sparsed_status status = SPARSED_OK;
+
+    for (Tries tries = {0}; try_again(&tries, client, status);)
+        status = read_once(client, v, first, values);
+    return status;
 }
 
 sparsed_status sparsed_vector_fill(sparsed_client *client, sparsed_vector v, sparsed_number value)

@@ -152,3 +152,12 @@ bool call_has_room(const Call *call, sparsed_array array)
     return buffer_holding(call->client, array)
            || (bytes <= WIRE_FRAME_BYTES && call->inline_bytes + bytes <= WIRE_MESSAGE_BYTES);
 }
+
+bool output_overlaps(sparsed_output output, sparsed_array input)
+{
+    uintptr_t from = (uintptr_t)input.data, to = (uintptr_t)output.data;
+
+    if (output.vector.handle.id || input.vector.handle.id)
+        return output.vector.handle.id == input.vector.handle.id;
+    return from - to < array_bytes(output_as_array(output)) || to - from < array_bytes(input);
+}

@@ -18,6 +18,9 @@ static inline sparsed_array output_as_array(sparsed_output output)
     return (sparsed_array){output.type, output.count, output.data, output.vector};
 }
 
+/* Whether writing the output may change the input. */
+bool output_overlaps(sparsed_output output, sparsed_array input);
+
 /* Whether the array lies in a shared buffer, or fits in the room that the next command has left. */
 bool call_has_room(const Call *call, sparsed_array array);
 

@@ -12,6 +12,8 @@ void call_begin(Call *call, sparsed_client *client)
     call->array_count = call->number_count = call->temporary_count = call->inline_bytes = 0;
     if (client && !client->transport)
         call_fail(call, STATUS_UNREACHABLE, "the client is not connected; call sparsed_connect() or sparsed_start()");
+    else if (client)
+        call->status = join_if_lost(client);
 }
 
 void call_refuse_batch(Call *call, const char *what)
@@ -46,10 +48,19 @@ uint64_t call_handle(Call *call, sparsed_handle handle)
         return 0;
     if (!handle.id)
         call_fail(call, STATUS_NOT_FOUND, "the handle is empty: it was never made or opened");
-    else if (handle.instance && handle.instance != call->client->instance)
+    else if (handle.instance && handle.instance != call->client->instance
+             && !(handle.id = names_present_id(call->client->names, handle.id, call->client->instance)))
         call_fail(call, STATUS_STALE,
                   "the handle is stale: it comes from another daemon, or an earlier run of this one");
     return call->status == STATUS_OK ? handle.id : 0;
+}
+
+/* A detached job keeps its number in the daemon's next run. */
+uint64_t call_job(Call *call, sparsed_job job)
+{
+    if (call->status == STATUS_OK && call->client->rides)
+        job.handle.instance = 0;
+    return call_handle(call, job.handle);
 }
 
 char *call_text(Call *call, const char *text)
@@ -138,8 +149,30 @@ void call_post(Call *call, Sparsed__Command__KindCase kind, void *body, Sink sin
 bool call_wait(Call *call)
 {
     if (call->client && !call->client->batching)
-        call->status = exchange_settle(call->client, call->status);
+        call->status = join_after_failure(call->client, exchange_settle(call->client, call->status));
     return call->status == STATUS_OK;
+}
+
+bool call_ask(Call *call, Sparsed__Command__KindCase kind, void *body, Sink sink)
+{
+    sparsed_client *client = call->client;
+    size_t array_count = call->array_count, inline_bytes = call->inline_bytes;
+    bool may_repeat = call->status == STATUS_OK && !client->pending_count && kind != KIND(SHUTDOWN);
+
+    for (int repeats = 0;; repeats++) {
+        uint64_t restarts = may_repeat ? client->restarts : 0;
+
+        call_post(call, kind, body, sink);
+        if (call_wait(call) || !may_repeat || client->restarts == restarts || repeats == MOST_REPEATS)
+            return call->status == STATUS_OK;
+        names_translate(client->names, body, client->instance);
+
+        uint64_t object = names_present_id(client->names, sink.object, client->instance);
+        sink.object = object ? object : sink.object;
+        call->status = STATUS_OK;
+        call->array_count = array_count;
+        call->inline_bytes = inline_bytes;
+    }
 }
 
 void call_tidy(sparsed_client *client, Sparsed__Command__KindCase kind, void *body)
@@ -149,9 +182,10 @@ void call_tidy(sparsed_client *client, Sparsed__Command__KindCase kind, void *bo
 
     if (!client->link)
         return;
+    client->is_aside = true;
     call_begin(&call, client);
-    call_post(&call, kind, body, NO_SINK);
-    call_wait(&call);
+    call_ask(&call, kind, body, NO_SINK);
+    client->is_aside = false;
     client->err = before;
 }
 
@@ -174,7 +208,7 @@ sparsed_status call_end(Call *call)
 
 sparsed_status call_finish(Call *call, Sparsed__Command__KindCase kind, void *body, Sink sink)
 {
-    call_post(call, kind, body, sink);
+    call_ask(call, kind, body, sink);
     return call_end(call);
 }
 

@@ -5,6 +5,7 @@
 
 #include "client/calls/options.h"
 #include "client/transport/exchange.h"
+#include "client/transport/joining.h"
 
 #define KIND(name) SPARSED__COMMAND__KIND_##name
 #define NO_SINK ((Sink){0})
@@ -49,6 +50,7 @@ void call_options(Call *call, const void *theirs, OwnOptions ours);
 
 /* The parts of the next command. What they return lasts until it is posted, and is NULL or zero after a failure. */
 uint64_t call_handle(Call *call, sparsed_handle handle);
+uint64_t call_job(Call *call, sparsed_job job);
 char *call_text(Call *call, const char *text);
 Sparsed__Number *call_number(Call *call, sparsed_number number);
 Sparsed__Storage *call_storage(Call *call, const sparsed_storage *storage);
@@ -58,7 +60,9 @@ void call_post(Call *call, Sparsed__Command__KindCase kind, void *body, Sink sin
 bool call_wait(Call *call);
 /* Waits, and destroys the call's temporaries. */
 sparsed_status call_end(Call *call);
-/* call_post() and call_end(). */
+/* call_post() and call_wait(), again if a restart of the daemon cuts it short and no other command is under way. */
+bool call_ask(Call *call, Sparsed__Command__KindCase kind, void *body, Sink sink);
+/* call_ask() and call_end(). */
 sparsed_status call_finish(Call *call, Sparsed__Command__KindCase kind, void *body, Sink sink);
 /* A whole call, for a command that has no fields or only a handle. */
 sparsed_status call_empty(sparsed_client *client, Sparsed__Command__KindCase kind, Sink sink);

@@ -29,6 +29,46 @@ Sink sink_handle(sparsed_handle *handle)
     return (Sink){.take = take_handle, .to = handle};
 }
 
+/* OWNER/NAME of the client's own tenant is NAME. */
+static const char *own_name(const sparsed_client *client, const char *name)
+{
+    size_t length = strlen(client->welcome->tenant);
+
+    return name && !strncmp(name, client->welcome->tenant, length) && name[length] == '/' ? name + length + 1 : name;
+}
+
+static Status take_name(sparsed_client *client, const Sink *sink, const Sparsed__Result *result, Message *reply)
+{
+    sparsed_handle object = {client->instance, sink->to ? result->handle : sink->object};
+
+    if (client->rides && sink->name)
+        names_learn(&client->names, own_name(client, sink->name), object);
+    return sink->to ? take_handle(client, sink, result, reply) : STATUS_OK;
+}
+
+Sink sink_opened(sparsed_handle *handle, const char *name)
+{
+    return (Sink){.take = take_name, .to = handle, .name = name};
+}
+
+Sink sink_named(uint64_t object, const char *name)
+{
+    return (Sink){.take = take_name, .name = name, .object = object};
+}
+
+static Status take_end(sparsed_client *client, const Sink *sink, const Sparsed__Result *result, Message *reply)
+{
+    (void)result;
+    (void)reply;
+    names_forget(&client->names, own_name(client, sink->name), sink->object);
+    return STATUS_OK;
+}
+
+Sink sink_ended(uint64_t object, const char *name)
+{
+    return (Sink){.take = take_end, .name = name, .object = object};
+}
+
 Status take_array(sparsed_client *client, const Sink *sink, const Sparsed__Result *result, Message *reply)
 {
     size_t size = 0;
@@ -64,12 +104,4 @@ static Status take_text(sparsed_client *client, const Sink *sink, const Sparsed_
 Sink sink_text(const char **text)
 {
     return (Sink){.take = take_text, .to = text};
-}
-
-void text_copy(char *to, size_t size, const char *text)
-{
-    size_t length = strnlen(text, size - 1);
-
-    memcpy(to, text, length);
-    to[length] = '\0';
 }

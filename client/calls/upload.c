@@ -155,14 +155,27 @@ uint64_t send_upload(Call *call, Sparsed__UploadBegin *begin, const sparsed_patt
     return begun.handle.id;
 }
 
-sparsed_status upload(Call *call, Sparsed__UploadBegin *begin, const sparsed_pattern *pattern, sparsed_array values,
-                      Sink sink)
+static sparsed_status upload_once(Call *call, Sparsed__UploadBegin *begin, const sparsed_pattern *pattern,
+                                  sparsed_array values, Sink sink)
 {
     Sparsed__Target finish = SPARSED__TARGET__INIT;
 
     finish.handle = send_upload(call, begin, pattern, values);
     if (call_finish(call, KIND(UPLOAD_FINISH), &finish, sink))
         call_discard(call->client, finish.handle);
+    return (sparsed_status)call->status;
+}
+
+sparsed_status upload(Call *call, Sparsed__UploadBegin *begin, const sparsed_pattern *pattern, sparsed_array values,
+                      Sink sink)
+{
+    if (call->status != STATUS_OK)
+        return call_end(call);
+    for (Tries tries = {0}; try_again(&tries, call->client, (sparsed_status)call->status);) {
+        names_translate(call->client->names, &begin->base, call->client->instance);
+        call->status = STATUS_OK;
+        upload_once(call, begin, pattern, values, sink);
+    }
     return (sparsed_status)call->status;
 }
 

@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "client/cli/terminal.h"
 
@@ -17,18 +16,14 @@ const char *invocation_endpoint(const Invocation *invocation)
 
 static sparsed_status connect_patiently(Invocation *invocation, const char *endpoint)
 {
-    double end = seconds_now() + option_number(invocation, OPTION_WAIT);
+    double wait = option_number(invocation, OPTION_WAIT);
     sparsed_connect_options options = {.size = sizeof options,
                                        .timeout = option_number(invocation, OPTION_TIMEOUT),
                                        .key_file = option_text(invocation, OPTION_KEY_FILE),
-                                       .durable = option_text(invocation, OPTION_DURABLE)};
-    sparsed_status status = sparsed_connect(invocation->client, endpoint, &options);
+                                       .durable = option_text(invocation, OPTION_DURABLE),
+                                       .wait = option_text(invocation, OPTION_WAIT) && wait == 0 ? -1 : wait};
 
-    while (status == SPARSED_UNREACHABLE && seconds_now() < end) {
-        nanosleep(&(struct timespec){.tv_nsec = 50000000}, NULL);
-        status = sparsed_connect(invocation->client, endpoint, &options);
-    }
-    return status;
+    return sparsed_connect(invocation->client, endpoint, &options);
 }
 
 Status invocation_connect(Invocation *invocation)

@@ -1,6 +1,7 @@
 /* sparsectl: checks the command line, runs the command, and turns its status into output and an exit status. */
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "client/cli/help.h"
 #include "client/cli/results/destinations.h"
@@ -12,6 +13,10 @@ enum {
     EXIT_BAD_INPUT,
     EXIT_NOT_SOLVED,
     EXIT_REFUSED,
+};
+
+enum {
+    MOST_REPEATS = 3
 };
 
 static int exit_status(Status status)
@@ -69,6 +74,40 @@ static Status prepare(Invocation *invocation, const Command *command)
     return destinations_check_name(invocation, &origin);
 }
 
+/* A pipe or a terminal cannot be read twice. */
+static bool is_stream(const char *word)
+{
+    struct stat about;
+
+    return word && (!strcmp(word, "-") || (!stat(word, &about) && !S_ISREG(about.st_mode) && !S_ISDIR(about.st_mode)));
+}
+
+static bool uses_stream(const Arguments *arguments)
+{
+    bool is_so = is_stream(arguments->operands[0]) || is_stream(arguments->operands[1]);
+
+    for (OptionId id = 0; id < OPTION_COUNT; id++)
+        is_so |= is_stream(arguments->text[id]);
+    return is_so;
+}
+
+/* A restart of the daemon ends what a command has sent, and a command changes nothing that lasts before it has last
+ * used that. So it can start over, if the client has gone on with the new daemon. */
+static Status run_across_restarts(Invocation *invocation, const Command *command)
+{
+    for (int repeats = 0;; repeats++) {
+        Operands operands = {.invocation = invocation};
+        Status status = command->run(invocation, &operands);
+
+        operands_free(&operands);
+        if (status != STATUS_STALE || repeats == MOST_REPEATS || uses_stream(&invocation->arguments)
+            || sparsed_ping(invocation->client) != SPARSED_OK)
+            return status;
+        remark("the daemon has restarted; starting over");
+        json_object_clear(invocation->result);
+    }
+}
+
 /* `words` start after the program's name. A first word that is no command is parsed too, as it may be --json. */
 static Status run(Invocation *invocation, int count, char **words)
 {
@@ -76,7 +115,6 @@ static Status run(Invocation *invocation, int count, char **words)
     Status status = arguments_parse(words[0], command ? command->options | COMMON_OPTIONS : COMMON_OPTIONS,
                                     command ? count : count + 1, command ? words : words - 1, &invocation->arguments,
                                     &invocation->error);
-    Operands operands = {.invocation = invocation};
 
     invocation->prose = option_text(invocation, OPTION_JSON) ? NULL : stdout;
     if (!command)
@@ -88,9 +126,7 @@ static Status run(Invocation *invocation, int count, char **words)
     }
     if (status != STATUS_OK || (status = check_usage(invocation, command)) || (status = prepare(invocation, command)))
         return status;
-    status = command->run(invocation, &operands);
-    operands_free(&operands);
-    return status;
+    return run_across_restarts(invocation, command);
 }
 
 /* What needs no invocation. */

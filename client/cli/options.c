@@ -70,7 +70,7 @@ const Option option_table[OPTION_COUNT] = {
                          "ipc://, tcp:// or a connection file (default: $SPARSED_ENDPOINT)"},
     [OPTION_KEY_FILE] = {"key-file", VALUE_TEXT, "FILE", "your key, made by keygen (default: $SPARSED_KEY_FILE)"},
     [OPTION_TIMEOUT] = {"timeout", VALUE_SIZE, "SECONDS", "the silence after which the daemon counts as gone"},
-    [OPTION_WAIT] = {"wait", VALUE_SIZE, "SECONDS", "wait this long for a daemon that is still starting"},
+    [OPTION_WAIT] = {"wait", VALUE_SIZE, "SECONDS", "wait this long for a daemon that is starting or restarting"},
     [OPTION_DURABLE] = {"durable", VALUE_NONE, "", "return only once a change is on disk"},
     [OPTION_BACKEND] = {"backend", VALUE_TEXT, "auto|hip|cuda|cpu", "of a private daemon (default: $SPARSED_BACKEND)"},
     [OPTION_RANKS] = {"ranks", VALUE_COUNT, "N", "of a private daemon; every matrix is spread over all"},

@@ -4,6 +4,7 @@
 
 #include "client/sparsed.h"
 #include "client/transport/gpu_mapping.h"
+#include "client/transport/names.h"
 #include "rpc/buffer.h"
 #include "rpc/link.h"
 
@@ -16,6 +17,8 @@ typedef Status Take(sparsed_client *client, const Sink *sink, const Sparsed__Res
 struct Sink {
     Take *take; /* NULL if nothing is wanted */
     void *to;
+    const char *name;      /* that the command opens, gives or removes */
+    uint64_t object;       /* that it names or destroys */
     size_t *count;         /* for a listing */
     sparsed_output output; /* where the result's array goes, if the reply carries one */
 };
@@ -25,7 +28,16 @@ typedef struct {
     uint64_t request;
     size_t bytes; /* of its arrays, both ways */
     Sink sink;
+    bool is_repeatable;
 } Pending;
+
+/* What is known of the requests that were under way when the daemon went away. The worst case counts. */
+typedef enum {
+    LOSS_NONE,
+    LOSS_REFUSED,    /* a stopping daemon or a later one has turned them away */
+    LOSS_REPEATABLE, /* they may have run */
+    LOSS_UNREPEATABLE,
+} Loss;
 
 /* The request that is being put together. */
 typedef struct {
@@ -45,6 +57,7 @@ typedef struct SharedBuffer {
 } SharedBuffer;
 
 typedef struct Heartbeat Heartbeat;
+typedef struct Origin Origin;
 typedef struct PrivateDaemon PrivateDaemon;
 typedef struct RankLink RankLink;
 
@@ -63,6 +76,15 @@ struct sparsed_client {
     bool durable, batching;
     const Sparsed__Welcome *welcome;
 
+    /* For going on after a restart. */
+    Origin *origin;
+    KnownName *names;
+    uint64_t restarts;
+    Loss loss;
+    bool rides;
+    bool is_aside; /* the present call only tidies up, and waits for no restart */
+    bool upload_adds;
+
     Meter *lent; /* bytes of the caller's arrays that ZeroMQ may still read; no call returns before they are zero */
     Draft draft;
     size_t pending_count, pending_bytes;
@@ -70,7 +92,8 @@ struct sparsed_client {
     Arena reply;
 
     /* What the client owns on behalf of the caller, each until the next of its kind. */
-    Arena greeting, report, listing, text;
+    Arena greeting, report, listing, description, text;
+    char share_warning[ERROR_MESSAGE_SIZE];
 };
 
 #define client_fail(client, ...) ((sparsed_status)fail(&(client)->err, __VA_ARGS__))

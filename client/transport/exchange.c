@@ -8,6 +8,7 @@
 #include "client/transport/heartbeat.h"
 #include "client/transport/ping.h"
 #include "client/transport/private_daemon.h"
+#include "client/transport/repeats.h"
 #include "rpc/text.h"
 
 enum {
@@ -35,7 +36,8 @@ Status exchange_draft(sparsed_client *client, const Sparsed__Command *command, S
     if (draft->header_size + sparsed__request__get_packed_size(&request) > sizeof draft->header - ENVELOPE_BYTES)
         return fail(&client->err, STATUS_LIMIT, "the request's names and options exceed %d bytes", WIRE_HEADER_BYTES);
     draft->header_size += sparsed__request__pack(&request, draft->header + draft->header_size);
-    client->pending[client->pending_count++] = (Pending){client->requests + 1, bytes, sink};
+    client->pending[client->pending_count++] = (Pending){
+        client->requests + 1, bytes, sink, command_is_repeatable(command, &client->upload_adds) && !client->batching};
     client->pending_bytes += bytes;
     return STATUS_OK;
 }
@@ -67,9 +69,16 @@ static void draft_drop(sparsed_client *client)
     pending_take(client, client->requests + 1, NULL);
 }
 
+static void note_loss(sparsed_client *client, Loss loss)
+{
+    client->loss = loss > client->loss ? loss : client->loss;
+}
+
 /* Closes the socket with all that it has queued, so that no request can reach a later daemon or run twice. */
 static Status connection_lost(sparsed_client *client, Status status)
 {
+    for (size_t i = 0; i < client->pending_count; i++)
+        note_loss(client, client->pending[i].is_repeatable ? LOSS_REPEATABLE : LOSS_UNREPEATABLE);
     link_close(client->link);
     client->link = NULL;
     client->pending_count = client->pending_bytes = 0;
@@ -98,6 +107,9 @@ static Status take_results(sparsed_client *client, const Sparsed__Reply *reply, 
     status = (unsigned)reply->status <= STATUS_INTERNAL ? (Status)reply->status : STATUS_INTERNAL;
     error_set(&client->err, status, "%s", reply->message);
     text_clean(client->err.message);
+    if (!reply->n_results
+        && (status == STATUS_UNREACHABLE || (status == STATUS_STALE && reply->instance != client->instance)))
+        note_loss(client, LOSS_REFUSED);
     return status;
 }
 

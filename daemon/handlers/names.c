@@ -148,6 +148,10 @@ static void describe(Request *request, const Object *object)
     info.name = result_text(request, label);
     info.owner = object->owner->name;
     info.shared = object->reader_count > 0;
+    if (caller_sees(request->caller, object->owner->name) && object->reader_count)
+        info.shared_with = result_alloc(request, object->reader_count * sizeof *info.shared_with);
+    for (size_t i = 0; info.shared_with && i < object->reader_count; i++)
+        info.shared_with[info.n_shared_with++] = result_text(request, object->readers[i]);
 
     Sparsed__ObjectInfo *kept = result_alloc(request, sizeof info);
     if (kept && result->objects) {

@@ -34,5 +34,7 @@ void description_complete(Orders *orders, const Caller *caller, Sparsed__ObjectI
     whole.name = info->name;
     whole.owner = info->owner;
     whole.shared = info->shared;
+    whole.n_shared_with = info->n_shared_with;
+    whole.shared_with = info->shared_with;
     *info = whole;
 }

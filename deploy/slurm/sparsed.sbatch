@@ -5,6 +5,7 @@
 #   sbatch sparsed.sbatch [FOLDER [DAEMON FLAG...]]
 #   export SPARSED_ENDPOINT=FOLDER/connection
 #
+# They wait for the next run for an hour, or for SPARSED_REQUEUE_SECONDS.
 # Keep the tasks and the GPUs of a node equal. Leave the signal time enough to write the state.
 #SBATCH --job-name=sparsed
 #SBATCH --nodes=1
@@ -44,6 +45,10 @@ done
 wait "$daemon"
 status=$?
 
+# Clients wait for as long as this note says. Slurm may have requeued the job by itself, as it does on preemption.
+if $time_is_up || [ "$(squeue --noheader --states=all --jobs="$SLURM_JOB_ID" --Format=RestartCnt)" -gt "${SLURM_RESTART_COUNT:-0}" ]; then
+    echo "{\"restart_seconds\": ${SPARSED_REQUEUE_SECONDS:-3600}}" >"$folder/connection.stopped"
+fi
 if $time_is_up; then
     scontrol requeue "$SLURM_JOB_ID"
 fi

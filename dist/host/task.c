@@ -1,10 +1,14 @@
 /* Host work that runs off the MPI thread, with its own pool of memory. */
 #include "dist/host/task.h"
 
+#include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 static const size_t HUGE_PAGE = 2 << 20;
 
@@ -121,6 +125,22 @@ static void *run_task(void *argument)
     return NULL;
 }
 
+/* A tenant's nth task gets 1/n of a thread's usual weight, so that many do not crowd out another tenant's one. On Linux
+ * each step of niceness is a factor of 1.25, belongs to the thread, and passes to its team and its helper program. */
+static void *run_on_thread(void *argument)
+{
+    Task *task = argument;
+    Charge payer = task->charge;
+    id_t thread = (id_t)syscall(SYS_gettid);
+    int steps = (int)lround(log(charge_count_task(&payer, 1)) / log(1.25));
+
+    if (steps)
+        setpriority(PRIO_PROCESS, thread, getpriority(PRIO_PROCESS, thread) + steps);
+    run_task(task);
+    charge_count_task(&payer, -1);
+    return NULL;
+}
+
 void task_start(Task *task, void (*run)(void *), void *argument)
 {
     sigset_t all, before;
@@ -131,7 +151,7 @@ void task_start(Task *task, void (*run)(void *), void *argument)
     /* Signals are for the thread that installed their handlers. */
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    task->threaded = pthread_create(&task->thread, NULL, run_task, task) == 0;
+    task->threaded = pthread_create(&task->thread, NULL, run_on_thread, task) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (!task->threaded)
         run_task(task);

@@ -131,12 +131,27 @@ def test_the_batch_script_saves_before_the_limit_and_restores_on_requeue(cluster
     cluster.run("sbatch", "--wait", *overrides, "--ntasks-per-node=1", script, tmp_path / "job", status=2)
     assert connection.read_bytes() == address
 
-    cluster.until(lambda: job_field("RestartCnt") == "1" and job_field("State") == "RUNNING")
+    # This client has no --wait, and works without a pause across the script's requeue and then Slurm's own.
+    loop = 'until test -e done; do sparsectl solve @first --endpoint "$0" >/dev/null || exit 1; sleep 0.5; done'
+    with subprocess.Popen(
+        cluster.inside("sh", "-c", loop, connection), env=environment(cluster.env), cwd=tmp_path
+    ) as user:
+        try:
+            cluster.until(lambda: job_field("RestartCnt") == "1" and job_field("State") == "RUNNING")
+            ctl("status")
+            cluster.run("scontrol", "requeue", job)
+            note = tmp_path / "job/connection.stopped"
+            cluster.until(lambda: note.exists() and "3600" in note.read_text())
+            cluster.until(lambda: job_field("RestartCnt") == "2" and job_field("State") == "RUNNING")
+        finally:
+            (tmp_path / "done").touch()
+    assert user.returncode == 0
     assert ctl("solve", "@first")["relative_residual"] == before["relative_residual"] <= 1e-8
 
     ctl("put", "second", "gen:poisson7:4")
     cluster.run("scancel", job)
     cluster.until(lambda: job_field("State") == "CANCELLED")
+    assert "3600" not in note.read_text()
     cluster.run("sbatch", *overrides, "--ntasks-per-node=1", script, tmp_path / "job")
     assert {item["name"] for item in ctl("ls")["objects"]} == {"first", "second"}
 

@@ -40,6 +40,12 @@ Status link_open(Transport *transport, const Address *address, Link **out, Error
     return STATUS_OK;
 }
 
+bool link_is_broken(Link *link)
+{
+    (void)link;
+    return false;
+}
+
 void link_close(Link *link)
 {
     (void)link;

@@ -23,10 +23,10 @@ def sent(monkeypatch):
     """The messages that clients send, apart from pings and the freeing of garbage."""
     messages, seal = [], Link.seal
 
-    def record(link, message):
+    def record(link, message, instance):
         if not message.tolerant and message.request.commands[0].WhichOneof("kind") != "ping":
             messages.append(message)
-        return seal(link, message)
+        return seal(link, message, instance)
 
     monkeypatch.setattr(Link, "seal", record)
     return messages

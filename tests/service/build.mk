@@ -2,13 +2,17 @@
 
 SERVICE_BENCH := $(BUILD)/bin/service-bench
 
-test-programs: $(BUILD)/tests/api_test $(BUILD)/tests/sender $(BUILD)/tests/sparsed.desc $(SERVICE_BENCH)
+test-programs: $(BUILD)/tests/api_test $(BUILD)/tests/sender $(BUILD)/tests/rider $(BUILD)/tests/sparsed.desc $(SERVICE_BENCH)
 
 $(BUILD)/tests/sparsed.desc: proto/sparsed.proto
 	@mkdir -p $(@D)
 	protoc --descriptor_set_out=$@ $<
 
 $(BUILD)/tests/api_test: $(call objects,$(wildcard tests/service/api_*.c)) $(LIBSPARSED_STATIC)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_LDFLAGS) $^ $(LIBSPARSED_LIBS) -o $@
+
+$(BUILD)/tests/rider: $(call objects,tests/service/rider.c) $(LIBSPARSED_STATIC)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) $^ $(LIBSPARSED_LIBS) -o $@
 

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 import zmq
 
+import sparsed
 from support import ROOT, Daemon, environment
 from wire import Client, Refusal, SlowSystem, eventually, laplacian, refused
 
@@ -99,6 +100,19 @@ def test_many_jobs_get_a_tenant_no_more_time_and_each_is_told_its_own(tmp_path):
         lines = [json.loads(line) for line in daemon.log().splitlines() if '"usage"' in line]
         logged = {line["tenant"]: line["compute_seconds"] for line in lines}
         assert all(logged[name] >= after[name] for name in ("ada", "bob"))
+
+
+def test_a_listing_names_the_readers_and_an_unknown_one_is_remarked_on(tmp_path):
+    with tenants(tmp_path, ["ada", "bob"]) as (daemon, ada, _), sparsed.connect(daemon.endpoint) as owner:
+        a = owner.matrix(np.eye(2)).name("a")
+        assert not daemon.ctl("share", "a", "ada").stderr and not daemon.ctl("share", "a", owner.tenant).stderr
+        assert '"bbo" is unknown' in daemon.ctl("share", "a", "bbo").stderr
+        with pytest.warns(RuntimeWarning, match='"dan" is unknown'):
+            a.share("dan")
+        readers = ["ada", owner.tenant, "bbo", "dan"]
+        assert list(a.describe().shared_with) == daemon.json("ls")["objects"][0]["shared_with"] == readers
+        assert f"shared with {', '.join(readers)}\n" in daemon.ctl("ls").stdout
+        assert [(info.shared, list(info.shared_with)) for info in ada.call("list").objects] == [(True, [])]
 
 
 GUEST = """

@@ -31,18 +31,19 @@ def test_the_budget(ranks):
         assert footprint(client) == before
         assert np.allclose(small @ client.solve(kept, b)[0], b)
 
-        n = ranks * 15_000
-        first, second, b = client.put(laplacian(n, 2)), client.put(laplacian(n, 3)), np.ones(n)
-        for method in ("minres", "bicgstab", "cg"):
-            client.solve(first, b, options={**FACTORED, "method": method})
+        n = ranks * 4000
+        second, b = client.put(laplacian(n, 3)), np.ones(n)
+        for shift in range(4, 12):
+            first = client.put(laplacian(n, shift))
+            client.solve(first, b, options=FACTORED)
         assert client.solve(first, b, options=FACTORED)[1].reused == "all"
 
         def fill_up(spare):
+            """Leaves so much free on all ranks together."""
             free = min(rank["limit_bytes"] - rank["used_bytes"] for rank in client.status()["devices"])
             client.call("vector_create", rows=(ranks * free - spare) // 8)
 
-        cached = client.status()["memory"]["cached_bytes"]
-        fill_up(spare=cached // 2)
+        fill_up(spare=b.nbytes)  # too little for b and x on any back end
         assert client.metric("evictions_total") == 0
         x, _ = client.solve(second, b, options=FACTORED)
         assert np.allclose(laplacian(n, 3) @ x, b) and client.metric("evictions_total") > 0

@@ -1,6 +1,7 @@
 /* The commands that keep, change and remove named objects. */
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "client/cli/commands/commands.h"
 #include "client/cli/operands/fingerprint.h"
@@ -188,9 +189,13 @@ Status run_ls(Invocation *invocation, Operands *operands)
         json_t *fields = json_object();
 
         set_object_fields(fields, info);
-        say(invocation, "%-24s %-8s %11" PRId64 " %11" PRId64 " %12" PRId64 " %-5s %10s%s\n", info->name,
+        say(invocation, "%-24s %-8s %11" PRId64 " %11" PRId64 " %12" PRId64 " %-5s %10s%s", info->name,
             kind_name(info->kind), info->rows, info->cols, info->nnz, scalar_name((ScalarType)info->type),
             size_text((double)info->bytes).text, info->shared ? "  shared" : "");
+        for (int64_t i = 0; i < info->shared_with_count; i++)
+            say(invocation, "%s %s", i ? "," : " with",
+                strcmp(info->shared_with[i], "*") ? info->shared_with[i] : "everyone");
+        say(invocation, "\n");
         json_array_append_new(list, fields);
     }
     json_object_set_new(invocation->result, "objects", list);
@@ -217,6 +222,11 @@ Status run_share(Invocation *invocation, Operands *operands)
         return status;
     set_text(invocation->result, "name", bare_name(invocation));
     set_text(invocation->result, "tenant", tenant);
-    return invocation_check(invocation, sparsed_share(invocation->client, (sparsed_matrix){matrix->handle}, tenant,
-                                                      !option_text(invocation, OPTION_WITHDRAW)));
+    status = invocation_check(invocation, sparsed_share(invocation->client, (sparsed_matrix){matrix->handle}, tenant,
+                                                        !option_text(invocation, OPTION_WITHDRAW)));
+    if (sparsed_share_warning(invocation->client)[0]) {
+        set_text(invocation->result, "warning", sparsed_share_warning(invocation->client));
+        remark("%s", sparsed_share_warning(invocation->client));
+    }
+    return status;
 }

@@ -20,6 +20,11 @@ void set_object_fields(json_t *object, const sparsed_info *info)
         set_text(object, "name", info->name);
         set_text(object, "owner", info->owner);
         set_flag(object, "shared", info->shared);
+
+        json_t *readers = json_array();
+        for (int64_t i = 0; i < info->shared_with_count; i++)
+            json_array_append_new(readers, json_string(info->shared_with[i]));
+        json_object_set_new(object, "shared_with", readers);
     }
     set_text(object, "kind", kind_name(info->kind));
     set_integer(object, "rows", info->rows);

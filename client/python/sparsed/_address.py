@@ -16,6 +16,7 @@ PathLike = Union[str, os.PathLike[str]]
 
 _KEY = re.compile(r"[0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}")
 _MOST_FILE_BYTES = 65536
+_LONGEST_IPC_ENDPOINT = len("ipc://") + 107
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,9 +26,20 @@ class Origin:
     place: str  # an endpoint or a connection file
     key_file: str | None
     server_key: str | None
+    wait: float | None = None  # for a daemon that is away; None leaves it to the connection file
+
+    @property
+    def is_file(self) -> bool:
+        return "://" not in self.place
+
+    @property
+    def rides(self) -> bool:
+        """Whether its clients go on after a restart."""
+        return self.is_file if self.wait is None else self.wait > 0
 
     def resolve(self) -> Address:
-        return resolve(self.place, self.key_file, self.server_key)
+        """Combines the arguments, the connection file and the environment."""
+        return _resolve(self)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,22 +76,36 @@ def _absolute(place: str) -> str:
 
 
 def _locate(place: str) -> dict[str, str]:
-    if not place:
-        raise InvalidError("no daemon is named: give an endpoint, set SPARSED_ENDPOINT, or call sparsed.start()")
+    if place.startswith("ipc:///") and len(os.fsencode(place)) > _LONGEST_IPC_ENDPOINT:
+        return {"endpoint": "ipc://" + os.path.relpath(place.removeprefix("ipc://"))}
     if "://" in place:
         return {"endpoint": place}
-    if not os.path.exists(place):
-        raise UnreachableError(
-            f"there is no connection file {place}. Is the daemon running? An endpoint starts with ipc:// or tcp://"
-        )
-    return _read(place, "connection file", ("endpoint",))
+    try:
+        return _read(place, "connection file", ("endpoint",))
+    except FileError as error:
+        if not isinstance(error.__context__, (FileNotFoundError, NotADirectoryError)):
+            raise
+    raise UnreachableError(
+        f"there is no connection file {place}. Is the daemon running? An endpoint starts with ipc:// or tcp://"
+    )
 
 
-def resolve(endpoint: PathLike | None, key_file: PathLike | None, server_key: str | None) -> Address:
-    """Combines the arguments, the connection file and the environment."""
+def origin_of(
+    endpoint: PathLike | None,
+    key_file: PathLike | None = None,
+    server_key: str | None = None,
+    wait: float | None = None,
+) -> Origin:
     given = os.fspath(endpoint or os.environ.get("SPARSED_ENDPOINT", ""))
-    fields = _locate(given)
-    origin = Origin(_absolute(given), os.path.abspath(key_file) if key_file else None, server_key)
+    if not given:
+        raise InvalidError("no daemon is named: give an endpoint, set SPARSED_ENDPOINT, or call sparsed.start()")
+    if wait is not None and not wait >= 0:
+        raise InvalidError(f"the time to wait must be zero or more, not {wait}")
+    return Origin(_absolute(given), os.path.abspath(key_file) if key_file else None, server_key, wait)
+
+
+def _resolve(origin: Origin) -> Address:
+    fields, server_key = _locate(origin.place), origin.server_key
     place = fields["endpoint"]
     if not place.startswith(("ipc://", "tcp://")):
         raise InvalidError(f"the endpoint {place} starts with neither ipc:// nor tcp://")
@@ -87,7 +113,7 @@ def resolve(endpoint: PathLike | None, key_file: PathLike | None, server_key: st
     if place.startswith("ipc://") or not server_key:
         return Address(origin, place)
     if not fields.get("secret_key"):
-        key_file = key_file or os.environ.get("SPARSED_KEY_FILE")
+        key_file = origin.key_file or os.environ.get("SPARSED_KEY_FILE")
         if not key_file:
             raise InvalidError(
                 f"{place} needs a key of yours: make one with sparsed.make_key(), have the daemon's administrator "

@@ -10,6 +10,7 @@ from sparsed._entries import coo_pattern, entries_of
 from sparsed._errors import InvalidError
 from sparsed._matrix import Matrix
 from sparsed._resident import Resident
+from sparsed._restarts import repeated
 from sparsed._upload import upload_part
 from sparsed._vector import Vector
 
@@ -22,10 +23,12 @@ class Assembly(Resident):
     Committing sums them in the order of their numbers, and ends the assembly. Its name passes to the result.
     """
 
+    @repeated
     def add(self, part: int, rows: ArrayLike, cols: ArrayLike | None, values: ArrayLike, *, base: int = 0) -> None:
         """Adds COO entries. With None for `cols`, they lie in the first column."""
         upload_part(self, part, coo_pattern(rows, cols, base), values)
 
+    @repeated
     def add_matrix(self, part: int, matrix: Any) -> None:
         """Adds the entries of a SciPy matrix or a dense array of the assembly's shape."""
         shape, pattern, values = entries_of(matrix, allow_csr=False)

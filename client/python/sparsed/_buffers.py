@@ -42,6 +42,7 @@ class Buffers:
         self._ranges: dict[int, range] = {}  # the addresses of each handle
         self._own: dict[int, range] = {}  # those of each descriptor, on another node than rank 0's
         self._spare: collections.deque[Mapping] = collections.deque(maxlen=_SPARE_BUFFERS)
+        link.on_restart += self._ranges.clear, self._spare.clear
 
     def shared_array(self, shape: tuple[int, ...], dtype: DType) -> Array:
         size = math.prod(shape) * dtype.itemsize
@@ -191,7 +192,7 @@ def _map(gpu: Gpu | None, descriptor: int, size: int) -> tuple[int, Callable[[],
 
 
 def _release(link: Link, ranges: dict[int, range], handle: int, unmap: Callable[[], None]) -> None:
-    del ranges[handle]
+    ranges.pop(handle, None)
     if link.process == os.getpid():  # a forked child must not call the GPU's driver
         link.discard("destroy", handle=handle)
         unmap()

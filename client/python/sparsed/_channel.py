@@ -37,6 +37,7 @@ class Channel:
 
     def __init__(self, address: Address, timeout: float) -> None:
         self._address = address
+        self.endpoint = address.endpoint
         self._socket = _context(os.getpid()).socket(zmq.DEALER)
         self._socket.linger = 0
         self._monitor = self._socket.get_monitor_socket(_EVENTS, f"inproc://{secrets.token_hex(16)}")

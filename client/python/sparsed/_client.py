@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, Union
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from sparsed._address import PathLike, resolve, write_invitation
+from sparsed._address import PathLike, origin_of, write_invitation
 from sparsed._arrays import Array, DType, numbers, scalar_type
 from sparsed._assembly import Assembly
 from sparsed._daemon import PrivateDaemon
@@ -257,13 +257,17 @@ def connect(
     key_file: PathLike | None = None,
     server_key: str | None = None,
     durable: bool = False,
+    wait: float | None = None,
 ) -> Client:
     """Connects to ipc://PATH, tcp://HOST:PORT or the daemon of a connection file; by default $SPARSED_ENDPOINT.
 
     After `timeout` seconds without a sign of life the daemon counts as gone; a solve may take any time. With
     `durable`, a call that changes a named object returns only once the change is on disk.
+
+    A daemon that is restarting is waited for, and named objects are opened anew: for `wait` seconds, or by default for
+    as long as its connection file says.
     """
-    return Client(Session(Link(resolve(endpoint, key_file, server_key), timeout, durable)))
+    return Client(Session(Link(origin_of(endpoint, key_file, server_key, wait), timeout, durable)))
 
 
 def start(
@@ -281,7 +285,7 @@ def start(
     """
     daemon = PrivateDaemon(ranks, backend, program, arguments)
     try:
-        link = Link(resolve(daemon.endpoint, None, None), timeout, False)
+        link = Link(origin_of(daemon.endpoint), timeout, False)
         client = Client(Session(link, daemon))
     except BaseException:
         daemon.stop()

@@ -16,6 +16,7 @@ class Error(Exception):
     """Any failure of a call. `status` is the protocol's word for it."""
 
     status = "internal"
+    is_final = False  # trying again must not hide it, even after a restart
 
 
 class InvalidError(Error, ValueError):
@@ -31,7 +32,7 @@ class NotFoundError(Error, LookupError):
 
 
 class StaleError(Error):
-    """The client or the object belongs to another run of the daemon. Connect again."""
+    """The object, the job or the client ended with an earlier run of the daemon."""
 
     status = "stale"
 
@@ -80,7 +81,7 @@ class DeadlineError(SolveError):
 
 
 class UnreachableError(Error, ConnectionError):
-    """No daemon answers. A request that was under way may or may not have run, and is not sent again."""
+    """No daemon answers. A request that was under way may or may not have run."""
 
     status = "unreachable"
 

@@ -13,7 +13,7 @@ from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from sparsed._arrays import TYPE_NUMBERS, Array, DType, as_array, complex_type, empty_beside, join_complex
-from sparsed._errors import CancelledError, Error, NotFoundError, SolveError
+from sparsed._errors import CancelledError, Error, NotFoundError, SolveError, StaleError
 from sparsed._gpu_arrays import native
 from sparsed._message import Message
 from sparsed._precision import narrows, store
@@ -44,6 +44,7 @@ class Job(concurrent.futures.Future[X]):
         self._packed: Any = None  # the report as it came; one of many columns takes long to convert
         self._report: Report | None = None
         self._keep = info.detached or bool(info.key)
+        self._instance = session.link.instance
         self._ending = threading.RLock()
 
     @property
@@ -132,6 +133,8 @@ class Job(concurrent.futures.Future[X]):
             self._fail(error)
 
     def _fail(self, error: BaseException) -> None:
+        if isinstance(error, NotFoundError) and self._instance != self._session.link.instance:
+            error = StaleError(f"job {self.id} ended when the daemon restarted; only a detached one outlasts that")
         with self._ending:
             if not self.done():
                 self._release()

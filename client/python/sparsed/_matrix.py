@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import warnings
 from typing import TYPE_CHECKING, Any, cast, overload
 
 import numpy as np
@@ -34,6 +35,7 @@ from sparsed._options import SolverOptions, Storage, check_names, setup_fields, 
 from sparsed._precision import check_columns, check_entries, check_factors, factor_fields, number_fields, store
 from sparsed._precondition import as_linear_operator
 from sparsed._resident import Resident
+from sparsed._restarts import repeated
 from sparsed._schema import FORMULAS, NORMS, OPERATIONS, Fields
 from sparsed._session import Session
 from sparsed._system import Solver, System
@@ -80,6 +82,7 @@ class Operator(System):
     def multiply(self, x: ArrayLike, *, out: Array | None = None, alpha: complex = 1, beta: complex = 0) -> Array: ...
     @overload
     def multiply(self, x: ArrayLike, *, out: Vector, alpha: complex = 1, beta: complex = 0) -> Vector: ...
+    @repeated
     def multiply(self, x: ArrayLike, *, out: Operand | None = None, alpha: complex = 1, beta: complex = 0) -> Operand:
         """out = alpha A x + beta out, in the matrix's precision. The result is a Vector if x is one."""
         matrix, operation = self._system()
@@ -118,6 +121,7 @@ class Operator(System):
         products = {"matvec": self.matvec, "rmatvec": self.rmatvec, "matmat": self.matmat, "rmatmat": self.rmatmat}
         return LinearOperator(self.shape, dtype=self.dtype, **products)
 
+    @repeated
     def solver(self, **options: Unpack[SolverOptions]) -> Solver:
         """Fixes the options of later solves. Plain solves reuse their set-up too; a Solver can also be named."""
         check_names(options, SolverOptions)
@@ -254,6 +258,7 @@ class Matrix(Resident, Operator):
     """A sparse matrix in the daemon. The methods that change it in place return it."""
 
     @classmethod
+    @repeated
     def _upload(
         cls,
         session: Session,
@@ -281,6 +286,7 @@ class Matrix(Resident, Operator):
     def nnz(self) -> int:
         return self.describe().nnz
 
+    @repeated
     def update(self, values: Any, *, add: bool = False, part: int = 0) -> Matrix:
         """New values for the entries of one part, or values to add.
 
@@ -290,6 +296,7 @@ class Matrix(Resident, Operator):
         update(self, new_values(self, values, part, add=add), part, add=add)
         return self
 
+    @repeated
     def extend(self, part: int, rows: ArrayLike, cols: ArrayLike, values: ArrayLike, *, base: int = 0) -> Matrix:
         """Adds COO entries under an unused part number. They may grow the pattern."""
         upload_part(self, part, coo_pattern(rows, cols, base), values)
@@ -305,6 +312,7 @@ class Matrix(Resident, Operator):
         self._tell("convert", matrix=self._handle, storage=storage_fields(storage) or {})
         return self
 
+    @repeated
     def scale(self, alpha: complex = 1, *, left: ArrayLike | None = None, right: ArrayLike | None = None) -> Matrix:
         """A = alpha diag(left) A diag(right)."""
         call = Call(self)
@@ -322,6 +330,7 @@ class Matrix(Resident, Operator):
         self._tell("shift", matrix=self._handle, alpha=number_fields(alpha, self.dtype, "the shift"))
         return self
 
+    @repeated
     def zero_rows(self, rows: ArrayLike, diagonal: complex = 0) -> Matrix:
         """The rows, given by index or as a mask, become `diagonal` times those of I."""
         given = np.asarray(as_array(rows))
@@ -340,6 +349,7 @@ class Matrix(Resident, Operator):
     def diagonal(self, *, out: Array | None = None) -> Array: ...
     @overload
     def diagonal(self, *, out: Vector) -> Vector: ...
+    @repeated
     def diagonal(self, *, out: Operand | None = None) -> Operand:
         diagonal = out if isinstance(out, Vector) else destination(out, (min(self.shape),), self.dtype)
         call = Call(self)
@@ -352,6 +362,7 @@ class Matrix(Resident, Operator):
             raise InvalidError(f'{ord!r} is no norm of a sparse matrix; choose from "fro", 1 and numpy.inf')
         return float(self._session.ask("norm", handle=self._handle, which=NORMS[_NORM_WORDS[ord]]).numbers[0].re)
 
+    @repeated
     def read(self, first_row: int = 0, rows: int | None = None) -> tuple[Array, Array, Array]:
         """The row indices, column indices and values in a range of rows, sorted by row and then by column."""
         fields = {"handle": self._handle, "first_row": first_row, "rows": -1 if rows is None else rows}
@@ -395,7 +406,8 @@ class Matrix(Resident, Operator):
 
     def share(self, tenant: str = "*", *, allowed: bool = True) -> Matrix:
         """Lets a tenant, or everyone, read this named matrix and solve with it; or takes that back."""
-        self._session.ask("share", matrix=self._handle, tenant=tenant, withdraw=not allowed)
+        if warning := self._session.ask("share", matrix=self._handle, tenant=tenant, withdraw=not allowed).text:
+            warnings.warn(warning, RuntimeWarning, stacklevel=2)
         return self
 
     def _pattern_as_sent(self) -> Pattern | None:

@@ -54,8 +54,7 @@ class _Sessions:
     def get(self, connection: Connection, *, instead_of: Session | None = None) -> Session:
         with self._lock:
             if self._kept.get(connection) in (None, instead_of):
-                address = connection.origin.resolve()
-                self._kept[connection] = Session(Link(address, connection.timeout, connection.durable))
+                self._kept[connection] = Session(Link(connection.origin, connection.timeout, connection.durable))
             return self._kept[connection]
 
 

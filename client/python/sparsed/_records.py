@@ -39,6 +39,7 @@ class Info:
     sent_entries: int
     pattern_version: int
     value_version: int
+    shared_with: tuple[str, ...] = ()  # tenants, or "*"; only its owner and administrators are told
 
 
 @dataclasses.dataclass(frozen=True)
@@ -154,6 +155,7 @@ def info_of(message: Any) -> Info:
         message,
         kind=word_of(KINDS, message.kind),
         dtype=dtype_of(message.type),
+        shared_with=tuple(message.shared_with),
         format=word_of(FORMATS, message.format),
         offdiag_format=word_of(FORMATS, message.offdiag_format),
     )

@@ -12,6 +12,7 @@ from typing import Any
 from sparsed._arrays import Array, DType, pieces
 from sparsed._buffers import Buffers
 from sparsed._daemon import PrivateDaemon
+from sparsed._errors import Error
 from sparsed._link import Link
 from sparsed._message import Message
 from sparsed._schema import Fields
@@ -105,5 +106,8 @@ class Session:
             message, batch.message = batch.message, Message()
             try:
                 self.link.exchange([message])
+            except Error as error:
+                error.is_final = True
+                raise
             finally:
                 batch.objects = []

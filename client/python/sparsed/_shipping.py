@@ -189,7 +189,10 @@ class _Lane:
             parts = [packed(view, dtype) for view in _views(array, piece.spans)]
             frames = [(np.concatenate(parts) if len(parts) > 1 else parts[0]).view(np.uint8)]
         fields = {"array": piece.array, "offset": piece.offset, "bytes": sum(map(len, piece.spans)) * size}
-        self.channel.send(self._link.seal(Message().add("piece", ticket=self._ticket, spans=spans, **fields)), frames)
+        self.channel.send(
+            self._link.seal(Message().add("piece", ticket=self._ticket, spans=spans, **fields), self._link.instance),
+            frames,
+        )
 
     def _take_reply(self, piece: _Piece) -> None:
         header, *frames = self._next_frames()

@@ -16,6 +16,7 @@ from sparsed._options import SolveOptions
 from sparsed._precondition import precondition
 from sparsed._records import Report, report_of
 from sparsed._resident import Resident
+from sparsed._restarts import repeated
 from sparsed._schema import OPERATIONS
 from sparsed._solve import SolveRequest
 from sparsed._vector import Vector
@@ -75,6 +76,7 @@ class System:
         part: int = 0,
         **options: Unpack[SolveOptions],
     ) -> tuple[Any, Report]: ...
+    @repeated
     def solve(
         self,
         b: ArrayLike,
@@ -97,6 +99,7 @@ class System:
             warnings.warn(in_keywords(packed.warning), SolveWarning, stacklevel=2)
         return (x, report_of(packed)) if report else x
 
+    @repeated
     def submit(
         self,
         b: ArrayLike,
@@ -127,6 +130,7 @@ class Solver(Resident, System):
     _has_tolerances = True
     _matrix: Resident | None = None  # keeps an unnamed matrix alive
 
+    @repeated
     def precondition(self, r: ArrayLike, *, out: Operand | None = None, adjoint: bool = False) -> Any:
         """One application of the preconditioner, or of its adjoint, to each column: roughly the x of A x = r."""
         operation = OPERATIONS["adjoint" if adjoint else "none"]

@@ -16,6 +16,7 @@ from sparsed._gpu_arrays import GpuArray, adapted, native
 from sparsed._message import Message
 from sparsed._precision import check_columns, check_number, factor_fields, narrows, number_fields, store
 from sparsed._resident import Resident
+from sparsed._restarts import repeated
 from sparsed._session import Session
 from sparsed._upload import ship, upload_vector
 from sparsed._values import in_order, update
@@ -38,6 +39,7 @@ class Vector(Resident):
         return cls(session, result.handle, shape, dtype, owned=True)
 
     @classmethod
+    @repeated
     def _holding(cls, session: Session, array: Array, dtype: DType) -> Vector:
         _check_shape(array.shape)
         shape = {"type": TYPE_NUMBERS[dtype], "rows": len(array), "cols": columns_of(array.shape)}
@@ -47,6 +49,7 @@ class Vector(Resident):
     def size(self) -> int:
         return math.prod(self.shape)
 
+    @repeated
     def read(self, first: int = 0, count: int | None = None, *, out: Array | None = None) -> Array:
         """The whole vector in its shape; or `count` elements from `first` on, counted column after column."""
         whole = first == 0 and count is None
@@ -61,6 +64,7 @@ class Vector(Resident):
             self._session.exchange(self._reads(out, first))
         return cast(Array, native(out))
 
+    @repeated
     def write(self, values: ArrayLike, first: int = 0) -> None:
         """Overwrites the elements from `first` on, counted column after column."""
         array = numbers(values, "the values")
@@ -80,6 +84,7 @@ class Vector(Resident):
             self._check_finite(array)
         self._session.exchange(self._writes(array, first))
 
+    @repeated
     def update(self, values: ArrayLike | Vector, *, add: bool = False, part: int = 0) -> None:
         """Gives one part of an assembled vector new values, and makes the vector the sum of its parts again."""
         update(self, in_order(self, values, add=add), part, add=add)
