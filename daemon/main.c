@@ -13,6 +13,7 @@
 #include "daemon/front/porter.h"
 #include "daemon/front/private.h"
 #include "daemon/ranks/scheduler.h"
+#include "daemon/state/discards.h"
 #include "daemon/state/restore.h"
 #include "dist/comm/world.h"
 
@@ -115,6 +116,7 @@ static Status lead(Replica *replica, Orders *orders, Error *err)
         scheduler_step(&scheduler, LONGEST_REST_SECONDS);
     notify_systemd("STOPPING=1");
     log_event(replica->log, LOG_INFO, "stopping");
+    discards_log(replica);
     return scheduler_finish(&scheduler, err);
 }
 
@@ -137,7 +139,7 @@ static Status serve(Replica *replica, const PrivateFolder *folder, Porter **port
     if (status == STATUS_OK)
         private_announce(folder);
     if (status == STATUS_OK)
-        status = restore_objects(replica, err);
+        status = restore_state(replica, err);
 
     bool serves = status == STATUS_OK;
     if (serves && is_root)

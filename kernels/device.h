@@ -81,6 +81,11 @@ void device_unreserve(Device *device, MemoryKind kind, void *memory, size_t byte
 /* Readies the back end for work in that lane; false without memory. */
 bool device_open_lane(Device *device, int lane);
 
+/* A number that no other allocation of this rank has had, or 0 for NULL. Saves take it to stand for the contents, so
+ * whoever changes a finished array in place must give it a new one. */
+uint64_t device_stamp(const Device *device, const void *memory);
+void device_restamp(Device *device, const void *memory);
+
 /* Returns the pool's unused memory to the system. */
 void device_trim(Device *device);
 size_t device_reserved(const Device *device);

@@ -32,6 +32,7 @@ typedef struct PoolBlock {
     size_t size;
     BlockClass block_class;
     int references; /* 0 while it is free */
+    uint64_t stamp;
     Charge charge;
     struct PoolBlock *before, *after; /* neighbours in the slab */
     struct PoolBlock *next;           /* in a bucket or a free list */
@@ -44,6 +45,7 @@ struct Pool {
     size_t reserved; /* device bytes in slabs */
     size_t live_bytes, live_device_bytes;
     int64_t live;
+    uint64_t last_stamp;
     bool pooling;
 };
 
@@ -316,6 +318,7 @@ Status device_alloc(Device *device, MemoryKind kind, size_t bytes, void **out, E
     }
     account_relieve(charge.budget);
     block->references = 1;
+    block->stamp = ++pool->last_stamp;
     block->charge = charge;
     if (kind == MEMORY_DEVICE)
         device_set(device, block->memory, -1, device->backend->poisons ? block->size : 0);
@@ -387,6 +390,16 @@ size_t device_size_of(const Device *device, const void *memory)
     const PoolBlock *block = find_block(device->pool, memory);
 
     return block && on_device(block->block_class) ? block->size : 0;
+}
+
+uint64_t device_stamp(const Device *device, const void *memory)
+{
+    return memory ? known_block(device->pool, memory)->stamp : 0;
+}
+
+void device_restamp(Device *device, const void *memory)
+{
+    known_block(device->pool, memory)->stamp = ++device->pool->last_stamp;
 }
 
 size_t device_reserved(const Device *device)

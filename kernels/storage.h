@@ -116,6 +116,11 @@ void storage_store(Work *work, const Storage *storage, ScalarType type, void *st
                    ScalarType from_type);
 void storage_load(Work *work, const Storage *storage, ScalarType type, const void *stored, void *to);
 
+/* The same as storage_load() for `count` entries from `first` on. It allocates nothing: `bounds` is device memory for
+ * four numbers. */
+void storage_load_range(Work *work, const Storage *storage, ScalarType type, const void *stored, int32_t first,
+                        int32_t count, int32_t *bounds, void *to);
+
 /* positions[i] = offset + the place in this layout of the pattern's entry i. */
 void storage_positions(Work *work, const Storage *storage, int32_t offset, int32_t *positions);
 

@@ -177,6 +177,11 @@ sparsed_status sparsed_daemon_shutdown(sparsed_client *client)
     return call_empty(client, KIND(SHUTDOWN), NO_SINK);
 }
 
+sparsed_status sparsed_daemon_stop(sparsed_client *client, const char **discarded)
+{
+    return call_empty(client, KIND(SHUTDOWN), sink_text(discarded));
+}
+
 sparsed_status sparsed_key_new(sparsed_client *client, const char *path, char public_key[SPARSED_KEY_SIZE])
 {
     Address address = {0};

@@ -23,6 +23,7 @@ typedef enum {
     NEWS_SAVE = 1 << 1,
     NEWS_CENSUS = 1 << 2,
     NEWS_CANCEL = 1 << 3,
+    NEWS_COMMIT = 1 << 4, /* from the thread that saves */
 } News;
 
 typedef struct {
@@ -30,8 +31,9 @@ typedef struct {
     pthread_cond_t arrival;
     int doorbell; /* an eventfd that wakes the network thread */
     unsigned news;
-    atomic_bool has_guests; /* someone other than the owner could connect */
-    uint64_t round;         /* of the envelope last taken */
+    atomic_bool has_guests;   /* someone other than the owner could connect */
+    uint64_t round;           /* of the envelope last taken */
+    atomic_bool is_restoring; /* the saved jobs are not all listed yet */
     Envelope *inbox, *outbox;
     Envelope *farewell; /* the shutdown request, which is answered last of all */
     JobView *jobs;      /* oldest first */

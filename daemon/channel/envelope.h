@@ -20,16 +20,18 @@ typedef enum {
 
 typedef enum {
     WAIT_NONE,
-    WAIT_JOB,    /* until job `id` is done */
-    WAIT_MOMENT, /* for host work that the handler polls */
-    WAIT_SAVE,   /* until change number `id` is on disk */
-    WAIT_CENSUS, /* until census number `id` is taken */
+    WAIT_JOB,     /* until job `id` is done */
+    WAIT_MOMENT,  /* for host work that the handler polls */
+    WAIT_SAVE,    /* until the `writer`'s changes up to number `id` are on disk */
+    WAIT_CENSUS,  /* until census number `id` is taken */
+    WAIT_RESTORE, /* until the saved jobs are back */
 } WaitKind;
 
 typedef struct {
     WaitKind kind;
     uint64_t id;
     Place place; /* of the host work */
+    uint64_t writer;
 } Wait;
 
 /* Whether other groups must free memory for a command or a job, which is tried once. */
@@ -61,7 +63,8 @@ typedef struct Envelope {
     Room room;
     bool awaits_memory; /* its command has failed for memory that other work is about to free */
     double retry_at;    /* it is then not tried before this time */
-    bool changed;       /* a named object has changed, which a durable request must see saved */
+    uint64_t save_mark; /* for saves_make_way() */
+    bool changed;       /* something that is saved has changed, which the reply waits for */
     bool stopping;      /* once its change is saved, the daemon stops */
 
     Message *in, *out;

@@ -15,6 +15,8 @@ static Status check_header(const Desk *desk, Envelope *envelope)
             "the connection and its handles are stale: they belong to another run of the daemon; connect again");
     if (!request->session)
         return fail(&envelope->err, STATUS_INVALID, "the request has no session");
+    if (request->durable && request->scratch)
+        return fail(&envelope->err, STATUS_INVALID, "a connection is either durable or for scratch work, not both");
     if (request->durable && !desk->config->state_dir)
         return fail(&envelope->err, STATUS_INVALID, "nothing can be made durable: the daemon runs without --state-dir");
     return STATUS_OK;

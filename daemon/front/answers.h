@@ -10,6 +10,7 @@ typedef Status Answer(Desk *desk, Envelope *envelope, Sparsed__Result *result);
 typedef struct {
     Answer *answer;
     bool for_administrators;
+    bool needs_jobs; /* so it waits for the restore */
 } AnswerRow;
 
 /* NULL for a command that goes to the ranks. */

@@ -88,8 +88,14 @@ static void reply(Front *front, Envelope *envelope)
 
 static void answer(Front *front, Envelope *envelope)
 {
-    envelope->err.status =
-        answer_row(envelope_command(envelope)->kind_case)->answer(&front->desk, envelope, &envelope->results[0]);
+    const AnswerRow *row = answer_row(envelope_command(envelope)->kind_case);
+
+    if (row->needs_jobs) {
+        envelope->wait.kind = front->desk.channel->is_restoring ? WAIT_RESTORE : WAIT_NONE;
+        envelope->until = INFINITY;
+    }
+    if (envelope->wait.kind != WAIT_RESTORE)
+        envelope->err.status = row->answer(&front->desk, envelope, &envelope->results[0]);
     if (envelope->err.status == STATUS_OK && envelope->wait.kind != WAIT_NONE) {
         envelope->next = front->parked;
         front->parked = envelope;

@@ -184,7 +184,6 @@ static bool attempt_with_eviction(Request *request, const HandlerRow *row)
 Status request_run(Request *request)
 {
     const HandlerRow *row = handler_row(request->command->kind_case);
-    uint64_t changes = request->registry->changes;
     Envelope *envelope = request->envelope;
     bool awaits_memory = false;
 
@@ -196,7 +195,6 @@ Status request_run(Request *request)
         return request->status;
     envelope->wait = request->wait;
     envelope->awaits_memory = awaits_memory;
-    envelope->changed |= request->registry->changes != changes;
     envelope->done += request_ok(request) && (request->wait.kind == WAIT_NONE || !row->resume);
     if (!request_ok(request))
         error_set(&envelope->err, request->status, "%s", request->err->message);

@@ -65,8 +65,7 @@ static const Sparsed__Multiply *plain_multiply(const Envelope *envelope)
 {
     const Sparsed__Command *command = envelope_command(envelope);
 
-    if (!command || envelope->request->n_commands > 1 || envelope->request->durable
-        || command->kind_case != SPARSED__COMMAND__KIND_MULTIPLY)
+    if (!command || envelope->request->n_commands > 1 || command->kind_case != SPARSED__COMMAND__KIND_MULTIPLY)
         return NULL;
 
     const Sparsed__Multiply *multiply = command->multiply;

@@ -76,6 +76,18 @@ static void check_same_kind(Request *request, const Object *object, const Object
                      object_type(kind)->description, object->type->description);
 }
 
+/* Entries that refer to each other are saved together. */
+static void relabel_dependants(Request *request, const Record *record)
+{
+    const Record *matrix = record_matrix(&record->base);
+
+    ledger_depend_on(matrix ? matrix->base.line : NULL);
+    record_relabel_solvers(record);
+    FOR_EACH_JOB_RECORD (job, &request->replica->roster)
+        if (job->news.outputs.solution == record->base.handle || job->news.outputs.best == record->base.handle)
+            ledger_touch(job->line);
+}
+
 void name_run(Request *request)
 {
     const Sparsed__Name *command = request->command->name;
@@ -91,12 +103,14 @@ void name_run(Request *request)
         request_fail(request, STATUS_INVALID, "a named solver needs a matrix with a name of its own; name that first");
     if (old)
         check_same_kind(request, object, old);
-    if (!request_ok(request))
+    if (!request_ok(request)
+        || !request_adopt(request, ledger_add(&request->replica->ledger, object, false, &object->line, request->err)))
         return;
     if (old && old != object)
         replace(request, old, object);
     snprintf(object->name, sizeof object->name, "%s", command->name);
     object_relabelled(object);
+    relabel_dependants(request, as_record(object));
 }
 
 void open_run(Request *request)

@@ -333,8 +333,10 @@ Vector *vector_to_change(Request *request, VectorObject *object)
 
     if (!object || !request_ok(request))
         return NULL;
-    if (!vector_is_shared(object->vector))
+    if (!vector_is_shared(object->vector)) {
+        device_restamp(request->group->device, object->vector->dense.data);
         return object->vector;
+    }
     if (!request_adopt(request, vector_duplicate(object->vector, object->vector->type, &own, request->err)))
         return NULL;
     request_hold(request, object->vector);
@@ -343,8 +345,11 @@ Vector *vector_to_change(Request *request, VectorObject *object)
 
 void range_check(Request *request, const Vector *vector, int64_t first, int64_t count)
 {
-    int64_t size = vector->layout->size * vector->columns;
+    range_check_size(request, vector->layout->size * vector->columns, first, count);
+}
 
+void range_check_size(Request *request, int64_t size, int64_t first, int64_t count)
+{
     if (first < 0 || count < 0 || first > size || count > size - first)
         request_fail(request, STATUS_INVALID,
                      "%" PRId64 " elements from number %" PRId64 " on do not lie in a vector of %" PRId64, count, first,

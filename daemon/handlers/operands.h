@@ -70,6 +70,7 @@ void operand_deliver(Request *request, const Sparsed__Operand *operand, Vector *
 void array_deliver(Request *request, const Sparsed__Array *array, const Vector *vector, int64_t first,
                    const char *what);
 void range_check(Request *request, const Vector *vector, int64_t first, int64_t count);
+void range_check_size(Request *request, int64_t size, int64_t first, int64_t count);
 void type_check(Request *request, int given, int wanted, const char *what);
 void dimension_check(Request *request, int64_t size, const char *what);
 

@@ -7,6 +7,10 @@
 #include "daemon/handlers/operands.h"
 #include "daemon/handlers/tickets.h"
 
+enum {
+    SHELVED_RUN = 1 << 19 /* elements that are read between pauses */
+};
+
 void result_job(Request *request, const Job *job)
 {
     Error ignored;
@@ -17,15 +21,57 @@ void result_job(Request *request, const Job *job)
                             != STATUS_OK;
 }
 
+Vector *job_solution(Request *request, const Job *job)
+{
+    Vector *x = NULL;
+
+    if (!job->shelved || !request_ok(request))
+        return job->x;
+
+    StoreReader reader = {.group = request->group, .folder = request->replica->directory->paths.data};
+    request_adopt(request, load_vector(&reader, job->shelved, &x, NULL, request->err));
+    return request_hold(request, x);
+}
+
+/* Straight from disk, so that it can be collected however full the budget is. */
+static void deliver_shelved(Request *request, const Job *job, const Sparsed__Array *array, int64_t first)
+{
+    const char *folder = request->replica->directory->paths.data;
+    size_t size = scalar_size(job->view.type);
+    Status status = STATUS_OK;
+
+    range_check_size(request, job->view.rows * job->view.columns, first, array->count);
+
+    char *data = array_output(request, array, job->view.type, "x");
+    if (!request_ok(request))
+        return;
+    for (int64_t done = 0; request->envelope && status == STATUS_OK && done < array->count; done += SHELVED_RUN) {
+        status = read_saved_vector(folder, job->shelved, first + done,
+                                   array->count - done < SHELVED_RUN ? array->count - done : SHELVED_RUN,
+                                   data + (size_t)done * size, request->err);
+        device_give_way(request->group->device);
+    }
+    if (request_agree(request, status) && array->buffer)
+        cargo_to_device(request->group->device, cargo_find(request->cargo, array));
+}
+
 static void deliver_solution(Request *request, const Job *job, const Sparsed__Operand *x, int64_t first)
 {
-    if (!job->x && job->has_report)
+    const Sparsed__Array *array = operand_array(x);
+
+    if (job->shelved && array) {
+        deliver_shelved(request, job, array, first);
+        return;
+    }
+
+    Vector *solution = job_solution(request, job);
+    if (!solution && job->has_report)
         request_fail(request, STATUS_INVALID, "the solution of job %" PRIu64 " went to a resident vector",
                      job->view.id);
-    else if (job->x && operand_array(x))
-        array_deliver(request, x->array, job->x, first, "x");
-    else if (job->x)
-        operand_deliver(request, x, job->x, "x");
+    else if (solution && array)
+        array_deliver(request, array, solution, first, "x");
+    else if (solution)
+        operand_deliver(request, x, solution, "x");
 }
 
 static void describe_outcome(Request *request, const Job *job)
@@ -36,7 +82,6 @@ static void describe_outcome(Request *request, const Job *job)
         return;
     result_job(request, job);
     if (envelope && job->has_report) {
-        envelope->changed |= job->outputs.solution || job->outputs.best;
         request->result->report =
             job->report ? arena_unpack(&envelope->arena, &sparsed__report__descriptor, job->report, job->report_size)
                         : NULL;

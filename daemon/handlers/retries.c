@@ -4,14 +4,23 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "daemon/handlers/results.h"
+
 /* An input that the job has since overwritten with its own result is the same one. */
+static bool is_own_result(Request *request, const Job *job, const Job *retry, JobInput input)
+{
+    bool overwrites = (input == INPUT_B && job->overwrites_b) || (input == INPUT_GUESS && job->overwrites_guess);
+    const Vector *x = overwrites && job_is_done(job) ? job_solution(request, job) : NULL;
+    uint64_t digest;
+
+    return x && request_ok(request) && request_adopt(request, job_input_digest(x, &digest, request->err))
+           && digest == retry->inputs.digests[input];
+}
+
 static void check_same_inputs(Request *request, const Job *job, const Job *retry)
 {
     for (JobInput input = 0; input < INPUT_COUNT; input++) {
-        bool overwritten = (input == INPUT_B && job->overwrites_b && retry->b == job->x)
-                           || (input == INPUT_GUESS && job->overwrites_guess && job->x && retry->guess == job->x);
-
-        if (!overwritten && job->inputs.digests[input] != retry->inputs.digests[input])
+        if (job->inputs.digests[input] != retry->inputs.digests[input] && !is_own_result(request, job, retry, input))
             request_fail(request, STATUS_INVALID,
                          "the key \"%s\" belongs to job %" PRIu64 ", which has %s; use a new key, or forget that job",
                          job->view.key, job->view.id, job_input_difference(input));
@@ -34,9 +43,13 @@ static void serve_outputs(Request *request, Job *job, JobOutputs wanted)
     JobOutputs present = job->outputs;
 
     if (job_is_done(job)) {
-        job_write_outputs(&request->site->jobs, job,
-                          (JobOutputs){wanted.solution == present.solution ? 0 : wanted.solution,
-                                       wanted.best == present.best ? 0 : wanted.best});
+        bool solved = job->outcome.status == STATUS_OK;
+        uint64_t handle = solved ? wanted.solution : wanted.best;
+        VectorObject *output = as_vector(object_get(request->registry, handle));
+        Vector *x = output && handle != (solved ? present.solution : present.best) ? job_solution(request, job) : NULL;
+
+        if (x)
+            vector_object_set(output, vector_share(x));
         return;
     }
     wanted.solution = output_after_retry(request, job, present.solution, wanted.solution);

@@ -1,8 +1,10 @@
 /* Requests to the daemon itself: saving, stopping, and shared buffers. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "daemon/handlers/handlers.h"
 #include "daemon/objects/buffer.h"
+#include "daemon/state/discards.h"
 
 enum {
     BUFFER_LIMIT = 256 /* of one tenant */
@@ -10,8 +12,10 @@ enum {
 
 static void await_save(Request *request)
 {
-    if (directory_is_behind(request->replica->directory))
-        request->wait = (Wait){.kind = WAIT_SAVE, .id = request->registry->changes};
+    Ledger *ledger = &request->replica->ledger;
+
+    if (ledger->changed)
+        request->wait = (Wait){.kind = WAIT_SAVE, .id = ledger_want(ledger, EVERY_WRITER), .writer = EVERY_WRITER};
 }
 
 void save_run(Request *request)
@@ -24,8 +28,11 @@ void save_run(Request *request)
 /* If the save fails, so does the request, and the daemon goes on serving. */
 void shutdown_run(Request *request)
 {
-    if (request->envelope)
-        request->envelope->stopping = true;
+    char *discards = discards_text(request->replica);
+
+    request->result->text = result_text(request, discards);
+    free(discards);
+    request->envelope->stopping = true;
     await_save(request);
 }
 

@@ -38,7 +38,7 @@ PartitionObject *partition_start(Request *request, const Matrix *matrix, const M
         return NULL;
     work->target = request->result->handle = object->base.handle;
     work->target_is_new = object->base.handle >= request->first_handle;
-    request->wait = (Wait){WAIT_MOMENT, work->base.handle, request->site->place};
+    request->wait = (Wait){.kind = WAIT_MOMENT, .id = work->base.handle, .place = request->site->place};
     return work;
 }
 
@@ -61,7 +61,7 @@ void partition_resume(Request *request)
 
     request->result->handle = work->target;
     if (!partition_poll(work->partitioning, 0)) {
-        request->wait = (Wait){WAIT_MOMENT, work->base.handle, request->site->place};
+        request->wait = (Wait){.kind = WAIT_MOMENT, .id = work->base.handle, .place = request->site->place};
         return;
     }
 

@@ -36,10 +36,23 @@ void catalog_dismiss(const Catalog *catalog, Place place, uint64_t id, bool is_j
         catalog->dismiss(catalog->context, place, id, is_job);
 }
 
+void record_relabel_solvers(const Record *matrix)
+{
+    const Registry *registry = matrix->base.registry;
+
+    for (size_t i = 0; matrix->base.type->kind == OBJECT_MATRIX && matrix->base.name[0] && i < registry->count; i++) {
+        const Record *solver = object_as(registry->objects[i], OBJECT_SOLVER);
+
+        if (solver && solver->target == matrix->base.handle)
+            object_relabelled(&solver->base);
+    }
+}
+
 static void release(Object *object)
 {
     Record *record = (Record *)object;
 
+    record_relabel_solvers(record);
     weigh_all(record, -1);
     for (int i = 0; i < record->copy_count; i++)
         catalog_dismiss(catalog_of(record), record->copies[i], object->handle, false);

@@ -54,6 +54,8 @@ Record *as_record(const Object *object);
 Record *record_get(const Catalog *catalog, uint64_t handle);
 /* NULL if the object is no solver, or its matrix is gone. */
 Record *record_matrix(const Object *solver);
+/* When a matrix gets or loses its name, by which its solvers' entries know it. */
+void record_relabel_solvers(const Record *matrix);
 
 /* For an object that a group is about to make. No request accepts its handle until it has a summary. */
 Record *record_create(Catalog *catalog, Tenant *owner, uint64_t session, Place home, int64_t bytes, Error *err);

@@ -5,6 +5,7 @@
 #define DAEMON_OBJECTS_OBJECT_H
 
 #include "daemon/objects/tenant.h"
+#include "daemon/store/ledger.h"
 #include "daemon/store/reader.h"
 #include "daemon/store/writer.h"
 #include "dist/solver/solver.h"
@@ -46,9 +47,8 @@ typedef struct {
     char name[NAME_SIZE];
     char (*readers)[TENANT_SIZE]; /* the tenants that it is shared with */
     size_t reader_count;
-    uint64_t version;       /* counts the changes of its contents */
-    uint64_t saved_version; /* the one that is on disk */
-    json_t *saved;          /* what the manifest says of that version */
+    LedgerLine *line; /* with a state directory, once it has a name */
+    uint64_t version; /* counts the changes of its contents */
 } Object;
 
 /* A solver that an object keeps. When memory runs short, its set-ups are freed and made again later. */

@@ -81,7 +81,6 @@ void object_free(Object *object)
 {
     if (object->type->release)
         object->type->release(object);
-    json_decref(object->saved);
     host_free(object->readers);
     host_free(object);
 }
@@ -107,7 +106,7 @@ void object_destroy(Object *object)
     Registry *registry = object->registry;
     size_t position = position_of(registry, object->handle);
 
-    object_relabelled(object);
+    ledger_strike(object->line);
     registry->count--;
     memmove(&registry->objects[position], &registry->objects[position + 1],
             (registry->count - position) * sizeof(Object *));
@@ -195,7 +194,8 @@ void object_label(const Object *object, const Caller *caller, char label[LABEL_S
 
 void object_relabelled(const Object *object)
 {
-    object->registry->changes += object->name[0] && object->type->kind != OBJECT_ASSEMBLY;
+    if (object->type->kind != OBJECT_ASSEMBLY)
+        ledger_touch(object->line);
 }
 
 void object_changed(Object *object)

@@ -15,7 +15,6 @@ struct Registry {
     Object **objects; /* by ascending handle */
     size_t count, capacity;
     uint64_t last_handle;
-    uint64_t changes; /* how often something that is saved has changed */
     int64_t evictions;
 };
 

@@ -21,4 +21,11 @@ static inline SolverObject *as_solver(const Object *object)
 /* NULL if it is gone. */
 MatrixObject *solver_object_matrix(const SolverObject *solver);
 
+/* A solver's "content", which a job has too. The first two are collective. */
+json_t *store_solver(StoreWriter *writer, const Solver *solver, const SolveOptions *defaults);
+Status load_solver(const StoreReader *reader, const json_t *content, Solver **solver, Error *err);
+Status load_solve_options(const json_t *content, SolveOptions *options, Error *err);
+/* Of all in it that decides what is set up. */
+uint64_t solver_choices_hash(const json_t *content, uint64_t seed);
+
 #endif

@@ -6,7 +6,6 @@
 
 typedef struct {
     Object base;
-    json_t *entry;  /* goes into every later manifest as it is */
     ObjectKind was; /* OBJECT_UNLOADED if the entry names no known kind */
     Error cause;
 } UnloadedObject;

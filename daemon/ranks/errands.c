@@ -9,6 +9,7 @@
 #include "daemon/objects/eviction.h"
 #include "daemon/ranks/descriptions.h"
 #include "daemon/ranks/relay.h"
+#include "daemon/state/save.h"
 
 enum {
     SOLVES_AFTER_FAILED_COPY = 64, /* before another is tried */
@@ -38,13 +39,28 @@ Status errand_route(Orders *orders, Envelope *envelope, size_t index, Route *rou
     return request.status;
 }
 
+/* Makes what has changed since the last signature the work of these envelopes' sessions. */
+static void sign_changes(Replica *replica, Envelope *const *envelopes, size_t count)
+{
+    uint64_t sessions[BATCH_LIMIT];
+
+    for (size_t i = 0; i < count; i++)
+        sessions[i] = envelopes[i]->caller.session;
+
+    bool changed = count && ledger_sign(&replica->ledger, sessions, count);
+    for (size_t i = 0; i < count; i++)
+        envelopes[i]->changed |= changed;
+}
+
 void errand_run_in_catalog(Orders *orders, Envelope *envelope)
 {
     Request request;
     Error err = {0};
 
     begin_in_catalog(&request, orders, envelope, 0, &err);
-    if (request_run(&request) != STATUS_OK)
+    request_run(&request);
+    sign_changes(orders->replica, &envelope, 1);
+    if (!request_ok(&request))
         return;
     for (size_t i = 0; i < request.result->n_objects; i++)
         description_complete(orders, request.caller, request.result->objects[i]);
@@ -104,7 +120,7 @@ static void ask_for_room(Replica *replica, Envelope *envelope)
     envelope->err.status = STATUS_OK;
 }
 
-/* Takes back such a failure if running jobs hold the memory. */
+/* Takes back such a failure if running jobs or saves hold the memory. */
 static bool wait_for_memory_of_jobs(Envelope *envelope)
 {
     double now = seconds_now(), waited = now - envelope->arrived;
@@ -184,6 +200,9 @@ static Status add_job(Replica *replica, Errand *errand, const Record *a, Error *
                        .view.detached = command->submit && command->submit->detached,
                        .owner = tenant_of(replica, envelope),
                        .place = errand->route.place,
+                       .is_submitted = command->submit != NULL,
+                       .is_scratch = envelope->request->scratch,
+                       .matrix = a->base.handle,
                        .deadline = command->deadline > 0 ? envelope->arrived + command->deadline : 0};
 
     draft.session = draft.view.detached ? 0 : envelope->caller.session;
@@ -300,6 +319,20 @@ static void update_record(Replica *replica, const Errand *errand, Record *record
     object_changed(&record->base);
 }
 
+/* A reply that tells of a job waits until the job's named outputs are on disk, and a submission's until the job is. */
+static void depend_on_job(const Replica *replica, const Errand *errand, const JobRecord *job)
+{
+    const uint64_t outputs[] = {job->news.outputs.solution, job->news.outputs.best};
+
+    if (errand->route.claim.kind == CLAIM_SETTLES && errand->envelopes[0]->err.status == STATUS_OK)
+        (job_record_is_done(job) ? ledger_depend_on : ledger_touch)(job->line);
+    for (size_t i = 0; i < COUNT_OF(outputs); i++) {
+        const Record *output = record_get(&replica->catalog, outputs[i]);
+
+        ledger_depend_on(output ? output->base.line : NULL);
+    }
+}
+
 /* The roster knows more of a job than its group does. */
 static void conclude_job(Replica *replica, const Errand *errand, Sparsed__Result *result)
 {
@@ -312,6 +345,7 @@ static void conclude_job(Replica *replica, const Errand *errand, Sparsed__Result
     Sparsed__JobInfo *info = result->n_jobs ? job_describe(replica->channel->jobs, &job->view, &envelope->arena) : NULL;
     if (info)
         result->jobs[0] = info;
+    depend_on_job(replica, errand, job);
     /* A retry may come from a client that has started anew, and the job then lasts as long as that one. */
     if (errand->route.claim.kind == CLAIM_SETTLES && envelope->err.status == STATUS_OK && job->session)
         job->session = envelope->caller.session;
@@ -336,6 +370,9 @@ static void conclude_command(Replica *replica, const Errand *errand, const Spars
     Record *created = record_get(&replica->catalog, errand->created);
     if (created)
         object_destroy(&created->base);
+    if (envelope->err.status == STATUS_NO_MEMORY && errand->resumed.kind == WAIT_NONE
+        && !(handler_row(command->kind_case)->flags & ONCE))
+        envelope->awaits_memory |= saves_make_way(replica, envelope->arrived, &envelope->save_mark);
     if (wait_for_memory_of_jobs(envelope))
         return;
     if (errand->resumed.kind == WAIT_MOMENT)
@@ -392,7 +429,6 @@ bool errand_conclude(Orders *orders, Errand *errand)
 {
     Replica *replica = orders->replica;
     const Order *order = &errand->order;
-    uint64_t changes = replica->catalog.registry.changes;
 
     orders_take_report(orders, order, errand->envelopes);
     if (orders->report.is_paused)
@@ -415,9 +451,8 @@ bool errand_conclude(Orders *orders, Errand *errand)
         conclude_command(replica, errand, envelope->request->commands[errand->index],
                          &envelope->results[errand->index]);
     }
-    for (size_t i = 0; i < errand->envelope_count; i++) {
-        errand->envelopes[i]->changed |= replica->catalog.registry.changes != changes;
+    sign_changes(replica, errand->envelopes, errand->envelope_count);
+    for (size_t i = 0; i < errand->envelope_count; i++)
         errand->envelopes[i]->unbatched |= order->kind == ORDER_MULTIPLIES;
-    }
     return true;
 }

@@ -145,7 +145,7 @@ static void act(Track *track)
         replica_census(replica);
         break;
     case ORDER_SAVE:
-        save_advance(replica);
+        saves_advance(replica, order->id);
         break;
     case ORDER_EXIT:
         break;

@@ -31,7 +31,7 @@ typedef enum {
     ORDER_TRANSFER, /* to `place`; it is reported too */
     ORDER_EVICT,    /* around `crowded`, for the first caller's quota if there is a caller */
     ORDER_CENSUS,
-    ORDER_SAVE, /* starts a save, or looks after the one under way */
+    ORDER_SAVE, /* begins a save for the writers in `id`, or looks after those under way */
     ORDER_EXIT,
 } OrderKind;
 

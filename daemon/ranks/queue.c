@@ -24,17 +24,19 @@ static Envelope *detach(Envelope **link)
 static void hold(Queue *queue, Envelope *envelope)
 {
     envelope->until = seconds_now() + POLL_SECONDS;
-    queue->save_wanted |= envelope->wait.kind == WAIT_SAVE;
     append(&queue->waiting, envelope);
 }
 
+/* Even a request that has failed may have changed something first. */
 static void finish(Queue *queue, Replica *replica, Envelope *envelope)
 {
     bool succeeded = envelope->err.status == STATUS_OK;
 
-    if (succeeded && envelope->changed && envelope->request->durable && directory_is_behind(replica->directory)) {
+    if (envelope->changed && !envelope->request->scratch) {
+        uint64_t session = envelope->caller.session;
+
         envelope->changed = false;
-        envelope->wait = (Wait){.kind = WAIT_SAVE, .id = replica->catalog.registry.changes};
+        envelope->wait = (Wait){.kind = WAIT_SAVE, .id = ledger_want(&replica->ledger, session), .writer = session};
         hold(queue, envelope);
     } else if (succeeded && envelope->stopping && !queue->stopping) {
         queue->stopping = true;
@@ -360,12 +362,25 @@ void queue_take_back(Queue *queue, Board *board, const Errand *errand)
     }
 }
 
-static bool wait_is_over(const Replica *replica, const Envelope *envelope, double now)
+/* A failed save fails the envelope. */
+static bool save_is_over(const Replica *replica, Envelope *envelope)
+{
+    Error outcome;
+
+    if (!ledger_has_tried(&replica->ledger, envelope->wait.writer, envelope->wait.id, &outcome))
+        return false;
+    if (outcome.status != STATUS_OK)
+        error_set(&envelope->err, outcome.status, "the changes are in memory, but could not be saved: %.440s",
+                  outcome.message);
+    return true;
+}
+
+static bool wait_is_over(const Replica *replica, Envelope *envelope, double now)
 {
     if (envelope->wait.kind == WAIT_MOMENT)
         return now >= envelope->until;
     if (envelope->wait.kind == WAIT_SAVE)
-        return replica->directory->saved_changes >= envelope->wait.id || envelope->err.status != STATUS_OK;
+        return save_is_over(replica, envelope);
 
     const JobRecord *job = roster_get(&replica->roster, envelope->wait.id);
     return !job || job_record_is_done(job);
@@ -405,8 +420,8 @@ static void turn_away(Replica *replica, Envelope *envelope)
         envelope_destroy(envelope);
         return;
     }
-    if (envelope->wait.kind != WAIT_SAVE || replica->directory->saved_changes < envelope->wait.id
-        || envelope_command(envelope))
+    if (envelope->wait.kind != WAIT_SAVE || !save_is_over(replica, envelope)
+        || (envelope->err.status == STATUS_OK && envelope_command(envelope)))
         error_set(&envelope->err, STATUS_UNREACHABLE, "the daemon is stopping");
     channel_finish(replica->channel, envelope);
 }

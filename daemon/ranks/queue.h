@@ -7,7 +7,7 @@
 typedef struct {
     Envelope *ready;   /* the first of each session, with its others `behind` it */
     Envelope *waiting; /* for a job, host work or a save */
-    bool stopping, save_wanted;
+    bool stopping;
 } Queue;
 
 void queue_take_arrivals(Queue *queue, Board *board);

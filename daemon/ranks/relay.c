@@ -17,7 +17,7 @@ enum {
 typedef struct {
     Error err;
     Wait wait;
-    bool awaits_memory, is_done, changed, has_result;
+    bool awaits_memory, is_done, has_result;
     size_t result_size, frame_count, frame_sizes[RESULT_FRAMES];
     size_t written[CARGO_ARRAYS]; /* the bytes of each output in a shared buffer */
 } Outcome;
@@ -71,7 +71,7 @@ static uint8_t *pack_outcome(Relay *relay, uint8_t *payload, Outcome *outcome)
     size_t size = sparsed__result__get_packed_size(&relay->result);
     uint8_t *packed = size <= PAYLOAD_BYTES ? payload : malloc(size);
 
-    *outcome = (Outcome){.err = envelope->err, .wait = envelope->wait, .changed = envelope->changed};
+    *outcome = (Outcome){.err = envelope->err, .wait = envelope->wait};
     if (!packed) {
         error_set(&outcome->err, STATUS_NO_MEMORY, "the command ran, but there is no memory for its result");
         return NULL;
@@ -187,7 +187,6 @@ void relay_receive_outcome(Replica *replica, int leader, Envelope *envelope, uin
     receive_result(&request, payload, leader, outcome.result_size);
     receive_frames(&request, leader, &outcome);
     receive_buffers(&request, leader, &outcome);
-    envelope->changed |= outcome.changed;
     if (!request_ok(&request)) {
         message_truncate(envelope->out, frames);
         sparsed__result__init(request.result);

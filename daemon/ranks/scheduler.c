@@ -7,7 +7,6 @@
 #include <time.h>
 
 static const double STEP_SECONDS = 0.01;
-static const double POLL_SECONDS = 0.002;
 /* A report wakes nobody. It is looked for without a pause at first, since most come soon. */
 static const double REPORT_SPIN_SECONDS = 3e-4;
 static const double REPORT_POLL_SECONDS = 5e-5;
@@ -30,66 +29,6 @@ static void order_all(Scheduler *scheduler, OrderKind kind)
                 NULL);
 }
 
-/* A failed save fails those who waited for it. Those who wait for a later change need another save. */
-static void settle_save(Scheduler *scheduler)
-{
-    const StateDirectory *directory = scheduler->board.replica->directory;
-    const Error *outcome = &directory->outcome;
-
-    scheduler->next_save = 0;
-    for (Envelope *envelope = scheduler->queue.waiting; envelope; envelope = envelope->next) {
-        if (envelope->wait.kind == WAIT_SAVE && envelope->wait.id > directory->attempted_changes)
-            scheduler->queue.save_wanted = true;
-        else if (envelope->wait.kind == WAIT_SAVE && outcome->status != STATUS_OK)
-            error_set(&envelope->err, outcome->status, "the changes are in memory, but could not be saved: %.440s",
-                      outcome->message);
-    }
-}
-
-static bool save_is_due(Scheduler *scheduler)
-{
-    const Replica *replica = scheduler->board.replica;
-    double now = seconds_now(), interval = replica->config->save_interval;
-
-    if (directory_is_saving(replica->directory))
-        return now >= scheduler->next_save_poll;
-    if (!directory_is_behind(replica->directory))
-        return scheduler->queue.save_wanted = false;
-    if (interval > 0 && !scheduler->next_save)
-        scheduler->next_save = now + interval;
-    return scheduler->queue.save_wanted || (scheduler->next_save && now >= scheduler->next_save);
-}
-
-/* A save copies the changed objects as they are, so no paused command may be in the middle of one. */
-static bool save_may_begin(const Board *board)
-{
-    const Registry *catalog = &board->replica->catalog.registry;
-
-    for (size_t i = 0; board->locks->kinds & LOCK_OF_COMMAND && i < catalog->count; i++) {
-        const Object *object = catalog->objects[i];
-
-        if (object->name[0] && object->saved_version != object->version
-            && locks_on(board->locks, object->family, (Place){0}, LOCK_OF_COMMAND))
-            return false;
-    }
-    return true;
-}
-
-static bool tend_saves(Scheduler *scheduler)
-{
-    const StateDirectory *directory = scheduler->board.replica->directory;
-
-    if (!save_is_due(scheduler) || !(directory_is_saving(directory) || save_may_begin(&scheduler->board))
-        || !board_claim_everywhere(&scheduler->board))
-        return false;
-    scheduler->queue.save_wanted &= directory_is_saving(directory);
-    order_all(scheduler, ORDER_SAVE);
-    scheduler->next_save_poll = directory_is_saving(directory) ? seconds_now() + POLL_SECONDS : 0;
-    if (!directory_is_saving(directory))
-        settle_save(scheduler);
-    return true;
-}
-
 static bool take_census(Scheduler *scheduler)
 {
     if (!scheduler->census_wanted || !board_claim_everywhere(&scheduler->board))
@@ -107,8 +46,8 @@ static bool do_one_thing(Scheduler *scheduler)
     board_begin_pass(board);
     queue_lock_for_requests(&scheduler->queue, board);
     turns_lock_for_jobs(board);
-    return turns_stop_one(board) || take_census(scheduler) || tend_saves(scheduler) || turns_give_one(board, true)
-           || queue_serve_one(&scheduler->queue, board) || turns_give_one(board, false);
+    return turns_stop_one(board) || take_census(scheduler) || saving_tend(&scheduler->saving, board, &scheduler->queue)
+           || turns_give_one(board, true) || queue_serve_one(&scheduler->queue, board) || turns_give_one(board, false);
 }
 
 static double if_after(double time, double since)
@@ -128,7 +67,8 @@ static double next_event(const Scheduler *scheduler)
             next = fmin(next, envelope->until);
     for (const Envelope *envelope = scheduler->queue.ready; envelope; envelope = envelope->next)
         next = fmin(next, if_after(envelope->retry_at, since));
-    return fmin(next, fmin(if_after(scheduler->next_save_poll, since), if_after(scheduler->next_save, since)));
+    return fmin(next,
+                fmin(if_after(scheduler->saving.next_step, since), if_after(scheduler->saving.next_round, since)));
 }
 
 static void rest(Scheduler *scheduler, double until)
@@ -162,6 +102,7 @@ static void hand_out_work(Scheduler *scheduler)
     for (double now, end = seconds_now() + STEP_SECONDS; (now = seconds_now()) < end;) {
         take_reports(scheduler);
         queue_take_arrivals(&scheduler->queue, &scheduler->board);
+        saving_catch_up(&scheduler->saving, replica);
         queue_resume_waiting(&scheduler->queue, replica);
         if (scheduler->queue.stopping || !do_one_thing(scheduler)) {
             scheduler->looked = now;
@@ -189,35 +130,13 @@ void scheduler_step(Scheduler *scheduler, double seconds)
 
     unsigned news = channel_take_news(replica->channel);
     scheduler->queue.stopping |= (news & NEWS_STOP) != 0;
-    scheduler->queue.save_wanted |= (news & NEWS_SAVE) != 0;
+    if (news & NEWS_SAVE)
+        ledger_want(&replica->ledger, EVERY_WRITER);
     scheduler->census_wanted |= (news & NEWS_CENSUS) != 0;
     roster_drop_expired(&replica->roster);
     hand_out_work(scheduler);
     if (scheduler->board.orders->running)
         work_on_own_slice(scheduler);
-}
-
-static void complete_save(Scheduler *scheduler)
-{
-    do {
-        order_all(scheduler, ORDER_SAVE);
-        nanosleep(&(struct timespec){.tv_nsec = (long)(1e9 * POLL_SECONDS)}, NULL);
-    } while (directory_is_saving(scheduler->board.replica->directory));
-}
-
-static Status save_at_last(Scheduler *scheduler, Error *err)
-{
-    Replica *replica = scheduler->board.replica;
-
-    if (!replica->directory)
-        return STATUS_OK;
-    if (directory_is_saving(replica->directory))
-        complete_save(scheduler);
-    if (!directory_is_behind(replica->directory))
-        return STATUS_OK;
-    complete_save(scheduler);
-    *err = replica->directory->outcome;
-    return err->status;
 }
 
 static void cancel_errands(Scheduler *scheduler)
@@ -245,7 +164,7 @@ Status scheduler_finish(Scheduler *scheduler, Error *err)
     scheduler->queue.stopping = true;
     cancel_errands(scheduler);
 
-    Status status = save_at_last(scheduler, err);
+    Status status = saving_finish(&scheduler->board, err);
     queue_turn_away(&scheduler->queue, replica);
     if (status != STATUS_OK && replica->channel->farewell)
         replica->channel->farewell->err = *err;

@@ -2,15 +2,14 @@
 #ifndef DAEMON_RANKS_SCHEDULER_H
 #define DAEMON_RANKS_SCHEDULER_H
 
-#include "daemon/ranks/queue.h"
+#include "daemon/ranks/saving.h"
 
 typedef struct {
     Board board;
     Queue queue;
+    Saving saving;
     bool census_wanted;
-    double looked;         /* when it last found nothing more to do, or zero if it has since done something */
-    double next_save;      /* when the unsaved changes are due to be saved, or zero */
-    double next_save_poll; /* when the save under way is next looked after, or zero */
+    double looked; /* when it last found nothing more to do, or zero if it has since done something */
 } Scheduler;
 
 /* If it succeeds, scheduler_finish() must follow. */

@@ -4,6 +4,9 @@
 
 #include <math.h>
 
+#include "daemon/state/save.h"
+
+static const double SAVE_REST_SECONDS = 0.005; /* of a job that waits for results to leave memory */
 static const double TURN_SECONDS = 0.01;
 static const double FIRST_TURN_SECONDS = 0.025; /* enough for most small solves, set-up included */
 
@@ -70,11 +73,21 @@ static void give(Board *board, Errand *errand, const JobRecord *job, OrderKind k
     board_send_off(board, errand);
 }
 
+static bool must_stop(const JobRecord *job, double now)
+{
+    return job->view.cancelled || (job->deadline > 0 && now >= job->deadline);
+}
+
 /* For a claimed route: an errand for the job itself, or NULL. Then *has_acted says whether it has done something else
  * that must come first. */
 static Errand *clear_way(Board *board, JobRecord *job, const Route *route, bool *has_acted)
 {
     *has_acted = room_is_wanted(job->news.room);
+    if (*has_acted && !must_stop(job, seconds_now())
+        && saves_make_way(board->replica, job->view.accepted, &job->save_mark)) {
+        job->resting_until = seconds_now() + SAVE_REST_SECONDS;
+        return NULL;
+    }
     if (*has_acted) {
         errand_make_room(board->orders, board->locks, job->place, job->owner, job->news.room);
         job->news.room = ROOM_MADE;
@@ -94,11 +107,6 @@ static Errand *clear_way(Board *board, JobRecord *job, const Route *route, bool 
         return errand;
     }
     return NULL;
-}
-
-static bool must_stop(const JobRecord *job, double now)
-{
-    return job->view.cancelled || (job->deadline > 0 && now >= job->deadline);
 }
 
 bool turns_stop_one(Board *board)

@@ -121,8 +121,7 @@ static void sum_totals(const Replica *replica, Totals *totals)
 
 static void report_directory(const StateDirectory *directory, Census *census)
 {
-    census->unsaved = directory_is_behind(directory);
-    census->counters.saves = directory->saves;
+    census->counters.saves = directory->saves_done;
     census->counters.failed_saves = directory->failed_saves;
     census->saved_at = directory->saved_at;
     snprintf(census->save_error, sizeof census->save_error, "%s",
@@ -157,6 +156,7 @@ void replica_census(Replica *replica)
     census->counters = totals.counters;
     census->counters.pauses = replica->pauses;
     census->cached_bytes = totals.cached_bytes;
+    census->unsaved = replica->ledger.changed != NULL;
     if (replica->directory)
         report_directory(replica->directory, census);
     channel_unlock(replica->channel);

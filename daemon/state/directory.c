@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "dist/comm/comm.h"
 #include "rpc/publish.h"
 
 enum {
@@ -52,41 +53,39 @@ static void remove_drafts(const char *folder)
         closedir(files);
 }
 
-void directory_sweep(const StateDirectory *directory, json_t *manifest)
+void directory_sweep(const StateDirectory *directory)
 {
-    manifest_sweep(directory->data, manifest);
-    remove_drafts(directory->path);
+    series_sweep(directory->paths.data, directory->stock.uses);
+    remove_drafts(directory->paths.folder);
 }
 
 /* A manifest exists before any piece does, so pieces without one mean that it has been lost. */
 static Status ensure_manifest(const StateDirectory *directory, Error *err)
 {
-    if (!access(directory->manifest, F_OK) || errno != ENOENT)
+    if (!access(directory->paths.manifest, F_OK) || errno != ENOENT)
         return STATUS_OK;
-    if (holds_files(directory->data))
+    if (holds_files(directory->paths.data))
         return fail(err, STATUS_IO, "%.200s is missing, but %.200s holds files; put it back, or move them away",
-                    directory->manifest, directory->data);
+                    directory->paths.manifest, directory->paths.data);
 
-    json_t *empty = json_pack("{ss s[]}", "written_by", SPARSED_VERSION, "objects");
-    Status status = manifest_write(directory->manifest, empty, err);
-    json_decref(empty);
-    return status == STATUS_OK ? folder_sync(directory->path, err) : status;
+    Status status = manifest_write(directory->paths.manifest, &(Manifest){.journal = 1}, err);
+    return status == STATUS_OK ? folder_sync(directory->paths.folder, err) : status;
 }
 
 /* On rank 0. */
 static Status take_possession(StateDirectory *directory, Error *err)
 {
-    Status status = make_folders(directory->data, err);
+    Status status = make_folders(directory->paths.data, err);
 
     if (status == STATUS_OK)
-        status = state_lock_take(&directory->lock, directory->path, err);
+        status = state_lock_take(&directory->lock, directory->paths.folder, err);
     return status == STATUS_OK ? ensure_manifest(directory, err) : status;
 }
 
-Status directory_open(const char *path, Group *group, Registry *registry, const Log *log, uint64_t instance,
-                      StateDirectory **out, Error *err)
+Status directory_open(const char *path, Group *group, const Log *log, uint64_t instance, StateDirectory **out,
+                      Error *err)
 {
-    manifest_init();
+    json_watch_memory();
     if (!path)
         return STATUS_OK;
     if (strlen(path) > PATH_MAX - FILE_NAME_ROOM)
@@ -95,16 +94,23 @@ Status directory_open(const char *path, Group *group, Registry *registry, const 
     StateDirectory *directory = *out = host_alloc(1, sizeof *directory);
     if (!directory)
         return comm_agree(group, fail(err, STATUS_NO_MEMORY, "no memory for the saved state"), err);
-    *directory =
-        (StateDirectory){.group = group, .registry = registry, .log = log, .path = path, .last_series = instance >> 1};
-    snprintf(directory->manifest, sizeof directory->manifest, "%s/manifest", path);
-    snprintf(directory->data, sizeof directory->data, "%s/data", path);
-    return comm_agree(group, group->rank ? STATUS_OK : take_possession(directory, err), err);
+    *directory = (StateDirectory){.group = group, .log = log, .paths.folder = path, .last_series = instance >> 1};
+    snprintf(directory->paths.manifest, sizeof directory->paths.manifest, "%s/manifest", path);
+    snprintf(directory->paths.data, sizeof directory->paths.data, "%s/data", path);
+
+    Status status = group->rank ? STATUS_OK : take_possession(directory, err);
+    if (status == STATUS_OK)
+        status = scribe_start(group->device, directory->paths.data, &directory->scribe, err);
+    return comm_agree(group, status, err);
 }
 
 void directory_close(StateDirectory *directory)
 {
-    if (directory)
-        state_lock_release(&directory->lock);
+    if (!directory)
+        return;
+    scribe_stop(directory->scribe);
+    committer_stop(directory->committer);
+    stock_clear(&directory->stock);
+    state_lock_release(&directory->lock);
     host_free(directory);
 }

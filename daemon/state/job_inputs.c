@@ -31,6 +31,12 @@ static Status add_vector(uint64_t *digest, const Vector *vector, Error *err)
     return status;
 }
 
+Status job_input_digest(const Vector *vector, uint64_t *digest, Error *err)
+{
+    *digest = 0;
+    return add_vector(digest, vector, err);
+}
+
 static Status add_matrix(uint64_t *digest, const Matrix *a, Error *err)
 {
     Status status = matrix_digest(a, digest, err);

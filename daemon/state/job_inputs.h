@@ -21,6 +21,9 @@ typedef struct {
 Status job_inputs_digest(const Matrix *a, const ValueSets *sets, const Vector *b, const Vector *guess,
                          const Solver *solver, const SolveOptions *options, JobInputs *out, Error *err);
 
+/* Collective. What a vector has as the digest of INPUT_B or INPUT_GUESS. */
+Status job_input_digest(const Vector *vector, uint64_t *digest, Error *err);
+
 /* As in "it had another right-hand side". */
 const char *job_input_difference(JobInput input);
 

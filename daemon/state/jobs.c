@@ -29,6 +29,7 @@ static void release_work(Job *job)
 static void job_free(Job *job)
 {
     release_work(job);
+    json_decref(job->shelved);
     vector_release(job->x);
     free(job->report);
     host_free(job);
@@ -57,24 +58,34 @@ static void enlist(JobTable *jobs, Job *job)
 
     job->view.id = jobs->next_id;
     job->view.owner = job->owner->name;
-    job->view.relative_residual = 1;
     job->has_news = true;
     while (*link)
         link = &(*link)->next;
     *link = &job->view;
 }
 
+/* Collective. A copy of the draft, or NULL. */
+static Job *job_new(const JobTable *jobs, const Job *draft, Error *err)
+{
+    Job *job = host_alloc(1, sizeof *job);
+
+    if (comm_agree(jobs->registry->group, job ? STATUS_OK : fail(err, STATUS_NO_MEMORY, "no memory for a job"), err)
+            != STATUS_OK
+        || !job) {
+        host_free(job);
+        return NULL;
+    }
+    *job = *draft;
+    return job;
+}
+
 Status job_accept(JobTable *jobs, const Job *draft, Job **out, Error *err)
 {
     Group *group = jobs->registry->group;
+    Job *job = job_new(jobs, draft, err);
 
-    Job *job = host_alloc(1, sizeof *job);
-    if (comm_agree(group, job ? STATUS_OK : fail(err, STATUS_NO_MEMORY, "no memory for a job"), err) != STATUS_OK
-        || !job) {
-        host_free(job);
+    if (!job)
         return err->status;
-    }
-    *job = *draft;
     job->matrix = matrix_share(draft->matrix);
     job->sets = value_sets_share(draft->sets);
     job->b = vector_share(draft->b);
@@ -85,9 +96,32 @@ Status job_accept(JobTable *jobs, const Job *draft, Job **out, Error *err)
         job_free(job);
         return err->status;
     }
+    job->view.relative_residual = 1;
     enlist(jobs, job);
     *out = job;
     return STATUS_OK;
+}
+
+Status job_accept_done(JobTable *jobs, const Job *draft, Error *err)
+{
+    Job *job = job_new(jobs, draft, err);
+
+    if (!job) {
+        free(draft->report);
+        json_decref(draft->shelved);
+        return err->status;
+    }
+    job->view.state = JOB_STATE(DONE);
+    job->view.status = job->outcome.status;
+    enlist(jobs, job);
+    return STATUS_OK;
+}
+
+void job_shelve(Job *job, json_t *x)
+{
+    vector_release(job->x);
+    job->x = NULL;
+    job->shelved = json_incref(x);
 }
 
 Job *job_get(const JobTable *jobs, uint64_t id)
@@ -123,8 +157,9 @@ void job_fail(JobTable *jobs, Job *job, const Error *err)
 }
 
 /* A job with a key keeps its solution, for a retry that names another output. */
-void job_write_outputs(const JobTable *jobs, Job *job, JobOutputs outputs)
+static void write_output(const JobTable *jobs, Job *job)
 {
+    JobOutputs outputs = job->outputs;
     bool solved = job->outcome.status == STATUS_OK;
     VectorObject *output = as_vector(object_get(jobs->registry, solved ? outputs.solution : outputs.best));
 
@@ -152,7 +187,7 @@ static void end_with_report(JobTable *jobs, Job *job)
     publish(job, JOB_STATE(DONE), report);
     crowd_move(jobs->crowd, &job->standing, STANDING_OUTSIDE);
     release_work(job);
-    job_write_outputs(jobs, job, job->outputs);
+    write_output(jobs, job);
 }
 
 /* A call on one solve may have advanced or ended the others of its solver. */
@@ -292,6 +327,7 @@ bool job_take_news(Job **from, JobNews *news)
                       .is_waiting = job->standing == STANDING_WAITING || (job->solve && solve_waiting(job->solve)),
                       .awaits_memory = job->standing == STANDING_WAITING,
                       .has_solution = job->has_report,
+                      .keeps_solution = job->has_report && job->x,
                       .room = job->room};
     job->room = room_is_wanted(job->room) ? ROOM_MADE : job->room;
     job->has_news = job->has_advanced = false;

@@ -37,7 +37,9 @@ typedef struct {
     Standing standing;           /* in the crowd */
     bool has_news, has_advanced; /* since rank 0 was last told */
 
-    Vector *x; /* NULL after an error, and once the solution of a job without a key has gone to its output */
+    /* Both are NULL after an error, and once the solution of a job without a key has gone to its output. */
+    Vector *x;
+    json_t *shelved; /* in place of x: the content by which it is read from disk */
     Error outcome;
     bool has_report; /* false after an error */
     uint8_t *report; /* packed, on rank 0 */
@@ -55,7 +57,7 @@ typedef struct {
     double relative_residual, setup_progress;
     JobOutputs outputs;
     uintptr_t solver, matrix; /* jobs of one group that agree in both can run as a batch */
-    bool has_advanced, is_waiting, awaits_memory, has_solution;
+    bool has_advanced, is_waiting, awaits_memory, has_solution, keeps_solution;
     Room room;
 } JobNews;
 
@@ -65,7 +67,7 @@ typedef struct {
     Crowd *crowd;
     JobView *views; /* oldest first */
     uint64_t next_id;
-    bool has_neighbours;                          /* other groups share its ranks' memory */
+    bool has_neighbours;                          /* rank 0 may free the memory of other groups, or of results */
     int64_t ended, unsolved, iterations, batched; /* since the start */
 } JobTable;
 
@@ -95,8 +97,10 @@ static inline bool job_has_news(const Job *job)
 
 /* Collective. Begins the solve that `draft` describes, takes references to its operands, and lists it. */
 Status job_accept(JobTable *jobs, const Job *draft, Job **out, Error *err);
-/* Local. Hands the x of a job that is done to the output that its outcome calls for, if that still exists. */
-void job_write_outputs(const JobTable *jobs, Job *job, JobOutputs outputs);
+/* Collective. Lists a job that is done, and takes the draft's report and its shelved x, failure or not. */
+Status job_accept_done(JobTable *jobs, const Job *draft, Error *err);
+/* Local. Lets go of x, now that it is on disk. */
+void job_shelve(Job *job, json_t *x);
 Job *job_get(const JobTable *jobs, uint64_t id);
 
 /* Collective. Jobs that share the solve's batch advance too. */

@@ -34,9 +34,10 @@ static Status add_site(Replica *replica, Place place, const int *ranks, Error *e
     if (place.count != group->size && group_create(world, ranks + place.first, place.count, &group, err) != STATUS_OK)
         return err->status;
     *site = (Site){.place = place, .group = group, .registry.group = group};
-    site->jobs = (JobTable){.registry = &site->registry,
-                            .crowd = &replica->crowd,
-                            .has_neighbours = world->size > 1 && world->min_rows_per_rank};
+    site->jobs =
+        (JobTable){.registry = &site->registry,
+                   .crowd = &replica->crowd,
+                   .has_neighbours = (world->size > 1 && world->min_rows_per_rank) || replica->config->state_dir};
     replica->site_count++;
     return registry_make_room(&site->registry, err);
 }
@@ -89,6 +90,7 @@ Status replica_create(Group *group, const Config *config, const Log *log, Replic
     /* Job numbers are short enough to type, and start where those of an earlier run are unlikely to lie. */
     replica->roster = (Roster){.catalog = &replica->catalog,
                                .channel = replica->channel,
+                               .ledger = &replica->ledger,
                                .config = config,
                                .last_id = (100000 + replica->instance % 900000) * 1000};
     group->stuck_seconds = config->stuck_seconds;
@@ -110,8 +112,9 @@ Status replica_create(Group *group, const Config *config, const Log *log, Replic
 
 Status replica_open_directory(Replica *replica, Error *err)
 {
-    return directory_open(replica->config->state_dir, replica->group, &replica->catalog.registry, replica->log,
-                          replica->instance, &replica->directory, err);
+    replica->channel->is_restoring = replica->ledger.is_kept = replica->config->state_dir != NULL;
+    return directory_open(replica->config->state_dir, replica->group, replica->log, replica->instance,
+                          &replica->directory, err);
 }
 
 void replica_close_directory(Replica *replica)
@@ -140,6 +143,7 @@ void replica_destroy(Replica *replica)
         close_site(replica, site);
     replica->group->device->account = NULL;
     replica_close_directory(replica);
+    ledger_close(&replica->ledger);
     channel_destroy(replica->channel);
     host_free(replica->catalog.loads);
     host_free(replica->ranks);

@@ -36,6 +36,7 @@ typedef struct {
     Crowd crowd;
     Site sites[MOST_SITES]; /* smallest first */
     int site_count;
+    Ledger ledger;
     StateDirectory *directory; /* NULL without one */
     double busy_seconds;       /* spent on orders */
     int64_t pauses;            /* of orders, on rank 0 */

@@ -1,4 +1,4 @@
-/* Bringing the saved objects back at the start. */
+/* Bringing the saved objects and jobs back at the start. */
 #ifndef DAEMON_STATE_RESTORE_H
 #define DAEMON_STATE_RESTORE_H
 
@@ -6,6 +6,6 @@
 
 /* Collective. Fails if the manifest is damaged. An object that cannot be restored becomes an UnloadedObject. It does
  * nothing without a state directory. */
-Status restore_objects(Replica *replica, Error *err);
+Status restore_state(Replica *replica, Error *err);
 
 #endif

@@ -30,33 +30,51 @@ static void count_state(const Roster *roster, const JobRecord *job, int change)
         roster->catalog->loads[rank].jobs += unfinished;
 }
 
-JobRecord *roster_add(Roster *roster, const JobRecord *draft, Error *err)
+/* In the order of their numbers. */
+static JobRecord *enlist(Roster *roster, const JobRecord *draft, Error *err)
 {
     JobView **link = &roster->channel->jobs;
-
-    if (check_room(roster, draft->owner, err) != STATUS_OK)
-        return NULL;
-
     JobRecord *job = host_alloc(1, sizeof *job);
+
     if (!job) {
         error_set(err, STATUS_NO_MEMORY, "no memory for a job");
         return NULL;
     }
     *job = *draft;
-    job->view.id = ++roster->last_id;
+    if (job->view.detached && ledger_add(roster->ledger, job, true, &job->line, err) != STATUS_OK) {
+        host_free(job);
+        return NULL;
+    }
+    job->view.id = draft->view.id ? draft->view.id : roster->last_id + 1;
     job->view.owner = job->owner->name;
-    job->view.accepted = seconds_now();
     job->view.relative_residual = 1;
+    roster->last_id = job->view.id > roster->last_id ? job->view.id : roster->last_id;
     /* The job whose last turn is oldest goes next. Turns are numbered in steps of two, so that a new job can be put
      * behind all that are waiting, yet ahead of the one that has just had a turn. */
     job->last_turn = roster->last_turn ? roster->last_turn - 1 : 0;
     count_state(roster, job, 1);
-    while (*link)
+    while (*link && (*link)->id < job->view.id)
         link = &(*link)->next;
+    job->view.next = *link;
     channel_lock(roster->channel);
     *link = &job->view;
     channel_unlock(roster->channel);
     return job;
+}
+
+JobRecord *roster_add(Roster *roster, JobRecord *draft, Error *err)
+{
+    draft->view.accepted = seconds_now();
+    return check_room(roster, draft->owner, err) == STATUS_OK ? enlist(roster, draft, err) : NULL;
+}
+
+size_t roster_count(const Roster *roster)
+{
+    size_t count = 0;
+
+    FOR_EACH_JOB_RECORD (job, roster)
+        count++;
+    return count;
 }
 
 JobRecord *roster_get(const Roster *roster, uint64_t id)
@@ -76,7 +94,7 @@ void roster_set_running(Roster *roster, JobRecord *job)
     count_state(roster, job, 1);
 }
 
-static void publish(Roster *roster, JobView *view, const JobNews *news)
+static void publish(Roster *roster, JobView *view, const JobNews *news, double time)
 {
     channel_lock(roster->channel);
     view->state = news->state;
@@ -87,9 +105,41 @@ static void publish(Roster *roster, JobView *view, const JobNews *news)
     view->iterations = news->iterations;
     view->relative_residual = news->relative_residual;
     view->setup_progress = news->setup_progress;
-    view->ended = seconds_now();
-    view->expires = view->ended + roster->config->keep_results;
+    view->ended = time;
+    view->expires = seconds_now() + roster->config->keep_results;
     channel_unlock(roster->channel);
+}
+
+static void take(Roster *roster, JobRecord *job, const JobNews *news, double time)
+{
+    count_state(roster, job, -1);
+    publish(roster, &job->view, news, time);
+    count_state(roster, job, 1);
+    job->news = *news;
+}
+
+JobRecord *roster_restore(Roster *roster, const JobRecord *draft, const JobNews *news, Error *err)
+{
+    JobRecord *job = enlist(roster, draft, err);
+
+    if (job)
+        take(roster, job, news, draft->view.ended);
+    return job;
+}
+
+/* The job's end and its output are saved together. */
+static void record_end(Roster *roster, JobRecord *job)
+{
+    const JobNews *news = &job->news;
+    Record *output =
+        record_get(roster->catalog, news->status == STATUS_OK ? news->outputs.solution : news->outputs.best);
+
+    if (output && news->has_solution)
+        object_changed(&output->base);
+    ledger_touch(job->line);
+    if (ledger_sign(roster->ledger, &job->view.id, 1) && !job->is_scratch)
+        ledger_want(roster->ledger, job->view.id);
+    channel_ring(roster->channel);
 }
 
 void roster_take_news(Roster *roster, const JobNews *news)
@@ -98,21 +148,12 @@ void roster_take_news(Roster *roster, const JobNews *news)
 
     if (!job)
         return;
-    count_state(roster, job, -1);
-    publish(roster, &job->view, news);
-    count_state(roster, job, 1);
-    job->news = *news;
+    take(roster, job, news, seconds_now());
     job->last_turn = news->has_advanced ? roster->last_turn : job->last_turn;
     job->resting_until =
         news->is_waiting ? seconds_now() + (news->awaits_memory ? MEMORY_REST_SECONDS : REST_SECONDS) : 0;
-    if (!job_record_is_done(job))
-        return;
-
-    Record *output =
-        record_get(roster->catalog, news->status == STATUS_OK ? news->outputs.solution : news->outputs.best);
-    if (output && news->has_solution)
-        object_changed(&output->base);
-    channel_ring(roster->channel);
+    if (job_record_is_done(job))
+        record_end(roster, job);
 }
 
 void roster_drop(Roster *roster, JobRecord *job)
@@ -127,6 +168,7 @@ void roster_drop(Roster *roster, JobRecord *job)
     if (!job_record_is_done(job))
         channel_ring(roster->channel);
     count_state(roster, job, -1);
+    ledger_strike(job->line);
     catalog_dismiss(roster->catalog, job->place, job->view.id, true);
     host_free(job);
 }

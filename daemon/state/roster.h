@@ -9,6 +9,14 @@ enum {
     KEPT_JOB_LIMIT = 4096 /* finished jobs of one tenant */
 };
 
+/* Of a result that is on disk. */
+typedef enum {
+    SHELVING_NONE,
+    SHELVING_DUE, /* it is to leave memory */
+    SHELVING_NOW, /* with the next order to save */
+    SHELVING_OVER,
+} Shelving;
+
 typedef struct {
     JobView view; /* first, so that the channel's list is the roster */
     Tenant *owner;
@@ -21,11 +29,19 @@ typedef struct {
     uint64_t last_turn;
     double deadline;      /* or zero */
     double resting_until; /* it waits for host work, and gets no turn before this time */
+
+    bool is_submitted, is_scratch;
+    uint64_t matrix;  /* its handle */
+    LedgerLine *line; /* with a state directory, if it is detached or its result has had to make way */
+    Shelving shelving;
+    uint64_t spilled_at; /* the change that a save of that result must reach, or zero */
+    uint64_t save_mark;  /* for saves_make_way() */
 } JobRecord;
 
 typedef struct {
     Catalog *catalog;
     Channel *channel;
+    Ledger *ledger;
     const Config *config;
     uint64_t last_id, last_turn;
 } Roster;
@@ -41,7 +57,10 @@ static inline bool job_record_is_done(const JobRecord *job)
 }
 
 /* Lists a job that a group is about to accept, within its tenant's limits. */
-JobRecord *roster_add(Roster *roster, const JobRecord *draft, Error *err);
+JobRecord *roster_add(Roster *roster, JobRecord *draft, Error *err);
+/* Lists a job that a group has restored, under its old number. */
+JobRecord *roster_restore(Roster *roster, const JobRecord *draft, const JobNews *news, Error *err);
+size_t roster_count(const Roster *roster);
 JobRecord *roster_get(const Roster *roster, uint64_t id);
 void roster_set_running(Roster *roster, JobRecord *job);
 void roster_take_news(Roster *roster, const JobNews *news);

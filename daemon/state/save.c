@@ -1,285 +1,322 @@
-/* A save copies the objects that have changed to host memory, all at one moment. A thread on each rank then writes
- * that rank's pieces. Once all are on disk, rank 0's thread replaces the manifest, which is the commit. */
+/* A save takes a snapshot. The ranks' scribes then write its pieces, or if they are small, rank 0 takes them into the
+ * journal. The append of its entries to the journal is the commit. */
 #include "daemon/state/save.h"
 
-#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
-#include "daemon/objects/unloaded.h"
-#include "daemon/state/transfer.h"
-#include "rpc/thread.h"
+#include "daemon/state/job_store.h"
+#include "daemon/state/snapshot.h"
 
-/* What an object's `saved` becomes if the save succeeds. */
-typedef struct {
-    uint64_t handle, version;
-    json_t *content;
-} Promise;
+static const double STEP_SECONDS = 0.004;
 
-/* Rank 0 names the objects that have changed one by one, and then one with no handle. */
-typedef struct {
-    uint64_t handle;
-    Place home;
-} Call;
-
-struct Save {
-    Replica *replica;
-    StateDirectory *directory;
-    uint64_t changes; /* Registry.changes at the moment that is being saved */
-    double started;
-    StoreWriter writer; /* while a thread runs, this and its error are that thread's */
-    Promise *promises;
-    size_t promise_count;
-    json_t *manifest;
-
-    bool has_thread;
-    bool committing; /* all pieces are on disk, and the manifest is next */
-    bool replaced;   /* the new manifest is in place, so the pieces must stay whatever happens next */
-    pthread_t thread;
-    atomic_bool thread_done;
+enum {
+    SMALL_BYTES = EXPORT_BLOCK_BYTES, /* go through the journal, so no piece has a second block */
+    MOST_SAVES = 8,
+    MOST_WRITING = 6,
 };
 
-/* Collective. The object's group copies it, and rank 0 gets its "content". */
-static json_t *export_content(Save *save, Call call)
+struct Save {
+    Save *next;
+    Snapshot snapshot;
+    Manuscript manuscript;
+    bool is_writing;
+
+    /* On rank 0. */
+    uint64_t number, change;
+    Writers writers;
+    double started;
+    Commit commit;
+};
+
+static void destroy(StateDirectory *directory, Save *save)
 {
-    Site *site = replica_site(save->replica, call.home);
-    Group *world = save->directory->group;
-    json_t *content = site ? site_export(site, call.handle, &save->writer) : NULL;
+    Save **link = &directory->saves;
 
-    comm_broadcast_from(world, call.home.first, save->writer.last_series, sizeof *save->writer.last_series);
-    if (call.home.first != 0 && world->rank == call.home.first)
-        json_send(world, 0, content);
-    else if (call.home.first != 0 && world->rank == 0)
-        content = json_receive(world, call.home.first);
-    if (store_agree(&save->writer, save->writer.err.status))
-        store_agree_on_memory(&save->writer, world->rank == 0 ? (void *)content : save);
-    return content;
-}
-
-static bool is_saved(const Object *object)
-{
-    return object->name[0] && (object->type->saved_as || as_unloaded(object))
-           && (object->type->kind != OBJECT_SOLVER || record_matrix(object));
-}
-
-/* The contents of an object that has not changed are on disk already. */
-static bool is_due(const Object *object)
-{
-    return is_saved(object) && !as_unloaded(object) && object->saved_version != object->version;
-}
-
-/* Collective. */
-static void export_changes(Save *save)
-{
-    const Registry *catalog = save->directory->registry;
-
-    for (size_t i = 0; store_ok(&save->writer); i++) {
-        while (i < catalog->count && !is_due(catalog->objects[i]))
-            i++;
-
-        const Record *record = i < catalog->count ? as_record(catalog->objects[i]) : NULL;
-        Call call = record ? (Call){record->base.handle, record->home} : (Call){0};
-        comm_broadcast(save->directory->group, &call, sizeof call);
-        if (!call.handle)
-            return;
-
-        json_t *content = export_content(save, call);
-        if (record)
-            save->promises[save->promise_count++] = (Promise){call.handle, record->base.version, content};
-        else
-            json_decref(content);
-    }
-}
-
-static json_t *entry_json(const Object *object, json_t *content)
-{
-    const Record *matrix = record_matrix(object);
-
-    if (as_unloaded(object))
-        return json_incref(as_unloaded(object)->entry);
-
-    json_t *readers = json_array();
-    for (size_t i = 0; i < object->reader_count; i++)
-        json_append(&readers, json_string(object->readers[i]));
-    /* clang-format off */
-    return json_pack("{ss ss ss so ss* ss* sO}",
-        "kind", object->type->saved_as,
-        "owner", object->owner->name,
-        "name", object->name,
-        "readers", readers,
-        "matrix_owner", matrix ? matrix->base.owner->name : NULL,
-        "matrix_name", matrix ? matrix->base.name : NULL,
-        "content", content);
-    /* clang-format on */
-}
-
-/* Collective. Only rank 0's manifest has entries. */
-static void take_snapshot(Save *save)
-{
-    const Registry *catalog = save->directory->registry;
-    const Promise *promise = save->promises = host_calloc(catalog->count, sizeof *save->promises);
-
-    if (store_agree_on_memory(&save->writer, promise) && promise)
-        export_changes(save);
-    manifest_take_starvation();
-
-    json_t *entries = json_array();
-    for (size_t i = 0; store_ok(&save->writer) && promise && i < catalog->count; i++) {
-        const Object *object = catalog->objects[i];
-
-        if (is_saved(object))
-            json_append(&entries, entry_json(object, is_due(object) ? promise++->content : object->saved));
-    }
-    save->manifest = json_pack("{ss so}", "written_by", SPARSED_VERSION, "objects", entries);
-    store_agree_on_memory(&save->writer, manifest_take_starvation() ? NULL : save->manifest);
-}
-
-static void *write_pieces(void *argument)
-{
-    Save *save = argument;
-
-    store_write_pieces(&save->writer);
-    save->thread_done = true;
-    return NULL;
-}
-
-static void *write_manifest(void *argument)
-{
-    Save *save = argument;
-
-    save->replaced = manifest_write(save->directory->manifest, save->manifest, &save->writer.err) == STATUS_OK;
-    if (save->replaced && folder_sync(save->directory->path, &save->writer.err) == STATUS_OK)
-        manifest_sweep(save->directory->data, save->manifest);
-    save->thread_done = true;
-    return NULL;
-}
-
-/* Without a thread, the work is done here and now. */
-static void start_thread(Save *save, void *(*work)(void *))
-{
-    save->thread_done = false;
-    save->has_thread = !thread_start(&save->thread, work, save);
-    if (!save->has_thread)
-        work(save);
-}
-
-static void keep_promises(Save *save)
-{
-    for (size_t i = 0; i < save->promise_count; i++) {
-        Object *object = object_get(save->directory->registry, save->promises[i].handle);
-
-        if (object) {
-            json_decref(object->saved);
-            object->saved = json_incref(save->promises[i].content);
-            object->saved_version = save->promises[i].version;
-        }
-    }
-}
-
-static void save_destroy(Save *save, bool keep_pieces)
-{
-    store_writer_close(&save->writer, keep_pieces);
-    for (size_t i = 0; i < save->promise_count; i++)
-        json_decref(save->promises[i].content);
-    json_decref(save->manifest);
-    host_free(save->promises);
+    while (*link != save)
+        link = &(*link)->next;
+    *link = save->next;
+    snapshot_clear(&save->snapshot);
+    host_free(save->commit.pieces.iov_base);
+    host_free(save->commit.changes.iov_base);
     host_free(save);
 }
 
-static void record_outcome(StateDirectory *directory, const Error *outcome, uint64_t changes)
+static void record_outcome(Replica *replica, Writers writers, uint64_t change, const Error *outcome)
 {
+    StateDirectory *directory = replica->directory;
+
+    ledger_settle(&replica->ledger, writers, change, outcome);
     directory->outcome = *outcome;
-    directory->attempted_changes = changes;
     if (outcome->status != STATUS_OK) {
         directory->failed_saves++;
-        log_event(directory->log, LOG_ERROR, "the save failed, and the last good state stays: %s", outcome->message);
+        log_event(directory->log, LOG_ERROR, "a save failed, and the last good state stays: %s", outcome->message);
         return;
     }
-    directory->saves++;
-    directory->saved_changes = changes;
+    directory->saves_done++;
     directory->saved_at = (double)time(NULL);
 }
 
-/* Collective. */
-static void conclude(Save *save)
+static void apply(StateDirectory *directory, Revision *revision)
 {
-    StateDirectory *directory = save->directory;
-    int64_t replaced = save->replaced;
+    LedgerLine *line = revision->line;
+    json_t *old = line->entry;
 
-    comm_sum(directory->group, &replaced, 1);
-    record_outcome(directory, &save->writer.err, save->changes);
-    if (store_ok(&save->writer)) {
-        keep_promises(save);
-        log_event(directory->log, LOG_INFO, "saved the state in %.3f s; %zu of %zu objects had changed",
-                  seconds_now() - save->started, save->promise_count,
-                  json_array_size(json_object_get(save->manifest, "objects")));
+    stock_release(&directory->stock, old, directory->committer);
+    line->entry = revision->entry;
+    line->version = revision->version;
+    revision->entry = old;
+    if (line->is_job && line->subject)
+        job_note_saved(line->subject);
+}
+
+/* On rank 0. */
+static void conclude(Replica *replica, Save *save, const Error *outcome)
+{
+    StateDirectory *directory = replica->directory;
+    Snapshot *snapshot = &save->snapshot;
+
+    for (size_t i = 0; outcome->status == STATUS_OK && i < snapshot->count; i++)
+        apply(directory, &snapshot->revisions[i]);
+    if (outcome->status == STATUS_OK)
+        stock_learn(&directory->stock, snapshot->fresh);
+    else
+        stock_release(&directory->stock, snapshot->changes, save->commit.may_stand ? NULL : directory->committer);
+    if (outcome->status == STATUS_OK && snapshot->bytes > SMALL_BYTES)
+        log_event(directory->log, LOG_INFO, "saved %s in %.3f s", size_text(snapshot->bytes).text,
+                  seconds_now() - save->started);
+    record_outcome(replica, save->writers, save->change, outcome);
+    destroy(directory, save);
+}
+
+static Status pack_changes(const json_t *changes, struct iovec *packed, Error *err)
+{
+    char *text = json_to_text(changes, JSON_COMPACT);
+    JournalItem item = {.size = text ? strlen(text) : 0};
+    char *bytes = text ? host_calloc(journal_item_bytes(item.size), 1) : NULL;
+
+    if (bytes) {
+        memcpy(bytes, &item, sizeof item);
+        memcpy(bytes + sizeof item, text, item.size);
+        *packed = (struct iovec){bytes, journal_item_bytes(item.size)};
     }
-    directory->save = NULL;
-    save_destroy(save, replaced);
+    free(text);
+    return bytes ? STATUS_OK : fail(err, STATUS_NO_MEMORY, "no memory for the save");
+}
+
+/* Once the ranks agree on the outcome of the pieces. The rest is rank 0's. */
+static void end_writing(Replica *replica, Save *save)
+{
+    Snapshot *snapshot = &save->snapshot;
+    Error *err = &snapshot->writer.err;
+
+    store_writer_close(&snapshot->writer);
+    save->is_writing = false;
+    replica->directory->freed_at = seconds_now();
+    if (replica->group->rank != 0)
+        destroy(replica->directory, save);
+    else if (err->status == STATUS_OK && json_array_size(snapshot->changes)
+             && pack_changes(snapshot->changes, &save->commit.changes, err) == STATUS_OK)
+        committer_submit(replica->directory->committer, &save->commit);
+    else
+        conclude(replica, save, err);
+}
+
+static size_t room_for_pieces(const StoreWriter *writer)
+{
+    size_t bytes = 0;
+
+    for (const PendingSeries *pending = writer->pending; pending; pending = pending->next)
+        if (pending->source.count)
+            bytes += journal_item_bytes(PIECE_HEADING_BYTES + CHECKSUM_BYTES
+                                        + (size_t)pending->source.count * series_element_bytes(&pending->series));
+    return bytes;
+}
+
+static void render_pieces(Scribe *scribe, const StoreWriter *writer, char *to)
+{
+    for (PendingSeries *pending = writer->pending; pending; pending = pending->next) {
+        if (!pending->source.count)
+            continue;
+
+        JournalItem item = {pending->series.id, pending->piece, scribe_render(scribe, pending, to + sizeof item)};
+        memcpy(to, &item, sizeof item);
+        to += journal_item_bytes(item.size);
+    }
+}
+
+/* Collective. Gives rank 0's commit the pieces of all ranks. */
+static void gather_pieces(StateDirectory *directory, Save *save)
+{
+    StoreWriter *writer = &save->snapshot.writer;
+    Group *world = directory->group;
+    size_t size = room_for_pieces(writer);
+    int64_t total = (int64_t)size;
+
+    comm_sum(world, &total, 1);
+
+    char *bytes = host_calloc(world->rank == 0 ? (size_t)total : size, 1);
+    save->commit.pieces = (struct iovec){bytes, (size_t)total};
+    if (!store_agree_on_memory(writer, bytes) || !bytes)
+        return;
+    render_pieces(directory->scribe, writer, bytes);
+    if (world->rank != 0) {
+        comm_send(world, 0, &size, sizeof size);
+        comm_send(world, 0, bytes, size);
+    }
+    for (int rank = 1; world->rank == 0 && rank < world->size; rank++) {
+        bytes += size;
+        comm_receive(world, rank, &size, sizeof size);
+        comm_receive(world, rank, bytes, size);
+    }
 }
 
 /* Collective. */
-static Save *snapshot(Replica *replica, Error *err)
+static void begin(Replica *replica, Writers writers)
 {
     StateDirectory *directory = replica->directory;
-    Save *save = host_alloc(1, sizeof *save);
+    Save *save = host_calloc(1, sizeof *save), **link = &directory->saves;
+    Error err;
 
-    if (comm_agree(directory->group, save ? STATUS_OK : fail(err, STATUS_NO_MEMORY, "no memory for the save"), err)
+    if (comm_agree(replica->group, save ? STATUS_OK : fail(&err, STATUS_NO_MEMORY, "no memory for the save"), &err)
         || !save) {
         host_free(save);
-        return NULL;
+        if (replica->group->rank == 0)
+            record_outcome(replica, writers, replica->ledger.changes, &err);
+        return;
     }
-    *save = (Save){
-        .replica = replica,
-        .directory = directory,
-        .changes = directory->registry->changes,
-        .started = seconds_now(),
-        .writer = {.group = directory->group, .folder = directory->data, .last_series = &directory->last_series}};
-    take_snapshot(save);
-    if (store_ok(&save->writer))
-        return save;
-    *err = save->writer.err;
-    save_destroy(save, false);
-    return NULL;
+    while (*link)
+        link = &(*link)->next;
+    *link = save;
+    save->number = ++directory->saves_begun;
+    save->writers = writers;
+    save->change = replica->ledger.changes;
+    save->started = seconds_now();
+    snapshot_take(replica, writers, &save->snapshot);
+    save->manuscript.next = save->snapshot.writer.pending;
+    save->is_writing = store_ok(&save->snapshot.writer) && save->snapshot.bytes > SMALL_BYTES;
+    if (!save->is_writing && store_ok(&save->snapshot.writer) && save->snapshot.bytes > 0)
+        gather_pieces(directory, save);
+    if (!save->is_writing)
+        end_writing(replica, save);
 }
 
-/* If a device itself is full, cached set-ups make way. */
-static void begin(Replica *replica)
+/* The saves take turns, block by block. */
+static void feed_scribe(StateDirectory *directory)
 {
-    StateDirectory *directory = replica->directory;
-    Error err = {0};
+    for (double end = seconds_now() + STEP_SECONDS; seconds_now() < end;) {
+        Save *next = NULL;
 
-    if (!(directory->save = snapshot(replica, &err)) && err.status == STATUS_NO_MEMORY) {
-        replica_evict(replica, replica_everywhere(replica), NULL);
-        directory->save = snapshot(replica, &err);
+        for (Save *save = directory->saves; save; save = save->next)
+            if (save->is_writing && !save->manuscript.is_handed_over
+                && (!next || save->manuscript.last_fed < next->manuscript.last_fed))
+                next = save;
+        if (!next || !scribe_feed(directory->scribe, &next->manuscript))
+            return;
     }
-    if (directory->save)
-        start_thread(directory->save, write_pieces);
-    else
-        record_outcome(directory, &err, directory->registry->changes);
 }
 
-void save_advance(Replica *replica)
+/* Collective. */
+static void write_on(Replica *replica)
 {
-    StateDirectory *directory = replica->directory;
-    Save *save = directory->save;
+    int64_t is_done[MOST_SAVES];
+    int count = 0;
 
-    if (!save) {
-        begin(replica);
-        return;
-    }
+    feed_scribe(replica->directory);
+    for (const Save *save = replica->directory->saves; save; save = save->next)
+        if (save->is_writing)
+            is_done[count++] = save->manuscript.is_done;
+    comm_minimum(replica->group, is_done, count);
 
-    int64_t done = save->thread_done;
-    comm_minimum(directory->group, &done, 1);
-    if (!done)
-        return;
-    if (save->has_thread)
-        pthread_join(save->thread, NULL);
-    save->has_thread = false;
-    if (!store_agree(&save->writer, save->writer.err.status) || save->committing) {
-        conclude(save);
-        return;
+    const int64_t *done = is_done;
+    for (Save *save = replica->directory->saves, *next; save; save = next) {
+        next = save->next;
+        if (!save->is_writing || !*done++)
+            continue;
+        save->snapshot.writer.err = save->manuscript.err;
+        store_agree(&save->snapshot.writer, save->manuscript.err.status);
+        end_writing(replica, save);
     }
-    save->committing = true;
-    if (directory->group->rank == 0)
-        start_thread(save, write_manifest);
+}
+
+void saves_advance(Replica *replica, Writers writers)
+{
+    struct {
+        bool begins, shelves;
+    } plan = {writers != 0, replica->group->rank == 0 && jobs_await_shelving(&replica->roster, SHELVING_NOW)};
+
+    comm_broadcast(replica->group, &plan, sizeof plan);
+    if (plan.begins)
+        begin(replica, writers);
+    else if (saves_are_writing(replica->directory))
+        write_on(replica);
+    if (plan.shelves)
+        jobs_shelve(replica);
+}
+
+static double unsaved_bytes(const Replica *replica, Writers writers)
+{
+    double bytes = 0;
+
+    for (const LedgerLine *line = replica->ledger.changed; line; line = line->next)
+        bytes += line->writers & writers ? line_unsaved_bytes(line, &replica->catalog) : 0;
+    return bytes;
+}
+
+/* Small changes go first, and together. A large one has a save to itself. */
+Writers saves_choose(const Replica *replica, Writers excluded)
+{
+    Writers wanting = ledger_wanting(&replica->ledger), small = 0, large = 0;
+    int count = 0, writing = 0;
+    double small_bytes = 0;
+
+    for (const Save *save = replica->directory->saves; save; save = save->next) {
+        excluded |= save->writers;
+        count++;
+        writing += save->is_writing;
+    }
+    for (Writers company; count < MOST_SAVES && (wanting &= ~excluded); wanting &= ~company) {
+        company = ledger_company(&replica->ledger, wanting & -wanting);
+        if (company & excluded)
+            continue;
+
+        double bytes = unsaved_bytes(replica, company);
+        if (small_bytes + bytes <= SMALL_BYTES / 2) {
+            small |= company;
+            small_bytes += bytes;
+        } else if (!large && writing < MOST_WRITING) {
+            large = company;
+        }
+    }
+    return small ? small : large;
+}
+
+bool saves_are_writing(const StateDirectory *directory)
+{
+    for (const Save *save = directory->saves; save; save = save->next)
+        if (save->is_writing)
+            return true;
+    return false;
+}
+
+void saves_collect(Replica *replica)
+{
+    for (Save *save = replica->directory->saves, *next; save; save = next) {
+        next = save->next;
+        if (save->commit.is_done)
+            conclude(replica, save, &save->commit.err);
+    }
+}
+
+bool saves_make_way(Replica *replica, double since, uint64_t *mark)
+{
+    const StateDirectory *directory = replica->directory;
+    bool is_first = !*mark;
+
+    if (!directory)
+        return false;
+    *mark = is_first ? directory->saves_begun + 1 : *mark;
+    return jobs_spill(replica) || (directory->saves && directory->saves->number < *mark)
+           || (is_first && directory->freed_at >= since);
 }

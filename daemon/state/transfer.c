@@ -7,6 +7,7 @@
 
 #include "daemon/objects/kinds.h"
 #include "daemon/objects/matrix.h"
+#include "daemon/store/transit.h"
 
 json_t *site_export(Site *site, uint64_t handle, StoreWriter *writer)
 {
@@ -16,12 +17,13 @@ json_t *site_export(Site *site, uint64_t handle, StoreWriter *writer)
     Group *group = writer->group;
 
     device->account = NULL;
-    device->budget.limit = device->host_budget.limit = 0;
+    if (writer->is_in_transit)
+        device->budget.limit = device->host_budget.limit = 0;
     writer->group = site->group;
-    manifest_take_starvation();
+    json_take_starvation();
 
     json_t *content = object->type->save(object, writer);
-    store_agree_on_memory(writer, manifest_take_starvation() ? NULL : content);
+    store_agree_on_memory(writer, json_take_starvation() ? NULL : content);
     writer->group = group;
     device->budget.limit = limit;
     device->host_budget.limit = host_limit;
@@ -45,10 +47,9 @@ Status site_import(Site *site, const ObjectType *type, uint64_t handle, Tenant *
 
 void json_send(Group *group, int to, const json_t *json)
 {
-    manifest_take_starvation();
+    char *text = json_to_text(json, JSON_COMPACT);
+    size_t size = text ? strlen(text) : 0;
 
-    char *text = json ? json_dumps(json, JSON_COMPACT) : NULL;
-    size_t size = text && !manifest_take_starvation() ? strlen(text) : 0;
     comm_send(group, to, &size, sizeof size);
     comm_offer(group, to, text, size);
     free(text);
@@ -57,18 +58,30 @@ void json_send(Group *group, int to, const json_t *json)
 json_t *json_receive(Group *group, int from)
 {
     size_t size;
+    bool is_starved;
 
     comm_receive(group, from, &size, sizeof size);
 
     char *text = size ? malloc(size) : NULL;
     comm_accept(group, from, text, size);
-    manifest_take_starvation();
 
-    json_t *json = text ? json_loadb(text, size, 0, NULL) : NULL;
+    json_t *json = text ? json_from_text(text, size, &is_starved) : NULL;
     free(text);
-    if (!manifest_take_starvation())
-        return json;
-    json_decref(json);
+    return json;
+}
+
+json_t *json_broadcast(Group *group, json_t *json)
+{
+    json_t *own = group->rank == 0 ? json_incref(json) : json_receive(group, 0);
+
+    for (int rank = 1; group->rank == 0 && rank < group->size; rank++)
+        json_send(group, rank, json);
+
+    int64_t is_everywhere = own != NULL;
+    comm_minimum(group, &is_everywhere, 1);
+    if (is_everywhere)
+        return own;
+    json_decref(own);
     return NULL;
 }
 
@@ -168,7 +181,7 @@ static void send_piece(Group *world, int to, const Share *piece)
 static void pass_series(Passage *passage, uint64_t index)
 {
     Place from = passage->transfer->from, to = passage->transfer->to;
-    Share own = passage->source ? store_take_last(&passage->writer) : (Share){0};
+    Share own = passage->source ? transit_take_last(&passage->writer) : (Share){0};
 
     FOR_EACH_RANK (sender, from) {
         int receiver = to.first + (int)((int64_t)(sender - from.first) * to.count / from.count);
@@ -240,7 +253,7 @@ Status transfer_run(Replica *replica, const Transfer *transfer, Tenant *owner, E
                        .world = replica->group,
                        .source = replica_site(replica, transfer->from),
                        .target = replica_site(replica, transfer->to),
-                       .writer.last_series = &passage.series_count};
+                       .writer = {.is_in_transit = true, .last_series = &passage.series_count}};
     Status status = pass_object(&passage, owner, err);
 
     if (status == STATUS_OK && transfer->moves && passage.source)
@@ -249,6 +262,6 @@ Status transfer_run(Replica *replica, const Transfer *transfer, Tenant *owner, E
         share_free(&passage.pieces[i]);
     host_free(passage.pieces);
     json_decref(passage.content);
-    store_writer_close(&passage.writer, true);
+    store_writer_close(&passage.writer);
     return status;
 }

@@ -20,8 +20,8 @@ static inline bool transfer_involves(const Transfer *transfer, int rank)
 /* Collective over the ranks that it involves. A failure changes nothing. */
 Status transfer_run(Replica *replica, const Transfer *transfer, Tenant *owner, Error *err);
 
-/* Collective over the site. The "content" of the object, with its pieces in the writer, or NULL. Its temporaries count
- * against no quota and no budget, since a full one must not cost its owner everything. */
+/* Collective over the site. The "content" of the object, with its pieces in the writer, or NULL. In transit, its
+ * temporaries count against no quota and no budget, since a full one must not keep its objects from being used. */
 json_t *site_export(Site *site, uint64_t handle, StoreWriter *writer);
 
 /* Collective over the site. Makes an object of its "content". */
@@ -31,5 +31,7 @@ Status site_import(Site *site, const ObjectType *type, uint64_t handle, Tenant *
 /* Local. Sends JSON to another rank, and receives it. Where either lacks memory, or `json` is NULL, NULL arrives. */
 void json_send(Group *group, int to, const json_t *json);
 json_t *json_receive(Group *group, int from);
+/* Collective. A reference to rank 0's JSON on every rank, or NULL on all. */
+json_t *json_broadcast(Group *group, json_t *json);
 
 #endif

@@ -1,76 +1,74 @@
-/* Keeps host copies of what a save writes. */
+/* Each description says which arrays in memory it comes from, by which rank 0 finds those that are on disk already. */
 #include "daemon/store/writer.h"
 
 #include <inttypes.h>
+#include <xxhash.h>
 
+#include "daemon/store/transit.h"
 #include "dist/linear/partition.h"
 
-struct PendingSeries {
-    PendingSeries *next;
-    Series series;
-    Share share;
-    size_t piece;     /* this rank's number in the object's group */
-    int64_t counts[]; /* the elements on each rank */
-};
-
-bool store_agree(StoreWriter *writer, Status status)
+/* Collective. Takes the source. */
+static json_t *store_series(StoreWriter *writer, Export source)
 {
-    return (writer->err.status = comm_agree(writer->group, status, &writer->err)) == STATUS_OK;
-}
+    PendingSeries *pending = store_new_series(writer);
+    char id[SERIES_ID_SIZE], origin[SERIES_ID_SIZE];
 
-bool store_agree_on_memory(StoreWriter *writer, const void *memory)
-{
-    return store_ok(writer)
-           && store_agree(writer, memory ? STATUS_OK : fail(&writer->err, STATUS_NO_MEMORY, "no memory for the save"));
-}
-
-/* Collective. Room for a Share that the save will write, or NULL. */
-static PendingSeries *pending_new(StoreWriter *writer)
-{
-    PendingSeries *pending =
-        store_ok(writer) ? host_calloc(1, sizeof *pending + (size_t)writer->group->size * sizeof(int64_t)) : NULL;
-
-    if (!store_agree_on_memory(writer, pending) || !pending) {
-        host_free(pending);
+    if (!pending) {
+        export_release(&source);
         return NULL;
     }
-    pending->piece = (size_t)writer->group->rank;
-    pending->next = writer->pending;
-    return writer->pending = pending;
-}
+    pending->source = source;
+    pending->series = (Series){pending->series.id, source.index_size, source.value_size, EXPORT_BLOCK_BYTES};
 
-/* Collective. Makes a series of a Share whose export has ended with `status`, and describes it. */
-static json_t *series_json(StoreWriter *writer, PendingSeries *pending, Status status)
-{
-    Group *group = writer->group;
-    char id[SERIES_ID_SIZE];
-
-    if ((writer->err.status = status) != STATUS_OK)
-        return NULL;
-    pending->series = (Series){
-        .id = ++*writer->last_series, .index_size = pending->share.index_size, .value_size = pending->share.value_size};
-    comm_allgather(group, &pending->share.count, pending->counts, sizeof *pending->counts);
-
+    Holding own = {source.count, {source.stamps[0], source.stamps[1]}}, *all = pending->holdings;
+    const uint64_t what[] = {(uint64_t)writer->place.first, source.kind, source.value_size,
+                             source.kind == EXPORT_BYTES ? pending->series.id : 0};
     json_t *pieces = json_array();
-    for (int rank = 0; rank < group->size; rank++)
-        json_append(&pieces, json_integer(pending->counts[rank]));
+
+    comm_allgather(writer->group, &own, all, sizeof own);
+    for (int rank = 0; rank < writer->group->size; rank++)
+        json_append(&pieces, json_integer(all[rank].count));
     snprintf(id, sizeof id, "%016" PRIx64, pending->series.id);
-    return json_pack("{ss si si so}", "series", id, "index_bytes", pending->series.index_size, "value_bytes",
-                     (int)pending->series.value_size, "pieces", pieces);
+    snprintf(origin, sizeof origin, "%016" PRIx64,
+             (uint64_t)XXH64(all, (size_t)writer->group->size * sizeof own, XXH64(what, sizeof what, 0)));
+    return json_pack("{ss si si si so ss}", "series", id, "index_bytes", source.index_size, "value_bytes",
+                     (int)source.value_size, "block_bytes", EXPORT_BLOCK_BYTES, "pieces", pieces, "origin", origin);
 }
 
-static json_t *parts_json(StoreWriter *writer, const Assembly *assembly)
+json_t *store_bytes(StoreWriter *writer, const void *bytes, size_t size)
+{
+    Export source;
+
+    store_agree_on_memory(writer, export_bytes(bytes, writer->group->rank ? 0 : size, &source) ? writer : NULL);
+    return store_series(writer, source);
+}
+
+static json_t *store_of_part(StoreWriter *writer, const Assembly *assembly, int32_t index, ExportKind kind,
+                             bool has_order)
+{
+    json_t *series = store_series(writer, export_part(assembly, index, kind));
+
+    if (has_order)
+        json_put(&series, "order", store_series(writer, export_part(assembly, index, EXPORT_PART_ORDER)));
+    return series;
+}
+
+static json_t *store_parts(StoreWriter *writer, const Assembly *assembly)
 {
     json_t *parts = assembly ? json_array() : json_null();
 
     for (int32_t index = 0; assembly && index < assembly_saved_parts(assembly); index++) {
-        PendingSeries *pending = pending_new(writer);
-        int32_t number = 0;
-        json_t *series = pending ? series_json(writer, pending,
-                                               assembly_export(assembly, index, &number, &pending->share, &writer->err))
-                                 : NULL;
+        SavedPart saved = assembly_saved_part(assembly, index);
+        json_t *part = json_pack("{si}", "number", saved.number);
 
-        json_append(&parts, json_pack("{si so}", "number", number, "data", series));
+        if (writer->is_in_transit) {
+            json_put(&part, "data", transit_pack_part(writer, assembly, index));
+        } else {
+            json_put(&part, "data", store_of_part(writer, assembly, index, EXPORT_PART, saved.has_order));
+            if (saved.has_values)
+                json_put(&part, "values", store_of_part(writer, assembly, index, EXPORT_PART_VALUES, saved.has_order));
+        }
+        json_append(&parts, part);
     }
     return parts;
 }
@@ -80,61 +78,37 @@ json_t *store_vector(StoreWriter *writer, const Vector *vector, const Assembly *
     if (!vector)
         return json_null();
 
-    PendingSeries *pending = pending_new(writer);
-    json_t *series =
-        pending ? series_json(writer, pending, vector_export(vector, &pending->share, &writer->err)) : NULL;
-    json_t *parts = parts_json(writer, assembly);
-    return json_pack("{ss so si so so}", "type", scalar_name(vector->type), "rows", json_integer(vector->layout->size),
-                     "cols", vector->columns, "data", series, "parts", parts);
+    json_t *content = json_pack("{ss sI si}", "type", scalar_name(vector->type), "rows",
+                                (json_int_t)vector->layout->size, "cols", vector->columns);
+    if (writer->is_in_transit)
+        json_put(&content, "data", transit_pack_vector(writer, vector));
+    else
+        json_put(&content, "values", store_series(writer, export_vector(vector)));
+    json_put(&content, "parts", store_parts(writer, assembly));
+    return content;
 }
 
 json_t *store_matrix(StoreWriter *writer, const Matrix *a, const Assembly *assembly)
 {
     const Pattern *pattern = a->pattern;
-    PendingSeries *pending = pending_new(writer);
-    json_t *series = pending ? series_json(writer, pending, matrix_export(a, &pending->share, &writer->err)) : NULL;
-    json_t *parts = parts_json(writer, assembly);
-
     /* clang-format off */
-    return json_pack("{ss so so ss si si sb sb so so}",
+    json_t *content = json_pack("{ss sI sI ss si si sb sb}",
         "type", scalar_name(a->type),
-        "rows", json_integer(pattern->row_layout->size),
-        "cols", json_integer(pattern->column_layout->size),
+        "rows", (json_int_t)pattern->row_layout->size,
+        "cols", (json_int_t)pattern->column_layout->size,
         "format", format_name(pattern->options.format),
         "slice_height", pattern->options.slice_height,
         "sort_window", pattern->options.sort_window,
         "vendor", pattern->options.vendor,
-        "partition", matrix_is_partitioned(a),
-        "data", series,
-        "parts", parts);
+        "partition", matrix_is_partitioned(a));
     /* clang-format on */
-}
 
-Share store_take_last(StoreWriter *writer)
-{
-    PendingSeries *pending = writer->pending;
-    Share share = pending->share;
-
-    writer->pending = pending->next;
-    host_free(pending);
-    return share;
-}
-
-void store_write_pieces(StoreWriter *writer)
-{
-    for (const PendingSeries *pending = writer->pending; store_ok(writer) && pending; pending = pending->next)
-        piece_write(writer->folder, &pending->series, pending->piece, &pending->share, &writer->err);
-    if (store_ok(writer) && writer->pending)
-        folder_sync(writer->folder, &writer->err);
-}
-
-void store_writer_close(StoreWriter *writer, bool keep_pieces)
-{
-    for (PendingSeries *pending; (pending = writer->pending);) {
-        writer->pending = pending->next;
-        if (!keep_pieces && pending->series.id)
-            piece_remove(writer->folder, &pending->series, pending->piece);
-        share_free(&pending->share);
-        host_free(pending);
+    if (writer->is_in_transit) {
+        json_put(&content, "data", transit_pack_matrix(writer, a));
+    } else {
+        json_put(&content, "data", store_series(writer, export_pattern(a)));
+        json_put(&content, "values", store_series(writer, export_matrix_values(a)));
     }
+    json_put(&content, "parts", store_parts(writer, assembly));
+    return content;
 }

@@ -165,7 +165,7 @@ Status assembly_export(const Assembly *assembly, int32_t index, int32_t *number,
     return export_block(&work, layout, &entries, value_size, out);
 }
 
-static void import_part(Work *work, Assembly *draft, int32_t number, const Share *share)
+static void take_part(Work *work, Assembly *draft, int32_t number, const Share *share)
 {
     const AssemblyInfo *info = &draft->info;
     size_t size = share->value_size ? scalar_size(info->type) : 0;
@@ -194,6 +194,6 @@ Status assembly_import(Assembly *assembly, int32_t number, const Share *share, E
     Assembly *draft = assembly_draft_unplanned(&work, assembly);
 
     if (draft)
-        import_part(&work, draft, number, share);
+        take_part(&work, draft, number, share);
     return assembly_finish(&work, assembly, draft);
 }

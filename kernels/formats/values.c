@@ -22,6 +22,23 @@ void storage_load(Work *work, const Storage *storage, ScalarType type, const voi
     move_all(work, storage, type, (Move){MOVE_LOAD, (void *)stored, to, type, 0});
 }
 
+void storage_load_range(Work *work, const Storage *storage, ScalarType type, const void *stored, int32_t first,
+                        int32_t count, int32_t *bounds, void *to)
+{
+    int32_t window = storage->options.sort_window, found[4];
+
+    if (!work_ok(work) || !count)
+        return;
+    RUN(work, bound_entries, 2, .slices = storage->slices, .runs = storage->runs, .pattern = storage->pattern,
+        .first = first, .count = count, .window = window > 1 ? window : 1, .bounds = bounds);
+    device_download(work->device, found, bounds, sizeof found);
+    RUN_TYPED(work, type, load_slice_range, found[1] - found[0], .slices = storage->slices, .pattern = storage->pattern,
+              .first_row = found[0], .first = first, .count = count, .stored = stored, .plain = to);
+    RUN_TYPED(work, type, load_run_range, found[3] - found[2], .runs = storage->runs, .pattern = storage->pattern,
+              .first_place = found[2], .first = first,
+              .stored = (const char *)stored + (size_t)storage->sliced_values * scalar_size(type), .plain = to);
+}
+
 void storage_positions(Work *work, const Storage *storage, int32_t offset, int32_t *positions)
 {
     move_all(work, storage, SCALAR_F64, (Move){MOVE_POSITIONS, NULL, positions, SCALAR_F64, offset});

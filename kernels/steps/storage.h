@@ -126,6 +126,34 @@ struct move_runs {
     Move move;
 };
 
+/* For i = 0 and 1. The stored rows from bounds[0] to bounds[1] and the runs' places from bounds[2] to bounds[3] hold
+ * all of `count` entries from `first` on. The slices' rows are sorted within windows of `window`. */
+struct bound_entries {
+    Slices slices;
+    Runs runs;
+    Csr pattern;
+    int32_t first, count, window;
+    int32_t *bounds;
+};
+
+/* For each stored row from `first_row` on: loads those of its values that are among the wanted entries. */
+struct load_slice_range {
+    Slices slices;
+    Csr pattern;
+    int32_t first_row, first, count;
+    const void *stored;
+    void *plain;
+};
+
+/* For each entry of the runs from `first_place` on. */
+struct load_run_range {
+    Runs runs;
+    Csr pattern;
+    int32_t first_place, first;
+    const void *stored;
+    void *plain;
+};
+
 /* For each stored row. Both leave a row without a diagonal entry alone. */
 struct slice_diagonal {
     Slices slices;
@@ -146,7 +174,7 @@ struct run_diagonal {
     INDEX(flag_leftover_rows) INDEX(slice_lengths) INDEX(slice_sort_keys) INDEX(slice_widths) INDEX(slice_headers) \
     INDEX(slice_match) INDEX(slice_slots) INDEX(slice_index_sizes) INDEX(slice_indices) INDEX(run_lengths) \
     INDEX(run_columns) INDEX(segment_counts) INDEX(segment_bounds) TYPED(move_slices) TYPED(move_runs) \
-    TYPED(slice_diagonal) TYPED(run_diagonal)
+    INDEX(bound_entries) TYPED(load_slice_range) TYPED(load_run_range) TYPED(slice_diagonal) TYPED(run_diagonal)
 // clang-format on
 
 #endif

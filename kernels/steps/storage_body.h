@@ -285,6 +285,72 @@ STEP void move_runs_step(const struct move_runs *a, int64_t place)
     move_value(&a->move, run_entry(&a->runs, &a->pattern, (int32_t)place), a->first + (int32_t)place);
 }
 
+/* All the rows of one window lie below those of the next, so its first row stands for it. */
+STEP int32_t first_window_from(const Slices *slices, int32_t window, int32_t row)
+{
+    int32_t low = 0, high = slices->rows ? (slices->rows - 1) / window + 1 : 0;
+
+    while (low < high) {
+        int32_t middle = low + (high - low) / 2;
+
+        if (mapped_row(slices->row, (int64_t)middle * window) < row)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+STEP int32_t first_place_from(const Runs *runs, const Csr *pattern, int32_t entry)
+{
+    int32_t low = 0, high = runs->entries;
+
+    while (low < high) {
+        int32_t middle = low + (high - low) / 2;
+
+        if (run_entry(runs, pattern, middle) < entry)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+STEP void bound_entries_step(const struct bound_entries *a, int64_t i)
+{
+    int32_t row = lower_bound(a->pattern.start, 0, a->pattern.rows, a->first + (i ? a->count : 1)) - 1;
+    int64_t bound = (first_window_from(&a->slices, a->window, row) + 2 * i - 1) * a->window;
+
+    a->bounds[i] = bound < 0 ? 0 : bound > a->slices.rows ? a->slices.rows : (int32_t)bound;
+    a->bounds[2 + i] = first_place_from(&a->runs, &a->pattern, a->first + (i ? a->count : 0));
+}
+
+STEP void load_slice_range_step(const struct load_slice_range *a, int64_t index)
+{
+    const Slices *s = &a->slices;
+    int64_t i = a->first_row + index;
+    Slice header = s->slices[i >> s->shift];
+    int32_t lane = (int32_t)i & (s->lanes - 1), length = s->length[i];
+    int32_t entry = a->pattern.start[mapped_row(s->row, i)] - a->first;
+
+    if (entry + length <= 0)
+        return;
+    for (int32_t slot = 0; slot < header.width && entry < a->count; slot++) {
+        if (length != header.width && !slot_is_used(s, header, slot, lane, length))
+            continue;
+        if (entry >= 0)
+            ((Scalar *)a->plain)[entry] = ((const Scalar *)a->stored)[(header.first_slot + slot) * s->lanes + lane];
+        entry++;
+    }
+}
+
+STEP void load_run_range_step(const struct load_run_range *a, int64_t index)
+{
+    int32_t place = a->first_place + (int32_t)index;
+
+    ((Scalar *)a->plain)[run_entry(&a->runs, &a->pattern, place) - a->first] = ((const Scalar *)a->stored)[place];
+}
+
 STEP int32_t diagonal_slot(const Slices *s, const Csr *pattern, Slice header, int64_t i)
 {
     int32_t row = mapped_row(s->row, i), lane = (int32_t)i & (s->lanes - 1);

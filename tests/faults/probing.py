@@ -3,10 +3,12 @@
 import contextlib
 import ctypes
 import mmap
+import os
+import signal
 import time
 from pathlib import Path
 
-from service.wire import Refusal
+from service.wire import Refusal, eventually
 from support import BUILD, Daemon
 
 ALLOCATION, NETWORK_ALLOCATION, FILE_CALL = range(1, 4)
@@ -111,3 +113,19 @@ class FaultyDaemon(Daemon):
     def ranks_agree(self):
         """Whether every command so far has ended with the same status on all ranks."""
         return len(set(self.controls.outcomes[: self.ranks])) == 1
+
+
+def kill_daemon(daemon, victims=None):
+    """Kills these of its ranks, or all, and waits until all have ended."""
+    ranks = rank_processes(daemon)
+    for rank in victims or ranks:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(rank, signal.SIGKILL)
+    daemon.process.wait(30)
+    eventually(lambda: all(map(has_ended, ranks)))
+
+
+def peak_resident_bytes(daemon):
+    """The most that any of its ranks has held."""
+    statuses = [Path(f"/proc/{rank}/status").read_text() for rank in rank_processes(daemon)]
+    return 1024 * max(int(status.split("VmHWM:")[1].split()[0]) for status in statuses)

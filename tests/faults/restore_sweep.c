@@ -93,7 +93,7 @@ static Outcome restore(FaultKind kind)
     fault_controls->calls = 0;
     fault_controls->kind = swept = kind;
 
-    Outcome outcome = {.status = restore_objects(replica, &err)};
+    Outcome outcome = {.status = restore_state(replica, &err)};
     fault_controls->kind = FAULT_NONE;
     require_same_on_all_ranks(outcome.status);
 
@@ -161,7 +161,7 @@ int main(int argc, char **argv)
             int64_t count = persistent ? INT64_MAX : 1;
 
             allocations += sweep(FAULT_ALLOCATION, rank, count, strtol(argv[2], NULL, 10), &clean);
-            file_calls += sweep(FAULT_FILE_CALL, rank, count, 1, &clean);
+            file_calls += sweep(FAULT_FILE_CALL, rank, count, strtol(argv[2], NULL, 10) / 8 + 1, &clean);
         }
     }
     if (is_root)

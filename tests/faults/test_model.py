@@ -5,7 +5,6 @@ shapes do not fit, the daemon must refuse, and change nothing.
 """
 
 import contextlib
-import copy
 import random
 import signal
 from dataclasses import dataclass, field
@@ -43,13 +42,13 @@ class Thing:
 class World:
     def __init__(self, seed):
         self.chance, self.numbers = random.Random(seed), np.random.default_rng(seed)
-        self.things, self.saved, self.clients = [], [], []
+        self.things, self.clients = [], []
 
     def connect(self, endpoint):
         self.endpoint, self.clients = endpoint, [kind(endpoint) for kind in (Client, Client, ShippingClient)]
         self.client = self.clients[0]
         old_handles = [thing.handle for thing in self.things]
-        self.things = copy.deepcopy(self.saved)
+        self.things = [thing for thing in self.things if thing.name]
         for thing in self.things:
             thing.handle = self.client.open(thing.name, 2 - thing.values.ndim)
         for handle in old_handles:
@@ -245,10 +244,6 @@ class World:
 
     def save(self):
         self.client.call("save")
-        self.note_saved()
-
-    def note_saved(self):
-        self.saved = copy.deepcopy([thing for thing in self.things if thing.name])
 
     def step(self):
         often = [self.update, self.multiply, self.name, self.solve, self.shift]
@@ -282,5 +277,3 @@ def test_the_daemon_follows_the_model(seed, min_rows, tmp_path):
                 processes = rank_processes(daemon)
                 daemon.stop(signal.SIGKILL)
                 eventually(lambda processes=processes: all(map(has_ended, processes)))
-            else:
-                world.note_saved()

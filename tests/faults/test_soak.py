@@ -52,7 +52,7 @@ class User:
     def write_durably(self):
         values = np.full(self.chance.randrange(1, 50_000), self.chance.random())
         vector = self.client.vector(values)
-        self.client.request({"name": {"handle": vector, "name": self.name}}, durable=True)
+        self.client.request({"name": {"handle": vector, "name": self.name}})
         np.testing.assert_array_equal(self.client.read(vector, values.size), values)
         self.client.call("remove", name=self.name)
 
@@ -106,7 +106,7 @@ def soak(daemon, seconds):
             samples.append(resident_mebibytes(ranks))
             time.sleep(1)
         requests = sum(future.result() for future in work)
-        watcher.request({"remove": {"name": "common"}}, durable=True)
+        watcher.request({"remove": {"name": "common"}})
         require_holdings(watcher, idle, 2 * LEASE)
         eventually(lambda: all(now <= before for now, before in zip(descriptors(ranks), files)))
         print(f"{requests} requests in {seconds} s; descriptors {files} before and {descriptors(ranks)} after")

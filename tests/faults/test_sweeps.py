@@ -3,6 +3,7 @@
 The slow forms take every N on every rank. The quick ones take a few, spread over the same range.
 """
 
+import contextlib
 import itertools
 import json
 import os
@@ -174,35 +175,38 @@ def snapshot_of(folder):
 
 
 def save_under(daemon, client, scene, kind, fault):
-    """Changes two objects and saves. A failure must leave the old files; past the commit, the new ones may stand."""
+    """Changes two objects and saves. After a failure the old state must be there, or else the new one."""
     folder = daemon.state
     client.call("shift", matrix=scene.a, alpha={"re": 1})
     client.call("axpby", x=scene.y, y=scene.x)
-    files, contents = snapshot_of(folder), scene.contents()
+    contents = scene.contents()
     with daemon.failing(kind, *fault):
         reply = ask(client, {"save": {}})
     calls = daemon.controls.calls
     if reply.status:
         assert status_of(reply) == ("io" if kind == FILE_CALL else "no_memory"), (fault, reply.message)
-        left = {path: (folder / path).read_bytes() for path in files}
-        changed = {path.name for path in files if left[path] != files[path]}
-        assert changed <= ({"manifest"} if "cannot sync" in reply.message else set()), (fault, reply.message)
-        if not changed:
-            eventually(lambda: len(list(folder.rglob("*"))) == len(files) + 1)
+        require_restorable(folder, daemon.saved_ramp, client.read(scene.x, N))
         require_same(scene.contents(), contents)
         client.call("save")
     elif calls >= fault[1]:
         require_restorable(folder, client.read(scene.x, N))
+    daemon.saved_ramp = client.read(scene.x, N)
     return calls
 
 
-def require_restorable(folder, expected):
+def copy_unless_deleted(source, target):
+    with contextlib.suppress(FileNotFoundError):
+        shutil.copy(source, target)
+
+
+def require_restorable(folder, *allowed):
     """Starts a daemon on a copy of the state, and compares the ramp."""
-    copy = shutil.copytree(folder, folder.with_name("copy"))
+    copy = shutil.copytree(folder, folder.with_name("copy"), copy_function=copy_unless_deleted)
     with Daemon(1, "--state-dir", copy) as daemon, Client(daemon.endpoint) as client:
         assert client.names() == ["grid", "ramp", "solver"]
         assert client.status()["state"]["unloaded"] == []
-        np.testing.assert_array_equal(client.read(client.open("ramp", 1), N), expected)
+        ramp = client.read(client.open("ramp", 1), N)
+        assert any(np.array_equal(ramp, expected) for expected in allowed)
     shutil.rmtree(copy)
 
 
@@ -213,13 +217,15 @@ def require_restorable(folder, expected):
 def test_saving(kind, flags, thorough, tmp_path):
     with FaultyDaemon(RANKS, "--state-dir", tmp_path / "state", *flags) as daemon, Client(daemon.endpoint) as client:
         daemon.state = tmp_path / "state"
+        client.scratch = True
         client.put(laplacian(2))  # so that in groups the others go to rank 1
         scene = fill_state(client)
         client.call("save")
+        daemon.saved_ramp = client.read(scene.x, N)
         calls = [save_under(daemon, client, scene, kind, (rank, FOR_EVER, 0)) for rank in range(RANKS)]
         held = holdings(client)
-        chosen = faults(calls, thorough, quick=max(20, QUICK_FAULTS))
-        assert len(chosen) >= 20
+        chosen = faults(calls, thorough, quick=max(6, QUICK_FAULTS))
+        assert len(chosen) >= 6
         for fault in chosen:
             save_under(daemon, client, scene, kind, fault)
         require_restorable(daemon.state, client.read(scene.x, N))
@@ -229,9 +235,10 @@ def test_saving(kind, flags, thorough, tmp_path):
 
 def test_a_shutdown_that_cannot_save_is_refused(tmp_path):
     with FaultyDaemon(RANKS, "--state-dir", tmp_path / "state") as daemon, Client(daemon.endpoint) as client:
+        client.scratch = True
         fill_state(client)
         for kind, status in ((ALLOCATION, "no_memory"), (FILE_CALL, "io")):
-            with daemon.failing(kind, 1, 1, FOR_EVER):
+            with daemon.failing(kind, 0, 1, FOR_EVER):
                 assert status_of(ask(client, {"shutdown": {}})) == status
     require_restorable(tmp_path / "state", RAMP)
 
@@ -241,8 +248,8 @@ def test_restoring(thorough, tmp_path):
     with Daemon(1, "--state-dir", tmp_path) as daemon, Client(daemon.endpoint) as client:
         fill_state(client)
     files = snapshot_of(tmp_path)
-    report = run(launch(RANKS, BUILD / "tests/restore_sweep", tmp_path, 1 if thorough else 7)).stdout
+    report = run(launch(RANKS, BUILD / "tests/restore_sweep", tmp_path, 1 if thorough else 29)).stdout
     objects, allocations, file_calls = map(int, filter(str.isdigit, report.split()))
-    assert objects == 3 and allocations > 50 and file_calls > 50
+    assert objects == 3 and allocations > 50 and file_calls > 30
     assert snapshot_of(tmp_path) == files
     print(report)

@@ -45,9 +45,9 @@ static void lay_out(const StateDirectory *directory, Bytes input)
     Chunk chunk;
 
     if (chunk_take(&input, &chunk))
-        write_file(directory->manifest, chunk.body);
+        write_file(directory->paths.manifest, chunk.body);
     for (unsigned series = 1; chunk_take(&input, &chunk); series++) {
-        snprintf(path, sizeof path, "%s/%016x.0", directory->data, series);
+        snprintf(path, sizeof path, "%s/%016x.0", directory->paths.data, series);
         write_file(path, chunk.body);
     }
 }
@@ -56,20 +56,27 @@ static void lay_out(const StateDirectory *directory, Bytes input)
 static void save_again(Replica *replica)
 {
     StateDirectory *directory = replica->directory;
+    const Registry *catalog = &replica->catalog.registry;
+    const uint64_t writer = 1;
 
-    for (size_t i = 0; i < directory->registry->count; i++)
-        object_changed(directory->registry->objects[i]);
+    for (size_t i = 0; i < catalog->count; i++)
+        object_changed(catalog->objects[i]);
+    ledger_sign(&replica->ledger, &writer, 1);
+    ledger_want(&replica->ledger, writer);
+    json_object_clear(directory->stock.origins);
     directory->last_series = (uint64_t)1 << 32;
-    for (save_advance(replica); directory_is_saving(directory); save_advance(replica))
+    for (saves_advance(replica, saves_choose(replica, 0)); directory->saves; saves_advance(replica, 0)) {
         nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
+        saves_collect(replica);
+    }
     require_clean_outcome(directory->outcome.status, &directory->outcome);
     REQUIRE(directory->outcome.status == STATUS_OK);
 }
 
 static void clear(const StateDirectory *directory)
 {
-    manifest_sweep(directory->data, NULL);
-    unlink(directory->manifest);
+    series_sweep(directory->paths.data, NULL);
+    unlink(directory->paths.manifest);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -86,7 +93,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     clear(replica->directory);
     lay_out(replica->directory, (Bytes){data, size});
 
-    Status status = restore_objects(replica, &err);
+    Status status = restore_state(replica, &err);
     require_clean_outcome(status, &err);
     if (status == STATUS_OK && size % 4 == 0)
         save_again(replica);

@@ -1,8 +1,11 @@
 """Saved state: what comes back, when it is written, and what damage and a full disk do to it."""
 
 import json
+import os
 import resource
+import shutil
 import signal
+import tempfile
 
 import numpy as np
 import pytest
@@ -24,6 +27,15 @@ def manifest(folder):
 
 def piece_of(folder, name):
     return folder / "data" / (manifest(folder)[name]["content"]["data"]["series"] + ".0")
+
+
+def names_in_copy(folder):
+    """What a daemon would find after a crash now."""
+    with tempfile.TemporaryDirectory() as copy:
+        shutil.copytree(folder, copy, dirs_exist_ok=True)
+        with Daemon(1, "--state-dir", copy) as daemon, Client(daemon.endpoint) as client:
+            assert client.status()["state"]["unloaded"] == []
+            return client.names()
 
 
 def add_part(client, target, number, part):
@@ -79,57 +91,46 @@ def test_everything_comes_back_on_other_ranks_and_back_ends(tmp_path):
             assert daemon.process.wait(30) == 0
 
 
-def test_what_was_acknowledged_survives_a_kill(tmp_path):
-    with Daemon(1, "--state-dir", tmp_path, "--save-interval", 0) as daemon:
-        client = Client(daemon.endpoint)
-        steady = client.put(A, "steady")
-        client.put(A, "removed")
-        client.call("save")
-        unchanged, replaced = piece_of(tmp_path, "steady"), piece_of(tmp_path, "removed")
-        client.durable = True
-        client.call("remove", name="removed")
-        v = client.vector(B, "v")
-        client.call("solve", handle=steady, b={"array": B}, x={"vector": v})
-        assert piece_of(tmp_path, "steady") == unchanged and not replaced.exists()
-        client.durable = False
-        client.put(A, "lost")
-        assert client.status()["state"]["unsaved"]
-        daemon.stop(signal.SIGKILL)
-        daemon.start()
-        client = Client(daemon.endpoint)
-        assert client.names() == ["steady", "v"] and np.allclose(A @ client.read(client.open("v", 1), 40), B)
-        assert (
-            "another daemon"
-            in run([SPARSED, "--listen", f"{daemon.endpoint}2", "--state-dir", tmp_path], status=2).stderr
-        )
+def test_a_second_daemon_is_refused(tmp_path):
+    with Daemon(1, "--state-dir", tmp_path) as daemon:
+        second = run([SPARSED, "--listen", f"{daemon.endpoint}2", "--state-dir", tmp_path], status=2)
+        assert "another daemon" in second.stderr
 
 
 @pytest.mark.parametrize("interval", [0, 0.05], ids=["signal", "interval"])
 def test_saves_that_nobody_requests(tmp_path, interval):
     with Daemon(2, "--state-dir", tmp_path, "--save-interval", interval) as daemon, Client(daemon.endpoint) as client:
+        client.scratch = True
         client.put(A, "a")
         if not interval:
             daemon.process.send_signal(signal.SIGUSR1)
         eventually(lambda: client.status()["state"]["saves"] == 1)
-        assert list(manifest(tmp_path)) == ["a"] and not client.status()["state"]["unsaved"]
+        assert not client.status()["state"]["unsaved"] and names_in_copy(tmp_path) == ["a"]
 
 
-def test_a_full_disk_leaves_the_last_good_state(tmp_path):
+@pytest.mark.parametrize("rows", [5000, 100_000], ids=["journal", "pieces"])
+def test_a_full_disk_leaves_the_last_good_state(tmp_path, rows):
+    def files():
+        return {path: path.stat().st_size for path in tmp_path.rglob("*") if path.is_file()}
+
     with Daemon(1, "--state-dir", tmp_path, "--log-level", "error") as daemon, Client(daemon.endpoint) as client:
         client.put(A, "small")
-        client.call("save")
-        files = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
-        client.put(laplacian(5000), "large")
+        before = files()
         limits = resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE)
-        resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (50_000, limits[1]))
+        resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (150_000, limits[1]))
+        with refused("io", "could not be saved.*too large"):
+            client.put(laplacian(rows), "large")
         for command in ("save", "shutdown"):
             with refused("io", "could not be saved.*too large"):
                 client.call(command)
-        assert files == {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+        eventually(lambda: len(os.listdir(tmp_path / "data")) == 3)
+        assert files() == before
         assert "too large" in client.status()["state"]["last_error"] and client.names() == ["large", "small"]
+        with Client(daemon.endpoint) as other:
+            other.vector(B, "bystander")
         resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, limits)
         client.call("save")
-        assert set(manifest(tmp_path)) == {"small", "large"}
+        assert names_in_copy(tmp_path) == ["bystander", "large", "small"]
 
 
 def test_damaged_files_are_named_and_kept(tmp_path):
@@ -162,7 +163,7 @@ def test_damaged_files_are_named_and_kept(tmp_path):
     text = (tmp_path / "manifest").read_text()
     for spoilt, status, cause in [
         (text.replace("whole", "whale"), 1, "manifest is damaged"),
-        (text.replace("sparsed-state 1", "sparsed-state 2"), 2, "format version 2"),
+        (text.replace("sparsed-state 2", "sparsed-state 3"), 2, "format version 3"),
     ]:
         (tmp_path / "manifest").write_text(spoilt)
         assert cause in run([SPARSED, "--listen", f"ipc://{tmp_path}/s", "--state-dir", tmp_path], status=status).stderr

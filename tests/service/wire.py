@@ -82,7 +82,7 @@ class Client:
         self.socket.connect(address["endpoint"])
         self.session = secrets.randbits(63) + 1
         self.instance = self.last_id = 0
-        self.durable = False
+        self.scratch = False
         self.frames = []
         self._early = {}
         if hello:
@@ -110,7 +110,7 @@ class Client:
         frames = list(frames)
         self.last_id += 1
         fields = {"version": 1, "id": self.last_id, "instance": self.instance, "session": self.session}
-        fields |= {"durable": self.durable, "commands": self._framed(list(commands), frames), **envelope}
+        fields |= {"scratch": self.scratch, "commands": self._framed(list(commands), frames), **envelope}
         self.socket.send_multipart([message("Request")(**fields).SerializeToString(), *frames])
         return self.last_id
 

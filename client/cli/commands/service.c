@@ -56,10 +56,37 @@ Status run_save(Invocation *invocation, Operands *operands)
     return status == STATUS_OK ? invocation_check(invocation, sparsed_daemon_save(invocation->client)) : status;
 }
 
+static void say_discarded(const Invocation *invocation, json_t *item)
+{
+    const char *kind = "", *owner = "", *name = NULL, *key = "";
+    json_int_t job = 0, count = 0;
+    int done = 0;
+
+    json_unpack(item, "{s?s s?s s?s s?s s?I s?I s?b}", "kind", &kind, "owner", &owner, "name", &name, "key", &key,
+                "job", &job, "count", &count, "done", &done);
+    if (name)
+        say(invocation, "  %s %s/%s\n", kind, owner, name);
+    else if (job)
+        say(invocation, "  %s job %lld of %s%s%s\n", done ? "finished" : "unfinished", job, owner,
+            key[0] ? ", with the key " : "", key);
+    else
+        say(invocation, "  and %lld more, which are in the daemon's log\n", count);
+}
+
 Status run_shutdown(Invocation *invocation, Operands *operands)
 {
+    const char *text = NULL;
     Status status = invocation_require_endpoint(invocation, "shutdown");
 
     (void)operands;
-    return status == STATUS_OK ? invocation_check(invocation, sparsed_daemon_shutdown(invocation->client)) : status;
+    if (status != STATUS_OK || (status = invocation_check(invocation, sparsed_daemon_stop(invocation->client, &text))))
+        return status;
+
+    json_t *discarded = json_loads(text, 0, NULL);
+    if (json_array_size(discarded))
+        say(invocation, "The daemon had no state directory, so it has discarded:\n");
+    for (size_t i = 0; i < json_array_size(discarded); i++)
+        say_discarded(invocation, json_array_get(discarded, i));
+    json_object_set_new(invocation->result, "discarded", discarded);
+    return STATUS_OK;
 }

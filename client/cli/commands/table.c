@@ -46,7 +46,7 @@ const Command command_table[] = {
     {"ping", "", run_ping, 0, 0, .summary = "check that the daemon answers"},
     {"metrics", "", run_metrics, 0, 0, .summary = "print metrics for Prometheus"},
     {"save", "", run_save, 0, 0, .summary = "save the named objects to the state directory"},
-    {"shutdown", "", run_shutdown, 0, 0, .summary = "stop the daemon"},
+    {"shutdown", "", run_shutdown, 0, 0, .summary = "stop the daemon, and list what it could not keep"},
     {"keygen", "FILE", run_keygen, 0, 0, .summary = "make a key file, and print its public key", .is_local = true},
     {"admit", "TENANT KEY", run_admit, ONE(ADMIN), 0, .summary = "let a public key in as a tenant"},
     {"revoke", "TENANT_OR_KEY", run_revoke, 0, 0, .summary = "shut out a key, or all of a tenant's keys"},

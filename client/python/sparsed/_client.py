@@ -230,9 +230,13 @@ class Client:
         """Returns once every named object is on disk."""
         self._session.ask("save")
 
-    def shutdown(self) -> None:
-        """Stops the daemon, which saves first if it has a state directory. For administrators."""
-        self._session.ask("shutdown")
+    def shutdown(self) -> list[dict[str, Any]]:
+        """Stops the daemon, which saves first if it has a state directory. For administrators.
+
+        Without one, gives the named objects and the detached jobs that are lost.
+        """
+        discarded: list[dict[str, Any]] = json.loads(self._session.ask("shutdown").text or "[]")
+        return discarded
 
     def admit(self, public_key: str, tenant: str, *, administrator: bool = False) -> None:
         """Lets the holder of a key in, as this tenant. For administrators."""
