@@ -4,7 +4,7 @@
 #include "kernels/backend.h"
 
 enum {
-    PIECE_BYTES = 16 << 20,  /* of a copy, after which it may be paused */
+    PIECE_BYTES = 8 << 20,   /* of a copy, after which it may be paused */
     LAUNCH_EFFORT = 1 << 17, /* the elements that a GPU handles in the time of a launch */
     QUEUED_EFFORT = 1 << 27, /* and in about two milliseconds */
     BYTES_PER_ELEMENT = 16,

@@ -215,14 +215,19 @@ void device_close(Device *device)
     free(device);
 }
 
-void factorization_factor_on_host(const Lu *lu, ScalarType type)
+static void launch_on_host(Device *device, ScalarType type, StepId step, const Launch *launch, const void *arguments,
+                           size_t size)
 {
-    cpu_backend.kernels[type]->steps[STEP_factor_in_order](NULL, &(Launch){.count = 1, .columns = 1},
-                                                           &(struct factor_in_order){*lu});
+    (void)size;
+    cpu_backend.kernels[type]->steps[step](device, launch, arguments);
 }
 
-void factorization_solve_on_host(const Lu *lu, ScalarType type, void *x)
+void factorization_factor_on_host(Work *work, const Lu *lu, ScalarType type)
 {
-    cpu_backend.kernels[type]->steps[STEP_substitute](NULL, &(Launch){.count = 1, .columns = 1},
-                                                      &(struct substitute){*lu, {x, 0}, {x, 0}});
+    factor_row_by_row(work, launch_on_host, lu, type);
+}
+
+void factorization_solve_on_host(Device *device, const Lu *lu, ScalarType type, void *x)
+{
+    substitute_row_by_row(device, launch_on_host, lu, type, (Dense){x, 0}, (Dense){x, 0}, 1);
 }

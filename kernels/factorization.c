@@ -5,6 +5,26 @@
 
 #include <math.h>
 
+/* Between two points at which the work can be paused. */
+enum {
+    ENTRIES_FACTORED = 1 << 14,
+    ENTRIES_SUBSTITUTED = 1 << 17,
+};
+
+enum {
+    ELEMENTS_PER_ENTRY = 4 /* of a step, that take as long as an entry of the vendor's triangular solve */
+};
+
+static int64_t rows_holding(const Csr *csr, int64_t entries)
+{
+    return 1 + entries * csr->rows / (1 + (int64_t)csr->entries);
+}
+
+static int32_t end_of_rows(const Csr *csr, int64_t first, int64_t rows)
+{
+    return (int32_t)(first + rows < csr->rows ? first + rows : csr->rows);
+}
+
 void factorization_create(Work *work, Factorization *f, const Csr *pattern, ScalarType type)
 {
     *f = (Factorization){.lu.csr = *pattern, .type = type};
@@ -46,12 +66,24 @@ bool factorization_has_dense_rows(Work *work, const Factorization *f)
     return idle >= fmin(INT32_MAX, (double)USUAL_LENGTH_RATIO * csr->entries + 1);
 }
 
+void factor_row_by_row(Work *work, Launcher *launch, const Lu *lu, ScalarType type)
+{
+    int64_t rows = rows_holding(&lu->csr, ENTRIES_FACTORED);
+
+    for (int64_t first = 0; first < lu->csr.rows && work_goes_on(work); first += rows) {
+        launch(work->device, type, STEP_factor_in_order, &(Launch){.count = 1, .columns = 1},
+               STEP_ARGUMENTS(factor_in_order, .lu = *lu, .first = (int32_t)first,
+                              .end = end_of_rows(&lu->csr, first, rows)));
+        device_give_way(work->device);
+    }
+}
+
 void factorization_factor(Work *work, Factorization *f)
 {
     const VendorFactorization *vendor = work->device->backend->factorization;
 
     if (!vendor)
-        RUN_TYPED(work, f->type, factor_in_order, 1, .lu = f->lu);
+        factor_row_by_row(work, step_launch, &f->lu, f->type);
     else if (vendor_takes(work, f, "an exact ILU(0)", "factor_sweeps and triangular_sweeps"))
         vendor->factor(work, &f->holdings, &f->plan, &f->lu, f->type);
 }
@@ -64,11 +96,28 @@ void factorization_analyse(Work *work, Factorization *f)
         vendor->analyse(work, &f->holdings, &f->plan, &f->lu, f->type);
 }
 
+void substitute_row_by_row(Device *device, Launcher *launch, const Lu *lu, ScalarType type, Dense r, Dense z,
+                           int32_t columns)
+{
+    int64_t rows = rows_holding(&lu->csr, ENTRIES_SUBSTITUTED), blocks = (lu->csr.rows + rows - 1) / rows;
+
+    for (int64_t i = 0; i < 2 * blocks; i++) {
+        int64_t first = rows * (i < blocks ? i : 2 * blocks - 1 - i);
+
+        launch(device, type, STEP_substitute, &(Launch){.count = 1, .columns = columns},
+               STEP_ARGUMENTS(substitute, .lu = *lu, .z = z, .r = r, .first = (int32_t)first,
+                              .end = end_of_rows(&lu->csr, first, rows), .backwards = i >= blocks));
+        device_give_way(device);
+    }
+}
+
 void factorization_solve(Device *device, const Factorization *f, Dense r, Dense z, int32_t columns)
 {
     if (!f->plan)
-        RUN_COLUMNS(device, f->type, substitute, 1, columns, NULL, .lu = f->lu, .z = z, .r = r);
-    for (int32_t column = 0; f->plan && column < columns; column++)
+        substitute_row_by_row(device, step_launch, &f->lu, f->type, r, z, columns);
+    for (int32_t column = 0; f->plan && column < columns; column++) {
+        device_pace(device, (int64_t)f->lu.csr.entries * ELEMENTS_PER_ENTRY);
         device->backend->factorization->solve(device, f->plan, dense_from_column(r, f->type, column).data,
                                               dense_from_column(z, f->type, column).data);
+    }
 }

@@ -42,7 +42,14 @@ void factorization_analyse(Work *work, Factorization *f);
 void factorization_solve(Device *device, const Factorization *f, Dense r, Dense z, int32_t columns);
 
 /* The same on the CPU, whatever the back end, with every array in host memory. The solve is in place on one column. */
-void factorization_factor_on_host(const Lu *lu, ScalarType type);
-void factorization_solve_on_host(const Lu *lu, ScalarType type, void *x);
+void factorization_factor_on_host(Work *work, const Lu *lu, ScalarType type);
+void factorization_solve_on_host(Device *device, const Lu *lu, ScalarType type, void *x);
+
+/* What the CPU does for both, in blocks of rows between which it gives way. `launch` is like step_launch(). */
+typedef void Launcher(Device *device, ScalarType type, StepId step, const Launch *launch, const void *arguments,
+                      size_t size);
+void factor_row_by_row(Work *work, Launcher *launch, const Lu *lu, ScalarType type);
+void substitute_row_by_row(Device *device, Launcher *launch, const Lu *lu, ScalarType type, Dense r, Dense z,
+                           int32_t columns);
 
 #endif

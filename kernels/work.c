@@ -5,6 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    CLEARED_BYTES = 4 << 20 /* at a time; fresh host pages are slow */
+};
+
 void work_fail(Work *work, Status status, const char *format, ...)
 {
     va_list arguments;
@@ -78,8 +82,8 @@ void *work_zeros(Work *work, int64_t count, size_t size)
 {
     void *memory = work_alloc(work, count, size);
 
-    work_set(work, memory, 0, count, size);
-    return memory;
+    work_clear(work, memory, count, size);
+    return work_ok(work) ? memory : NULL;
 }
 
 void *work_host(Work *work, int64_t count, size_t size)
@@ -180,6 +184,14 @@ void work_set(Work *work, void *to, int byte, int64_t count, size_t size)
 {
     if (work_ok(work))
         device_set(work->device, to, byte, count * size);
+}
+
+void work_clear(Work *work, void *to, int64_t count, size_t size)
+{
+    size_t bytes = count * size, most = device_is_gpu(work->device) ? bytes : CLEARED_BYTES;
+
+    for (size_t done = 0; done < bytes && work_goes_on(work); done += most)
+        device_set(work->device, (char *)to + done, 0, bytes - done < most ? bytes - done : most);
 }
 
 int32_t work_read(Work *work, const int32_t *array, int64_t index)

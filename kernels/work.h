@@ -67,6 +67,7 @@ size_t holdings_size(const Device *device, const Holdings *holdings); /* device 
 
 void work_copy(Work *work, void *to, const void *from, int64_t count, size_t size);
 void work_set(Work *work, void *to, int byte, int64_t count, size_t size);
+void work_clear(Work *work, void *to, int64_t count, size_t size); /* to zeros; it fails if it is cancelled */
 
 /* array[index] from device memory. It waits for the device. */
 int32_t work_read(Work *work, const int32_t *array, int64_t index);

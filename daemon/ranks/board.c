@@ -3,7 +3,6 @@
 
 #include <math.h>
 
-#include "daemon/ranks/tracks.h"
 #include "dist/comm/comm.h"
 
 /* A slice is shorter on ranks that others have wanted lately. */

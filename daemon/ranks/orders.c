@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "daemon/handlers/dispatch.h"
-#include "daemon/ranks/tracks.h"
 #include "daemon/state/save.h"
 #include "dist/comm/comm.h"
 

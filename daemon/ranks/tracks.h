@@ -6,7 +6,8 @@
 #ifndef DAEMON_RANKS_TRACKS_H
 #define DAEMON_RANKS_TRACKS_H
 
-#include "daemon/ranks/orders.h"
+#include "daemon/ranks/order.h"
+#include "daemon/ranks/relay.h"
 #include "dist/comm/lane.h"
 
 /* What an order sets for as long as it runs, and another would overwrite. */

@@ -61,7 +61,7 @@ void factors_begin(Work *work, Factors *f, Elimination *e, const Csr *pattern, D
     equilibrate(work, &a, sets, symmetry != FRONTS_GENERAL, e->column_exponents);
     f->row_exponents = work_keep(work, &f->holdings, a.row_exponents);
     f->column_exponents = work_keep(work, &f->holdings, a.column_exponents);
-    work_set(work, f->arrays.lower.data, 0, f->arrays.lower.stride * sets, scalar_size(factor_type));
+    work_clear(work, f->arrays.lower.data, f->arrays.lower.stride * sets, scalar_size(factor_type));
     if (work_ok(work))
         RUN_COLUMNS(work->device, factor_type, load_fronts, pattern->entries, sets, NULL, .a = a, .target = e->target,
                     .panels = f->arrays.lower);

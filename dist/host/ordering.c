@@ -25,12 +25,12 @@ static double degree(const Adjacency *graph, int32_t vertex)
 }
 
 /* Lists the root's component breadth first, and each vertex's new neighbours by rising degree. Returns its size. */
-static int32_t traverse(const Adjacency *graph, int32_t root, int32_t *visits, Heap *heap, int32_t *order)
+static int32_t traverse(Task *task, const Adjacency *graph, int32_t root, int32_t *visits, Heap *heap, int32_t *order)
 {
     int32_t visit = ++visits[root], count = 1;
 
     order[0] = root;
-    for (int32_t head = 0; head < count; head++) {
+    for (int32_t head = 0; head < count && task_ok(task); head++) {
         for (const HostCsr *half = graph->halves; half < graph->halves + 2; half++) {
             for (int32_t entry = half->offsets[order[head]]; entry < half->offsets[order[head] + 1]; entry++) {
                 int32_t neighbour = half->columns[entry];
@@ -55,16 +55,18 @@ int32_t *host_order_rcm(Task *task, const HostCsr *a)
 
     if (!graph_create(task, a, &graph))
         return NULL;
-    for (int32_t vertex = 0, placed = 0; vertex < a->rows; vertex++) {
+    for (int32_t vertex = 0, placed = 0; vertex < a->rows && task_ok(task); vertex++) {
         if (visits[vertex])
             continue;
-        int32_t count = traverse(&graph, vertex, visits, &heap, order + placed);
+        int32_t count = traverse(task, &graph, vertex, visits, &heap, order + placed);
 
         /* Starting again from the farthest vertex moves the root to the rim of the component. */
         for (int round = 0; round < 2; round++)
-            traverse(&graph, order[placed + count - 1], visits, &heap, order + placed);
+            traverse(task, &graph, order[placed + count - 1], visits, &heap, order + placed);
         placed += count;
     }
+    if (!task_ok(task))
+        return NULL;
     for (int32_t low = 0, high = a->rows - 1; low < high; low++, high--) {
         int32_t vertex = order[low];
 
@@ -102,6 +104,8 @@ int32_t *host_order_colours(Task *task, const HostCsr *a, int32_t *colour_count)
         return NULL;
     *colour_count = 0;
     for (int32_t vertex = 0; vertex < a->rows; vertex++) {
+        if (!task_ok(task))
+            return NULL;
         colours[vertex] = lowest_free_colour(&graph, vertex, colours, scratch);
         *colour_count += colours[vertex] == *colour_count;
     }

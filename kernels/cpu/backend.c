@@ -10,8 +10,8 @@
 #include "kernels/steps/recurrences/all.h"
 
 enum {
-    HUGE_PAGE = 2 << 20,
     FIRST_STRETCH = 256,
+    LARGE_LAUNCH = 1 << 20, /* begins with fewer, since each element may touch a fresh huge page */
     LONGEST_STRETCH = 1 << 14,
 };
 
@@ -115,7 +115,7 @@ int64_t cpu_stretch(Device *device, Pace *pace, int64_t left)
 
     double now = seconds_now(), seconds = now - pace->began;
     if (!pace->length)
-        pace->length = FIRST_STRETCH;
+        pace->length = left < LARGE_LAUNCH ? FIRST_STRETCH : FIRST_STRETCH / 32;
     else if (seconds < STRETCH_SECONDS / 8)
         pace->length = 8 * pace->length < LONGEST_STRETCH ? 8 * pace->length : LONGEST_STRETCH;
     else if (seconds > STRETCH_SECONDS)

@@ -6,6 +6,10 @@
 
 extern const Backend cpu_backend;
 
+enum {
+    HUGE_PAGE = 2 << 20
+};
+
 typedef enum {
     VECTORS_PORTABLE,
     VECTORS_AVX2,

@@ -140,11 +140,22 @@ static void sort_64(Pause *pause, Pairs data, Pairs spare, bool into_spare, int6
     sort_range(pause, data, spare, into_spare, count, mask, 8, sort_64);
 }
 
+/* The first pass writes all over the array, and would wait for all of its huge pages at once. */
+static void touch_pages(Work *work, void *array, size_t bytes)
+{
+    for (size_t at = 0; at < bytes && work_goes_on(work); at += HUGE_PAGE) {
+        ((char *)array)[at] = 0;
+        device_give_way(work->device);
+    }
+}
+
 void cpu_sort(Work *work, void **keys, size_t key_size, int32_t **values, int64_t count, int bits)
 {
     Pairs data = {*keys, *values};
     Pairs spare = {work_alloc(work, count, key_size), work_alloc(work, count, sizeof **values)};
 
+    touch_pages(work, spare.keys, count * key_size);
+    touch_pages(work, spare.values, count * sizeof **values);
     if (work_ok(work))
         (key_size == 4 ? sort_32 : sort_64)(&work->device->pause, data, spare, false, count, UINT64_MAX >> (64 - bits));
     work_free(work, spare.keys);

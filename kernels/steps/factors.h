@@ -24,9 +24,10 @@ struct load_factors {
     double *sizes;
 };
 
-/* One element: ILU(0) in place, row after row. */
+/* One element: ILU(0) in place, row after row from `first` up to `end`. */
 struct factor_in_order {
     Lu lu;
+    int32_t first, end;
 };
 
 enum {
@@ -66,10 +67,12 @@ struct adjoint_factors {
     const int32_t *source;
 };
 
-/* One element a column: z = U^-1 L^-1 r, row after row. z may be r. */
+/* One element a column: the rows from `first` up to `end` of z = L^-1 r, or backwards, of z = U^-1 z. z may be r. */
 struct substitute {
     Lu lu;
     Dense z, r;
+    int32_t first, end;
+    bool backwards;
 };
 
 /* L U = diag(1 / before) (I + lower) (I + upper) diag(1 / after), where both diagonals are about the root of D. */

@@ -84,7 +84,7 @@ STEP void count_idle_visits_step(const struct count_idle_visits *a, int64_t i)
 
 STEP void factor_in_order_step(const struct factor_in_order *a, int64_t i)
 {
-    for (int64_t row = i; row < a->lu.csr.rows; row++)
+    for (int64_t row = a->first + i; row < a->end; row++)
         eliminate_row(&a->lu, row, (const Scalar *)a->lu.csr.values);
 }
 
@@ -136,14 +136,14 @@ STEP void substitute_step(const struct substitute *a, int64_t i, int column)
     Scalar *z = column_of(a->z, column);
 
     /* The entry nearest the diagonal comes last in each sum, since it waits for the row just finished. */
-    for (int64_t row = i; row < a->lu.csr.rows; row++) {
+    for (int64_t row = a->first + i; !a->backwards && row < a->end; row++) {
         Scalar sum = r[row];
 
         for (int32_t p = start[row]; p < diagonal[row]; p++)
             sum = sum - values[p] * z[index[p]];
         z[row] = sum;
     }
-    for (int64_t row = a->lu.csr.rows - 1; row >= 0; row--) {
+    for (int64_t row = a->end - 1; a->backwards && row >= a->first; row--) {
         Scalar sum = z[row], inverse = from_real(1) / values[diagonal[row]];
 
         for (int32_t p = start[row + 1] - 1; p > diagonal[row]; p--)

@@ -13,7 +13,7 @@ static void factor_on_host(Work *work, const Factorization *f)
     lu.csr.column = work_download(&inner, csr->column, csr->entries, sizeof(int32_t));
     lu.csr.values = work_download(&inner, csr->values, csr->entries, scalar_size(f->type));
     if (work_ok(&inner)) {
-        factorization_factor_on_host(&lu, f->type);
+        factorization_factor_on_host(&inner, &lu, f->type);
         device_upload(work->device, csr->values, lu.csr.values, (size_t)csr->entries * scalar_size(f->type));
         device_wait(work->device);
     }
@@ -162,7 +162,7 @@ static void solve_on_host(Device *device, const Triangular *t, void *staged, Den
 
     for (int32_t column = 0; column < columns; column++) {
         device_download(device, staged, dense_from_column(r, type, column).data, bytes);
-        factorization_solve_on_host(&t->on_host, type, staged);
+        factorization_solve_on_host(device, &t->on_host, type, staged);
         device_upload(device, dense_from_column(z, type, column).data, staged, bytes);
     }
 }

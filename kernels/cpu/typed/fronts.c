@@ -69,7 +69,7 @@ static void assemble(Pause *pause, const FrontArrays *a, const FrontalMatrix *fr
 {
     int64_t rest = front->size - front->pivots;
 
-    for (int64_t j = 0; j < rest; j++) {
+    for (int64_t j = 0; j < rest && !pause->is_cancelled; j++) {
         int64_t first = a->symmetry == FRONTS_GENERAL ? 0 : j - j % FRONT_BLOCK;
 
         pause_after(pause, rest);
@@ -260,6 +260,8 @@ static void run_share(Pause *pause, const FrontArrays *a, const FrontCall *call,
     int set = a->sets > 1 ? column : 0;
 
     pause_after(pause, FRONT_TILE * FRONT_TILE);
+    if (pause->is_cancelled && call->operation <= FRONT_UPDATE)
+        return; /* the factorisation fails */
     if (call->operation == FRONT_ASSEMBLE
         && (share == a->shares + call->first_share || share[-1].front != share->front))
         assemble(pause, a, front, set);
