@@ -5,6 +5,7 @@
 
 void work_sponsor_task(const Work *work, Task *task)
 {
+    task->pause = &work->device->pause;
     if (task->charge.bytes)
         return;
     task->charge = device_charge(work->device, MEMORY_HOST);
@@ -30,8 +31,8 @@ HostCsr host_csr_download(Work *work, Task *task, const Csr *csr, ScalarType typ
         device_download(device, a.columns, csr->column, entries * sizeof *a.columns);
         if (values)
             device_download(device, a.values, wide, entries * sizeof *a.values);
-        for (int32_t entry = 0; sources && entry < csr->entries; entry++)
-            a.sources[entry] = entry;
+        FOR_PAUSING (entry, sources ? csr->entries : 0, &device->pause)
+            a.sources[entry] = (int32_t)entry;
     }
     work_free(work, wide);
     work_adopt_task(work, task);

@@ -67,10 +67,10 @@ bool host_csr_transpose(Task *task, const HostCsr *a, HostCsr *out)
     for (int32_t row = 0; row < a->rows; row++)
         out->offsets[row + 1] += out->offsets[row];
     /* Filling each row from its end leaves its offset at its start. */
-    for (int32_t row = a->rows - 1; row >= 0; row--)
+    for (int32_t row = a->rows - 1; row >= 0 && task_ok(task); row--)
         for (int32_t entry = a->offsets[row]; entry < a->offsets[row + 1]; entry++)
             copy_entry(out, --out->offsets[a->columns[entry]], row, a, entry);
-    return true;
+    return task_ok(task);
 }
 
 bool host_csr_permute(Task *task, const HostCsr *a, const int32_t *row_order, const int32_t *column_order, HostCsr *out)
@@ -80,7 +80,7 @@ bool host_csr_permute(Task *task, const HostCsr *a, const int32_t *row_order, co
 
     if (!create_like(task, a, out))
         return false;
-    for (int32_t row = 0; row < a->rows; row++) {
+    for (int32_t row = 0; row < a->rows && task_ok(task); row++) {
         int32_t old = row_order ? row_order[row] : row;
 
         for (int32_t entry = a->offsets[old]; entry < a->offsets[old + 1]; entry++)
@@ -88,7 +88,7 @@ bool host_csr_permute(Task *task, const HostCsr *a, const int32_t *row_order, co
         out->offsets[row + 1] = place;
     }
     task_free(task, position);
-    return true;
+    return task_ok(task);
 }
 
 /* Shell sort, since most rows are short and nearly in order. */

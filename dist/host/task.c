@@ -96,6 +96,8 @@ void task_free(Task *task, void *memory)
 
 bool task_ok(Task *task)
 {
+    if (task->pause && !task->run)
+        pause_if_due(task->pause);
     if (task->err.status == STATUS_OK && atomic_load(&task->cancelled))
         error_set(&task->err, STATUS_CANCELLED, "the set-up was cancelled");
     return task->err.status == STATUS_OK;
@@ -157,12 +159,18 @@ void task_start(Task *task, void (*run)(void *), void *argument)
         run_task(task);
 }
 
+static void doze(const Task *task, double seconds)
+{
+    for (double end = seconds_now() + seconds; !atomic_load(&task->finished) && seconds_now() < end;) {
+        nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+        if (task->pause)
+            pause_if_due(task->pause);
+    }
+}
+
 bool task_wait(Task *task, double seconds)
 {
-    const struct timespec pause = {.tv_nsec = 100000};
-
-    for (int pauses = (int)(seconds * 1e4); pauses > 0 && !atomic_load(&task->finished); pauses--)
-        nanosleep(&pause, NULL);
+    doze(task, seconds);
     if (!atomic_load(&task->finished))
         return false;
     if (task->threaded)
@@ -174,8 +182,10 @@ bool task_wait(Task *task, double seconds)
 void task_clear(Task *task)
 {
     atomic_store(&task->cancelled, true);
-    if (task->threaded)
+    if (task->threaded) {
+        doze(task, INFINITY);
         pthread_join(task->thread, NULL);
+    }
     task->threaded = false;
     while (task->blocks)
         task_free(task, task->blocks + 1);

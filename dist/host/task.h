@@ -3,6 +3,7 @@
 #define DIST_HOST_TASK_H
 
 #include "kernels/account.h"
+#include "kernels/pause.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -13,6 +14,7 @@ typedef struct TaskBlock TaskBlock;
  * later allocation returns NULL. */
 typedef struct {
     Charge charge;
+    Pause *pause; /* or NULL. The MPI thread gives way while it waits for the task, or does its work itself */
     TaskBlock *blocks;
     Error err;
     atomic_bool cancelled, finished;
