@@ -4,8 +4,6 @@
 #include "dist/direct/analysis/fronts.h"
 #include "dist/direct/analysis/weak_rows.h"
 
-#include <time.h>
-
 /* A thread is worth starting for about so many rows and entries. */
 enum {
     WORK_FOR_A_THREAD = 20000
@@ -18,14 +16,6 @@ typedef struct {
     EntryCount count;
     double phase_start;
 } Analysis;
-
-static double seconds_now(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 static void end_phase(Analysis *a, AnalysisPhase phase)
 {
