@@ -36,19 +36,24 @@ struct pmis_start {
     int64_t first;
 };
 
+/* Element or team i of a round has the point rows[i], or i if `rows` is NULL. */
 struct pmis_compete {
     Splitting s;
+    const int32_t *rows;
     int32_t *beaten;
 };
 
 struct pmis_select {
     int32_t *mark;
+    const int32_t *rows;
     int32_t *beaten; /* cleared for the next round */
 };
 
+/* Sets flags[i] to whether the point is still undecided, and *any to 1 if one is. */
 struct pmis_follow {
     Splitting s;
-    int32_t *undecided;
+    const int32_t *rows;
+    int32_t *flags, *any;
 };
 
 /* flags[i] = mark[i] == wanted */

@@ -5,6 +5,10 @@
 #include "kernels/steps/amg_classical.h"
 #include "kernels/steps/team.h"
 
+enum {
+    KEYS_AT_ONCE = 4 /* that one pass over a row finds, in registers */
+};
+
 STEP void find_strong_step(const struct find_strong *a, int64_t element)
 {
     Team team = team_of(element, a->s.shift);
@@ -53,9 +57,17 @@ STEP void pmis_start_step(const struct pmis_start *a, int64_t i)
         a->mark[i] = influence ? influence << 23 | (int32_t)(hash_index((uint64_t)(a->first + i)) >> 9) : POINT_FINE;
 }
 
+STEP Team listed_team(const Splitting *s, const int32_t *rows, int64_t element)
+{
+    Team team = team_of(element, s->shift);
+
+    team.row = rows ? rows[team.row] : team.row;
+    return team;
+}
+
 STEP void pmis_compete_step(const struct pmis_compete *a, int64_t element)
 {
-    Team team = team_of(element, a->s.shift);
+    Team team = listed_team(&a->s, a->rows, element);
     int32_t own = a->s.mark[team.row];
     bool lost = false;
 
@@ -72,8 +84,10 @@ STEP void pmis_compete_step(const struct pmis_compete *a, int64_t element)
         a->beaten[team.row] = 1;
 }
 
-STEP void pmis_select_step(const struct pmis_select *a, int64_t i)
+STEP void pmis_select_step(const struct pmis_select *a, int64_t element)
 {
+    int64_t i = a->rows ? a->rows[element] : element;
+
     if (a->mark[i] <= 0)
         return;
     if (a->beaten[i])
@@ -84,18 +98,20 @@ STEP void pmis_select_step(const struct pmis_select *a, int64_t i)
 
 STEP void pmis_follow_step(const struct pmis_follow *a, int64_t element)
 {
-    Team team = team_of(element, a->s.shift);
-    bool follows = false;
+    Team team = listed_team(&a->s, a->rows, element);
+    bool is_open = a->s.mark[team.row] > 0, follows = false;
+    int32_t end = is_open ? a->s.a.start[team.row + 1] : 0;
 
-    if (a->s.mark[team.row] <= 0)
-        return;
-    for (int32_t p = a->s.a.start[team.row] + team.member, end = a->s.a.start[team.row + 1]; p < end; p += team.size)
+    for (int32_t p = (is_open ? a->s.a.start[team.row] : 0) + team.member; p < end; p += team.size)
         follows |= strong_mark(&a->s, p, end) == POINT_COARSE;
     follows = team_any(team, follows);
-    if (team.member == 0 && follows)
+    if (team.member != 0)
+        return;
+    a->flags[team_of(element, a->s.shift).row] = is_open && !follows;
+    if (follows)
         a->s.mark[team.row] = POINT_FINE;
-    else if (team.member == 0 && !*a->undecided)
-        *a->undecided = 1;
+    else if (is_open && !*a->any)
+        *a->any = 1;
 }
 
 STEP void flag_marked_step(const struct flag_marked *a, int64_t i)
@@ -228,22 +244,35 @@ STEP uint64_t truncation_key(const struct truncated_columns *a, int32_t p)
     return ((bits << 1 >> 1) + ((uint64_t)1 << 32)) >> 33 << 33 | (uint32_t)p;
 }
 
+/* The key of rank `wanted`, from 1 and at most KEYS_AT_ONCE, among the row's keys that are below `bound`. */
+STEP uint64_t ranked_key(const struct truncated_columns *a, int32_t begin, int32_t end, uint64_t bound, int32_t wanted)
+{
+    uint64_t best[KEYS_AT_ONCE] = {0}, found = 0;
+
+    for (int32_t p = begin; p < end; p++) {
+        uint64_t key = truncation_key(a, p);
+
+        key = key < bound ? key : 0;
+        for (int32_t j = 0; j < KEYS_AT_ONCE; j++) {
+            uint64_t held = best[j];
+
+            best[j] = key > held ? key : held;
+            key = key > held ? held : key;
+        }
+    }
+    for (int32_t j = 0; j < KEYS_AT_ONCE; j++)
+        found = j < wanted ? best[j] : found;
+    return found;
+}
+
 STEP void truncated_columns_step(const struct truncated_columns *a, int64_t row)
 {
     int32_t begin = a->w.start[row], end = a->w.start[row + 1], place = a->p.start[row],
             kept = a->p.start[row + 1] - place;
     uint64_t bound = kept < end - begin ? UINT64_MAX : 0;
 
-    for (int32_t j = 0; bound && j < kept; j++) {
-        uint64_t best = 0;
-
-        for (int32_t p = begin; p < end; p++) {
-            uint64_t key = truncation_key(a, p);
-
-            best = key < bound && key > best ? key : best;
-        }
-        bound = best;
-    }
+    for (int32_t left = kept; bound && left > 0; left -= KEYS_AT_ONCE)
+        bound = ranked_key(a, begin, end, bound, left);
     for (int32_t p = begin; p < end; p++)
         if (truncation_key(a, p) >= bound)
             a->p.column[place++] = a->w.column[p];

@@ -4,6 +4,16 @@
 #include "kernels/arrays.h"
 #include "kernels/steps.h"
 
+enum {
+    FEW_POINTS = 20000 /* a round over these takes less time than shortening their list */
+};
+
+/* The `count` points that may still be undecided, and the arrays of a round. Without `rows` they are all. */
+typedef struct {
+    int32_t *rows, count;
+    int32_t *beaten, *flags, *any;
+} Rounds;
+
 static Splitting splitting_of(const Work *work, const LevelMatrix *a, uint8_t *strong, int32_t *mark)
 {
     return (Splitting){a->rows.csr, strong, mark, csr_team_shift(work->device, &a->rows.csr)};
@@ -14,30 +24,59 @@ static int64_t teams_of(const Splitting *s)
     return (int64_t)s->a.rows << s->shift;
 }
 
+/* One round of PMIS. Returns whether any rank has points that are still undecided. */
+static bool compete(Work *work, const LevelMatrix *a, const Splitting *s, const Rounds *r)
+{
+    int64_t teams = (int64_t)r->count << s->shift;
+
+    work_set(work, r->beaten + s->a.rows, 0, s->a.columns - s->a.rows, sizeof *r->beaten);
+    work_set(work, r->any, 0, 1, sizeof *r->any);
+    RUN(work, pmis_compete, teams, .s = *s, .rows = r->rows, .beaten = r->beaten);
+    halo_add_back(work, a->halo, r->beaten);
+    RUN(work, pmis_select, r->count, .mark = s->mark, .rows = r->rows, .beaten = r->beaten);
+    halo_fill(work, a->halo, s->mark, sizeof *s->mark);
+    RUN(work, pmis_follow, teams, .s = *s, .rows = r->rows, .flags = r->flags, .any = r->any);
+    halo_fill(work, a->halo, s->mark, sizeof *s->mark);
+    return work_sum(work, work_read(work, r->any, 0)) > 0;
+}
+
+/* Most points are decided in the first rounds, so the later ones list the rest. */
+static void drop_decided(Work *work, Rounds *r)
+{
+    int32_t *old = r->rows, *places = array_select(work, r->flags, r->count, &r->count);
+
+    r->rows = old ? array_gather(work, old, places, r->count, sizeof *old) : places;
+    work_free(work, old ? places : NULL);
+    work_free(work, old);
+}
+
+/* A coarse row has many small entries. More of them count, so that the levels shrink faster. */
+static double strength_threshold(const Amg *amg)
+{
+    bool is_lowered = amg->depth > 0 && !parameter_given(amg->input->parameters, "amg_threshold");
+
+    return (is_lowered ? 0.72 : 1) * amg->options.threshold;
+}
+
 static void split_points(Work *work, const Amg *amg, const LevelMatrix *a, const Splitting *s)
 {
-    int32_t rows = s->a.rows, *counts = work_zeros(work, s->a.columns, sizeof *counts),
-            *undecided = work_alloc(work, 1, sizeof *undecided);
+    Work inner = work_nested(work);
+    int32_t rows = s->a.rows, *counts = work_zeros(&inner, s->a.columns, sizeof *counts);
+    Rounds r = {.count = rows,
+                .beaten = counts,
+                .flags = work_alloc(&inner, rows + 1, sizeof *r.flags),
+                .any = work_alloc(&inner, 1, sizeof *r.any)};
 
-    RUN(work, find_strong, teams_of(s), .s = *s, .diagonal = a->diagonal, .influence = counts,
-        .threshold = amg->options.threshold);
-    halo_add_back(work, a->halo, counts);
-    RUN(work, pmis_start, rows, .mark = s->mark, .influence = counts, .first = a->rows.row_layout->first);
-    halo_fill(work, a->halo, s->mark, sizeof *s->mark);
-    work_set(work, counts, 0, rows, sizeof *counts);
-    while (work_ok(work)) {
-        work_set(work, counts + rows, 0, s->a.columns - rows, sizeof *counts);
-        work_set(work, undecided, 0, 1, sizeof *undecided);
-        RUN(work, pmis_compete, teams_of(s), .s = *s, .beaten = counts);
-        halo_add_back(work, a->halo, counts);
-        RUN(work, pmis_select, rows, .mark = s->mark, .beaten = counts);
-        halo_fill(work, a->halo, s->mark, sizeof *s->mark);
-        RUN(work, pmis_follow, teams_of(s), .s = *s, .undecided = undecided);
-        halo_fill(work, a->halo, s->mark, sizeof *s->mark);
-        if (!work_sum(work, work_read(work, undecided, 0)))
-            break;
-    }
-    work_free(work, counts);
+    RUN(&inner, find_strong, teams_of(s), .s = *s, .diagonal = a->diagonal, .influence = counts,
+        .threshold = strength_threshold(amg));
+    halo_add_back(&inner, a->halo, counts);
+    RUN(&inner, pmis_start, rows, .mark = s->mark, .influence = counts, .first = a->rows.row_layout->first);
+    halo_fill(&inner, a->halo, s->mark, sizeof *s->mark);
+    work_set(&inner, counts, 0, rows, sizeof *counts);
+    while (work_ok(&inner) && compete(&inner, a, s, &r))
+        if (r.count > FEW_POINTS)
+            drop_decided(&inner, &r);
+    work_return(work, &inner);
 }
 
 /* Sets q's column layout and ghosts, and returns the local column of each coarse point that this rank sees. */

@@ -39,6 +39,13 @@ static void set_weights(Work *work, const Amg *amg, const Level *level, const Le
               .of_diagonal = of_diagonal, .of_sum = of_sum);
 }
 
+/* The absolute sum bounds the spectrum closely on a stencil, and loosely on a coarse level, whose rows have many terms.
+ */
+static double bounded_weight(const Amg *amg, const Level *level)
+{
+    return level == amg->levels ? 1.65 : 1.9;
+}
+
 void smoother_prepare(Work *work, const Amg *amg, Level *level, LevelMatrix *a)
 {
     const AmgOptions *options = &amg->options;
@@ -70,5 +77,5 @@ void smoother_prepare(Work *work, const Amg *amg, Level *level, LevelMatrix *a)
     else if (kind == SMOOTHER_L1)
         set_weights(work, amg, level, a, 0, options->weight ? options->weight : 1);
     else
-        set_weights(work, amg, level, a, 1, options->weight ? options->weight : 1.7);
+        set_weights(work, amg, level, a, 1, options->weight ? options->weight : bounded_weight(amg, level));
 }
