@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "client/cli/files/number.h"
+#include "client/cli/files/input/text.h"
 
 /* What getopt_long() returns for an operand, and for the first option of the table. */
 enum {
@@ -20,7 +20,7 @@ const Option option_table[OPTION_COUNT] = {
                        "values for this solve alone: as for update, or k columns of them"},
     [OPTION_X] = {"x", VALUE_TEXT, "VECTOR", "x, of one or more columns"},
     [OPTION_Y] = {"y", VALUE_TEXT, "VECTOR", "y, to which the product is added"},
-    [OPTION_OUT] = {"out", VALUE_TEXT, "FILE", "where to write the result: Matrix Market, .npy or .csv"},
+    [OPTION_OUT] = {"out", VALUE_TEXT, "FILE", "where to write the result: Matrix Market, .npy, .npz or .csv"},
     [OPTION_NAME] = {"name", VALUE_TEXT, "NAME", "keep the result in the daemon under this name"},
     [OPTION_BEST] = {"best", VALUE_TEXT, "FILE", "where to write the best iterate if the solve fails"},
     [OPTION_OP] = {"op", VALUE_CHOICE, "n|t|h", "use the matrix, its transpose or its conjugate transpose"},
@@ -63,7 +63,8 @@ const Option option_table[OPTION_COUNT] = {
     [OPTION_VENDOR] = {"vendor", VALUE_NONE, "", "CSR: multiply with the GPU vendor's kernel"},
     [OPTION_PARTITION] = {"partition", VALUE_NONE, "", "distribute the rows with METIS"},
     [OPTION_DECIMAL] = {"decimal", VALUE_CHOICE, "auto|point|comma", "what marks decimals in text files"},
-    [OPTION_COLUMN] = {"column", VALUE_TEXT, "NAME", "the column of a table to read, or its number from 1"},
+    [OPTION_COLUMN] = {"column", VALUE_TEXT, "NAME", "the columns of a table to read: names, or numbers from 1"},
+    [OPTION_INDEX_BASE] = {"index-base", VALUE_CHOICE, "0|1", "what the indices of triplets count from"},
     [OPTION_PETSC_SCALAR] = {"petsc-scalar", VALUE_CHOICE, "f64|f32|c128|c64", "the scalar type in PETSc files"},
     [OPTION_JSON] = {"json", VALUE_NONE, "", "print one JSON object"},
     [OPTION_ENDPOINT] = {"endpoint", VALUE_TEXT, "E",
@@ -95,10 +96,9 @@ static Status parse_choice(const Option *option, const char *text, Number *numbe
 static Status parse_number(const Option *option, const char *text, Number *number, Error *err)
 {
     char copy[128] = "";
-    bool is_complex = false;
     Span word = {copy, copy + snprintf(copy, sizeof copy, "%.100s", text)};
-    bool is_number = parse_complex(word, '.', number, &is_complex) && isfinite(number->re) && isfinite(number->im);
-    double real = is_number && !is_complex ? number->re : -1;
+    bool is_number = parse_complex(word, '.', number) && isfinite(number->re) && isfinite(number->im);
+    double real = is_number && number->im == 0 ? number->re : -1;
 
     if (option->kind == VALUE_COUNT && (real < 1 || real > INT32_MAX || real != floor(real)))
         return fail(err, STATUS_INVALID, "--%s takes a whole number from 1 to %d, not '%s'", option->name, INT32_MAX,

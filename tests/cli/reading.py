@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -43,5 +44,5 @@ def read(path: Path | str, role: str = "matrix", **settings: object) -> Read:
 def refusal(path: Path | str, role: str = "matrix", **settings: object) -> str:
     """The message with which the file is refused."""
     message = run(command(path, role, settings), status=2).stderr
-    assert message.startswith(str(path)), message
+    assert message.startswith(re.sub(r"(:\w[\w.]*|\.0+)$", "", str(path))), message
     return message

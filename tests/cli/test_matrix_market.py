@@ -46,7 +46,7 @@ def test_valid_public_files_read_right():
 
 def test_invalid_public_files_are_refused_at_a_line():
     for path, row in public_files("invalid"):
-        line = re.match(rf"{re.escape(str(path))}:(\d+): \w", refusal(path))
+        line = re.match(rf"{re.escape(str(path))}:(\d+): \S", refusal(path))
         listed = re.search(r"Line (\d+)", row["sum"])
         assert line, path
         if listed and "truncated_header" not in path.name:
@@ -59,7 +59,7 @@ def test_doubtful_public_files_are_read_as_listed_or_refused():
         if done.returncode == 0:
             check_listed(parse(done.stdout).entries, row)
         else:
-            assert done.returncode == 2 and re.search("finite|too large|diagonal", done.stderr), done.stderr
+            assert done.returncode == 2 and re.search("finite|too large|too small|diagonal", done.stderr), done.stderr
 
 
 VARIATIONS = {
@@ -81,7 +81,9 @@ VARIATIONS = {
     "typographic": CLEAN.replace("-0", "\u22120").replace("2 3", "2\u00a03"),
     "latin-1-comment": CLEAN.replace("a comment", "Müller").encode("latin-1"),
     "long-comment": CLEAN.replace("a comment", "x" * 300_000),
-    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be")},
+    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-32")},
+    **{name: ("\ufeff" + CLEAN).encode(name) for name in ("utf-16-be", "utf-32-be")},
+    "saved-by-a-spreadsheet": CLEAN.replace(" ", ";").replace("\n", ";;\n"),
     "gzip": gzip.compress(CLEAN.encode()),
     "gzip-in-two": gzip.compress(CLEAN[:60].encode()) + gzip.compress(CLEAN[60:].encode()),
     "gzip-twice": gzip.compress(gzip.compress(CLEAN.encode())),
@@ -115,6 +117,12 @@ REFUSALS = {
     "beyond": (BANNER + "2 2 1\n1 3 1\n", ":3: the column index 3 is outside 1 to 2"),
     "nan": (CLEAN.replace("4.5", "NaN"), ":6: .*not finite"),
     "overflow": (CLEAN.replace("4.5", "1e999"), ":6: .*too large"),
+    "underflow": (CLEAN.replace("4.5", "1e-400"), ":6: .*too small"),
+    "fortran-underflow": (CLEAN.replace("4.5", "-0.1-400"), ":6: .*too small"),
+    "underflow-in-full": (CLEAN.replace("4.5", "0." + "0" * 400 + "1"), ":6: .*too small"),
+    "no-byte-order-mark": (CLEAN.encode("utf-16-le"), "without a byte-order mark.*iconv"),
+    "no-banner": (CLEAN.removeprefix(BANNER), ":2: .*banner is missing"),
+    "title-above-the-banner": ("Stiffness\n" + CLEAN, "banner come first"),
     "run-together": (CLEAN.replace("2 1 -0.25", "2 1-0.25"), ":5: "),
     "extra-number": (CLEAN.replace("4.5", "4.5 1"), ":6: .*has 4"),
     "too-few": (CLEAN.replace("3 3 4", "3 3 5"), "ends after 4 of the 5"),
@@ -165,7 +173,8 @@ def test_numbers_are_rounded_correctly(saved):
         "9007199254740993.0",
         "1.7976931348623157e308",
         "5e-324",
-        "1e-400",
+        "0e-400",
+        "-0.000",
         "1.99999999999999999",
     ]
     text = f"%%MatrixMarket matrix array real general\n{len(words)} 1\n" + "\n".join(words)

@@ -38,6 +38,28 @@ TABLES = {
     "aligned-commas": ("1,5  4\n-2,25  5\n1234,5  6\n", TWO),
     "integers-under-a-header": ("a,b\n1,4\n2,5\n3,6\n", [[1, 4], [2, 5], [3, 6]]),
     "numpy-complex": (" (1.5+2j)\n (0-1e-1j)\n (3+0j)\n", [[1.5 + 2j], [-0.1j], [3]]),
+    "complex-pairs": ("(1.5,2)\n( 0.0 , -1.0 )\n(3,0)\n", [[1.5 + 2j], [-1j], [3]]),
+    "complex-with-blanks": ("1.5 + 2. i\n0. - 1. i\n3.\n", [[1.5 + 2j], [-1j], [3]]),
+    "julia": ("3-element Vector{ComplexF64}:\n 1.5 + 2.0im\n 0.0 - 1.0im\n 3.0 + 0.0im\n", [[1.5 + 2j], [-1j], [3]]),
+    "complex-parts-reversed": ("Im(b),Re(b),node\n2,1.5,1\n-1,0,2\n0,3,3\n", [[1.5 + 2j], [-1j], [3]]),
+    "shuffled-index": ("node,load\n2,-2.25\n1,1.5\n3,1234.5\n", ONE),
+    "shuffled-from-0": ("Node ID;Load\n2;1234,5\n0;1,5\n1;-2,25\n", ONE),
+    "pandas-and-a-node": (",node,load\n0,2,-2.25\n1,1,1.5\n2,3,1234.5\n", ONE),
+    "r-table": ('"x"\n"1" 1.5\n"2" -2.25\n"3" 1234.5\n', ONE),
+    "index-and-remarks": ("node,load,Remarks\n1,1.5,ok\n2,-2.25,\n3,1234.5,left; top\n", ONE),
+    "index-and-no-remarks": ("node,load,Remarks\n1,1.5,\n2,-2.25,\n3,1234.5,\n", ONE),
+    "dates": ("day,load\n2024-01-01,1.5\n2024-01-02,-2.25\n2024-01-03,1234.5\n", ONE),
+    "title-and-header": ("Bridge report\nNode Load [N]\n3 1234.5\n1 1.5\n2 -2.25\n", ONE),
+    "title-with-a-number": ("2024 loads\n1.5\n-2.25\n1234.5\n", ONE),
+    "numpy-header": ("# node load\n1.0e+00 1.5\n2.0e+00 -2.25\n3.0e+00 1234.5\n", ONE),
+    "octave": ("# Created by Octave\n# name: b\n# type: matrix\n# rows: 3\n 1.5\n -2.25\n 1234.5\n", ONE),
+    "bars": ("| node | load |\n|---|---|\n| 1 | 1.5 |\n| 2 | -2.25 |\n| 3 | 1234.5 |\n", ONE),
+    "aligned-by-tabs": ("1.5\t\t4\n-2.25\t5\n1234.5\t6\n", TWO),
+    "bare-thousands": ("load\n1.5\n-2.25\n1,234.5\n", ONE),
+    "values-that-count": ("node,Last\n2,1\n1,2\n3,3\n", [[2], [1], [3]]),
+    "ours-wide": (",".join(f"x{i + 1}" for i in range(1000)) + ("\n7" + ",7" * 999) * 3, [[7] * 1000] * 3),
+    "dated-title": ("2024-03-01 loads\nnode,load\n1,10\n2,20\n3,30\n", [[10], [20], [30]]),
+    "ours-counting": ("x1,x2\n1,4\n2,5\n3,6\n", [[1, 4], [2, 5], [3, 6]]),
     "complex-parts": ("re,im\n1.5,2\n0,-1\n3,0\n", [[1.5 + 2j], [-1j], [3]]),
 }
 
@@ -52,9 +74,9 @@ def test_tables(saved, name):
 
 
 def test_the_user_settles_an_ambiguous_table(saved):
-    path = saved("1,5\n2,25\n")
-    assert read(path, "vector", decimal="comma").dense.tolist() == [[1.5], [2.25]]
-    assert read(path, "vector", decimal="point").dense.tolist() == [[1, 5], [2, 25]]
+    path = saved("7,5\n2,25\n")
+    assert read(path, "vector", decimal="comma").dense.tolist() == [[7.5], [2.25]]
+    assert read(path, "vector", decimal="point").dense.tolist() == [[7, 5], [2, 25]]
 
 
 @pytest.mark.parametrize(
@@ -83,7 +105,14 @@ def test_one_column_of_a_table(saved):
     assert read(path, "vector", column="load").dense.tolist() == [[0.5], [7]]
     assert read(path, "vector", column=3).dense.tolist() == [[0.5], [7]]
     assert "no column 'weight'" in refusal(path, "vector", column="weight")
-    assert "--column" in refusal(path, "vector")
+    assert read(f"{path}:load", "vector").dense.tolist() == [[0.5], [7]]
+
+
+def test_columns_of_the_user_s_choice(saved):
+    path = saved("node,x,y\n101,0.5,2\n107,7,3\n")
+    assert read(path, "vector", column="y,x").dense.tolist() == [[2, 0.5], [3, 7]]
+    assert read(saved("node,x,y\n2,0.5,2\n1,7,3\n"), "vector", column="y").dense.tolist() == [[3], [2]]
+    assert read(saved("1 0.5\n2 7\n"), "vector", column="1,2").dense.tolist() == [[1, 0.5], [2, 7]]
 
 
 @pytest.mark.parametrize(
@@ -98,6 +127,41 @@ def test_one_column_of_a_table(saved):
         ("1\n2\n", "2 x 1 values, but the matrix needs 3 rows"),
         ("3\n1.5\n2\n3\n", "header or a count"),
         ("b\n1,234\n2,345\n3,456\n", "two ways"),
+        ("1.5\n1e-400\n3\n", ":2: .*too small"),
+        ("1+1e-400i\n2\n3\n", ":1: .*too small"),
+        ("1.5\n1e400\n3\n", ":2: .*too large"),
+        ("node,load\n1,\n2,\n3,\n", "column 'load' is empty"),
+        ("node\tload\n1\t\n2\t\n3\t\n", "column 'load' is empty"),
+        ("node load\n1\n2\n3\n", "row numbers"),
+        ("node\n1\n2\n3\n", "row numbers"),
+        ("node,load\n1,NaN\n2,NaN\n3,NaN\n", ":2: .*finite"),
+        ("node,load\n1,5kN\n2,6kN\n3,7kN\n", ":2: '5kN' is not a number"),
+        ("node,load\n101,10\n102,20\n105,30\n", "'node'.*--column"),
+        ("node,load\n1,10\n1,20\n3,30\n", "'node'.*--column"),
+        ("id,node,load\n1,2,10\n2,1,20\n3,3,30\n", "--column"),
+        ("Knoten;Last\n2;10\n1;20\n3;30\n", "'Knoten'.*--column 2"),
+        ("1 1.5\n2 2\n3 -3\n", "--column 2"),
+        ("Loads\n1,10\n2,20\n3,30\n", "two ways"),
+        ("b =\n\n   1.0e+03 *\n\n    1.5\n    2\n   -3\n", ":3: .*scale"),
+        ("1.0e+03 *\n1.5\n2\n", ":1: .*scale"),
+        ("Common scale factor is 1000\n1.5\n2\n3\n", ":1: .*scale"),
+        ("load x 10^3\n1.5\n2\n3\n", ":1: .*scale"),
+        ("1,5\n(2,25)\n3,5\n", ":2: .*brackets"),
+        ("a;b\n1,5;2\n2.125;3\n4;5\n", ":3: .*--decimal"),
+        ("node;load\n1;20\n2;4.000\n3;30\n", ":3: .*--decimal"),
+        ('load\n1.5\n""\n3\n4\n', ":3: this row has 0 cells"),
+        ("node,load\n1,1.5\nNaN,2\n3,4\n", ":3: the column 'node'"),
+        ("node,load\n", "no line holds numbers"),
+        ("Load vector\n1 1.5\n2 2\n3 -3\n", "--column 2"),
+        ("x,load\n1,1.5\n2,2\n3,-3\n", "--column 2"),
+        ("5,234.5\n2,345.5\n7,100.0\n", "two ways"),
+        ("*1000\n1.5\n2\n3\n", ":1: .*scale"),
+        ("1e3 x\n1.5\n2\n3\n", ":1: .*scale"),
+        ("(1,1)  1.5\n(2,1)  2\n(3,1)  3\n", "displays it"),
+        ("id,load\nN2,10\nN1,20\nN3,30\n", "'id'.*--column 2"),
+        ("#N/A,1.5\n2.5,3\n4.5,5\n6.5,7\n", ":1: '#N/A'"),
+        ("re,im,abs\n3,4,5\n0,1,1\n1,0,1\n", "pair"),
+        ("- 1.5\n+ 2\n- 3\n", "--column"),
         ("%%MatrixMarket matrix coordinate real general\n1000000000000 1 0\n", "needs 3 rows"),
     ],
 )
@@ -150,12 +214,25 @@ def test_petsc_widths_and_types(saved, index, scalar):
     assert np.array_equal(read(system, "vector").dense[:, 0], b)
 
 
+@pytest.mark.parametrize("values", [(-1, 3.5 - 0.3j), (-1, 4), (1.875, 2 + 1j), (-3e9, 7e9 + 1e8j), (0.3, 0.7)])
+def test_petsc_c64_is_not_taken_for_f64(saved, values):
+    matrix = np.diag([values[1]] * 4) + np.diag([values[0]] * 3, 1)
+    path = saved(petsc_matrix(scipy.sparse.csr_array(matrix), ">i4", ">c8"))
+    assert "--petsc-scalar" in refusal(path)
+    assert np.array_equal(read(path, scalar="c64").dense, matrix.astype(np.complex64))
+
+
+@pytest.mark.parametrize("values", [(-1, 4), (-0.5, 2.02), (1, 2**-7), (-1 / 3, 8 / 3), (12, 6e6, 1e30)])
+def test_petsc_plain_doubles_need_no_option(saved, values):
+    assert read(saved(petsc_vector(np.array(values), ">i4", ">f8")), "vector").dense[:, 0].tolist() == list(values)
+
+
 def test_petsc_faults(saved):
     data = petsc_matrix(scipy.sparse.csr_array(np.eye(3) * (1 + 2j)), ">i4", ">c8")
     assert read(saved(data), scalar="c64").dense[2, 2] == 1 + 2j
     assert "cut short" in refusal(saved(data[:-3]))
     assert "ends inside" in refusal(saved(data[:20]))
-    assert "no right-hand side" in refusal(saved(data), "vector")
+    assert "no right-hand side" in refusal(saved(data), "vector", scalar="c64")
     assert "ends inside" in refusal(saved(np.array([1211216, 10**12, 10**12, 10**12], ">i8").tobytes()))
 
 

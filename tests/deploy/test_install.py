@@ -1,5 +1,6 @@
 """`make install`, and what a C programmer and an administrator then do with it."""
 
+import os
 import re
 
 import pytest
@@ -149,4 +150,8 @@ def test_the_debian_packages(tmp_path):
         assert ("mpi" in run(["dpkg-deb", "--field", package, "Depends"]).stdout) == (name == "sparsed")
         run(["dpkg-deb", "--extract", package, tmp_path / "root"])
     run(["apt-get", "install", "--simulate", *packages.values()])
+    bare_system = "-o", f"Dir::State::status={os.devnull}"
+    plan = run(["apt-get", "install", "--simulate", *bare_system, packages["sparsed-client"]]).stdout
+    pulled = re.findall(r"(?m)^Inst (\S+)", plan)
+    assert any("hdf5" in name for name in pulled) and not [name for name in pulled if "mpi" in name]
     check_solves(tmp_path / "root/usr")

@@ -1,6 +1,9 @@
 /* Fuzzes the file readers. The first byte chooses what is asked of the file, and the rest is the file. */
 #include <math.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
+#include "client/cli/files/formats/formats.h"
 #include "client/cli/files/read.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -11,46 +14,45 @@ enum {
 
 const InputShape input_shape = {0};
 
-static void check_values(const double *values, bool is_complex, int64_t count)
-{
-    for (int64_t i = 0; i < count * (is_complex ? 2 : 1); i++)
-        REQUIRE(isfinite(values[i]));
-}
-
-static void check_sparse(const Sparse *a)
-{
-    for (int64_t i = 0; i < a->count; i++) {
-        int64_t row = sparse_index(a, a->row_indices, i), col = sparse_index(a, a->col_indices, i);
-
-        REQUIRE(row >= 0 && row < a->rows && col >= 0 && col < a->cols);
-    }
-    check_values(a->values, a->is_complex, a->count);
-}
-
-static void check_contents(const FileRequest *request, const Contents *contents)
+static void check_array(const FileRequest *request, const Array *a)
 {
     bool is_vector = request->role == ROLE_VECTOR || request->role == ROLE_GUESS;
 
-    REQUIRE(request->role == ROLE_VALUES || contents->is_dense == is_vector);
-    REQUIRE(!is_vector || contents->dense.rows == request->length);
-    if (contents->is_dense)
-        check_values(contents->dense.values, contents->dense.is_complex, contents->dense.rows * contents->dense.cols);
-    else
-        check_sparse(&contents->sparse);
+    REQUIRE(!is_vector || (a->is_dense && a->rows == request->length));
+    REQUIRE(!a->is_dense || a->count == a->rows * a->cols);
+    for (int64_t i = 0; i < a->count; i++) {
+        ArrayEntry entry = array_entry(a, i);
+
+        REQUIRE(entry.row >= 0 && entry.row < a->rows && entry.col >= 0 && entry.col < a->cols);
+        REQUIRE(isfinite(entry.value.re) && isfinite(entry.value.im));
+    }
+}
+
+/* What follows a .mat file's header is matio's to parse. */
+static bool is_for_matio(const uint8_t *data, size_t size)
+{
+    return size >= 24 && matlab_format.starts(&(Source){.window = {(char *)data, (char *)data + size}});
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const char *const columns[] = {NULL, NULL, "2", "b"}, *const scalars[] = {NULL, "f32", "f64", "c128"};
+    static const char *const columns[] = {NULL, "b,1", "2", "b"}, *const scalars[] = {NULL, "f32", "f64", "c128"};
 
-    if (!size)
+    static const char marks[] = {0, '.', ',', 0};
+    char path[32];
+
+    if (!size || is_for_matio(data + 1, size - 1))
         return 0;
 
-    FileRequest request = {.path = "fuzz",
-                           .memory = data + 1,
-                           .memory_size = size - 1,
+    int file = memfd_create("fuzz", 0);
+
+    REQUIRE(write(file, data + 1, size - 1) == (ssize_t)size - 1);
+    snprintf(path, sizeof path, "/dev/fd/%d", file);
+
+    FileRequest request = {.path = path,
                            .role = (Role)(data[0] & 3),
-                           .decimal = (Decimal)((data[0] >> 2 & 3) % 3),
+                           .mark = marks[data[0] >> 2 & 3],
+                           .index_base = (data[0] >> 2 & 3) == 3 ? "1" : NULL,
                            .column = columns[data[0] >> 4 & 3],
                            .petsc_scalar = scalars[data[0] >> 6],
                            .size_limit = SIZE_LIMIT};
@@ -62,7 +64,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     Status status = file_read(&request, &contents, &err);
     require_clean_outcome(status, &err);
     if (status == STATUS_OK)
-        check_contents(&request, &contents);
-    contents_free(&contents);
+        check_array(&request, &contents.array);
+    array_free(&contents.array);
+    close(file);
     return 0;
 }

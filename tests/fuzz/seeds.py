@@ -9,9 +9,11 @@ import re
 import struct
 import tarfile
 import tempfile
+import zipfile
 from pathlib import Path
 
 import numpy as np
+import scipy.sparse
 
 from faults.scenarios import QUICK_SCENARIOS, SCENARIOS, Scene, fill_state, multiply, solve
 from service.wire import Client, expect, message
@@ -170,9 +172,41 @@ def table_seeds():
         'a;"b"\r\n1,5;2\r\n3;4,25\r\n5;6\r\n',
         "# x\n1 2 3",
         "1+2j\n(3-1j)\n4i\n",
+        "A title\nnode\tre\tim\tRemarks\n2\t1.5\t2\tok\n1\t3\t4\n3\t5\t6 # last\n",
+        '"x"\n"1" (1.5, 2)\n"2" (3,4)\n"3" (5,6)\n',
     ]
     for text in tables:
         yield from (options + text.encode() for options in (VECTOR, VALUES, b"\x09", b"\x21", b"\x31"))
+
+
+def other_text_seeds():
+    """Harwell-Boeing, hypre, AMGX, PETSc's printed vectors and triplets."""
+    boeing = "Title\n 9 1 1 1 1\n{} 3 3 3 0\n(4I2) (3I1) (1P,3D8.2) (3(1X,F3.0))\n{}\n 1 2 3 4\n123\n"
+    values = "0.40D+01-.15D+010.30D 01\n"
+    for text in (
+        boeing.format("RSA", "FGN 1 0") + values + "  1.  2.  3.\n" * 2,
+        boeing.format("CUA", "MNN 1 1") + values * 2 + " 1 2\n2\n  1.  2.\n",
+        "%%MatrixMarket matrix coordinate real general\n%%AMGX 1 1 diagonal rhs\n3 3 1\n2 1 4\n1 2 3\n3\n4\n5\n6\n",
+    ):
+        yield from (role + text.encode() for role in (MATRIX, VECTOR))
+    for text in ("0 1 0 1\n0 0 1.5\n1 2 2\n2 2 2 2\n2 2 3\n", "0 0 1.5\n1 2 3\n", "row,column,re,im\n1,1,2,3\n"):
+        yield from (role + text.encode() for role in (MATRIX, VALUES))
+    yield VECTOR + b"0 1\n0 1.5\n1 2\n2 2\n2 3\n"
+    yield VECTOR + b"Vec Object: 1 MPI process\n  type: mpi\nProcess [0]\n1.\n2. + 3. i\n4.\n"
+
+
+def npz_seeds():
+    """As tar archives too: those have no checksum on their data, so that a change gets as far as the arrays."""
+    matrix = scipy.sparse.coo_array(np.eye(4) + np.eye(4, k=2))
+    for stored in (*map(matrix.asformat, ("csr", "csc", "coo", "dia")), matrix.tobsr((2, 2)), matrix != 0, None):
+        npz, plain = io.BytesIO(), io.BytesIO()
+        np.savez(npz, A=np.eye(3), b=np.ones(3)) if stored is None else scipy.sparse.save_npz(npz, stored)
+        with zipfile.ZipFile(npz) as members, tarfile.open(fileobj=plain, mode="w") as tar:
+            for name in members.namelist():
+                member = tarfile.TarInfo(name)
+                member.size = members.getinfo(name).file_size
+                tar.addfile(member, members.open(name))
+        yield from (MATRIX + npz.getvalue(), MATRIX + plain.getvalue()[:7680])
 
 
 def compressed_seeds():
@@ -200,5 +234,7 @@ TARGETS = {
     "petsc": ("file_fuzzer", petsc_seeds),
     "npy": ("file_fuzzer", npy_seeds),
     "table": ("file_fuzzer", table_seeds),
+    "other_text": ("file_fuzzer", other_text_seeds),
+    "npz": ("file_fuzzer", npz_seeds),
     "compressed": ("file_fuzzer", compressed_seeds),
 }

@@ -14,7 +14,7 @@ from support import BUILD, run
 
 FINDINGS = Path(__file__).parent / "findings"
 SECONDS = int(os.environ.get("SPARSED_FUZZ_SECONDS", 600))  # 0 for a short run that is the same every time
-SHORT_RUNS = {"request": 1000, "snapshot": 1000, "compressed": 2000}
+SHORT_RUNS = {"request": 1000, "snapshot": 1000, "compressed": 2000, "npz": 2000}
 
 
 def write_seeds(target, folder):

@@ -111,7 +111,7 @@ Status run_update(Invocation *invocation, Operands *operands)
 static Status open_row_list(Invocation *invocation, Operands *operands, const Operand *matrix, sparsed_array *list)
 {
     Operand *rows = NULL;
-    Status status = operand_open(operands, option_text(invocation, OPTION_ZERO_ROWS), ROLE_VECTOR, -1, &rows);
+    Status status = operand_open(operands, option_text(invocation, OPTION_ZERO_ROWS), ROLE_ROWS, -1, &rows);
     sparsed_output indices;
 
     operands->type = SCALAR_F64; /* as wide as an index */

@@ -4,37 +4,30 @@
 
 #include "proto/types.h"
 
-/* COO entries in the order of the file, with indices from 0. */
+/* COO entries in the order of the file, with indices from 0; or if it is dense, all values, column after column. */
 typedef struct {
     int64_t rows, cols, count, capacity;
-    bool is_complex;
-    void *row_indices, *col_indices; /* int64_t if sparse_is_wide(), or else int32_t */
+    bool is_dense, is_complex;
+    void *row_indices, *col_indices; /* int64_t if array_is_wide(), or else int32_t */
     double *values;
-} Sparse;
+} Array;
 
-/* Column after column. */
-typedef struct {
-    int64_t rows, cols;
-    bool is_complex;
-    double *values;
-} VectorBlock;
+typedef enum {
+    GENERAL,
+    SYMMETRIC,
+    SKEW_SYMMETRIC,
+    HERMITIAN,
+} Symmetry;
 
-static inline bool sparse_is_wide(const Sparse *a)
+/* The value at (j, i), given that at (i, j). */
+static inline Number mirror_image(Number value, Symmetry symmetry)
+{
+    return (Number){symmetry == SKEW_SYMMETRIC ? -value.re : value.re, symmetry == SYMMETRIC ? value.im : -value.im};
+}
+
+static inline bool array_is_wide(const Array *a)
 {
     return a->rows > INT32_MAX || a->cols > INT32_MAX;
-}
-
-static inline int64_t sparse_index(const Sparse *a, const void *indices, int64_t entry)
-{
-    return sparse_is_wide(a) ? ((const int64_t *)indices)[entry] : ((const int32_t *)indices)[entry];
-}
-
-static inline void sparse_set_index(const Sparse *a, void *indices, int64_t entry, int64_t index)
-{
-    if (sparse_is_wide(a))
-        ((int64_t *)indices)[entry] = index;
-    else
-        ((int32_t *)indices)[entry] = (int32_t)index;
 }
 
 static inline Number value_at(const double *values, bool is_complex, int64_t index)
@@ -42,30 +35,37 @@ static inline Number value_at(const double *values, bool is_complex, int64_t ind
     return is_complex ? (Number){values[2 * index], values[2 * index + 1]} : (Number){values[index], 0};
 }
 
-static inline void value_set(double *values, bool is_complex, int64_t index, Number value)
+/* There must be room for the entry. A dense array ignores its place. */
+static inline void array_append(Array *a, int64_t row, int64_t col, Number value)
 {
-    values[is_complex ? 2 * index : index] = value.re;
-    if (is_complex)
-        values[2 * index + 1] = value.im;
+    int64_t at = a->count++;
+
+    if (!a->is_dense && array_is_wide(a)) {
+        ((int64_t *)a->row_indices)[at] = row;
+        ((int64_t *)a->col_indices)[at] = col;
+    } else if (!a->is_dense) {
+        ((int32_t *)a->row_indices)[at] = (int32_t)row;
+        ((int32_t *)a->col_indices)[at] = (int32_t)col;
+    }
+    a->values[a->is_complex ? 2 * at : at] = value.re;
+    if (a->is_complex)
+        a->values[2 * at + 1] = value.im;
 }
 
-/* There must be room for the entry. */
-static inline void sparse_append(Sparse *a, int64_t row, int64_t col, Number value)
-{
-    sparse_set_index(a, a->row_indices, a->count, row);
-    sparse_set_index(a, a->col_indices, a->count, col);
-    value_set(a->values, a->is_complex, a->count++, value);
-}
+typedef struct {
+    int64_t row, col;
+    Number value;
+} ArrayEntry;
 
-Status sparse_reserve(Sparse *a, int64_t capacity, Error *err);
-void sparse_free(Sparse *a);
+ArrayEntry array_entry(const Array *a, int64_t at);
+int compare_places(const void *left_entry, const void *right_entry);
 
-/* A block of zeros. */
-Status dense_create(int64_t rows, int64_t cols, bool is_complex, VectorBlock *out, Error *err);
-void dense_free(VectorBlock *block);
+/* Makes room for `count` items and a spare one. `array` is the address of any pointer, which a failure leaves alone. */
+bool resize(void *array, int64_t count, size_t size);
 
-/* The first keeps zeros as entries, and the second sums duplicates. */
-Status sparse_from_dense(const VectorBlock *block, Sparse *out, Error *err);
-Status dense_from_sparse(const Sparse *a, VectorBlock *out, Error *err);
+/* These return false if memory runs out. The second sums duplicates. */
+bool array_reserve(Array *a, int64_t capacity);
+bool array_make_dense(Array *a);
+void array_free(Array *a);
 
 #endif

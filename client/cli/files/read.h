@@ -4,8 +4,7 @@
 
 #include "client/cli/files/request.h"
 
-/* On failure *out is empty, and the message starts with the file and, for text, the line. */
+/* On failure *out holds no array, and the message starts with the file and, for text, the line. */
 Status file_read(const FileRequest *request, Contents *out, Error *err);
-void contents_free(Contents *contents);
 
 #endif

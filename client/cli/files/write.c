@@ -1,4 +1,4 @@
-/* Writes Matrix Market, CSV and .npy files. */
+/* Writes Matrix Market, CSV and .npy files, through libarchive's compressors. */
 #include "client/cli/files/write.h"
 
 #include <archive.h>
@@ -8,256 +8,180 @@
 #include <inttypes.h>
 #include <libgen.h>
 #include <limits.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum {
-    BUFFER_SIZE = 1 << 16,
-    LONGEST_PIECE = 256,
-    NPY_HEADER_SIZE = 128,
-};
+#include "client/cli/files/input/text.h"
 
-typedef struct {
-    const char *suffix;
-    int filter;
-} Compression;
+#define NAMED(suffix) "\\." suffix "(\\.(gz|bz2|xz|zst))?$"
 
-static const Compression compressions[] = {
-    {".gz", ARCHIVE_FILTER_GZIP},  {".bz2", ARCHIVE_FILTER_BZIP2}, {".xz", ARCHIVE_FILTER_XZ},
-    {".zst", ARCHIVE_FILTER_ZSTD}, {"", ARCHIVE_FILTER_NONE},
-};
-
-typedef struct {
-    const char *path;
-    char draft[PATH_MAX]; /* where it is written before it is renamed, or "" */
-    int descriptor;
-    struct archive *archive;
-    int failure; /* the first errno */
-    size_t used;
-    char buffer[BUFFER_SIZE];
-} OutputFile;
-
-static bool has_suffix(const char *path, const char *suffix, size_t ignored)
+static int filter_of(const char *path)
 {
-    size_t length = strlen(path) - ignored;
+    Span suffix = span_of(strrchr(path, '.') ? strrchr(path, '.') : "");
 
-    return length >= strlen(suffix) && !strncasecmp(path + length - strlen(suffix), suffix, strlen(suffix));
+    return span_equals(suffix, ".gz")    ? ARCHIVE_FILTER_GZIP
+           : span_equals(suffix, ".bz2") ? ARCHIVE_FILTER_BZIP2
+           : span_equals(suffix, ".xz")  ? ARCHIVE_FILTER_XZ
+           : span_equals(suffix, ".zst") ? ARCHIVE_FILTER_ZSTD
+                                         : ARCHIVE_FILTER_NONE;
 }
 
-static const Compression *compression_of(const char *path)
-{
-    const Compression *compression = compressions;
-
-    while (compression->filter != ARCHIVE_FILTER_NONE && !has_suffix(path, compression->suffix, 0))
-        compression++;
-    return compression;
-}
-
-static bool has_format(const char *path, const char *suffix)
-{
-    return has_suffix(path, suffix, strlen(compression_of(path)->suffix));
-}
-
-static void check(OutputFile *sink, bool succeeded)
-{
-    if (!succeeded && !sink->failure)
-        sink->failure = sink->archive && archive_errno(sink->archive) > 0 ? archive_errno(sink->archive)
-                        : errno                                           ? errno
-                                                                          : EIO;
-}
-
-static void put_bytes(OutputFile *sink, const char *bytes, size_t size)
-{
-    for (size_t done = 0; done < size && !sink->failure; done += BUFFER_SIZE)
-        check(sink,
-              archive_write_data(sink->archive, bytes + done, size - done < BUFFER_SIZE ? size - done : BUFFER_SIZE)
-                  >= 0);
-}
-
-static void flush(OutputFile *sink)
-{
-    put_bytes(sink, sink->buffer, sink->used);
-    sink->used = 0;
-}
-
-__attribute__((format(printf, 2, 3))) static void put(OutputFile *sink, const char *format, ...)
-{
-    va_list arguments;
-
-    if (sink->used + LONGEST_PIECE > BUFFER_SIZE)
-        flush(sink);
-    va_start(arguments, format);
-    sink->used += vsnprintf(sink->buffer + sink->used, LONGEST_PIECE, format, arguments);
-    va_end(arguments);
-}
-
-/* Links, pipes and devices are written through, not replaced. */
-static int open_destination(OutputFile *sink)
+/* Names the draft, if there is one. Links, pipes and devices are written through, not replaced. */
+static int open_destination(const char *path, char draft[PATH_MAX])
 {
     struct stat about;
-    bool exists = lstat(sink->path, &about) == 0;
+    bool exists = lstat(path, &about) == 0;
 
-    if (!strcmp(sink->path, "-"))
+    if (!strcmp(path, "-"))
         return dup(STDOUT_FILENO);
     if (!exists || S_ISREG(about.st_mode)) {
-        snprintf(sink->draft, sizeof sink->draft, "%s.%ld.part", sink->path, (long)getpid());
-        int descriptor =
-            open(sink->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists ? about.st_mode & 0777 : 0666);
+        snprintf(draft, PATH_MAX, "%s.%ld.part", path, (long)getpid());
+        int descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists ? about.st_mode & 0777 : 0666);
 
         if (descriptor >= 0)
             return descriptor;
-        sink->draft[0] = '\0';
+        draft[0] = '\0';
     }
-    return open(sink->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    return open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
 }
 
-static void sink_open(OutputFile *sink, const char *path)
+static ssize_t feed_archive(void *archive, const char *bytes, size_t size)
 {
+    return archive_write_data(archive, bytes, size) < 0 ? 0 : (ssize_t)size;
+}
+
+static Status write_with(Writer *put, const Written *written, const char *path, Error *err)
+{
+    char draft[PATH_MAX] = "";
+    struct archive *archive = archive_write_new();
     struct archive_entry *entry = archive_entry_new();
+    FILE *file = archive && entry ? fopencookie(archive, "w", (cookie_io_functions_t){.write = feed_archive}) : NULL;
+    int descriptor = file ? open_destination(path, draft) : -1;
 
-    *sink = (OutputFile){.path = path, .archive = archive_write_new()};
-    sink->descriptor = open_destination(sink);
-    check(sink, sink->descriptor >= 0 && entry && sink->archive);
-    if (!sink->failure) {
+    if (entry)
         archive_entry_set_filetype(entry, AE_IFREG);
-        check(sink, archive_write_add_filter(sink->archive, compression_of(path)->filter) >= ARCHIVE_WARN
-                        && archive_write_set_format_raw(sink->archive) == ARCHIVE_OK
-                        && archive_write_set_bytes_in_last_block(sink->archive, 1) == ARCHIVE_OK
-                        && archive_write_open_fd(sink->archive, sink->descriptor) == ARCHIVE_OK
-                        && archive_write_header(sink->archive, entry) == ARCHIVE_OK);
-    }
+
+    bool done = descriptor >= 0 && archive_write_add_filter(archive, filter_of(path)) >= ARCHIVE_WARN
+                && !archive_write_set_format_raw(archive) && !archive_write_set_bytes_in_last_block(archive, 1)
+                && !archive_write_open_fd(archive, descriptor) && !archive_write_header(archive, entry)
+                && put(file, written) && !fflush(file) && !ferror(file) && !archive_write_close(archive);
+    int failure = done ? 0 : archive && archive_errno(archive) > 0 ? archive_errno(archive) : errno ? errno : EIO;
+
+    if (file)
+        fclose(file);
     archive_entry_free(entry);
+    archive_write_free(archive);
+    if (descriptor >= 0 && (close(descriptor) != 0 || (done && *draft && rename(draft, path) != 0)) && done)
+        failure = errno;
+    if (failure && *draft)
+        unlink(draft);
+    return failure ? fail(err, STATUS_IO, "cannot write %s: %s", path, strerror(failure)) : STATUS_OK;
 }
 
-static Status sink_close(OutputFile *sink, Error *err)
+/* A line for each entry, or with `by_rows` for each row of a block. */
+static bool put_values(FILE *file, const Written *a, char separator, bool by_rows)
 {
-    flush(sink);
-    if (!sink->failure)
-        check(sink, archive_write_close(sink->archive) == ARCHIVE_OK);
-    archive_write_free(sink->archive);
-    sink->archive = NULL;
-    if (sink->descriptor >= 0)
-        check(sink, close(sink->descriptor) == 0);
-    if (*sink->draft && !sink->failure)
-        check(sink, rename(sink->draft, sink->path) == 0);
-    if (*sink->draft && sink->failure)
-        unlink(sink->draft);
-    return sink->failure ? fail(err, STATUS_IO, "cannot write %s: %s", sink->path, strerror(sink->failure)) : STATUS_OK;
-}
+    int64_t parts = scalar_is_complex(a->type) ? 2 : 1, per_line = by_rows ? a->cols : 1;
+    bool is_single = scalar_is_single(a->type);
 
-/* One value, with `separator` between the parts of a complex one, and then `end`. */
-static void put_value(OutputFile *sink, const Written *written, int64_t index, char separator, char end)
-{
-    int parts = scalar_is_complex(written->type) ? 2 : 1;
+    for (int64_t i = 0; i < a->count && !ferror(file); i++) {
+        int64_t first = parts * (by_rows ? i / a->cols + i % a->cols * a->rows : i);
 
-    for (int part = 0; part < parts; part++) {
-        int64_t at = index * parts + part;
-        char after = (char)(part + 1 < parts ? separator : end);
-
-        if (scalar_is_single(written->type))
-            put(sink, "%.9g%c", ((const float *)written->values)[at], after);
-        else
-            put(sink, "%.17g%c", ((const double *)written->values)[at], after);
+        if (a->is_sparse)
+            fprintf(file, "%" PRId64 "%c%" PRId64 "%c", a->row_indices[i] + 1, separator, a->col_indices[i] + 1,
+                    separator);
+        for (int64_t at = first; at < first + parts; at++)
+            fprintf(file, "%.*g%c", is_single ? 9 : 17,
+                    is_single ? ((float *)a->values)[at] : ((double *)a->values)[at],
+                    at + 1 < first + parts || (i + 1) % per_line ? separator : '\n');
     }
+    return !ferror(file);
 }
 
-static void put_entries(OutputFile *sink, const Written *written, char separator)
+static bool put_matrix_market(FILE *file, const Written *a)
 {
-    for (int64_t i = 0; i < written->count && !sink->failure; i++) {
-        if (written->is_sparse)
-            put(sink, "%" PRId64 "%c%" PRId64 "%c", written->row_indices[i] + 1, separator, written->col_indices[i] + 1,
-                separator);
-        put_value(sink, written, i, separator, '\n');
+    fprintf(file, "%%%%MatrixMarket matrix %s %s general\n%" PRId64 " %" PRId64, a->is_sparse ? "coordinate" : "array",
+            scalar_is_complex(a->type) ? "complex" : "real", a->rows, a->cols);
+    fprintf(file, a->is_sparse ? " %" PRId64 "\n" : "\n", a->count);
+    return put_values(file, a, ' ', false);
+}
+
+/* Triplets have no sizes, so an empty last row or column gets a zero. */
+static bool put_triplets(FILE *file, const Written *a)
+{
+    bool is_complex = scalar_is_complex(a->type), has_last_col = false;
+
+    for (int64_t i = 0; i < a->count; i++)
+        has_last_col |= a->col_indices[i] == a->cols - 1;
+    fprintf(file, "row,column,%s\n", is_complex ? "re,im" : "value");
+    put_values(file, a, ',', false);
+    if (a->rows && a->cols && (!has_last_col || a->row_indices[a->count - 1] < a->rows - 1))
+        fprintf(file, "%" PRId64 ",%" PRId64 ",0%s\n", a->rows, a->cols, is_complex ? ",0" : "");
+    return !ferror(file);
+}
+
+/* The header also keeps whole numbers from looking like an index, or like decimal commas. */
+static bool put_columns(FILE *file, const Written *a)
+{
+    for (int64_t col = 1; col <= a->cols; col++) {
+        fprintf(file, scalar_is_complex(a->type) ? "x%" PRId64 "_re,x%" PRId64 "_im" : "x%" PRId64, col, col);
+        fputc(col < a->cols ? ',' : '\n', file);
     }
+    return put_values(file, a, ',', true);
 }
 
-static void put_matrix_market(OutputFile *sink, const Written *written)
+NpyHeader npy_header(char kind, size_t size, int64_t rows, int64_t cols)
 {
-    put(sink, "%%%%MatrixMarket matrix %s %s general\n%" PRId64 " %" PRId64,
-        written->is_sparse ? "coordinate" : "array", scalar_is_complex(written->type) ? "complex" : "real",
-        written->rows, written->cols);
-    if (written->is_sparse)
-        put(sink, " %" PRId64, written->count);
-    put(sink, "\n");
-    put_entries(sink, written, ' ');
+    NpyHeader header = {"\x93NUMPY\1\0\x76"}; /* the version, and the length of the rest */
+    char shape[48] = "", dictionary[sizeof header];
+
+    if (rows >= 0)
+        snprintf(shape, sizeof shape, cols == 1 ? "%" PRId64 "," : "%" PRId64 ", %" PRId64, rows, cols);
+    snprintf(dictionary, sizeof dictionary, "{'descr': '<%c%d', 'fortran_order': %s, 'shape': (%s), }", kind,
+             (uint8_t)size, cols == 1 ? "False" : "True", shape);
+    snprintf(header.bytes + 10, sizeof header - 10, "%-117.117s", dictionary);
+    header.bytes[sizeof header - 1] = '\n';
+    return header;
 }
 
-/* The header also keeps two columns of whole numbers from looking like one with decimal commas. */
-static void put_csv(OutputFile *sink, const Written *written)
+static bool put_npy(FILE *file, const Written *a)
 {
-    if (written->is_sparse) {
-        put(sink, "row,column,%s\n", scalar_is_complex(written->type) ? "re,im" : "value");
-        put_entries(sink, written, ',');
-        return;
-    }
-    for (int64_t col = 1; col <= written->cols; col++) {
-        char end = col < written->cols ? ',' : '\n';
+    NpyHeader header = npy_header(scalar_is_complex(a->type) ? 'c' : 'f', scalar_size(a->type), a->rows, a->cols);
 
-        if (scalar_is_complex(written->type))
-            put(sink, "x%" PRId64 "_re,x%" PRId64 "_im%c", col, col, end);
-        else
-            put(sink, "x%" PRId64 "%c", col, end);
-    }
-    for (int64_t row = 0; row < written->rows && !sink->failure; row++)
-        for (int64_t col = 0; col < written->cols; col++)
-            put_value(sink, written, row + col * written->rows, ',', col + 1 < written->cols ? ',' : '\n');
+    return fwrite(&header, sizeof header, 1, file)
+           && (!a->count || fwrite(a->values, scalar_size(a->type), a->count, file));
 }
 
-static void put_npy(OutputFile *sink, const Written *written)
+static bool put_text(FILE *file, const Written *written)
 {
-    char columns[24] = "", dictionary[NPY_HEADER_SIZE];
-    int length = NPY_HEADER_SIZE - 10;
-
-    if (written->cols != 1)
-        snprintf(columns, sizeof columns, " %" PRId64, written->cols);
-    snprintf(dictionary, sizeof dictionary, "{'descr': '<%c%zu', 'fortran_order': %s, 'shape': (%" PRId64 ",%s), }",
-             scalar_is_complex(written->type) ? 'c' : 'f', scalar_size(written->type), *columns ? "True" : "False",
-             written->rows, columns);
-    put(sink, "\x93NUMPY%c%c%c%c%-*s\n", 1, 0, length, 0, length - 1, dictionary);
-    flush(sink);
-    put_bytes(sink, written->values, written->count * scalar_size(written->type));
+    return fputs(written->values, file) >= 0;
 }
 
 Status file_check_writable(const char *path, bool is_sparse, Error *err)
 {
-    char copy[PATH_MAX];
     struct stat about;
     bool exists = stat(path, &about) == 0;
 
-    snprintf(copy, sizeof copy, "%s", path);
-    if (is_sparse && has_format(path, ".npy"))
-        return fail(err, STATUS_INVALID, "%s: .npy cannot hold a sparse matrix; write .mtx or .csv", path);
+    if (is_sparse && matches(span_of(path), NAMED("npy")))
+        return fail(err, STATUS_INVALID, "%s: .npy cannot hold a sparse matrix; write .npz, .mtx or .csv", path);
     if (exists && S_ISDIR(about.st_mode))
         return fail(err, STATUS_IO, "cannot write %s: it is a folder", path);
-    if (strcmp(path, "-") != 0 && access(exists ? path : dirname(copy), W_OK) != 0)
+    if (strcmp(path, "-") != 0 && access(exists ? path : dirname(strndupa(path, PATH_MAX)), W_OK) != 0)
         return fail(err, STATUS_IO, "cannot write %s: %s", path, strerror(errno));
     return STATUS_OK;
 }
 
 Status file_write(const char *path, const Written *written, Error *err)
 {
+    Span name = span_of(strrchr(path, '/') ? strrchr(path, '/') : path);
+    Writer *put_csv = written->is_sparse ? put_triplets : put_columns;
+    Writer *put = matches(name, NAMED("npy")) ? put_npy : matches(name, NAMED("npz")) ? put_npz : put_matrix_market;
     Status status = file_check_writable(path, written->is_sparse, err);
-    OutputFile sink;
 
-    if (status != STATUS_OK)
-        return status;
-    sink_open(&sink, path);
-    if (has_format(path, ".npy"))
-        put_npy(&sink, written);
-    else if (has_format(path, ".csv"))
-        put_csv(&sink, written);
-    else
-        put_matrix_market(&sink, written);
-    return sink_close(&sink, err);
+    return status == STATUS_OK ? write_with(matches(name, NAMED("csv")) ? put_csv : put, written, path, err) : status;
 }
 
 Status file_write_text(const char *path, const char *text, Error *err)
 {
-    OutputFile sink;
-
-    sink_open(&sink, path);
-    put_bytes(&sink, text, strlen(text));
-    return sink_close(&sink, err);
+    return write_with(put_text, &(Written){.values = text}, path, err);
 }

@@ -5,15 +5,22 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/cli/files/locate.h"
 #include "client/cli/operands/fingerprint.h"
 #include "client/cli/operands/generate.h"
 #include "client/cli/operands/precision.h"
 
-static Operand *add_operand(Operands *operands, const char *text, Operand **out)
+/* *out can be read even if this fails. */
+static Status add_operand(Operands *operands, const char *text, Operand **out)
 {
+    if (operands->count == OPERANDS_LIMIT) {
+        *out = &operands->at[OPERANDS_LIMIT - 1];
+        return fail(&operands->invocation->error, STATUS_LIMIT, "a command can take at most %d matrices and vectors",
+                    OPERANDS_LIMIT);
+    }
     *out = &operands->at[operands->count++];
     **out = (Operand){.text = text};
-    return *out;
+    return STATUS_OK;
 }
 
 static void drop_arrays(Operand *operand)
@@ -24,31 +31,76 @@ static void drop_arrays(Operand *operand)
     operand->values = operand->row_indices = operand->col_indices = NULL;
 }
 
-static Status open_file(Invocation *invocation, Operand *operand, Role role, int64_t length)
+/* Gives each value of a block its row and its column. */
+static Status index_block(Operands *operands, Operand *block)
 {
-    FileRequest request = {.path = operand->text,
+    Status status;
+
+    if ((status = invocation_allocate(operands->invocation, block->count, sizeof(int64_t), &block->row_indices))
+        || (status = invocation_allocate(operands->invocation, block->count, sizeof(int64_t), &block->col_indices)))
+        return status;
+    for (int64_t i = 0; i < block->count; i++) {
+        ((int64_t *)block->row_indices)[i] = i % block->rows;
+        ((int64_t *)block->col_indices)[i] = i / block->rows;
+    }
+    block->index_type = SPARSED_I64;
+    block->is_vector = false;
+    return STATUS_OK;
+}
+
+/* On standard error, which no script takes for a result, or else in the JSON. */
+static void tell_contents(Invocation *invocation, const char *word, const Contents *file)
+{
+    if (invocation->prose) {
+        remark("read %s: %s, %" PRId64 " x %" PRId64 "%s%s%s", word, file->format, file->array.rows, file->array.cols,
+               file->array.is_complex ? ", complex" : "", *file->part ? ", " : "", file->part);
+        return;
+    }
+
+    json_t *told = json_object();
+
+    set_text(told, "file", word);
+    set_text(told, "format", file->format);
+    set_integer(told, "rows", file->array.rows);
+    set_integer(told, "cols", file->array.cols);
+    set_text(told, "part", file->part);
+    if (!json_object_get(invocation->result, "read"))
+        json_object_set_new(invocation->result, "read", json_array());
+    json_array_append_new(json_object_get(invocation->result, "read"), told);
+}
+
+static Status open_file(Operands *operands, Operand *operand, Role role, int64_t length)
+{
+    Invocation *invocation = operands->invocation;
+    static const char marks[] = {0, '.', ','}; /* in the order of --decimal's choices */
+    FileLocation location = file_locate(operand->text);
+    FileRequest request = {.path = location.path,
                            .role = role,
                            .length = length,
-                           .decimal = (Decimal)option_number(invocation, OPTION_DECIMAL),
+                           .mark = marks[(int)option_number(invocation, OPTION_DECIMAL)],
                            .column = option_text(invocation, OPTION_COLUMN),
+                           .variable = location.variable,
+                           .index_base = option_text(invocation, OPTION_INDEX_BASE),
                            .petsc_scalar = option_text(invocation, OPTION_PETSC_SCALAR),
                            .progress = progress_of_file};
     Contents file;
     Status status = file_read(&request, &file, &invocation->error);
-    const Sparse *a = &file.sparse;
+    const Array *a = &file.array;
 
     progress_clear();
-    operand->is_vector = file.is_dense;
+    if (status == STATUS_OK)
+        tell_contents(invocation, operand->text, &file);
+    operand->is_vector = a->is_dense;
     operand->has_rhs = file.has_rhs;
-    operand->type = scalar_type_of(file.is_dense ? file.dense.is_complex : a->is_complex, false);
-    operand->rows = file.is_dense ? file.dense.rows : a->rows;
-    operand->cols = file.is_dense ? file.dense.cols : a->cols;
-    operand->count = file.is_dense ? operand->rows * operand->cols : a->count;
-    operand->values = file.is_dense ? file.dense.values : a->values;
-    operand->index_type = sparse_is_wide(a) ? SPARSED_I64 : SPARSED_I32;
+    operand->type = scalar_type_of(a->is_complex, false);
+    operand->rows = a->rows;
+    operand->cols = a->cols;
+    operand->count = a->count;
+    operand->values = a->values;
+    operand->index_type = array_is_wide(a) ? SPARSED_I64 : SPARSED_I32;
     operand->row_indices = a->row_indices;
     operand->col_indices = a->col_indices;
-    return status;
+    return status == STATUS_OK && role == ROLE_MATRIX && a->is_dense ? index_block(operands, operand) : status;
 }
 
 /* ROLE_VALUES takes a matrix or a vector. */
@@ -85,17 +137,16 @@ static Status open_name(Invocation *invocation, Operand *operand, Role role)
 Status operand_open(Operands *operands, const char *text, Role role, int64_t length, Operand **out)
 {
     Invocation *invocation = operands->invocation;
-    Operand *operand = add_operand(operands, text, out);
+    Status status = add_operand(operands, text, out);
+    Operand *operand = *out;
 
-    if (!text)
-        return STATUS_OK;
+    if (status != STATUS_OK || !text)
+        return status;
     if (!strncmp(text, "gen:", 4) && (role == ROLE_MATRIX || role == ROLE_VALUES))
         return operand_generate(invocation, operand);
     if (text[0] != '@')
-        return open_file(invocation, operand, role, length);
-
-    Status status = open_name(invocation, operand, role);
-
+        return open_file(operands, operand, role, length);
+    status = open_name(invocation, operand, role);
     if (status == STATUS_OK && operand->is_vector && length >= 0 && operand->rows != length)
         return fail(&invocation->error, STATUS_INVALID, "%s has %" PRId64 " rows, but the matrix needs %" PRId64, text,
                     operand->rows, length);
@@ -104,24 +155,9 @@ Status operand_open(Operands *operands, const char *text, Role role, int64_t len
 
 Status operand_open_named(Operands *operands, const char *name, Operand **out)
 {
-    return open_name(operands->invocation, add_operand(operands, name, out), ROLE_VALUES);
-}
+    Status status = add_operand(operands, name, out);
 
-/* Gives each value of a block its row and its column. */
-static Status index_block(Operands *operands, Operand *block)
-{
-    Status status;
-
-    if ((status = invocation_allocate(operands->invocation, block->count, sizeof(int64_t), &block->row_indices))
-        || (status = invocation_allocate(operands->invocation, block->count, sizeof(int64_t), &block->col_indices)))
-        return status;
-    for (int64_t i = 0; i < block->count; i++) {
-        ((int64_t *)block->row_indices)[i] = i % block->rows;
-        ((int64_t *)block->col_indices)[i] = i / block->rows;
-    }
-    block->index_type = SPARSED_I64;
-    block->is_vector = false;
-    return STATUS_OK;
+    return status == STATUS_OK ? open_name(operands->invocation, *out, ROLE_VALUES) : status;
 }
 
 Status operand_open_values(Operands *operands, const char *text, const Operand *matrix, bool takes_sets, Operand **out)
@@ -151,10 +187,13 @@ Status operand_open_values(Operands *operands, const char *text, const Operand *
 
 Status operand_ones(Operands *operands, int64_t length, Operand **out)
 {
-    Operand *operand = add_operand(operands, "ones", out);
-    Status status = invocation_allocate(operands->invocation, length, scalar_size(operands->type), &operand->values);
+    Status status = add_operand(operands, "ones", out);
+    Operand *operand = *out;
     int parts = scalar_is_complex(operands->type) ? 2 : 1;
 
+    if (status != STATUS_OK)
+        return status;
+    status = invocation_allocate(operands->invocation, length, scalar_size(operands->type), &operand->values);
     operand->is_vector = true;
     operand->type = operands->type;
     operand->rows = operand->count = length;

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "client/cli/files/locate.h"
 #include "client/cli/files/write.h"
 #include "client/cli/results/results.h"
 
@@ -14,7 +15,7 @@ static bool overwrites(const char *output, const char *input)
     struct stat to, from;
 
     return stat(output, &to) == 0 && S_ISREG(to.st_mode)
-           && (strcmp(input, "-") != 0 ? stat(input, &from) : fstat(STDIN_FILENO, &from)) == 0
+           && (strcmp(input, "-") != 0 ? stat(file_locate(input).path, &from) : fstat(STDIN_FILENO, &from)) == 0
            && to.st_dev == from.st_dev && to.st_ino == from.st_ino;
 }
 
