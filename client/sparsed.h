@@ -193,8 +193,9 @@ typedef struct {
     double timeout;         /* seconds without a sign of life after which the daemon counts as gone; default 10 */
     const char *key_file;   /* this user's key, for a connection file that holds none; default $SPARSED_KEY_FILE */
     const char *server_key; /* the daemon's public key, for a bare tcp:// endpoint; default $SPARSED_SERVER_KEY */
-    bool durable;           /* a change to a named object is acknowledged only once it is on disk */
-    double wait; /* seconds for a daemon that is away; default: what its connection file says; negative: none */
+    bool durable;           /* be refused by a daemon without a state directory */
+    double wait;  /* seconds for a daemon that is away; default: what its connection file says; negative: none */
+    bool scratch; /* do not wait for changes to be on disk, so that a crash may lose them */
 } sparsed_connect_options;
 
 typedef struct {

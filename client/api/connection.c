@@ -120,6 +120,7 @@ static Status connect_to(sparsed_client *client, const char *endpoint, const spa
 
     client->timeout = options->timeout > 0 ? options->timeout : DEFAULT_TIMEOUT_SECONDS;
     client->durable = options->durable;
+    client->scratch = options->scratch;
     if (status == STATUS_OK)
         status = transport_open(&client->transport, &client->err);
     return status == STATUS_OK ? join_first(client, endpoint, options) : status;

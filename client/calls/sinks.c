@@ -41,7 +41,8 @@ static Status take_name(sparsed_client *client, const Sink *sink, const Sparsed_
 {
     sparsed_handle object = {client->instance, sink->to ? result->handle : sink->object};
 
-    if (client->rides && sink->name)
+    /* After a restart, a scratch client could find older values under the name. */
+    if (client->rides && !client->scratch && sink->name)
         names_learn(&client->names, own_name(client, sink->name), object);
     return sink->to ? take_handle(client, sink, result, reply) : STATUS_OK;
 }

@@ -21,6 +21,7 @@ static sparsed_status connect_patiently(Invocation *invocation, const char *endp
                                        .timeout = option_number(invocation, OPTION_TIMEOUT),
                                        .key_file = option_text(invocation, OPTION_KEY_FILE),
                                        .durable = option_text(invocation, OPTION_DURABLE),
+                                       .scratch = option_text(invocation, OPTION_SCRATCH),
                                        .wait = option_text(invocation, OPTION_WAIT) && wait == 0 ? -1 : wait};
 
     return sparsed_connect(invocation->client, endpoint, &options);

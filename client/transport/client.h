@@ -73,7 +73,7 @@ struct sparsed_client {
     SharedBuffer *buffers;
     uint64_t instance, session, requests;
     double timeout;
-    bool durable, batching;
+    bool durable, scratch, batching;
     const Sparsed__Welcome *welcome;
 
     /* For going on after a restart. */

@@ -163,6 +163,7 @@ static Status send_draft(sparsed_client *client)
     envelope.instance = client->instance;
     envelope.session = client->session;
     envelope.durable = client->durable;
+    envelope.scratch = client->scratch;
     draft->header_size += sparsed__request__pack(&envelope, draft->header + draft->header_size);
     if (!message_set_header_bytes(draft->message, draft->header, draft->header_size))
         return fail(&client->err, STATUS_NO_MEMORY, "no memory for a request");

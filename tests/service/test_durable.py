@@ -39,9 +39,9 @@ def test_a_put_and_a_modify_survive_a_kill(tmp_path, ranks):
         client.call("solve", handle=steady, b={"array": B}, x={"vector": v})
         client.put(A, "removed")
         client.call("remove", name="removed")
-        with Client(daemon.endpoint) as other:
-            other.scratch = True
-            other.put(A, "scratch work")
+        daemon.ctl("put", "scratch work", "gen:poisson7:3", "--scratch")
+        with sparsed.connect(daemon.endpoint, scratch=True) as other:
+            other.vector(B).name("more scratch work")
         client.put(2 * A, "replaced")
         client.put(3 * A, "replaced")
         assert client.status()["state"]["unsaved"]
@@ -213,5 +213,5 @@ def test_shutdown_lists_what_it_discards(tmp_path):
         client.vector(B).name("loads")
         assert [(item["kind"], item["name"]) for item in client.shutdown()] == [("vector", "loads")]
     with Daemon(1, "--state-dir", tmp_path) as daemon:
-        daemon.ctl("put", "a", "gen:poisson7:3")
+        daemon.ctl("put", "a", "gen:poisson7:3", "--scratch")
         assert json.loads(daemon.ctl("shutdown", "--json").stdout)["discarded"] == []

@@ -261,17 +261,20 @@ def connect(
     key_file: PathLike | None = None,
     server_key: str | None = None,
     durable: bool = False,
+    scratch: bool = False,
     wait: float | None = None,
 ) -> Client:
     """Connects to ipc://PATH, tcp://HOST:PORT or the daemon of a connection file; by default $SPARSED_ENDPOINT.
 
-    After `timeout` seconds without a sign of life the daemon counts as gone; a solve may take any time. With
-    `durable`, a call that changes a named object returns only once the change is on disk.
+    After `timeout` seconds without a sign of life the daemon counts as gone; a solve may take any time.
+
+    With a state directory, a call that changes a named object returns once the change is on disk. `scratch` skips that
+    wait, and its objects are not opened anew after a restart. `durable` refuses a daemon without a state directory.
 
     A daemon that is restarting is waited for, and named objects are opened anew: for `wait` seconds, or by default for
     as long as its connection file says.
     """
-    return Client(Session(Link(origin_of(endpoint, key_file, server_key, wait), timeout, durable)))
+    return Client(Session(Link(origin_of(endpoint, key_file, server_key, wait), timeout, durable, scratch)))
 
 
 def start(
@@ -289,7 +292,7 @@ def start(
     """
     daemon = PrivateDaemon(ranks, backend, program, arguments)
     try:
-        link = Link(origin_of(daemon.endpoint), timeout, False)
+        link = Link(origin_of(daemon.endpoint), timeout)
         client = Client(Session(link, daemon))
     except BaseException:
         daemon.stop()

@@ -67,7 +67,7 @@ class _Window:
 class Link:
     """Any thread may use it: each exchange borrows a socket of its own, and all sockets share the session."""
 
-    def __init__(self, origin: Origin, timeout: float, durable: bool) -> None:
+    def __init__(self, origin: Origin, timeout: float, durable: bool = False, scratch: bool = False) -> None:
         if not timeout > 0:
             raise InvalidError(f"the timeout must be above zero, not {timeout}")
         self.address: Address
@@ -78,12 +78,17 @@ class Link:
         self.on_restart: list[Callable[[], None]] = []
         self._joining = threading.Lock()
         self.timeout = min(timeout, 1e6)
-        self.durable = durable
+        self.durable, self.scratch = durable, scratch
         self.window = _Window()
         self.closed = False
         self.process = os.getpid()
         self.draining: collections.deque[threading.Thread] = collections.deque()
-        self._envelope = {"version": VERSION, "session": 1 + secrets.randbits(63), "durable": durable}
+        self._envelope = {
+            "version": VERSION,
+            "session": 1 + secrets.randbits(63),
+            "durable": durable,
+            "scratch": scratch,
+        }
         self._ids = itertools.count(1)
         self._idle: collections.deque[Channel] = collections.deque()
         # Finalizers run in the middle of any code, so these two take no lock.
@@ -373,7 +378,7 @@ class _Exchange:
             self._window.leave(message.bytes)
             message.accept(reply, frames)
             if memory and self.instance == self._link.instance != 0:
-                memory.learn(message, self._link.welcome.tenant)
+                memory.learn(message, self._link.welcome.tenant, with_names=not self._link.scratch)
             if not message.tolerant and (error := message.error):
                 self.failures[reply.id] = error
 

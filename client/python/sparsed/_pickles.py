@@ -20,6 +20,7 @@ class Connection:
     origin: Origin
     timeout: float
     durable: bool
+    scratch: bool
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,7 +55,8 @@ class _Sessions:
     def get(self, connection: Connection, *, instead_of: Session | None = None) -> Session:
         with self._lock:
             if self._kept.get(connection) in (None, instead_of):
-                self._kept[connection] = Session(Link(connection.origin, connection.timeout, connection.durable))
+                link = Link(connection.origin, connection.timeout, connection.durable, connection.scratch)
+                self._kept[connection] = Session(link)
             return self._kept[connection]
 
 

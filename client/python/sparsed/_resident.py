@@ -89,7 +89,7 @@ class Resident:
         if not info.name:
             raise TypeError(f"this {type(self).__name__} ends with its client, and cannot be pickled; name it first")
         name = info.name if "/" in info.name else f"{info.owner}/{info.name}"
-        connection = Connection(link.address.origin, link.timeout, link.durable)
+        connection = Connection(link.address.origin, link.timeout, link.durable, link.scratch)
         return {"_reference": Reference(connection, info.kind, name), "_pickled_ndim": self.ndim}
 
     if not TYPE_CHECKING:  # a checker would take any attribute for valid

@@ -82,13 +82,13 @@ class Memory:
         self._names: dict[int, str] = {}
         self._adding: set[int] = set()  # uploads that add to what their target holds
 
-    def learn(self, message: Message, tenant: str) -> None:
-        """From the commands that have succeeded."""
+    def learn(self, message: Message, tenant: str, *, with_names: bool) -> None:
+        """From the commands that have succeeded. Scratch work keeps no names, which could have older values."""
         for command, result in zip(message.request.commands, message.reply.results):
             kind = command.WhichOneof("kind")
-            if kind == "open":
+            if kind == "open" and with_names:
                 self._name(command.open.name.removeprefix(f"{tenant}/"), result.handle)
-            elif kind == "name":
+            elif kind == "name" and with_names:
                 self._name(command.name.name, command.name.handle)
             elif kind == "remove":
                 self._forget(command.remove.name.removeprefix(f"{tenant}/"))
