@@ -127,17 +127,36 @@ static Indices room_for_checked(Work *work, const Part *part, const Stream *stre
     return indices_temporary(work, part->placement.mine, size);
 }
 
-static void check_indices(Work *work, Part *part)
+/* Most indices need no change, and reading them is several times quicker than writing them anew. */
+static bool are_ready(Work *work, const Part *part, Indices row, Indices column)
 {
-    Indices row = room_for_checked(work, part, &part->rows), column = room_for_checked(work, part, &part->columns);
+    if (part->shape.base || row.size != 4 || !part->shape.column_size || row.data != part->rows.data
+        || column.data != part->columns.data)
+        return false;
+
     int32_t *cell = search_begin(work);
-    int64_t entry;
+
+    RUN(work, find_stray_index, part->placement.mine, .row = row.data, .column = column.data,
+        .rows = (uint32_t)part->shape.rows, .columns = (uint32_t)part->shape.columns, .first = cell);
+    return search_result(work, cell) < 0;
+}
+
+/* The first entry that is out of range, or -1. */
+static int32_t write_checked(Work *work, const Part *part, Indices row, Indices column)
+{
+    int32_t *cell = search_begin(work);
 
     RUN(work, check_indices, part->placement.mine, .row_out = row, .column_out = column,
         .row = stream_indices(&part->rows), .column = stream_indices(&part->columns), .rows = part->shape.rows,
         .columns = part->shape.columns, .base = part->shape.base, .first_bad = cell);
+    return search_result(work, cell);
+}
 
-    int32_t bad = search_result(work, cell);
+static void check_indices(Work *work, Part *part)
+{
+    Indices row = room_for_checked(work, part, &part->rows), column = room_for_checked(work, part, &part->columns);
+    int32_t bad = are_ready(work, part, row, column) ? -1 : write_checked(work, part, row, column);
+    int64_t entry;
 
     if (part_holds_first(work, part, bad, &entry))
         refuse_index(work, part, bad, entry);

@@ -31,6 +31,13 @@ struct check_indices {
     int32_t *first_bad;
 };
 
+/* Lowers *first to an entry that is skipped or out of range, among 32-bit indices from 0. */
+struct find_stray_index {
+    const uint32_t *row, *column;
+    uint32_t rows, columns;
+    int32_t *first;
+};
+
 /* Flags the entries whose row is outside [first, end), and not skipped. */
 struct flag_remote {
     int32_t *flags;
@@ -153,7 +160,7 @@ struct stage_values {
     INDEX(rebase_indices) INDEX(check_offsets) INDEX(check_indices) INDEX(flag_remote) INDEX(find_owners) \
     INDEX(make_keys) INDEX(find_descent) INDEX(flag_key_runs) INDEX(split_keys) INDEX(lead_with_owned) \
     INDEX(dense_positions) INDEX(count_inputs) INDEX(list_inputs) TYPED(merge_received) TYPED(match_inputs) \
-    TYPED(find_bad_value) TYPED(stage_values)
+    TYPED(find_bad_value) TYPED(stage_values) INDEX(find_stray_index)
 // clang-format on
 
 #endif

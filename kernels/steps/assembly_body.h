@@ -55,6 +55,12 @@ STEP void check_indices_step(const struct check_indices *a, int64_t i)
     }
 }
 
+STEP void find_stray_index_step(const struct find_stray_index *a, int64_t i)
+{
+    if (a->row[i] >= a->rows || a->column[i] >= a->columns)
+        note_found(a->first, i);
+}
+
 STEP void flag_remote_step(const struct flag_remote *a, int64_t i)
 {
     int64_t row = load_index(a->row, i);
