@@ -132,7 +132,15 @@ def test_the_batch_script_saves_before_the_limit_and_restores_on_requeue(cluster
     assert connection.read_bytes() == address
 
     # This client has no --wait, and works without a pause across the script's requeue and then Slurm's own.
-    loop = 'until test -e done; do sparsectl solve @first --endpoint "$0" >/dev/null || exit 1; sleep 0.5; done'
+    # Each of its tasks solves, and then submits a job and collects it.
+    loop = """
+        until test -e done; do
+            sparsectl solve @first --endpoint "$0" >/dev/null || exit 1
+            job=$(sparsectl submit @first --key "task $((task += 1))" --endpoint "$0") || exit 2
+            sleep 0.5
+            sparsectl wait "$job" --endpoint "$0" >/dev/null || exit 3
+        done"""
+    finished = ctl("submit", "@first", "--key", "before the requeue")["job"]
     with subprocess.Popen(
         cluster.inside("sh", "-c", loop, connection), env=environment(cluster.env), cwd=tmp_path
     ) as user:
@@ -146,6 +154,8 @@ def test_the_batch_script_saves_before_the_limit_and_restores_on_requeue(cluster
         finally:
             (tmp_path / "done").touch()
     assert user.returncode == 0
+    assert ctl("submit", "@first", "--key", "before the requeue")["job"] == finished
+    assert ctl("wait", finished)["relative_residual"] == before["relative_residual"]
     assert ctl("solve", "@first")["relative_residual"] == before["relative_residual"] <= 1e-8
 
     ctl("put", "second", "gen:poisson7:4")
