@@ -6,7 +6,7 @@
 
 struct Meter {
     atomic_int references;
-    _Atomic int64_t bytes;
+    _Atomic int64_t bytes, limit;
     Meter *parent;
 };
 
@@ -17,6 +17,7 @@ Meter *meter_new(Meter *parent)
     if (meter) {
         atomic_init(&meter->references, 1);
         atomic_init(&meter->bytes, 0);
+        atomic_init(&meter->limit, INT64_MAX);
         meter->parent = meter_retain(parent);
     }
     return meter;
@@ -48,6 +49,16 @@ void meter_add(Meter *meter, int64_t bytes)
 int64_t meter_bytes(const Meter *meter)
 {
     return meter ? atomic_load(&meter->bytes) : 0;
+}
+
+void meter_set_limit(Meter *meter, int64_t bytes)
+{
+    atomic_store(&meter->limit, bytes);
+}
+
+int64_t meter_limit(const Meter *meter)
+{
+    return meter ? atomic_load(&meter->limit) : INT64_MAX;
 }
 
 Meter *meter_parent(const Meter *meter)

@@ -12,6 +12,9 @@ Meter *meter_retain(Meter *meter);
 void meter_release(Meter *meter);
 void meter_add(Meter *meter, int64_t bytes);
 int64_t meter_bytes(const Meter *meter);
+/* A figure that its users compare its bytes with. It starts as INT64_MAX. */
+void meter_set_limit(Meter *meter, int64_t bytes);
+int64_t meter_limit(const Meter *meter);
 Meter *meter_parent(const Meter *meter);
 
 #endif

@@ -12,6 +12,7 @@ static const int64_t TENANT_WINDOW_BYTES = (int64_t)4 << 30;
 
 enum {
     TEXT_BYTES = 1024,
+    READING_SECONDS = 2,
 };
 
 Envelope *envelope_new(Message *message)
@@ -164,6 +165,19 @@ Status envelope_check_windows(const Envelope *envelope, const Meter *window, siz
     return STATUS_OK;
 }
 
+/* What is left for its tenant's replies. */
+static int64_t room_for_replies(const Envelope *envelope)
+{
+    const Meter *tenant = meter_parent(envelope->window);
+
+    return meter_limit(tenant) - (meter_bytes(tenant) - meter_bytes(envelope->queued));
+}
+
+bool envelope_awaits_readers(const Envelope *envelope, double now)
+{
+    return room_for_replies(envelope) < WIRE_MESSAGE_BYTES && now < envelope->arrived + READING_SECONDS;
+}
+
 Status envelope_add_frame(Envelope *envelope, size_t bytes, void **data, Error *err)
 {
     if (message_frames(envelope->out) == WIRE_FRAMES || message_bytes(envelope->out) + bytes > WIRE_MESSAGE_BYTES)
@@ -171,6 +185,8 @@ Status envelope_add_frame(Envelope *envelope, size_t bytes, void **data, Error *
                     WIRE_MESSAGE_BYTES >> 20);
     if (envelope->window && envelope_check_windows(envelope, envelope->window, bytes, 1, err) != STATUS_OK)
         return STATUS_LIMIT;
+    if (bytes > WIRE_HEADER_BYTES && room_for_replies(envelope) < (int64_t)bytes)
+        return fail(err, STATUS_LIMIT, "%s has no memory left for more unread replies", envelope->caller.tenant);
     return (*data = message_add(envelope->out, bytes)) ? STATUS_OK
                                                        : fail(err, STATUS_NO_MEMORY, "no memory for the reply");
 }

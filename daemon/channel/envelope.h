@@ -7,9 +7,10 @@
 #include "rpc/server.h"
 
 enum {
-    DECODED_BYTES = 1 << 20, /* the most that a header may unpack to */
-    RESULT_BYTES = 32 << 20, /* and the most that its results may take */
-    COMMAND_KINDS = 128,     /* above every field number of Command */
+    DECODED_BYTES = 1 << 20,  /* the most that a header may unpack to */
+    RESULT_BYTES = 32 << 20,  /* and the most that its results may take */
+    MEMORY_WAIT_SECONDS = 60, /* for which a request waits for memory that other work holds */
+    COMMAND_KINDS = 128,      /* above every field number of Command */
 };
 
 typedef enum {
@@ -61,11 +62,12 @@ typedef struct Envelope {
     bool has_begun;          /* it has several commands, and locks their objects */
     bool unbatched;          /* its batch has failed, so it runs alone */
     Room room;
-    bool awaits_memory; /* its command has failed for memory that other work is about to free */
-    double retry_at;    /* it is then not tried before this time */
-    uint64_t save_mark; /* for saves_make_way() */
-    bool changed;       /* something that is saved has changed, which the reply waits for */
-    bool stopping;      /* once its change is saved, the daemon stops */
+    bool awaits_memory;     /* its command has failed for memory that other work is about to free */
+    bool has_lacked_memory; /* it has waited for that */
+    double retry_at;        /* it is then not tried before this time */
+    uint64_t save_mark;     /* for saves_make_way() */
+    bool changed;           /* something that is saved has changed, which the reply waits for */
+    bool stopping;          /* once its change is saved, the daemon stops */
 
     Message *in, *out;
     Meter *window, *unanswered; /* the session's bytes and requests */
@@ -91,6 +93,8 @@ Status envelope_admit(Envelope *envelope, Meter *window, Meter *unanswered, Mete
 /* Whether `more` bytes fit `allowance` times its session's window, and its tenant's. */
 Status envelope_check_windows(const Envelope *envelope, const Meter *window, size_t more, int allowance, Error *err);
 
+/* Whether it should wait a moment, since its tenant's unread replies leave too little memory for another. */
+bool envelope_awaits_readers(const Envelope *envelope, double now);
 /* Appends a frame to the reply, within its limits and the session's window. */
 Status envelope_add_frame(Envelope *envelope, size_t bytes, void **data, Error *err);
 

@@ -1,6 +1,7 @@
 /* Messages take only memory that is spare. Some must get in even when none is, or a full daemon could not be read. */
 #include "daemon/front/mailboxes.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -60,6 +61,9 @@ void mailboxes_settle(Mailboxes *mailboxes, const Channel *channel)
                 (Charge){.budget = channel->host_budget, .tenant = tenant_account(channel->tenants, mailbox->tenant)};
         }
         settle(&mailbox->charge, mailbox->inflow, (size_t)meter_bytes(mailbox->window));
+        meter_set_limit(mailbox->window,
+                        (int64_t)fmin(0x1p62, (double)charge_room(&mailbox->charge) / 2
+                                                  + (double)mailbox->charge.bytes / 2 + UNCHARGED_BYTES));
     }
 }
 

@@ -13,7 +13,6 @@
 
 enum {
     SOLVES_AFTER_FAILED_COPY = 64, /* before another is tried */
-    MEMORY_WAIT_SECONDS = 60,
 };
 
 #define KIND(name) SPARSED__COMMAND__KIND_##name
@@ -128,6 +127,7 @@ static bool wait_for_memory_of_jobs(Envelope *envelope)
     if (!envelope->awaits_memory || waited > MEMORY_WAIT_SECONDS)
         return false;
     envelope->awaits_memory = false;
+    envelope->has_lacked_memory = true;
     envelope->retry_at = now + fmin(fmax(waited / 8, 0.005), 1);
     envelope->room = ROOM_UNASKED;
     envelope->err.status = STATUS_OK;

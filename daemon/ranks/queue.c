@@ -1,6 +1,8 @@
 /* An envelope stays in `ready`, and keeps its session's others back, until it is finished or must wait. */
 #include "daemon/ranks/queue.h"
 
+#include <math.h>
+
 static const double POLL_SECONDS = 0.002;
 static const double LATE_SECONDS = 0.1;     /* in which a late solve may still begin, and so give a report */
 static const double STREAK_SECONDS = 0.002; /* for the commands of one request, before other sessions go first */
@@ -11,6 +13,31 @@ static void append(Envelope **list, Envelope *envelope)
         list = &(*list)->next;
     envelope->next = NULL;
     *list = envelope;
+}
+
+static bool is_among(const Envelope *envelope, const Envelope *first)
+{
+    while (first != envelope && first->queued != envelope->queued)
+        first = first->next;
+    return first != envelope;
+}
+
+/* Tenants take turns, however many clients each has: it goes behind its tenant's last, and one more of every other.
+ * `queued` is the same for all requests of a tenant. */
+static void line_up(Queue *queue, Envelope *envelope)
+{
+    Envelope **round = &queue->ready;
+
+    for (Envelope **link = round; *link; link = &(*link)->next)
+        if ((*link)->queued == envelope->queued || !envelope->queued)
+            round = &(*link)->next;
+
+    Envelope **link = round;
+    for (uint64_t session = 0; *link && ((*link)->caller.session == session || !is_among(*link, *round));
+         link = &(*link)->next)
+        session = (*link)->caller.session;
+    envelope->next = *link;
+    *link = envelope;
 }
 
 static Envelope *detach(Envelope **link)
@@ -69,7 +96,7 @@ void queue_take_arrivals(Queue *queue, Board *board)
         if (last)
             last->behind = envelope;
         else
-            append(&queue->ready, envelope);
+            line_up(queue, envelope);
     }
 }
 
@@ -86,7 +113,7 @@ static Envelope **link_to(Queue *queue, const Envelope *envelope)
 static void send_to_back(Queue *queue, Envelope *envelope)
 {
     if (!envelope->next || envelope->next->caller.session != envelope->caller.session)
-        append(&queue->ready, detach(link_to(queue, envelope)));
+        line_up(queue, detach(link_to(queue, envelope)));
 }
 
 static void leave(Queue *queue, Envelope *envelope)
@@ -96,7 +123,7 @@ static void leave(Queue *queue, Envelope *envelope)
     envelope->has_begun = false;
     detach(link);
     if (envelope->behind)
-        append(link, envelope->behind);
+        line_up(queue, envelope->behind);
     envelope->behind = NULL;
 }
 
@@ -282,12 +309,24 @@ static Step wait_or_refuse(Board *board, Envelope *envelope, const Route *route)
     return STEP_OVER;
 }
 
+/* One that was refused memory is not tried beside a paused command, or each might make the other fail. */
+static bool awaits_memory(const Board *board, Envelope *envelope)
+{
+    double now = seconds_now();
+
+    if (envelope_awaits_readers(envelope, now))
+        envelope->retry_at = fmax(envelope->retry_at, now + POLL_SECONDS);
+    return now < envelope->retry_at
+           || (envelope->has_lacked_memory && board->locks->kinds & LOCK_OF_COMMAND && !envelope->has_begun
+               && now < envelope->arrived + MEMORY_WAIT_SECONDS);
+}
+
 static Step step(Queue *queue, Board *board, Envelope *envelope)
 {
     Route route;
     Error err;
 
-    if (envelope->retry_at && seconds_now() < envelope->retry_at)
+    if (awaits_memory(board, envelope))
         return STEP_BLOCKED;
     if (errand_route(board->orders, envelope, 0, &route, &err) != STATUS_OK) {
         errand_refuse(board->orders, envelope, &err);

@@ -2,6 +2,7 @@
 #include "daemon/state/crowd.h"
 
 #include "dist/comm/comm.h"
+#include "kernels/pool.h"
 
 void crowd_move(Crowd *crowd, Standing *standing, Standing next)
 {
@@ -30,7 +31,7 @@ bool crowd_holds_memory(const Crowd *crowd, Standing standing, Group *group)
     size_t refused = account_last_refusal(on_device.tenant);
 
     return on_any_rank(
-        group, crowd->paused
+        group, (crowd->paused && refused <= pool_limit(group->device))
                    || (crowd->working > (standing == STANDING_WORKING)
                        && (charge_may_fit_later(&on_device, refused) || charge_may_fit_later(&on_host, refused))));
 }

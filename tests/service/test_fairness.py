@@ -15,7 +15,7 @@ import zmq
 
 import sparsed
 from support import ROOT, Daemon, environment
-from wire import Client, Refusal, SlowSystem, eventually, laplacian, refused
+from wire import Client, Refusal, SlowSystem, eventually, expect, laplacian, refused
 
 MIB = 1 << 20
 
@@ -100,6 +100,34 @@ def test_many_jobs_get_a_tenant_no_more_time_and_each_is_told_its_own(tmp_path):
         lines = [json.loads(line) for line in daemon.log().splitlines() if '"usage"' in line]
         logged = {line["tenant"]: line["compute_seconds"] for line in lines}
         assert all(logged[name] >= after[name] for name in ("ada", "bob"))
+
+
+def test_many_clients_do_not_put_a_tenant_ahead(tmp_path):
+    with tenants(tmp_path, ["bob"], "--log-format", "json") as (daemon, bob), contextlib.ExitStack() as stack:
+        crowd = [stack.enter_context(Client(daemon.endpoint)) for _ in range(40)]
+        vector, own = crowd[0].call("vector_create", rows=MIB).handle, bob.vector(np.ones(4))
+        sent = [(client, client.send({"norm": {"handle": vector}})) for _ in range(8) for client in crowd]
+        for _ in range(20):
+            bob.call("norm", handle=own)
+        for client, request in sent:
+            client.receive(request)
+        order = [
+            line["tenant"] for line in map(json.loads, filter(lambda text: '"norm"' in text, daemon.log().splitlines()))
+        ]
+        turns = [position for position, tenant in enumerate(order) if tenant == "bob"]
+        assert np.median(np.diff(turns[:8])) < 20
+
+
+def test_unread_replies_cannot_take_the_memory_of_others(tmp_path):
+    with tenants(tmp_path, ["bob"], "--memory-limit", "40M") as (daemon, bob):
+        deaf = [Client(daemon.endpoint, backlog=1) for _ in range(4)]
+        read = {"vector": deaf[0].call("vector_create", rows=MIB // 2).handle, "values": expect(MIB // 2)}
+        for client in 15 * deaf:
+            client.send({"vector_read": read})
+        eventually(lambda: "no memory left for more unread replies" in daemon.log())
+        assert solves(bob, 20_000)
+        for client in deaf:
+            client.socket.close()
 
 
 def test_a_listing_names_the_readers_and_an_unknown_one_is_remarked_on(tmp_path):

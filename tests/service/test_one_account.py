@@ -148,3 +148,22 @@ def test_unread_replies_count_against_the_tenant():
         eventually(lambda: watcher.status()["tenants"][0]["used_bytes"] > 16 * MIB)
         deaf.socket.close()
         eventually(lambda: watcher.status()["tenants"][0]["used_bytes"] < 5 * MIB)
+
+
+def test_products_that_fit_one_at_a_time_all_succeed():
+    with Daemon(1, "--memory-limit", "64M", "--slice", 1e-4, backend="cpu") as daemon, contextlib.ExitStack() as stack:
+        clients = [stack.enter_context(Client(daemon.endpoint)) for _ in range(6)]
+        matrices = [client.put(cube(24)) for client in clients]
+        before = footprint(clients[0])
+        clients[0].call("destroy", handle=clients[0].call("combine", formula=1, a=matrices[0], b=matrices[0]).handle)
+        status = clients[0].status()
+        peak = status["devices"][0]["peak_bytes"] - before
+        result = clients[0].call("combine", formula=1, a=matrices[0], b=matrices[0]).handle
+        kept = footprint(clients[0]) - before
+        clients[0].call("destroy", handle=result)
+        room = 5 * kept + peak + MIB
+        assert room < 6 * peak
+        clients[0].call("vector_create", rows=(status["memory"]["limit_bytes"] - footprint(clients[0]) - room) // 8)
+        sent = [client.send({"combine": {"formula": 1, "a": a, "b": a}}) for client, a in zip(clients, matrices)]
+        for client, request in zip(clients, sent):
+            client.receive(request)
