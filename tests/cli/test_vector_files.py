@@ -59,6 +59,7 @@ TABLES = {
     "values-that-count": ("node,Last\n2,1\n1,2\n3,3\n", [[2], [1], [3]]),
     "ours-wide": (",".join(f"x{i + 1}" for i in range(1000)) + ("\n7" + ",7" * 999) * 3, [[7] * 1000] * 3),
     "dated-title": ("2024-03-01 loads\nnode,load\n1,10\n2,20\n3,30\n", [[10], [20], [30]]),
+    "all-quoted": ('"node","load"\n"1","1.5"\n"2","-2.25"\n"3","1234.5"\n', ONE),
     "ours-counting": ("x1,x2\n1,4\n2,5\n3,6\n", [[1, 4], [2, 5], [3, 6]]),
     "complex-parts": ("re,im\n1.5,2\n0,-1\n3,0\n", [[1.5 + 2j], [-1j], [3]]),
 }

@@ -120,7 +120,9 @@ Status amgx_read_appendix(Source *source, const AmgxHeader *header, Contents *ou
     out->has_rhs = header->has_rhs;
     if (out->array.is_dense || out->array.rows != out->array.cols || out->array.rows < 1 || out->array.rows > INT32_MAX)
         return refuse_at(source, 0, "an AMGX matrix must be square, in coordinate form, with 1 to %d rows", INT32_MAX);
-    if ((status = read_numbers(source, &numbers)) == STATUS_OK)
+    if (!array_reserve(&numbers, 0))
+        status = out_of_memory(source);
+    else if ((status = read_numbers(source, &numbers)) == STATUS_OK)
         status = share_out(source, header, &numbers, out);
     array_free(&numbers);
     return status;

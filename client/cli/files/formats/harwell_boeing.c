@@ -172,7 +172,7 @@ static Status take_field(Source *source, Fields *fields, Field *field)
 
 static Status take_index(Source *source, Fields *fields, const char *what, int64_t least, int64_t most, int64_t *index)
 {
-    Field field;
+    Field field = {""};
 
     if (take_field(source, fields, &field))
         return source->err->status;
@@ -185,7 +185,7 @@ static Status take_index(Source *source, Fields *fields, const char *what, int64
 /* As in Fortran, a scale factor applies only where there is no exponent. */
 static Status take_real(Source *source, Fields *fields, double *value)
 {
-    Field field;
+    Field field = {""};
 
     if (take_field(source, fields, &field))
         return source->err->status;

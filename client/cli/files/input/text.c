@@ -26,7 +26,7 @@ bool matches(Span text, const char *pattern)
     static struct {
         const char *pattern;
         regex_t compiled;
-    } known[64];
+    } known[256]; /* several times the patterns that there are */
     char head[2001];
     size_t i = 0;
 

@@ -90,7 +90,7 @@ static Status find_separator(Table *table)
     table->separator = tabs && tabs == lines * first_tabs ? '\t' : ' ';
     if (2 * semicolons > lines || 2 * bars > lines)
         table->separator = 2 * semicolons > lines ? ';' : '|';
-    if (table->separator == ' ' && span_has((Span){text, out}, ",") && span_has((Span){text, out}, "0123456789"))
+    if (table->separator == ' ' && span_has((Span){text, out}, ",") && span_has(first->text, "0123456789"))
         return judge_commas(table, (Span){text, out}, first);
     return STATUS_OK;
 }
