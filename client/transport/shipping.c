@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 static const double CONNECT_SECONDS = 1.5;
 
@@ -12,12 +13,16 @@ enum {
     PIECE_BYTES = 1 << 20,
     PIECES_UNDER_WAY = 4,
     MOST_SPANS = 1024,
+    RING_BYTES = PIECES_UNDER_WAY * PIECE_BYTES,
 };
 
 struct RankLink {
     struct RankLink *next;
     Address address;
     Link *link;
+    /* For a rank on this node: shared memory with a slot for each piece under way, which costs less than a socket. */
+    void *ring;
+    int ring_file;
 };
 
 /* A place in a rank's share of the load. */
@@ -25,12 +30,14 @@ typedef struct {
     size_t array, run;
     size_t run_start, within; /* in elements */
     size_t offset;            /* in bytes of the rank's share of the array */
+    size_t pieces;            /* before it */
 } Cursor;
 
 typedef struct {
     uint32_t rank;
     Link *link;
     const SharedBuffer *buffer; /* if the rank has been given the one that holds the load */
+    char *ring;                 /* if it has been given that instead */
     Cursor sent, answered;
     int under_way;
 } Lane;
@@ -41,6 +48,7 @@ typedef struct {
     Sparsed__Span spans[MOST_SPANS], *pointers[MOST_SPANS];
     size_t span_count;
     char *array;
+    size_t slot; /* its place in a ring */
 } Piece;
 
 typedef struct {
@@ -69,6 +77,9 @@ void shipping_close(sparsed_client *client)
     for (RankLink *rank; (rank = client->rank_links);) {
         client->rank_links = rank->next;
         link_close(rank->link);
+        if (rank->ring)
+            close(rank->ring_file);
+        buffer_unmap(rank->ring, RING_BYTES);
         explicit_bzero(rank, sizeof *rank);
         free(rank);
     }
@@ -90,7 +101,7 @@ static bool describes(const Sparsed__Shipment *shipment, const Load *load)
 }
 
 /* A rank is never reached with less protection than rank 0. */
-static Status find_link(Voyage *voyage, const Sparsed__RankEndpoint *where, Link **link)
+static Status find_link(Voyage *voyage, const Sparsed__RankEndpoint *where, RankLink **found)
 {
     sparsed_client *client = voyage->client;
     RankLink *rank = client->rank_links;
@@ -99,24 +110,19 @@ static Status find_link(Voyage *voyage, const Sparsed__RankEndpoint *where, Link
            && (strcmp(rank->address.endpoint, where->endpoint) != 0
                || strcmp(rank->address.server_key, where->public_key) != 0))
         rank = rank->next;
-    if (rank) {
-        *link = rank->link;
+    if ((*found = rank))
         return STATUS_OK;
-    }
     if (strncmp(where->endpoint, client->address.endpoint, strlen("tcp://")) != 0
         || (client->address.server_key[0] && !where->public_key[0]))
         return fail(&voyage->err, STATUS_UNREACHABLE, "the rank's endpoint is not of the kind of rank 0's");
-    if (!(rank = calloc(1, sizeof *rank)))
+    if (!(*found = rank = calloc(1, sizeof *rank)))
         return fail(&voyage->err, STATUS_NO_MEMORY, "no memory for a connection");
     rank->next = client->rank_links;
     client->rank_links = rank;
     rank->address.keys = client->address.keys;
     snprintf(rank->address.endpoint, sizeof rank->address.endpoint, "%s", where->endpoint);
     snprintf(rank->address.server_key, sizeof rank->address.server_key, "%s", where->public_key);
-
-    Status status = link_open(client->transport, &rank->address, &rank->link, &voyage->err);
-    *link = rank->link;
-    return status;
+    return link_open(client->transport, &rank->address, &rank->link, &voyage->err);
 }
 
 static bool buffer_has(const SharedBuffer *buffer, sparsed_output array)
@@ -150,14 +156,20 @@ static Status open_lanes(Voyage *voyage)
     for (size_t run = 0; run < shipment->n_run_ranks; run++) {
         Lane *lane = &voyage->lanes[shipment->run_ranks[run]];
         const Sparsed__RankEndpoint *where = shipment->ranks[shipment->run_ranks[run]];
+        RankLink *rank;
 
         if (lane->link)
             continue;
         lane->rank = shipment->run_ranks[run];
-        if (find_link(voyage, where, &lane->link) != STATUS_OK)
+        if (find_link(voyage, where, &rank) != STATUS_OK)
             return voyage->err.status;
-        if (buffer && where->buffer_socket[0] && buffer_lend(where->buffer_socket, &ticket, buffer->file))
-            lane->buffer = buffer;
+        lane->link = rank->link;
+        if (!where->buffer_socket[0])
+            continue;
+        if (buffer)
+            lane->buffer = buffer_lend(where->buffer_socket, &ticket, buffer->file) ? buffer : NULL;
+        else if (rank->ring || buffer_create(RING_BYTES, &rank->ring_file, &rank->ring, &(Error){0}) == STATUS_OK)
+            lane->ring = buffer_lend(where->buffer_socket, &ticket, rank->ring_file) ? rank->ring : NULL;
     }
     return STATUS_OK;
 }
@@ -181,8 +193,11 @@ static void gather_spans(const Sparsed__Shipment *shipment, uint32_t rank, size_
             cursor->within += count;
             room -= count;
         }
-        if (!count || count == left)
-            *cursor = (Cursor){cursor->array, cursor->run + 1, cursor->run_start + length, 0, cursor->offset};
+        if (!count || count == left) {
+            cursor->run++;
+            cursor->run_start += length;
+            cursor->within = 0;
+        }
     }
 }
 
@@ -191,7 +206,7 @@ static Piece *next_piece(Voyage *voyage, const Lane *lane, Cursor *cursor)
 {
     Piece *piece = &voyage->piece;
 
-    for (; cursor->array < voyage->load->count; *cursor = (Cursor){.array = cursor->array + 1}) {
+    for (; cursor->array < voyage->load->count; *cursor = (Cursor){.array = cursor->array + 1, .pieces = cursor->pieces}) {
         sparsed_output array = voyage->load->arrays[cursor->array];
 
         sparsed__piece__init(&piece->command);
@@ -202,10 +217,24 @@ static Piece *next_piece(Voyage *voyage, const Lane *lane, Cursor *cursor)
         piece->span_count = 0;
         gather_spans(voyage->shipment, lane->rank, wire_type_size(array.type), cursor, piece);
         cursor->offset += piece->command.bytes;
-        if (piece->span_count)
+        if (piece->span_count) {
+            piece->slot = cursor->pieces++ % PIECES_UNDER_WAY * PIECE_BYTES;
             return piece;
+        }
     }
     return NULL;
+}
+
+static void join_spans(const Piece *piece, char *to)
+{
+    for (size_t i = 0; i < piece->span_count; i++)
+        to = mempcpy(to, piece->array + piece->spans[i].offset, piece->spans[i].bytes);
+}
+
+static void split_into_spans(const Piece *piece, const char *from)
+{
+    for (size_t i = 0; i < piece->span_count; from += piece->spans[i++].bytes)
+        memcpy(piece->array + piece->spans[i].offset, from, piece->spans[i].bytes);
 }
 
 static bool attach_frame(const Piece *piece, Message *message)
@@ -214,9 +243,26 @@ static bool attach_frame(const Piece *piece, Message *message)
         return message_lend(message, piece->array + piece->spans[0].offset, piece->command.bytes);
 
     char *frame = message_add(message, piece->command.bytes);
-    for (size_t i = 0; frame && i < piece->span_count; i++)
-        frame = mempcpy(frame, piece->array + piece->spans[i].offset, piece->spans[i].bytes);
+    if (frame)
+        join_spans(piece, frame);
     return frame != NULL;
+}
+
+/* Makes the piece's spans those of the memory that its rank has been given, if it has been given any. */
+static void point_into_memory(const Lane *lane, Piece *piece, bool is_sent)
+{
+    piece->command.spans = piece->pointers;
+    if (lane->buffer) {
+        for (size_t i = 0; i < piece->span_count; i++)
+            piece->spans[i].offset += (size_t)(piece->array - lane->buffer->memory);
+        piece->command.n_spans = piece->span_count;
+    } else if (lane->ring) {
+        if (is_sent)
+            join_spans(piece, lane->ring + piece->slot);
+        piece->spans[0].offset = piece->slot;
+        piece->spans[0].bytes = piece->command.bytes;
+        piece->command.n_spans = 1;
+    }
 }
 
 static Status send_piece(Voyage *voyage, Lane *lane, Piece *piece)
@@ -225,12 +271,7 @@ static Status send_piece(Voyage *voyage, Lane *lane, Piece *piece)
     Sparsed__Command command, *commands[] = {&command};
     Message *message = message_new(voyage->lent);
 
-    if (lane->buffer) {
-        for (size_t i = 0; i < piece->span_count; i++)
-            piece->spans[i].offset += (size_t)(piece->array - lane->buffer->memory);
-        piece->command.spans = piece->pointers;
-        piece->command.n_spans = piece->span_count;
-    }
+    point_into_memory(lane, piece, voyage->load->is_sent);
     wire_command_set(&command, SPARSED__COMMAND__KIND_PIECE, &piece->command);
     request.version = WIRE_VERSION;
     request.instance = voyage->client->instance;
@@ -238,7 +279,7 @@ static Status send_piece(Voyage *voyage, Lane *lane, Piece *piece)
     request.n_commands = 1;
     request.commands = commands;
     if (!message || !message_set_header(message, &request.base)
-        || (voyage->load->is_sent && !lane->buffer && !attach_frame(piece, message))) {
+        || (voyage->load->is_sent && !piece->command.n_spans && !attach_frame(piece, message))) {
         message_free(message);
         return fail(&voyage->err, STATUS_NO_MEMORY, "no memory for a request");
     }
@@ -265,15 +306,14 @@ static Status await_reply(Voyage *voyage, const Lane *lane, Message **message)
     return voyage->err.status;
 }
 
-static bool take_frame(const Piece *piece, Message *message)
+static bool take_elements(const Lane *lane, const Piece *piece, Message *message)
 {
-    size_t size = 0;
-    const char *frame = message_frame(message, 0, &size);
+    size_t size = piece->command.bytes;
+    const char *from = lane->ring ? lane->ring + piece->slot : message_frame(message, 0, &size);
 
-    if (!frame || size != piece->command.bytes)
+    if (!from || size != piece->command.bytes)
         return false;
-    for (size_t i = 0; i < piece->span_count; frame += piece->spans[i++].bytes)
-        memcpy(piece->array + piece->spans[i].offset, frame, piece->spans[i].bytes);
+    split_into_spans(piece, from);
     return true;
 }
 
@@ -290,7 +330,7 @@ static Status take_reply(Voyage *voyage, Lane *lane)
     const void *header = message_header(message, &size);
     const Sparsed__Reply *reply = arena_unpack(&arena, &sparsed__reply__descriptor, header, size);
     const Piece *piece = next_piece(voyage, lane, &lane->answered);
-    bool has_passed = reply && !reply->status && (voyage->load->is_sent || lane->buffer || take_frame(piece, message));
+    bool has_passed = reply && !reply->status && (voyage->load->is_sent || lane->buffer || take_elements(lane, piece, message));
 
     voyage->was_refused = reply && reply->status;
     lane->under_way--;

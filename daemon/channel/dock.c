@@ -42,10 +42,12 @@ Directions dock_directions(const Dock *dock, const Credentials *client)
 {
     Directions directions = {0};
 
-    if (!client->address[0])
+    if (!client->address[0] && dock->ipc_endpoint[0]) {
         memcpy(directions.endpoint, dock->ipc_endpoint, ENDPOINT_SIZE);
-    else if (dock->listener_count)
+        memcpy(directions.counter_name, dock->counter_name, COUNTER_NAME_SIZE);
+    } else if (client->address[0] && dock->listener_count) {
         direct_over_tcp(dock, client, &directions);
+    }
     return directions;
 }
 

@@ -16,6 +16,9 @@ typedef struct Berth {
     bool is_outgoing;   /* the client fetches the arrays */
     char *arrays[WIRE_SHIPMENT_ARRAYS];
     size_t sizes[WIRE_SHIPMENT_ARRAYS]; /* in bytes */
+    /* The porter calls it for the bytes of each piece that has come in. */
+    void (*screen)(void *context, int array, size_t first, size_t end);
+    void *context;
 
     struct Berth *next;
     size_t moved[WIRE_SHIPMENT_ARRAYS]; /* each byte passes once, in order */

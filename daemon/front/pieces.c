@@ -106,5 +106,7 @@ void piece_serve(Dock *dock, uint64_t instance, Envelope *envelope)
     if (!berth)
         return;
     envelope->done = check_range(berth, piece, err) == STATUS_OK && move(envelope, berth, piece) == STATUS_OK;
+    if (envelope->done && !berth->is_outgoing)
+        berth->screen(berth->context, (int)piece->array, piece->offset, piece->offset + piece->bytes);
     dock_leave(dock, berth, piece->array, envelope->done ? piece->bytes : 0);
 }

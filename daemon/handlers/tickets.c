@@ -49,6 +49,11 @@ static void describe(Request *request, const ShipmentObject *object, const int *
     }
 }
 
+static void screen(void *spread, int array, size_t first, size_t end)
+{
+    spread_screen(spread, array, first, end);
+}
+
 static Status take_berth(Request *request, ShipmentObject *shipment, Error *err)
 {
     const Spread *spread = &shipment->spread;
@@ -60,6 +65,8 @@ static Status take_berth(Request *request, ShipmentObject *shipment, Error *err)
     comm_broadcast(request->group, &berth->ticket, sizeof berth->ticket);
     berth->holder = request->caller->credentials;
     berth->tenant = request->tenant->number;
+    berth->screen = screen;
+    berth->context = &shipment->spread;
     for (int i = 0; i < spread->count; i++) {
         berth->arrays[i] = spread->arrays[i];
         berth->sizes[i] = (size_t)spread->placement.mine * spread->sizes[i];

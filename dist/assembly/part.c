@@ -133,6 +133,8 @@ static bool are_ready(Work *work, const Part *part, Indices row, Indices column)
     if (part->shape.base || row.size != 4 || !part->shape.column_size || row.data != part->rows.data
         || column.data != part->columns.data)
         return false;
+    if (part->rows.is_screened && part->columns.is_screened)
+        return true;
 
     int32_t *cell = search_begin(work);
 

@@ -10,7 +10,8 @@
 typedef struct {
     void *data;
     int32_t size, capacity;
-    int64_t written; /* on all ranks */
+    int64_t written;  /* on all ranks */
+    bool is_screened; /* this rank's elements have passed a spread's screen */
 } Stream;
 
 /* Once it is finished, both arrays have index_size_for() its shape and start at 0; a skipped entry has row -1. */

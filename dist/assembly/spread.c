@@ -44,6 +44,41 @@ static void add_array(Work *work, Spread *spread, int64_t capacity, size_t size)
     spread->sizes[spread->count++] = size;
 }
 
+static Screen screen_of_values(ScalarType type)
+{
+    return (Screen){.kind = scalar_is_single(type) ? SCREEN_FINITE_SINGLES : SCREEN_FINITE_DOUBLES};
+}
+
+static Screen screen_of_indices(const Stream *stream, const PartShape *shape, int64_t limit)
+{
+    return stream->size == 4 && !shape->base && limit <= INT32_MAX ? (Screen){SCREEN_INDICES, (uint32_t)limit} : (Screen){0};
+}
+
+/* NaN and Inf have every bit of the exponent set. The upper word of a double has all of those. */
+void spread_screen(Spread *spread, int array, size_t first, size_t end)
+{
+    typedef int32_t Words __attribute__((vector_size(16), aligned(4)));
+    Screen *screen = &spread->screens[array];
+    int32_t mask = screen->kind == SCREEN_INDICES ? -1 : screen->kind == SCREEN_FINITE_SINGLES ? 0x7F800000 : 0x7FF00000;
+    int32_t most = (screen->kind == SCREEN_INDICES ? (int32_t)screen->limit : mask) - 1;
+    int32_t lower = screen->kind == SCREEN_FINITE_DOUBLES ? 0 : mask;
+    const int32_t *words = spread->arrays[array];
+    Words masks = {lower, mask, lower, mask}, signs = {0};
+    size_t i = first / sizeof(Words) * 4, count = end / sizeof *words;
+
+    if (screen->kind == SCREEN_NONE)
+        return;
+    for (; i + 4 <= count; i += 4) {
+        Words kept = *(const Words *)&words[i] & masks;
+
+        signs |= kept | (kept > most);
+    }
+    for (; i < count; i++)
+        signs[0] |= (words[i] & masks[i % 4]) | -((words[i] & masks[i % 4]) > most);
+    if ((signs[0] | signs[1] | signs[2] | signs[3]) < 0)
+        screen->kind = SCREEN_NONE;
+}
+
 /* The last rank has the offset that ends the matrix as well. */
 Status spread_for_offsets(Spread *spread, const Part *part, Error *err)
 {
@@ -63,6 +98,8 @@ Status spread_for_indices(Spread *spread, const Part *part, Error *err)
     Work work = spread_begin(spread, part->group, err);
 
     place_alike(&work, spread, &part->placement);
+    spread->screens[0] = screen_of_indices(&part->rows, &part->shape, part->shape.rows);
+    spread->screens[!part->shape.csr] = screen_of_indices(&part->columns, &part->shape, part->shape.columns);
     if (!part->shape.csr)
         add_array(&work, spread, part->placement.mine, (size_t)part->rows.size);
     if (part->shape.column_size)
@@ -76,6 +113,7 @@ Status spread_for_values(Spread *spread, const PartValues *values, Error *err)
 
     place_alike(&work, spread, &values->part->placement);
     add_array(&work, spread, spread->placement.mine, (size_t)values->stream.size);
+    spread->screens[0] = screen_of_values(values->type);
     return spread_finish(&work, spread);
 }
 
@@ -115,6 +153,7 @@ static void take_stream(Work *work, const Spread *spread, int array, Stream *str
 {
     stream_adopt(work, stream, on_device(work, spread, array, spread->placement.mine), spread->placement.mine);
     stream->written = spread->placement.placed;
+    stream->is_screened = spread->screens[array].kind != SCREEN_NONE;
 }
 
 Status spread_into_indices(const Spread *spread, Part *part, Error *err)
@@ -157,6 +196,7 @@ Status spread_for_vector(Spread *spread, const Vector *vector, int64_t first, in
     }
     add_array(&work, spread, is_whole_column(vector, count) ? vector->dense.stride : spread->placement.mine,
               scalar_size(vector->type));
+    spread->screens[0] = screen_of_values(vector->type);
     return spread_finish(&work, spread);
 }
 
@@ -198,7 +238,7 @@ Status spread_into_vector(const Spread *spread, Vector *vector, int64_t first, E
 {
     Work work = work_begin(spread->group, err);
 
-    for (Segment at = {0}; work_ok(&work) && next_segment(spread, vector, first, &at);)
+    for (Segment at = {0}; spread->screens[0].kind == SCREEN_NONE && work_ok(&work) && next_segment(spread, vector, first, &at);)
         vector_check_values(&work, vector, at.place, at.count, at.host, vector->type);
     if (!work_agree(&work))
         return work_end(&work);

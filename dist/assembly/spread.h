@@ -12,6 +12,17 @@ enum {
     SPREAD_ARRAYS = 3
 };
 
+/* What an array's elements should be. While they all are, the checks of the ranks' main threads are spared. */
+typedef struct {
+    enum {
+        SCREEN_NONE, /* or one of them is not */
+        SCREEN_FINITE_DOUBLES,
+        SCREEN_FINITE_SINGLES,
+        SCREEN_INDICES, /* of 32 bits, from 0 to below `limit` */
+    } kind;
+    uint32_t limit;
+} Screen;
+
 /* Zero-initialised is empty. Any thread may use the elements. */
 typedef struct {
     Group *group;
@@ -19,6 +30,7 @@ typedef struct {
     int count;
     size_t sizes[SPREAD_ARRAYS]; /* of an element */
     void *arrays[SPREAD_ARRAYS];
+    Screen screens[SPREAD_ARRAYS];
 } Spread;
 
 void spread_release(Spread *spread);
@@ -29,6 +41,9 @@ Status spread_for_indices(Spread *spread, const Part *part, Error *err);
 Status spread_for_values(Spread *spread, const PartValues *values, Error *err);
 /* Room for the elements `first` to `first + count` of a vector, counted column after column. */
 Status spread_for_vector(Spread *spread, const Vector *vector, int64_t first, int64_t count, Error *err);
+
+/* Local, on any one thread. Whoever fills an array calls it for each range of bytes, in order, while that is in cache. */
+void spread_screen(Spread *spread, int array, size_t first, size_t end);
 
 /* These take the filled spread that was made for them, and have the effect of part_write_rows() and the like. They may
  * keep its memory, so nobody may write to that any more. */

@@ -12,6 +12,7 @@ void stream_adopt(Work *work, Stream *stream, void *data, int32_t capacity)
     device_free(work->device, stream->data);
     stream->data = data;
     stream->capacity = capacity;
+    stream->is_screened = false;
 }
 
 /* While the rank's final count is unknown, it leaves room for a little over an even share, and then grows by half. */
