@@ -41,6 +41,7 @@ static void replace(Request *request, Object *old, Object *successor)
     Record *from = object_as(old, OBJECT_MATRIX), *to = object_as(successor, OBJECT_MATRIX);
 
     if (from && to) {
+        claims_return(from->claims, request->caller);
         claims_override(from->claims, request->caller->session);
         claims_move(&from->claims, &to->claims);
     }

@@ -3,19 +3,6 @@
 
 #include "kernels/host_memory.h"
 
-typedef enum {
-    CLAIM_SETTLED, /* by a solve; it stays in the list, for the session's next update */
-    CLAIM_OPEN,
-    CLAIM_LOST,
-} ClaimState;
-
-struct Claim {
-    Claim *next;
-    uint64_t session;
-    int32_t part;
-    ClaimState state;
-};
-
 static bool has_claim(const Claim *claim, uint64_t session, int32_t part)
 {
     while (claim && (claim->session != session || claim->part != part))
@@ -23,17 +10,41 @@ static bool has_claim(const Claim *claim, uint64_t session, int32_t part)
     return claim != NULL;
 }
 
-Status claims_reserve(Claim **claims, uint64_t session, int32_t part, Error *err)
+Status claims_add(Claim **claims, Claim claim, Error *err)
 {
-    if (has_claim(*claims, session, part))
-        return STATUS_OK;
+    Claim *added = host_alloc(1, sizeof *added);
 
-    Claim *claim = host_alloc(1, sizeof *claim);
-    if (!claim)
+    if (!added)
         return fail(err, STATUS_NO_MEMORY, "no memory to record the update");
-    *claim = (Claim){.next = *claims, .session = session, .part = part, .state = CLAIM_SETTLED};
-    *claims = claim;
+    *added = claim;
+    added->next = *claims;
+    *claims = added;
     return STATUS_OK;
+}
+
+void claims_return(Claim *claims, const Caller *caller)
+{
+    for (Claim *claim = claims; claim; claim = claim->next) {
+        if (!claim->session && claim->client == caller->credentials.session) {
+            claim->session = caller->session;
+            claim->absences = 0;
+        }
+    }
+}
+
+Status claims_reserve(Claim **claims, const Caller *caller, int32_t part, Error *err)
+{
+    Claim claim = {.session = caller->session, .client = caller->credentials.session, .part = part};
+
+    return has_claim(*claims, caller->session, part) ? STATUS_OK : claims_add(claims, claim, err);
+}
+
+static void lose(Claim *claim)
+{
+    if (claim->state == CLAIM_OPEN)
+        claim->state = CLAIM_LOST;
+    if (claim->saved_state == CLAIM_OPEN)
+        claim->saved_state = CLAIM_LOST;
 }
 
 void claims_record(Claim *claims, uint64_t session, int32_t part, bool replaces)
@@ -42,17 +53,20 @@ void claims_record(Claim *claims, uint64_t session, int32_t part, bool replaces)
         if (claim->part != part)
             continue;
         if (claim->session == session && (replaces || claim->state == CLAIM_SETTLED))
-            claim->state = CLAIM_OPEN;
-        else if (replaces && claim->state == CLAIM_OPEN)
-            claim->state = CLAIM_LOST;
+            claim->state = claim->saved_state = CLAIM_OPEN;
+        else if (replaces)
+            lose(claim);
     }
 }
 
 void claims_override(Claim *claims, uint64_t session)
 {
-    for (Claim *claim = claims; claim; claim = claim->next)
-        if (claim->state != CLAIM_SETTLED)
-            claim->state = claim->session == session ? CLAIM_SETTLED : CLAIM_LOST;
+    for (Claim *claim = claims; claim; claim = claim->next) {
+        if (claim->session == session)
+            claim->state = claim->saved_state = CLAIM_SETTLED;
+        else
+            lose(claim);
+    }
 }
 
 /* The lowest, since the order of the list may differ between ranks after one of them ran out of memory. */
@@ -80,7 +94,8 @@ void claims_move(Claim **from, Claim **to)
         Claim *claim = *from;
 
         *from = claim->next;
-        if (claim->state == CLAIM_SETTLED) {
+        if (claim->saved_state == CLAIM_SETTLED
+            || (claim->state == CLAIM_SETTLED && has_claim(*to, claim->session, claim->part))) {
             host_free(claim);
         } else {
             claim->next = *to;

@@ -3,17 +3,35 @@
 #ifndef DAEMON_OBJECTS_CLAIMS_H
 #define DAEMON_OBJECTS_CLAIMS_H
 
-#include "proto/types.h"
+#include "daemon/base/caller.h"
 
 enum {
     NO_PART = -1
 };
 
+typedef enum {
+    CLAIM_SETTLED, /* by a solve; it stays in the list, for the session's next update */
+    CLAIM_OPEN,
+    CLAIM_LOST,
+} ClaimState;
+
 /* A list. NULL is empty. */
-typedef struct Claim Claim;
+typedef struct Claim {
+    struct Claim *next;
+    uint64_t session; /* zero if it is from an earlier run, and its client has not come back */
+    uint64_t client;  /* the client's own number for its session, which outlasts a restart */
+    int32_t part;
+    ClaimState state;
+    ClaimState saved_state; /* no solve settles this one, since a restart may make the client send that solve again */
+    int32_t absences;       /* the runs that have begun since its client was last there */
+} Claim;
+
+Status claims_add(Claim **claims, Claim claim, Error *err);
+/* Gives the caller the claims that it had in an earlier run. It comes before any of the calls below. */
+void claims_return(Claim *claims, const Caller *caller);
 
 /* Before an update, so that recording it cannot fail. */
-Status claims_reserve(Claim **claims, uint64_t session, int32_t part, Error *err);
+Status claims_reserve(Claim **claims, const Caller *caller, int32_t part, Error *err);
 /* After it. An update that only adds to the values replaces nobody's. */
 void claims_record(Claim *claims, uint64_t session, int32_t part, bool replaces);
 /* All of the matrix's values have been replaced by `session`. */

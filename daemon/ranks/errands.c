@@ -166,10 +166,13 @@ void errand_refuse(Orders *orders, Envelope *envelope, const Error *err)
 }
 
 /* A solve's refusal ends the claim, so a client that solves again gets the values as they are. */
-static Status check_claims(Record *a, uint64_t session, ClaimChange change, Error *err)
+static Status check_claims(Record *a, const Caller *caller, ClaimChange change, Error *err)
 {
+    uint64_t session = caller->session;
+
+    claims_return(a->claims, caller);
     if (change.kind == CLAIM_REPLACES || change.kind == CLAIM_ADDS)
-        return claims_reserve(&a->claims, session, change.part, err);
+        return claims_reserve(&a->claims, caller, change.part, err);
 
     int32_t lost = change.kind == CLAIM_SETTLES ? claims_lost_part(a->claims, session, change.part) : NO_PART;
     if (lost == NO_PART)
@@ -238,7 +241,7 @@ static Status prepare(Replica *replica, Errand *errand, Error *err)
 {
     const Route *route = &errand->route;
     Record *a = record_get(&replica->catalog, route->claim.matrix);
-    Status status = a ? check_claims(a, errand->envelopes[0]->caller.session, route->claim, err) : STATUS_OK;
+    Status status = a ? check_claims(a, &errand->envelopes[0]->caller, route->claim, err) : STATUS_OK;
 
     for (size_t i = 0; status == STATUS_OK && route->place.first != 0 && i < errand->envelope_count; i++)
         status = relay_reserve(errand->envelopes[i], err);

@@ -106,6 +106,7 @@ Status saving_finish(Board *board, Error *err)
 
     if (!replica->directory)
         return STATUS_OK;
+    jobs_note_ages(&replica->roster);
     ledger_sign(ledger, &THE_DAEMON, 1);
 
     uint64_t change = ledger_want(ledger, EVERY_WRITER);

@@ -218,12 +218,12 @@ static json_int_t entry_id_of(const Catalog *catalog, uint64_t handle)
     return record && record->base.line ? record->base.line->id : 0;
 }
 
-json_t *job_entry(const Catalog *catalog, const JobRecord *job)
+json_t *job_entry(const Roster *roster, const JobRecord *job)
 {
-    double offset = clock_offset();
+    double offset = clock_offset(), kept = roster->config->keep_results - (job->view.expires - seconds_now());
 
     /* clang-format off */
-    return json_pack("{ss ss sI ss sI ss sb sf sf sf sI sI}",
+    return json_pack("{ss ss sI ss sI ss sb sf sf sf sf sI sI}",
         "kind", "job",
         "owner", job->owner->name,
         "job", (json_int_t)job->view.id,
@@ -233,9 +233,10 @@ json_t *job_entry(const Catalog *catalog, const JobRecord *job)
         "detached", job->view.detached,
         "accepted", job->view.accepted + offset,
         "ended", job_record_is_done(job) ? job->view.ended + offset : 0,
+        "kept", job_record_is_done(job) ? kept : 0,
         "deadline", job->deadline > 0 ? job->deadline + offset : 0,
-        "solution", entry_id_of(catalog, job->news.outputs.solution),
-        "best", entry_id_of(catalog, job->news.outputs.best));
+        "solution", entry_id_of(roster->catalog, job->news.outputs.solution),
+        "best", entry_id_of(roster->catalog, job->news.outputs.best));
     /* clang-format on */
 }
 
@@ -254,6 +255,13 @@ JobRecord job_record_from(const json_t *entry)
     text_clean(job.view.key);
     text_clean(job.view.matrix);
     return job;
+}
+
+void jobs_note_ages(Roster *roster)
+{
+    FOR_EACH_JOB_RECORD (job, roster)
+        if (job->view.detached && job_record_is_done(job))
+            ledger_touch(job->line);
 }
 
 static json_t *saved_x(const JobRecord *job)

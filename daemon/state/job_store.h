@@ -11,8 +11,11 @@ json_t *job_export(Site *site, uint64_t id, StoreWriter *writer);
 Status job_import(Site *site, const json_t *entry, Tenant *owner, uint64_t family, StoreReader reader, Error *err);
 
 /* On rank 0. An entry but for its id, place and content; and the reverse. */
-json_t *job_entry(const Catalog *catalog, const JobRecord *job);
+json_t *job_entry(const Roster *roster, const JobRecord *job);
 JobRecord job_record_from(const json_t *entry);
+/* On rank 0, before the last save. Has it record how long each result has been kept, so that restarts do not put its
+ * expiry off for ever, and the time between two runs does not count. */
+void jobs_note_ages(Roster *roster);
 
 /* A result is shelved when it is on disk and has left memory. */
 

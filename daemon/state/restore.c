@@ -7,6 +7,7 @@
 
 #include "daemon/objects/kinds.h"
 #include "daemon/objects/unloaded.h"
+#include "daemon/state/claim_store.h"
 #include "daemon/state/job_store.h"
 #include "daemon/state/placement.h"
 #include "daemon/state/snapshot.h"
@@ -156,7 +157,11 @@ static Status make_record(Restore *restore, const json_t *entry, ObjectKind kind
         return err->status;
     to->handle = record->base.handle;
     record->target = kind == OBJECT_SOLVER ? matrix->base.handle : 0;
-    return kind == OBJECT_MATRIX ? restore_readers(json_object_get(entry, "readers"), &record->base, err) : STATUS_OK;
+    if (kind != OBJECT_MATRIX)
+        return STATUS_OK;
+    if (claims_import(json_object_get(entry, "claims"), &record->claims, err) != STATUS_OK)
+        return err->status;
+    return restore_readers(json_object_get(entry, "readers"), &record->base, err);
 }
 
 /* Collective. What does not fit its place tries the others of that size, since vectors move without being saved. */
@@ -277,7 +282,7 @@ static Status restore_job(Restore *restore, json_t *entry, Tenant *owner, Error 
     draft.family = to.family;
     draft.shelving = news.state == JOB_STATE(DONE) ? SHELVING_OVER : SHELVING_NONE;
 
-    JobRecord *job = roster_restore(&replica->roster, &draft, &news, err);
+    JobRecord *job = roster_restore(&replica->roster, &draft, &news, real_at(entry, "kept"), err);
     if (!job || note_pattern(restore, entry, to, err) != STATUS_OK)
         return err->status;
     return add_line(replica, entry, job, true, &job->line, err);
@@ -334,6 +339,17 @@ static int compare_entries(const void *a, const void *b)
     return number_at(entries[0], "id") < number_at(entries[1], "id") ? -1 : 1;
 }
 
+/* A job may give the id of an output that has been removed. A new vector must not get that id, or the job would write
+ * it. */
+static void reserve_ids(Ledger *ledger, const json_t *entry)
+{
+    const int64_t ids[] = {number_at(entry, "id"), number_at(entry, "solution"), number_at(entry, "best")};
+
+    for (size_t i = 0; i < COUNT_OF(ids); i++)
+        if (ids[i] > ledger->last_id && ids[i] <= INT64_MAX / 2)
+            ledger->last_id = ids[i];
+}
+
 /* On rank 0. A result that was saved only to free its memory has ended with its client. */
 static Status list_entries(Replica *replica, const Manifest *manifest, json_t ***list, size_t *count, Error *err)
 {
@@ -346,8 +362,7 @@ static Status list_entries(Replica *replica, const Manifest *manifest, json_t **
     json_object_foreach (manifest->entries, id, entry) {
         LedgerLine *line = NULL;
 
-        if (number_at(entry, "id") > replica->ledger.last_id)
-            replica->ledger.last_id = number_at(entry, "id");
+        reserve_ids(&replica->ledger, entry);
         if (!is_of_kind(entry, "job") || flag_at(entry, "detached"))
             (*list)[(*count)++] = entry;
         else if (add_line(replica, entry, NULL, true, &line, err) != STATUS_OK)

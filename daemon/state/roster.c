@@ -2,6 +2,7 @@
 #include "daemon/state/roster.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 static const double REST_SECONDS = 0.002, MEMORY_REST_SECONDS = 0.02;
 
@@ -118,12 +119,16 @@ static void take(Roster *roster, JobRecord *job, const JobNews *news, double tim
     job->news = *news;
 }
 
-JobRecord *roster_restore(Roster *roster, const JobRecord *draft, const JobNews *news, Error *err)
+JobRecord *roster_restore(Roster *roster, const JobRecord *draft, const JobNews *news, double kept, Error *err)
 {
     JobRecord *job = enlist(roster, draft, err);
 
-    if (job)
-        take(roster, job, news, draft->view.ended);
+    if (!job)
+        return NULL;
+    take(roster, job, news, draft->view.ended);
+    channel_lock(roster->channel);
+    job->view.expires -= fmax(kept, 0);
+    channel_unlock(roster->channel);
     return job;
 }
 

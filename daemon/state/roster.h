@@ -58,8 +58,8 @@ static inline bool job_record_is_done(const JobRecord *job)
 
 /* Lists a job that a group is about to accept, within its tenant's limits. */
 JobRecord *roster_add(Roster *roster, JobRecord *draft, Error *err);
-/* Lists a job that a group has restored, under its old number. */
-JobRecord *roster_restore(Roster *roster, const JobRecord *draft, const JobNews *news, Error *err);
+/* Lists a job that a group has restored, under its old number. Earlier runs have kept its result for `kept` seconds. */
+JobRecord *roster_restore(Roster *roster, const JobRecord *draft, const JobNews *news, double kept, Error *err);
 size_t roster_count(const Roster *roster);
 JobRecord *roster_get(const Roster *roster, uint64_t id);
 void roster_set_running(Roster *roster, JobRecord *job);

@@ -2,6 +2,7 @@
 #include "daemon/state/snapshot.h"
 
 #include "daemon/objects/unloaded.h"
+#include "daemon/state/claim_store.h"
 #include "daemon/state/job_store.h"
 #include "daemon/state/transfer.h"
 
@@ -102,9 +103,11 @@ static Place place_of(const LedgerLine *line)
 /* Takes the content. */
 static json_t *entry_of(const Replica *replica, const LedgerLine *line, json_t *content)
 {
-    json_t *entry = line->is_job ? job_entry(&replica->catalog, line->subject) : object_entry(line->subject);
+    json_t *entry = line->is_job ? job_entry(&replica->roster, line->subject) : object_entry(line->subject);
     Place place = place_of(line);
 
+    if (!line->is_job && as_record(line->subject)->claims)
+        json_put(&entry, "claims", claims_export(as_record(line->subject)->claims));
     json_put(&entry, "id", json_integer(line->id));
     json_put(&entry, "place",
              json_pack("{si si si sI}", "first", place.first, "count", place.count, "ranks", replica->group->size,
