@@ -250,6 +250,7 @@ def test_petsc_printed_vectors(saved):
         "0,0,4\n1,0,-1.5\n1,2,3\n0,0,0\n",
         "row,column,value\n1,1,4\n2,1,-1.5\n2,3,3\n",
         "Stiffness\n\nValue;Column;Row;Remarks\n4;1;1;ok\n-1,5;1;2;\n3;3;2;ok\n",
+        "v,r,c\n4,0,0\n-1.5,1,0\n3,1,2\n",
         ",row,col,data\n0,0,0,4\n1,1,0,-1.5\n2,1,2,3\n",
         "# i j v\n0.0e0 0.0e0 4\n1.0e0 0.0e0 -1.5D0\n1.0e0 2.0e0 3\n",
     ],

@@ -44,6 +44,8 @@ TABLES = {
     "complex-parts-reversed": ("Im(b),Re(b),node\n2,1.5,1\n-1,0,2\n0,3,3\n", [[1.5 + 2j], [-1j], [3]]),
     "shuffled-index": ("node,load\n2,-2.25\n1,1.5\n3,1234.5\n", ONE),
     "shuffled-from-0": ("Node ID;Load\n2;1234,5\n0;1,5\n1;-2,25\n", ONE),
+    "node-and-a-number-sign": ("Node #,Load (kN)\n2,-2.25\n1,1.5\n3,1234.5\n", ONE),
+    "whole-values-that-repeat": ("left,right\n5,0\n9,7\n5,0\n", [[5, 0], [9, 7], [5, 0]]),
     "pandas-and-a-node": (",node,load\n0,2,-2.25\n1,1,1.5\n2,3,1234.5\n", ONE),
     "r-table": ('"x"\n"1" 1.5\n"2" -2.25\n"3" 1234.5\n', ONE),
     "index-and-remarks": ("node,load,Remarks\n1,1.5,ok\n2,-2.25,\n3,1234.5,left; top\n", ONE),
@@ -142,6 +144,10 @@ def test_columns_of_the_user_s_choice(saved):
         ("id,node,load\n1,2,10\n2,1,20\n3,3,30\n", "--column"),
         ("Knoten;Last\n2;10\n1;20\n3;30\n", "'Knoten'.*--column 2"),
         ("1 1.5\n2 2\n3 -3\n", "--column 2"),
+        ("102 1.5\n101 2\n107 -3\n", "--column 2"),
+        ("Knoten;Last\n102;1,5\n101;2\n107;-3\n", "'Knoten'.*--column 2"),
+        ("load,gid\n1.5,102\n2,101\n-3,107\n", "'gid'.*--column 1"),
+        ("node,load\n1,1.5\n2,2\n3,4\nTotal,7.5\n", ":5: .*a total"),
         ("Loads\n1,10\n2,20\n3,30\n", "two ways"),
         ("b =\n\n   1.0e+03 *\n\n    1.5\n    2\n   -3\n", ":3: .*scale"),
         ("1.0e+03 *\n1.5\n2\n", ":1: .*scale"),
@@ -215,7 +221,9 @@ def test_petsc_widths_and_types(saved, index, scalar):
     assert np.array_equal(read(system, "vector").dense[:, 0], b)
 
 
-@pytest.mark.parametrize("values", [(-1, 3.5 - 0.3j), (-1, 4), (1.875, 2 + 1j), (-3e9, 7e9 + 1e8j), (0.3, 0.7)])
+@pytest.mark.parametrize(
+    "values", [(-1, 3.5 - 0.3j), (-1, 4), (-2, 4), (-0.5, 6), (1.875, 2 + 1j), (-3e9, 7e9 + 1e8j), (0.3, 0.7)]
+)
 def test_petsc_c64_is_not_taken_for_f64(saved, values):
     matrix = np.diag([values[1]] * 4) + np.diag([values[0]] * 3, 1)
     path = saved(petsc_matrix(scipy.sparse.csr_array(matrix), ">i4", ">c8"))
@@ -223,7 +231,9 @@ def test_petsc_c64_is_not_taken_for_f64(saved, values):
     assert np.array_equal(read(path, scalar="c64").dense, matrix.astype(np.complex64))
 
 
-@pytest.mark.parametrize("values", [(-1, 4), (-0.5, 2.02), (1, 2**-7), (-1 / 3, 8 / 3), (12, 6e6, 1e30)])
+@pytest.mark.parametrize(
+    "values", [(-1, 4), (-0.5, 2.02), (1, 2**-7), (-1 / 3, 8 / 3), (12, 6e6, 1e30), (2, 0), (4096, -1024)]
+)
 def test_petsc_plain_doubles_need_no_option(saved, values):
     assert read(saved(petsc_vector(np.array(values), ">i4", ">f8")), "vector").dense[:, 0].tolist() == list(values)
 

@@ -37,8 +37,7 @@ static Words take_words(Span *text)
     return words;
 }
 
-/* A matrix has four integers and then lines of three. A vector has two, and then its indices count up from the first.
- */
+/* A matrix has four integers and then lines of three. A vector has two, and then indices that count up. */
 static bool starts(const Source *source)
 {
     Span text = source->window;

@@ -38,12 +38,13 @@ static bool starts(const Source *source)
 }
 
 /* Tells c64 from f64, whose low half is zero or noise. Little noise looks like an imaginary part, and a short decimal
- * is f64. Where all low halves are zero, a single's 1 or its last bits raise a doubt, unless a double's 1 is there. */
+ * is f64. Where all low halves are zero, a doubt comes from a single's 1, from its last bits, or from singles that are
+ * all whole numbers or powers of two, unless a double's 1 is there. */
 static Status tell_eight_bytes(PetscReader *reader, const char *bytes, int64_t count)
 {
     double seen[EVIDENCE_NEEDED];
     int64_t different = 0, modest = 0, noisy = 0;
-    bool has_single = false, has_one = false, has_decimal = false;
+    bool has_single = false, has_one = false, has_decimal = false, are_round = true, differ = false;
 
     for (int64_t i = 0; i < count; i++) {
         Number halves = load_scalar((Scalars){bytes, 'c', 4, true}, i);
@@ -53,6 +54,8 @@ static Status tell_eight_bytes(PetscReader *reader, const char *bytes, int64_t c
 
         has_single |= re == 1 || (bytes[8 * i + 3] & 15 && whole != floor(whole));
         has_one |= fabs(whole) == 1;
+        are_round &= re == floor(re) || frexp(re, &(int){0}) == 0.5;
+        differ |= halves.re != whole;
         modest += is_modest;
         noisy += !is_modest && im != 0;
         if (is_modest && different < EVIDENCE_NEEDED && !memmem(seen, different * sizeof im, &im, sizeof im)) {
@@ -63,6 +66,7 @@ static Status tell_eight_bytes(PetscReader *reader, const char *bytes, int64_t c
 
     bool is_many = different == EVIDENCE_NEEDED;
 
+    has_single |= are_round && differ;
     if (has_decimal || (noisy ? !is_many || modest <= 4 * noisy : !modest && (!has_single || has_one)))
         return STATUS_OK;
     reader->type = SCALAR_C64;

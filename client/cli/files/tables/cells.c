@@ -18,7 +18,8 @@ bool starts_like_number(Span text)
     return text.begin < text.end && is_digit(*text.begin);
 }
 
-/* Rewrites 1 + 2 i and (1, 2) as 1+2i, so that they stay in one cell, and cuts a comment off. */
+/* Rewrites 1 + 2 i and (1, 2) as 1+2i, so that they stay in one cell, and cuts a comment off. A name may end
+ * in #, as "Node #" does. */
 static void clean_row(Row *row)
 {
     char *first = trim(row->text).begin;
@@ -38,7 +39,8 @@ static void clean_row(Row *row)
             row->has_pair |= is_pair;
         }
         quoted ^= *at == '"';
-        if (!quoted && (at == first ? is_one_of(*at, "#%") : *at == '#' && is_blank(at[-1]))
+        if (!quoted
+            && (at == first ? is_one_of(*at, "#%") : *at == '#' && is_blank(at[-1]) && !is_one_of(at[1], ",;|\t"))
             && !matches((Span){at, row->text.end}, GAP))
             row->text.end = at;
     }

@@ -24,7 +24,7 @@ typedef struct {
 #define GAP "^([-+]?(nan|inf|infinity)|n/?a|null|none|#(n/a|nv|[a-z/0]+[!?]))([,;|\t]|$)"
 
 /* The names of columns that number the rows, and of those that hold a part of a complex number. */
-#define INDEX_WORD "(id|idx|index|no|nr|num|number|label)"
+#define INDEX_WORD "(id|idx|index|no|nr|num|number|label|#)"
 #define INDEX_NAME \
     "^((node|row|dof|vertex|point|element|eq(uation)?)s?([ _.-]?" INDEX_WORD ")?|" INDEX_WORD "|unnamed: 0)\\.?$"
 #define REAL_NAME "(^|[^a-z])(re|real)([^a-z]|$)"

@@ -1,11 +1,10 @@
-/* Reads triplets. They record neither their size nor their index base, so whatever could be another thing is refused.
- */
+/* Reads triplets. They record neither their size nor their index base, so what could be another thing is refused. */
 #include "client/cli/files/tables/triplets.h"
 
 #include <math.h>
 
-#define ROW_NAME "^(i|rows?)([ _.-]?(id|idx|ind|index|indices|no|number))?$"
-#define COLUMN_NAME "^(j|col(umn)?s?)([ _.-]?(id|idx|ind|index|indices|no|number))?$"
+#define ROW_NAME "^(i|r|rows?)([ _.-]?(id|idx|ind|index|indices|no|number))?$"
+#define COLUMN_NAME "^(j|c|col(umn)?s?)([ _.-]?(id|idx|ind|index|indices|no|number))?$"
 
 /* The table's columns. `im` is -1 if there is none. */
 typedef struct {

@@ -8,14 +8,15 @@
 #define NUMBERED_NAME "^[ab]$|[0-9]$|" REAL_NAME "|" IMAGINARY_NAME
 #define VALUE_NAME "^([fxyz]|rhs|load|force|value)$"
 #define REMARK_NAME "^(remark|note|comment|description)s?$"
-#define INDEX_ADVICE "an 'index' with each of 1 to n places the rows, and --column %d reads in the file's order"
+#define INDEX_ADVICE \
+    "an 'index' with each of 1 to n places the rows; --column %d, or a list such as 1,2, reads in the file's order"
 #define DATE_OR_TIME "^[0-9]+([-/.][0-9]+[-/.]|:)[0-9]"
 
 typedef struct {
     Span name;
     int64_t cells;                         /* that are not empty */
     bool has_number, is_complex, is_index; /* the last by its name */
-    bool rises, numbers_rows;              /* it has whole numbers that do so; the second has each of 1 to n once */
+    bool has_ids, numbers_rows;            /* it has whole numbers, no two alike; the second, each of 1 to n */
     int32_t line;                          /* the first that keeps it from numbering the rows */
 } Column;
 
@@ -37,30 +38,37 @@ static Excerpt label(const VectorReader *reader, const Column *column)
     return out;
 }
 
+static int compare_integers(const void *left, const void *right)
+{
+    return (*(const int64_t *)left > *(const int64_t *)right) - (*(const int64_t *)left < *(const int64_t *)right);
+}
+
 /* If the column numbers the rows from 0 or 1, returns for each place the row that has it. */
 static const int64_t *find_order(const VectorReader *reader, int64_t col)
 {
-    int64_t height = reader->height, *order = reader->order + height;
+    int64_t height = reader->height, *order = reader->order + height, *ids = order + height + 1;
     Column *column = &reader->columns[col];
-    Number value = {-1, 0};
+    Number value = {0, 0};
 
     if (column->cells < height)
         return NULL;
     memset(order, -1, (height + 1) * sizeof *order);
-    column->rises = height > 1;
     for (int64_t row = 0; row < height; row++) {
-        double last = value.re;
         bool is_whole = !table_value(&reader->table, reader->table.data + row, col, &value) && value.re >= 0
-                        && value.re == floor(value.re) && value.im == 0;
+                        && value.re < 0x1p53 && value.re == floor(value.re) && value.im == 0;
 
-        column->rises &= is_whole && value.re > last;
         if (is_whole && value.re <= (double)height && order[(int64_t)value.re] < 0)
             order[(int64_t)value.re] = row;
         else if (!column->line)
             column->line = reader->table.data[row].line;
         if (!is_whole)
             return NULL;
+        ids[row] = (int64_t)value.re;
     }
+    column->has_ids = height > 2 || ids[0] < ids[height - 1];
+    qsort(ids, height, sizeof *ids, compare_integers);
+    for (int64_t row = 1; row < height; row++)
+        column->has_ids &= ids[row] > ids[row - 1];
     column->numbers_rows = !column->line && (order[0] < 0 || order[height] < 0);
     return column->numbers_rows ? order + (order[0] < 0) : NULL;
 }
@@ -87,7 +95,7 @@ static void survey_columns(VectorReader *reader)
         Span name = column->name = cell_at(&table->header, col - table->is_shifted);
         const int64_t *order = (column->has_number &= !matches(name, REMARK_NAME)) ? find_order(reader, col) : NULL;
 
-        column->is_index = span_length(name) ? matches(name, INDEX_NAME "|^[in#]$") : !col && table->header.width;
+        column->is_index = span_length(name) ? matches(name, INDEX_NAME "|^[in]$") : !col && table->header.width;
         column->has_number |= column->is_index && matches(cell_at(table->data, col), "^(n|node) ?[0-9]+$");
         reader->filled += column->cells > 0;
         reader->numeric += column->has_number;
@@ -102,13 +110,16 @@ static void survey_columns(VectorReader *reader)
 static Status choose_by_contents(VectorReader *reader)
 {
     const Table *table = &reader->table;
+    const Row *last = table->end - 1;
     bool is_alone = reader->numeric == 1;
 
     for (const Column *column = reader->columns; column < reader->columns + reader->width; column++)
         if (!column->cells && span_length(column->name) && !matches(column->name, REMARK_NAME))
             return refuse(table->source, "the column '%s' is empty", label(reader, column).text);
     for (const Column *column = reader->columns; column < reader->columns + reader->width; column++) {
-        bool looks_so = column->numbers_rows || (column->rises && (column->is_index || (!is_alone && !reader->count)));
+        bool is_first_or_named = !reader->count || span_length(column->name);
+        bool looks_so =
+            column->numbers_rows || (column->has_ids && (column->is_index || (!is_alone && is_first_or_named)));
         bool holds_values = reader->index || reader->filled == 1 || reader->height == 1
                             || matches(column->name, NUMBERED_NAME)
                             || ((is_alone || reader->count) && matches(column->name, VALUE_NAME));
@@ -116,6 +127,9 @@ static Status choose_by_contents(VectorReader *reader)
 
         if (!column->has_number || (column->is_index && reader->index && !is_alone))
             continue;
+        if (may_be_index && column->line == last->line && !is_number(cell_at(last, column - reader->columns)))
+            return refuse_at(table->source, last->line,
+                             "this row's index is no number; remove it if it is a total or a note");
         if (may_be_index && !(is_alone && table->source->request->role == ROLE_ROWS))
             return refuse_at(table->source, column->line, "the column '%s' seems to hold row numbers; " INDEX_ADVICE,
                              label(reader, column).text, is_alone || reader->count ? 1 : 2);
@@ -196,7 +210,7 @@ static Status read_vectors(VectorReader *reader, Contents *out)
     for (const Row *row = table->data; row < table->end; row++)
         reader->width = row->width > reader->width ? row->width : reader->width;
     reader->columns = calloc(reader->width, sizeof(Column));
-    if (!reader->columns || !resize(&reader->chosen, reader->width + 2 * reader->height, sizeof(int64_t)))
+    if (!reader->columns || !resize(&reader->chosen, reader->width + 3 * reader->height, sizeof(int64_t)))
         return out_of_memory(source);
     reader->order = reader->chosen + reader->width;
     survey_columns(reader);
