@@ -74,9 +74,9 @@ def off_the_host(monkeypatch):
     """Fails a test that sends a frame, expects one, or copies an array to the host."""
     seal = Link.seal
 
-    def checked_seal(link, message):
+    def checked_seal(link, message, instance):
         assert not message.bytes, message.request
-        return seal(link, message)
+        return seal(link, message, instance)
 
     monkeypatch.setattr(Link, "seal", checked_seal)
     monkeypatch.setattr(_gpu_arrays.GpuArray, "__array__", lambda *_, **__: pytest.fail("a copy to the host"))
