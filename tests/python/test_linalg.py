@@ -152,3 +152,39 @@ def test_scikit_fems_own_example(monkeypatch, boundary):
     exec(program.replace("enforce(", f"{boundary}("), ours)
     assert calls
     assert_same(ours["x"], usual["x"])
+
+
+def elastic_beam(skfem, models):
+    basis = skfem.Basis(skfem.MeshHex().refined(2).scaled([5, 1, 1]), skfem.ElementVector(skfem.ElementHex1()))
+    stiffness = models.elasticity.linear_elasticity(*models.elasticity.lame_parameters(2e11, 0.3)).assemble(basis)
+    return stiffness, -1e5 * basis.ones(), basis.get_dofs(lambda x: x[0] == 0).all()
+
+
+def stokes_flow(skfem, models):
+    velocity = skfem.Basis(skfem.MeshTri.init_circle(3), skfem.ElementVector(skfem.ElementTriP2()))
+    pressure = velocity.with_element(skfem.ElementTriP1())
+    a, b = models.poisson.vector_laplace.assemble(velocity), models.general.divergence.assemble(velocity, pressure)
+    system = scipy.sparse.bmat([[a, -b.T], [-b, 1e-6 * models.poisson.mass.assemble(pressure)]], "csr")
+    force = skfem.LinearForm(lambda v, w: w.x[0] * v[1]).assemble(velocity)
+    return system, np.concatenate([force, pressure.zeros()]), velocity.get_dofs().all()
+
+
+def clamped_plate(skfem, models):
+    basis = skfem.Basis(skfem.MeshTri.init_symmetric().refined(3), skfem.ElementTriMorley())
+    bending = skfem.BilinearForm(lambda u, v, _: (u.hess * v.hess).sum(axis=(0, 1)))
+    return bending.assemble(basis), models.poisson.unit_load.assemble(basis), basis.get_dofs().all()
+
+
+@pytest.mark.parametrize("boundary", ["condense", "enforce", "penalize"])
+@pytest.mark.parametrize("problem", [elastic_beam, stokes_flow, clamped_plate])
+def test_scikit_fems_models(monkeypatch, problem, boundary):
+    """The kinds of problem in its gallery, which its packages leave out. The boundary values are not zero."""
+    skfem = pytest.importorskip("skfem")
+    for name in ("elasticity", "general", "poisson"):
+        importlib.import_module(f"skfem.models.{name}")
+    matrix, load, held = problem(skfem, skfem.models)
+    system, calls = getattr(skfem, boundary)(matrix, load, x=1e-3 * dense(len(load)), D=held), []
+    usual = skfem.solve(*system)
+    monkeypatch.setattr(scipy.sparse.linalg, "spsolve", lambda *given: calls.append(1) or linalg.spsolve(*given))
+    assert np.linalg.norm(skfem.solve(*system) - usual) <= 1e-9 * np.linalg.norm(usual)
+    assert calls
