@@ -92,7 +92,11 @@ class Client:
     # Making objects.
 
     def matrix(self, source: Any, *, dtype: DTypeLike | None = None, **storage: Unpack[Storage]) -> Matrix:
-        """Sends a sparse matrix of SciPy, CuPy or PyTorch, in any format, or the nonzeros of a dense array."""
+        """Sends a sparse matrix of SciPy, CuPy or PyTorch, in any format, or the nonzeros of a dense array.
+
+        float16 becomes float32, and other types that the daemon lacks get double precision. Boolean duplicates count
+        once.
+        """
         return Matrix._upload(self._session, *entries_of(source), dtype, storage)
 
     def matrix_from_coo(
@@ -141,7 +145,10 @@ class Client:
         return Vector._zeros(self._session, _dimensions(shape), scalar_type(dtype))
 
     def shared_array(self, shape: _Shape, dtype: DTypeLike = np.float64) -> Array:
-        """A column-major array of zeros that a daemon on this node reads and writes in place."""
+        """A column-major array of zeros that a daemon on this node reads and writes in place.
+
+        That holds for any column-major view of it that has the matrix's dtype.
+        """
         return self._session.buffers.shared_array(_dimensions(shape), _buffer_type(dtype))
 
     def device_array(self, shape: _Shape, dtype: DTypeLike = np.float64) -> DeviceArray:
@@ -151,7 +158,8 @@ class Client:
     def batch(self) -> contextlib.AbstractContextManager[None]:
         """In this block, operations on resident objects that return no data travel together.
 
-        They go at its end, or ahead of a call that needs an answer, and run in order up to the first that fails.
+        They go at its end, or ahead of a call that needs an answer, and run in order up to the first that fails,
+        whose exception comes from there.
         """
         return self._session.batch()
 
@@ -267,6 +275,9 @@ def connect(
     """Connects to ipc://PATH, tcp://HOST:PORT or the daemon of a connection file; by default $SPARSED_ENDPOINT.
 
     After `timeout` seconds without a sign of life the daemon counts as gone; a solve may take any time.
+
+    `key_file` is your key, for an invitation, and `server_key` the daemon's, for a bare tcp:// endpoint. They default
+    to $SPARSED_KEY_FILE and $SPARSED_SERVER_KEY.
 
     With a state directory, a call that changes a named object returns once the change is on disk. `scratch` skips that
     wait, and its objects are not opened anew after a restart. `durable` refuses a daemon without a state directory.

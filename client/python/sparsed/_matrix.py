@@ -68,7 +68,7 @@ class Operator(System):
 
     @property
     def T(self) -> Operator:
-        """The transpose, which is not formed: its multiplies and solves use the matrix itself."""
+        """The transpose, which follows the matrix's new values. The daemon forms it on first use, and keeps it."""
         return self._flipped(OPERATIONS["transpose"])
 
     @property
@@ -146,7 +146,7 @@ class Operator(System):
         return as_linear_operator(matrix.solver(**options), operation)
 
     def copy(self, *, out: Matrix | None = None, **storage: Unpack[Storage]) -> Matrix:
-        """A matrix of its own with these entries. So `A.T.copy()` forms the transpose."""
+        """A matrix of its own with these entries. So `A.T.copy()` no longer follows A."""
         matrix, operation = self._system()
         return matrix._combine("copy", None, out, storage, operation=operation)
 
@@ -291,7 +291,7 @@ class Matrix(Resident, Operator):
         """New values for the entries of one part, or values to add.
 
         An array or a Vector has them in the order in which the entries were first sent. A matrix is matched by row and
-        column: what it lacks is zero, and an entry outside the pattern is refused.
+        column: what it lacks is zero, and an entry outside the pattern is refused. On a GPU the bare array is quicker.
         """
         update(self, new_values(self, values, part, add=add), part, add=add)
         return self
@@ -332,7 +332,7 @@ class Matrix(Resident, Operator):
 
     @repeated
     def zero_rows(self, rows: ArrayLike, diagonal: complex = 0) -> Matrix:
-        """The rows, given by index or as a mask, become `diagonal` times those of I."""
+        """The rows, given by index or as a mask, become `diagonal` times those of I. No index is negative."""
         given = np.asarray(as_array(rows))
         if given.dtype == bool and given.shape != self.shape[:1]:
             raise InvalidError(f"the mask has shape {given.shape}, but the matrix has {self.shape[0]} rows")

@@ -40,7 +40,10 @@ class Tolerances(TypedDict, total=False):
 
 
 class SolverOptions(Tolerances, total=False):
-    """What a solver sets up, and the default tolerances of its solves."""
+    """What a solver sets up, and the default tolerances of its solves.
+
+    `null_space`, `near_null` and `fields` have a row for each unknown, and `coordinates` for each node or each unknown.
+    """
 
     method: str
     preconditioner: str

@@ -39,7 +39,7 @@ class Info:
     sent_entries: int
     pattern_version: int
     value_version: int
-    shared_with: tuple[str, ...] = ()  # tenants, or "*"; only its owner and administrators are told
+    shared_with: tuple[str, ...]  # tenants, or "*"; only its owner and administrators are told
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,7 +64,7 @@ class JobInfo:
     owner: str
     matrix: str
     key: str
-    setup_progress: float = 0
+    setup_progress: float
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -83,9 +83,9 @@ class ColumnReport:
     error_estimate: float
     history: Array = dataclasses.field(repr=False)
     history_iterations: Array = dataclasses.field(repr=False)
-    inertia: tuple[int, ...] | None = dataclasses.field(default=None, repr=False)
-    log_determinant: float | None = dataclasses.field(default=None, repr=False)
-    determinant_sign: complex | None = dataclasses.field(default=None, repr=False)
+    inertia: tuple[int, ...] | None = dataclasses.field(repr=False)
+    log_determinant: float | None = dataclasses.field(repr=False)
+    determinant_sign: complex | None = dataclasses.field(repr=False)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -131,9 +131,9 @@ class Report:
     columns: tuple[ColumnReport, ...] = dataclasses.field(repr=False)
     attempts: tuple[Attempt, ...] = dataclasses.field(repr=False)
     details: dict[str, Any] = dataclasses.field(repr=False)
-    inertia: tuple[int, ...] | None = dataclasses.field(default=None, repr=False)
-    log_determinant: float | None = dataclasses.field(default=None, repr=False)
-    determinant_sign: complex | None = dataclasses.field(default=None, repr=False)
+    inertia: tuple[int, ...] | None = dataclasses.field(repr=False)
+    log_determinant: float | None = dataclasses.field(repr=False)
+    determinant_sign: complex | None = dataclasses.field(repr=False)
 
     def __str__(self) -> str:
         return (

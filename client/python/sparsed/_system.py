@@ -92,7 +92,8 @@ class System:
         A failed solve leaves `out` alone, and raises a SolveError that holds the best iterate. Ctrl-C ends the solve
         in the daemon too. With no options, the daemon picks the method and the preconditioner. With `values`, which
         are as for Matrix.update(), this solve uses them in place of the matrix's, and the matrix stays as it is.
-        k columns of values are k systems, for one b or for a column of b each, and x then has k columns.
+        k columns of values are k systems, for one b or for a column of b each, and x then has k columns. A block of
+        the matrix's own shape counts as a matrix. The values are those of A itself, in A.T.solve() too.
         """
         x, packed = SolveRequest(*self._system(), b, out, (values, part), options).run()
         if packed.warning:
@@ -132,7 +133,10 @@ class Solver(Resident, System):
 
     @repeated
     def precondition(self, r: ArrayLike, *, out: Operand | None = None, adjoint: bool = False) -> Any:
-        """One application of the preconditioner, or of its adjoint, to each column: roughly the x of A x = r."""
+        """One application of the preconditioner, or of its adjoint, to each column: roughly the x of A x = r.
+
+        `adjoint` needs a solver of A itself, not of A.T or A.H.
+        """
         operation = OPERATIONS["adjoint" if adjoint else "none"]
         return precondition(self, operation, r, out)
 
