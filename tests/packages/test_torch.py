@@ -9,7 +9,7 @@ import scipy.sparse
 import sparsed
 from python.problems import dense, dominant, laplacian
 from sparsed import _gpu_arrays, _solve
-from support import BACKEND, ON_GPU, ROOT
+from support import BACKEND, ON_GPU, ROOT, SPARSED
 
 torch = pytest.importorskip("torch")
 DEVICE = "cuda" if ON_GPU else "cpu"
@@ -139,8 +139,9 @@ def test_refusals():
         sparsed.torch.solve(torch.eye(3).to_sparse(), torch.ones(3), values=torch.ones(4))
 
 
-def test_the_manuals_example():
-    (example,) = re.findall(r"^```py\n(.*?)^```", (ROOT / "docs/python.md").read_text(), re.MULTILINE | re.DOTALL)
-    names = {"torch": torch, "sparsed": sparsed, "laplacian": laplacian(4), "n": 16}
-    exec(example, names)
-    assert names["values"].grad.abs().min() > 0
+def test_the_manuals_examples(monkeypatch):
+    """The page is one program, in which the blocks marked "py" need PyTorch."""
+    page = (ROOT / "docs/python.md").read_text()
+    assert page.count("```py\n") == 2
+    monkeypatch.setenv("SPARSED_DAEMON", str(SPARSED))
+    exec("\n".join(re.findall(r"^```py(?:thon)?\n(.*?)^```", page, re.MULTILINE | re.DOTALL)), {})
