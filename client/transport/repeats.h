@@ -1,4 +1,4 @@
-/* Which commands may be sent again when nobody knows whether they ran. docs/reliability.md states the same rule. */
+/* Which commands may be sent again when nobody knows whether they ran. docs/saved-state.md states the same rule. */
 #ifndef CLIENT_TRANSPORT_REPEATS_H
 #define CLIENT_TRANSPORT_REPEATS_H
 

@@ -1,4 +1,6 @@
-/* Messages take only memory that is spare. Some must get in even when none is, or a full daemon could not be read. */
+/* Messages take only memory that is spare. Some must get in even when none is, or a full daemon could not be read.
+ * Beyond that they count against their tenant and rank 0's budget. Requests may take an eighth of what the tenant has
+ * free, and unread replies half. */
 #include "daemon/front/mailboxes.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Runs a daemon with one rank for each GPU. Shortly before the time limit it saves and requeues itself, and the next
-# run restores the named objects. Clients on any node that sees FOLDER need only its connection file:
+# run restores named objects and detached jobs. Clients on any node that sees FOLDER need only its connection file:
 #
 #   sbatch sparsed.sbatch [FOLDER [DAEMON FLAG...]]
 #   export SPARSED_ENDPOINT=FOLDER/connection

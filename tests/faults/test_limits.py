@@ -13,8 +13,7 @@ from support import ROOT, SPARSECTL, SPARSED, Daemon, run
 
 ROWS = dict(re.findall(r"^\| (?!What|---)(.*?) \| (.*?) \|", (ROOT / "docs/limits.md").read_text(), re.MULTILINE))
 TESTED_ELSEWHERE = {
-    "Memory of each rank": "service/test_memory.py",
-    "Memory of one tenant": "service/test_access.py",
+    "Memory of each rank and tenant": "service/test_fairness.py",
     "Direct solves": "dist/solve_cases_test.c",
     "Exact ILU(0)": "wave64/test_unusable_gpus.py",
     "A rank's wait": "faults/test_crashes.py",

@@ -1,4 +1,4 @@
-/* The fingerprint of docs/protocol.md. Saved state holds it, and other clients compare it, so it never changes. */
+/* The fingerprint of proto/sparsed.proto. Saved state holds it, and other clients compare it, so it never changes. */
 #include "client/cli/operands/fingerprint.h"
 
 #include <zlib.h>
