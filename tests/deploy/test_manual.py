@@ -63,5 +63,7 @@ def test_links_between_pages_lead_somewhere():
 
 
 def test_the_demo_solves():
-    residual = re.search(r"true residual .* = (\S+),", run([ROOT / "deploy/demo", BUILD / "bin"]).stdout)
-    assert float(residual[1]) <= 1e-8
+    output = run([ROOT / "deploy/demo", BUILD / "bin"]).stdout
+    residuals = re.findall(r"true residual .*? = (\S+),", output)
+    assert "bracket: 2947 x 2947" in output
+    assert len(residuals) == 2 and max(map(float, residuals)) <= 1e-8
