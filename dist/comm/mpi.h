@@ -1,4 +1,7 @@
-/* MPI's objects, which only this folder sees. */
+/* MPI's objects, which only this folder sees.
+ *
+ * Only the main thread calls MPI, and an error in it is fatal. All ranks start a communicator's nonblocking collectives
+ * in the same order, and testing a request must make progress. The launcher must end all ranks when one dies. */
 #ifndef DIST_COMM_MPI_H
 #define DIST_COMM_MPI_H
 

@@ -190,7 +190,6 @@ static void take_results(Work *work, Elimination *e, const AnalysisJob *job)
     s->calls =
         keep_on_host(work, e, s->calls, s->factor_calls + s->forward_calls + s->backward_calls, sizeof *s->calls);
     s->costs = keep_on_host(work, e, s->costs, s->factor_calls, sizeof *s->costs);
-    e->matched = job->matches;
     e->matching_sign = job->matching_sign;
     e->border = keep_on_device(work, e, job->tree.border, s->border_size, sizeof(int32_t));
     e->row_order = keep_on_device(work, e, job->tree.order, e->rows, sizeof(int32_t));

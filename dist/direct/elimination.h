@@ -24,8 +24,7 @@ typedef struct {
     Device *device;
     int references;
     EliminationOptions options;
-    AnalysisJob *job; /* until the host has finished */
-    bool matched;
+    AnalysisJob *job;            /* until the host has finished */
     int32_t rows, matching_sign; /* the determinant of the matching's permutation */
     Schedule schedule;           /* its fronts and shares are in device memory */
 

@@ -73,6 +73,15 @@ bool host_csr_transpose(Task *task, const HostCsr *a, HostCsr *out)
     return task_ok(task);
 }
 
+static int32_t *order_inverse(Task *task, const int32_t *order, int32_t count)
+{
+    int32_t *inverse = task_alloc(task, (size_t)count, sizeof *inverse);
+
+    for (int32_t i = 0; inverse && i < count; i++)
+        inverse[order[i]] = i;
+    return inverse;
+}
+
 bool host_csr_permute(Task *task, const HostCsr *a, const int32_t *row_order, const int32_t *column_order, HostCsr *out)
 {
     int32_t *position = column_order ? order_inverse(task, column_order, a->rows) : NULL;
@@ -121,15 +130,6 @@ void host_csr_sort_rows(HostCsr *a)
 int32_t *order_identity(Task *task, int32_t count)
 {
     return order_compose(task, NULL, NULL, count);
-}
-
-int32_t *order_inverse(Task *task, const int32_t *order, int32_t count)
-{
-    int32_t *inverse = task_alloc(task, (size_t)count, sizeof *inverse);
-
-    for (int32_t i = 0; inverse && i < count; i++)
-        inverse[order[i]] = i;
-    return inverse;
 }
 
 int32_t *order_compose(Task *task, const int32_t *first, const int32_t *second, int32_t count)

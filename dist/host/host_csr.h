@@ -53,7 +53,6 @@ bool host_csr_permute(Task *task, const HostCsr *a, const int32_t *row_order, co
                       HostCsr *out);
 void host_csr_sort_rows(HostCsr *a);
 int32_t *order_identity(Task *task, int32_t count);
-int32_t *order_inverse(Task *task, const int32_t *order, int32_t count);
 /* The order that `first` followed by `second` gives. Either may be NULL, for the identity. */
 int32_t *order_compose(Task *task, const int32_t *first, const int32_t *second, int32_t count);
 

@@ -13,8 +13,7 @@ static Nodes regular_nodes(Work *work, const Layout *layout, const Ghosts *ghost
     int32_t seen = layout->count + ghosts->count;
     Nodes nodes = {.block = order.block,
                    .unknown = work_alloc(work, seen, sizeof *nodes.unknown),
-                   .leader = work_alloc(work, layout->count, sizeof *nodes.leader),
-                   .interleaved = order.field_rows == 0};
+                   .leader = work_alloc(work, layout->count, sizeof *nodes.leader)};
 
     RUN(work, label_regular, seen, .unknown = nodes.unknown, .leader = nodes.leader,
         .numbering = ghosts_numbering(layout, ghosts), .order = order);
@@ -105,17 +104,11 @@ static bool is_one_field(const Number *trial)
 static void complete_twins(Work *work, const Rows *a, const Halo *halo, const Twins *twins, const int32_t *of_whole,
                            Nodes *nodes)
 {
-    Number misplaced = {0, 0};
-
     nodes->unknown = work_alloc(work, a->csr.columns, sizeof *nodes->unknown);
     nodes->leader = work_alloc(work, a->csr.rows, sizeof *nodes->leader);
     RUN(work, label_partial, a->csr.rows, .unknown = nodes->unknown, .leader = nodes->leader, .of_whole = of_whole,
         .twins = twins, .a = a->csr, .block = nodes->block);
     halo_fill(work, halo, nodes->unknown, sizeof *nodes->unknown);
-    if (work_agree(work))
-        REDUCE_TO_HOST(work->group, SCALAR_F64, count_misplaced, a->csr.rows, 1, &misplaced, .unknown = nodes->unknown,
-                       .leader = nodes->leader, .first = a->row_layout->first, .block = nodes->block);
-    nodes->interleaved = misplaced.re == 0 && a->row_layout->size % nodes->block == 0;
 }
 
 static Nodes choose_nodes(Work *work, const Rows *a, const Halo *halo)

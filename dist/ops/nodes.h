@@ -9,7 +9,6 @@ typedef struct {
     int32_t block;    /* the unknowns of a whole node */
     int32_t *unknown; /* device, for each owned row and then each ghost: which of them it is */
     int64_t *leader;  /* device, for each owned row: the global number of its node's first row */
-    bool interleaved; /* row i is unknown i % block of node i / block, as a block size says */
     bool coupled;     /* equations involve unknowns of other kinds than their own */
     bool balanced;    /* a constant in one unknown loads no other kind of equation, as in elasticity */
 } Nodes;

@@ -72,14 +72,6 @@ struct label_regular {
     NodeOrder order;
 };
 
-/* The rows that a block size would describe otherwise. */
-struct count_misplaced {
-    const int32_t *unknown;
-    const int64_t *leader;
-    int64_t first;
-    int32_t block;
-};
-
 /* Counts of sampled rows. */
 enum {
     TRIAL_ROWS,
@@ -102,7 +94,7 @@ struct try_nodes {
 // clang-format off
 #define NODES_STEPS(INDEX, TYPED, COLUMNS, SUMS, MAXIMA) \
     INDEX(sign_patterns) INDEX(find_twins) SUMS(count_twins, TWIN_SIZES) INDEX(label_whole) INDEX(label_partial) \
-    INDEX(label_regular) SUMS(count_misplaced, 1) SUMS(try_nodes, TRIAL_RESULTS)
+    INDEX(label_regular) SUMS(try_nodes, TRIAL_RESULTS)
 // clang-format on
 
 #endif

@@ -108,15 +108,6 @@ STEP void label_regular_step(const struct label_regular *a, int64_t i)
         a->leader[i] = global - unknown * (a->order.field_rows ? a->order.field_rows : 1);
 }
 
-STEP void count_misplaced_step(const struct count_misplaced *a, int64_t row, int column, Wide *sums)
-{
-    int64_t global = a->first + row;
-
-    (void)column;
-    sums[0] +=
-        make_wide(a->unknown[row] != global % a->block || (global - a->leader[row]) % a->block != a->unknown[row], 0);
-}
-
 STEP int32_t guessed_unknown(const struct try_nodes *a, NodeOrder order, int guess, int32_t local)
 {
     return guess == 0 ? a->of_twins[local] : regular_unknown(order, numbering_global(&a->numbering, local));
