@@ -24,8 +24,8 @@ $(BUILD)/tests/client_bench: $(call objects,tests/bench/client.c) $(BENCH_COMMON
 bench-programs: all $(LAYERS_BENCH) $(GPU_MODULES:%=$(LAYERS_BENCH)-%.so) $(BUILD)/tests/client_bench $(BUILD)/bin/service-bench
 test-programs: bench-programs
 
-bench: bench-programs
-	SPARSED_BUILD=$(BUILD) python3 tests/bench/run.py $(BENCH)
+bench: test-ready
+	SPARSED_BUILD=$(BUILD) $(TEST_PYTHON) tests/bench/run.py $(BENCH)
 
 # Whole solves of real systems. SYSTEMS="..." passes arguments to suite.py.
 .PHONY: bench-systems

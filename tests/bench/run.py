@@ -1,19 +1,20 @@
 """Runs every benchmark row that this machine allows, and writes a table and a chart. The programs check answers."""
 
 import argparse
-import math
 import os
 import shutil
 import statistics
 import subprocess
 import sys
 from pathlib import Path
-from xml.sax.saxutils import escape
 
-from rows import CPU_RUNS, GPU_RUNS, PLUGIN_RUNS, ROWS, summaries
+from report import chart, short, table
+from rows import CPU_RUNS, GPU_RUNS, PLUGIN_RUNS
+from systems import generator
 
 BUILD = Path(os.environ.get("SPARSED_BUILD", "build")).resolve()
-PEER_NAMES = {"vendor": "the vendor's library", "boomeramg": "BoomerAMG", "gamg": "GAMG", "petsc": "PETSc"}
+HERE = Path(__file__).resolve().parent
+GROUPS = ("systems", "gpu", "cpu", "plugin", "service", "growth", "scaling")
 
 
 def launcher(ranks):
@@ -37,7 +38,7 @@ def build_plugin(petsc):
 def command_for(run, ranks, petsc):
     program, *words = run
     if program == "petsc":
-        script = Path(__file__).with_name("petsc_peer.py")
+        script = HERE / "petsc_peer.py"
         return petsc and [petsc / "bin/mpiexec", "-n", str(ranks), petsc / "bin/python", script, *words]
     return [*launcher(ranks), BUILD / "tests" / f"{program}_bench", *words]
 
@@ -45,6 +46,8 @@ def command_for(run, ranks, petsc):
 def output_of(command, backend):
     env = {"UCX_TLS": "self,sm", **os.environ, "SPARSED_BACKEND": backend, "OMP_NUM_THREADS": "1"}
     env["SPARSED_DAEMON"] = str(BUILD / "bin/sparsed")
+    env["SPARSED_BENCH_FIGURES"] = "1"
+    env["PYTHONPATH"] = os.pathsep.join([str(HERE.parents[1] / "client/python"), *env.get("PYTHONPATH", "").split()])
     env["PETSC_OPTIONS"] = f"-dll_append {BUILD}/lib/libsparsed-petsc.so"
     text = subprocess.run(command, env=env, stdout=subprocess.PIPE, text=True, check=True).stdout
     print(text, end="", file=sys.stderr, flush=True)
@@ -59,61 +62,26 @@ def parse(text):
     return {key: statistics.median_high(values) for key, values in samples.items()}
 
 
-def peer_of(row, figures):
-    """The fastest peer's name and time."""
-    measured = [(figures[peer, row.workload][0], peer) for peer in row.peers if (peer, row.workload) in figures]
-    if measured and min(measured)[0] > 0:
-        time, peer = min(measured)
-        return next(name for word, name in PEER_NAMES.items() if word in peer), time
-    return (f"{row.recorded[0]}, recorded", row.recorded[1]) if row.recorded else ("", None)
+def systems(backend, petsc):
+    """Size 2 on a GPU, and otherwise size 1 on one core, beside MUMPS."""
+    one_core = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
+    suite = [*one_core * (backend == "cpu"), sys.executable, HERE / "systems/suite.py", "--ranks", "1"]
+    suite += ["--folder", BUILD / "systems", "--size", "1" if backend == "cpu" else "2"]
+    factored = sorted(generator.PROBLEMS.keys() - generator.TOO_MUCH_FILL)
+    peer = ["--mumps", petsc] if petsc and backend == "cpu" else []
+    return output_of([*suite, *peer], backend) + output_of([*suite, "--method", "direct", *factored], backend)
 
 
-def results(figures):
-    for row in ROWS:
-        if all((measure, row.workload) in figures for measure in row.ours):
-            yield row, sum(figures[measure, row.workload][0] for measure in row.ours), *peer_of(row, figures)
-
-
-def short(value):
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-
-
-def verdict(row, ours, theirs):
-    if row.target:
-        return f"{short(row.target)} ms, {'met' if ours <= row.target else '**missed**'}"
-    if row.faster and theirs:
-        return f"{row.faster}×, {'met' if theirs / ours >= row.faster else '**missed**'}"
-    return ""
-
-
-def table(figures):
-    lines = ["| Work | Workload | Ours, ms | Peer, ms | Peer | Faster | Target |", "|" + " --- |" * 7]
-    for row, ours, peer, theirs in results(figures):
-        versus = f"{short(theirs)} | {peer} | {theirs / ours:.2f}×" if theirs else "| |"
-        lines.append(f"| {row.title} | `{row.workload}` | {short(ours)} | {versus} | {verdict(row, ours, theirs)} |")
-    lines.append("")
-    lines += [f"- {title}: {value:.2f}, {'met' if met else '**missed**'}" for title, value, met in summaries(figures)]
-    return "\n".join(lines) + "\n"
-
-
-def chart(figures):
-    """A bar for each row that has a peer, on a logarithmic axis, so that a loss points left."""
-    bars = [(f"{r.title}, {r.workload}", peer, theirs / ours) for r, ours, peer, theirs in results(figures) if theirs]
-    origin, per_doubling, bottom = 380, 70, 40 + 20 * len(bars)
-    parts = [f'<text x="{origin}" y="20" font-weight="bold">Times faster than the peer</text>']
-    for tick in (1, 2, 4, 8, 16):
-        x = origin + per_doubling * math.log2(tick)
-        parts.append(f'<path d="M{x} 32V{bottom}" stroke="#ddd"/>')
-        parts.append(f'<text x="{x}" y="{bottom + 16}" text-anchor="middle">{tick}×</text>')
-    for line, (label, peer, ratio) in enumerate(bars):
-        y, length = 36 + 20 * line, per_doubling * math.log2(min(max(ratio, 0.5), 20))
-        colour = "#8fb3d9" if "recorded" in peer else "#2a6099"
-        parts.append(f'<text x="{origin - 40}" y="{y + 12}" text-anchor="end">{escape(label)}</text>')
-        parts.append(f'<path d="M{origin} {y}h{length:.1f}v15H{origin}z" fill="{colour}"/>')
-        parts.append(f'<text x="{origin + max(length, 0) + 6:.1f}" y="{y + 12}">{ratio:.3g}× {escape(peer)}</text>')
-    size = f'width="860" height="{bottom + 26}"'
-    head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">'
-    return "\n".join([head, f'<rect {size} fill="white"/>', *parts, "</svg>\n"])
+def service(backend):
+    ranks = str(min(8, len(os.sched_getaffinity(0))))
+    runs = [
+        ([BUILD / "bin/service-bench"], backend),
+        ([BUILD / "bin/service-bench", "--ranks", ranks, "placement", "sweep", "parallel-upload"], "cpu"),
+        ([sys.executable, HERE / "small_solves.py"], backend),
+        ([sys.executable, HERE / "bystander.py", "--rows", "2e6" if backend == "cpu" else "16e6"], backend),
+        ([sys.executable, HERE / "durable.py"], backend),
+    ]
+    return "".join(f"\n```\n{output_of(*run)}```\n" for run in runs)
 
 
 def scaling(most):
@@ -141,23 +109,24 @@ def convergence():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "groups", nargs="*", help="gpu, cpu or its row plugin, service or scaling; by default all that apply"
-    )
+    parser.add_argument("groups", nargs="*", help=f"of {', '.join(GROUPS)}; by default all that apply. cpu has plugin")
     parser.add_argument("--petsc", type=Path, default=os.environ.get("PETSC_ENV"), help="an environment with petsc4py")
     parser.add_argument("--out", type=Path, default=BUILD / "bench")
     parser.add_argument("--figures", type=Path, nargs="*", default=[], help="earlier runs' figures.tsv, to include")
     options = parser.parse_args()
     backend = output_of([BUILD / "tests/layers_bench"], os.environ.get("SPARSED_BACKEND", "auto")).split("\t")[1]
-    groups = options.groups or ([] if options.figures else ["cpu", "service", "scaling"] + ["gpu"] * (backend != "cpu"))
-    if set(groups) - {"gpu", "cpu", "plugin", "service", "scaling"} or ("gpu" in groups and backend == "cpu"):
-        parser.error("the groups are gpu, which needs one, cpu, plugin, service and scaling")
+    usual = [group for group in GROUPS if group != "plugin" and (group, backend) != ("gpu", "cpu")]
+    groups = options.groups or ([] if options.figures else usual)
+    if set(groups) - {*usual, "plugin"}:
+        parser.error(f"the groups are {', '.join(GROUPS)}, and gpu needs one")
 
-    needs_petsc = "cpu" in groups or "plugin" in groups
+    needs_petsc = "cpu" in groups or "plugin" in groups or ("systems" in groups and backend == "cpu")
     petsc = (options.petsc or petsc_environment()) if needs_petsc else None
-    if petsc:
+    if petsc and {"cpu", "plugin"} & set(groups):
         build_plugin(petsc)
     text = "".join(path.read_text() for path in options.figures)
+    if "systems" in groups:
+        text += systems(backend, petsc)
     for group, runs, ranks, on in (
         ("gpu", GPU_RUNS, 1, backend),
         ("cpu", CPU_RUNS, 2, "cpu"),
@@ -169,7 +138,9 @@ def main():
     if needs_petsc and not petsc:
         report += "\nPETSc did not run: install micromamba, or give --petsc.\n"
     if "service" in groups:
-        report += "\n```\n" + output_of([BUILD / "bin/service-bench"], backend) + "```\n"
+        report += service(backend)
+    if "growth" in groups:
+        report += "\n" + output_of([sys.executable, HERE / "growth.py"], backend)
     if "scaling" in groups:
         report += "\n" + scaling(2 ** (len(os.sched_getaffinity(0)).bit_length() - 1)) + "\n" + convergence()
 

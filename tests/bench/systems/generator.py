@@ -327,6 +327,9 @@ def write_all(folder: Path, size: int, names: list[str]) -> None:
         list(pool.map(write, [folder] * len(names), [size] * len(names), names))
 
 
+TOO_MUCH_FILL = {"network"}  # for any direct solver, from size 1 on
+
+
 def known_name(name: str) -> str:
     if name not in PROBLEMS:
         raise argparse.ArgumentTypeError(f"there is no system {name}; choose among {', '.join(PROBLEMS)}")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
+from figures import print_figure
 from petsc4py import PETSc
 
 
@@ -29,6 +30,8 @@ def measure(folder: Path, name: str) -> None:
     solver.solve(PETSc.Vec().createWithArray(b), x)
     seconds, residual = time.perf_counter() - start, np.linalg.norm(b - a @ x.array) / np.linalg.norm(b)
     print(name, f"{seconds:.2f}", f"{residual:.0e}", sep="\t", flush=True)
+    if residual <= 1e-7:
+        print_figure(f"size {folder.name} MUMPS", name, 1e3 * seconds)
     solver.destroy()
 
 
