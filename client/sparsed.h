@@ -662,7 +662,7 @@ SPARSED_API sparsed_status sparsed_daemon_save(sparsed_client *client);
 SPARSED_API sparsed_status sparsed_daemon_shutdown(sparsed_client *client);
 /* The same, and gives a JSON list of the named objects and detached jobs that are lost for want of one. The client owns
  * the text until its next one. */
-SPARSED_API sparsed_status sparsed_daemon_stop(sparsed_client *client, const char **discarded);
+SPARSED_API sparsed_status sparsed_daemon_shutdown_with_list(sparsed_client *client, const char **discarded);
 
 /* Writes a new key pair to a file that only its owner can read, and refuses to replace one. Needs no connection. */
 SPARSED_API sparsed_status sparsed_key_new(sparsed_client *client, const char *path, char public_key[SPARSED_KEY_SIZE]);

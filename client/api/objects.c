@@ -177,7 +177,7 @@ sparsed_status sparsed_daemon_shutdown(sparsed_client *client)
     return call_empty(client, KIND(SHUTDOWN), NO_SINK);
 }
 
-sparsed_status sparsed_daemon_stop(sparsed_client *client, const char **discarded)
+sparsed_status sparsed_daemon_shutdown_with_list(sparsed_client *client, const char **discarded)
 {
     return call_empty(client, KIND(SHUTDOWN), sink_text(discarded));
 }

@@ -79,7 +79,8 @@ Status run_shutdown(Invocation *invocation, Operands *operands)
     Status status = invocation_require_endpoint(invocation, "shutdown");
 
     (void)operands;
-    if (status != STATUS_OK || (status = invocation_check(invocation, sparsed_daemon_stop(invocation->client, &text))))
+    if (status != STATUS_OK
+        || (status = invocation_check(invocation, sparsed_daemon_shutdown_with_list(invocation->client, &text))))
         return status;
 
     json_t *discarded = json_loads(text, 0, NULL);
