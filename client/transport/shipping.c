@@ -206,7 +206,8 @@ static Piece *next_piece(Voyage *voyage, const Lane *lane, Cursor *cursor)
 {
     Piece *piece = &voyage->piece;
 
-    for (; cursor->array < voyage->load->count; *cursor = (Cursor){.array = cursor->array + 1, .pieces = cursor->pieces}) {
+    for (; cursor->array < voyage->load->count;
+         *cursor = (Cursor){.array = cursor->array + 1, .pieces = cursor->pieces}) {
         sparsed_output array = voyage->load->arrays[cursor->array];
 
         sparsed__piece__init(&piece->command);
@@ -330,7 +331,8 @@ static Status take_reply(Voyage *voyage, Lane *lane)
     const void *header = message_header(message, &size);
     const Sparsed__Reply *reply = arena_unpack(&arena, &sparsed__reply__descriptor, header, size);
     const Piece *piece = next_piece(voyage, lane, &lane->answered);
-    bool has_passed = reply && !reply->status && (voyage->load->is_sent || lane->buffer || take_elements(lane, piece, message));
+    bool has_passed =
+        reply && !reply->status && (voyage->load->is_sent || lane->buffer || take_elements(lane, piece, message));
 
     voyage->was_refused = reply && reply->status;
     lane->under_way--;

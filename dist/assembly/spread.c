@@ -51,7 +51,8 @@ static Screen screen_of_values(ScalarType type)
 
 static Screen screen_of_indices(const Stream *stream, const PartShape *shape, int64_t limit)
 {
-    return stream->size == 4 && !shape->base && limit <= INT32_MAX ? (Screen){SCREEN_INDICES, (uint32_t)limit} : (Screen){0};
+    return stream->size == 4 && !shape->base && limit <= INT32_MAX ? (Screen){SCREEN_INDICES, (uint32_t)limit}
+                                                                   : (Screen){0};
 }
 
 /* NaN and Inf have every bit of the exponent set. The upper word of a double has all of those. */
@@ -59,7 +60,9 @@ void spread_screen(Spread *spread, int array, size_t first, size_t end)
 {
     typedef int32_t Words __attribute__((vector_size(16), aligned(4)));
     Screen *screen = &spread->screens[array];
-    int32_t mask = screen->kind == SCREEN_INDICES ? -1 : screen->kind == SCREEN_FINITE_SINGLES ? 0x7F800000 : 0x7FF00000;
+    int32_t mask = screen->kind == SCREEN_INDICES          ? -1
+                   : screen->kind == SCREEN_FINITE_SINGLES ? 0x7F800000
+                                                           : 0x7FF00000;
     int32_t most = (screen->kind == SCREEN_INDICES ? (int32_t)screen->limit : mask) - 1;
     int32_t lower = screen->kind == SCREEN_FINITE_DOUBLES ? 0 : mask;
     const int32_t *words = spread->arrays[array];
@@ -238,7 +241,8 @@ Status spread_into_vector(const Spread *spread, Vector *vector, int64_t first, E
 {
     Work work = work_begin(spread->group, err);
 
-    for (Segment at = {0}; spread->screens[0].kind == SCREEN_NONE && work_ok(&work) && next_segment(spread, vector, first, &at);)
+    for (Segment at = {0};
+         spread->screens[0].kind == SCREEN_NONE && work_ok(&work) && next_segment(spread, vector, first, &at);)
         vector_check_values(&work, vector, at.place, at.count, at.host, vector->type);
     if (!work_agree(&work))
         return work_end(&work);

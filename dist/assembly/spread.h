@@ -42,7 +42,8 @@ Status spread_for_values(Spread *spread, const PartValues *values, Error *err);
 /* Room for the elements `first` to `first + count` of a vector, counted column after column. */
 Status spread_for_vector(Spread *spread, const Vector *vector, int64_t first, int64_t count, Error *err);
 
-/* Local, on any one thread. Whoever fills an array calls it for each range of bytes, in order, while that is in cache. */
+/* Local, on any one thread. Whoever fills an array calls it for each range of bytes, in order, while that is in cache.
+ */
 void spread_screen(Spread *spread, int array, size_t first, size_t end);
 
 /* These take the filled spread that was made for them, and have the effect of part_write_rows() and the like. They may
