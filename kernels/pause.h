@@ -15,9 +15,10 @@ enum {
 
 typedef struct {
     int lane;
-    double due;        /* when the lane must give way; zero for never */
-    bool is_cancelled; /* the lane's Works fail at their next allocation */
-    int64_t effort;    /* since the last look at the clock */
+    double due;         /* when the lane must give way; zero for never */
+    bool is_cancelled;  /* the lane's Works fail at their next allocation */
+    bool has_long_rows; /* its call has met a row on which one GPU thread may spend milliseconds */
+    int64_t effort;     /* since the last look at the clock */
     void (*give_way)(void);
 } Pause;
 

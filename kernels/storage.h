@@ -16,7 +16,8 @@
 
 enum {
     MAX_LANES = 32,
-    MULTIPLY_COLUMNS = 8
+    MULTIPLY_COLUMNS = 8,
+    SLOW_ROW = 1 << 15, /* entries, on which one GPU thread spends milliseconds */
 };
 
 typedef enum {
@@ -87,6 +88,7 @@ typedef struct {
     Csr pattern;
     int32_t stored;        /* values, padding included: those of the slices, then those of the runs */
     int32_t sliced_values; /* where the runs' values begin */
+    int32_t longest_row;
     Slices slices;
     Runs runs;
     void *vendor; /* the back end's plan, if options.vendor */
@@ -109,6 +111,12 @@ typedef struct {
  * May leave *storage half built; storage_release() accepts that. */
 void storage_build(Work *work, Storage *storage, const Csr *pattern, ScalarType type, const FormatOptions *options);
 void storage_release(Device *device, Storage *storage);
+
+/* Set-up code calls it before its steps walk the pattern's rows, so that long ones keep nobody else from the GPU. */
+static inline void storage_announce_rows(Device *device, const Storage *storage)
+{
+    device->pause.has_long_rows |= storage->longest_row > SLOW_ROW;
+}
 
 /* Moves values between the pattern's order and this layout. Storing converts from `from_type` and zeroes the padding.
  */

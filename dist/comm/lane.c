@@ -11,7 +11,7 @@
 typedef struct {
     Fibre *fibre; /* NULL until the lane is open */
     LaneState state;
-    bool is_cancelled;
+    bool is_cancelled, has_long_rows;
     double until;
     void (*call)(void *);
     void *argument;
@@ -107,9 +107,14 @@ LaneState lane_run(int lane, double until)
 {
     if (lanes[lane].state != LANE_PAUSED)
         return lanes[lane].state;
-    *pausing = (Pause){.lane = lane, .due = until, .is_cancelled = lanes[lane].is_cancelled, .give_way = give_way};
+    *pausing = (Pause){.lane = lane,
+                       .due = until,
+                       .is_cancelled = lanes[lane].is_cancelled,
+                       .has_long_rows = lanes[lane].has_long_rows,
+                       .give_way = give_way};
     lanes[lane].until = until;
     fibre_enter(lanes[lane].fibre);
+    lanes[lane].has_long_rows = pausing->has_long_rows;
     *pausing = (Pause){.give_way = give_way};
     return lanes[lane].state;
 }

@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-static const size_t HUGE_PAGE = 2 << 20;
+static const size_t HUGE_PAGE = 2 << 20, RETURNED_AT_ONCE = 32 << 20;
 
 struct TaskBlock {
     _Alignas(max_align_t) TaskBlock *next;
@@ -83,6 +83,19 @@ void *task_resize(Task *task, void *memory, size_t count, size_t size)
     return link_block(task, block, count * size);
 }
 
+/* The system takes a while to free gigabytes, so the MPI thread hands them back in stretches. */
+static void return_pages(const Task *task, TaskBlock *block)
+{
+    char *page = (char *)(block + 1) + -(uintptr_t)(block + 1) % HUGE_PAGE, *end = (char *)block + block->bytes;
+
+    if (!task->pause || (task->run && !atomic_load(&task->finished)))
+        return;
+    for (; end - page >= (ptrdiff_t)RETURNED_AT_ONCE; page += RETURNED_AT_ONCE) {
+        madvise(page, RETURNED_AT_ONCE, MADV_DONTNEED);
+        pause_if_due(task->pause);
+    }
+}
+
 void task_free(Task *task, void *memory)
 {
     if (!memory)
@@ -90,6 +103,8 @@ void task_free(Task *task, void *memory)
 
     TaskBlock *block = unlink_block(task, memory);
     size_t bytes = block->bytes;
+
+    return_pages(task, block);
     free(block);
     charge_shrink(&task->charge, bytes);
 }

@@ -103,6 +103,7 @@ Csr matrix_block_a(Work *work, const Matrix *matrix)
     const Storage *a = &matrix->pattern->a;
     Csr block = a->pattern;
 
+    storage_announce_rows(work->device, a);
     block.values = a->slices.rows ? plain_values(work, a, matrix->type, matrix->values) : matrix->values;
     return block;
 }

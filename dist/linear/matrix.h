@@ -55,6 +55,9 @@ Pattern *pattern_share(Pattern *pattern);
 void pattern_release(Pattern *pattern);
 size_t pattern_size(const Pattern *pattern); /* device bytes on this rank */
 
+/* Local. storage_announce_rows() for both blocks. The calls that give rows make it themselves. */
+void pattern_announce_rows(const Pattern *pattern);
+
 /* Local. The merged rows as a bare pattern. Their entries are in the order of the Rows that made the Pattern. */
 Rows pattern_rows(Work *work, const Pattern *pattern);
 

@@ -137,11 +137,18 @@ size_t pattern_size(const Pattern *pattern)
            + holdings_size(device, &pattern->b.holdings);
 }
 
+void pattern_announce_rows(const Pattern *pattern)
+{
+    storage_announce_rows(pattern->group->device, &pattern->a);
+    storage_announce_rows(pattern->group->device, &pattern->b);
+}
+
 Rows pattern_rows(Work *work, const Pattern *pattern)
 {
     const Csr *a = &pattern->a.pattern, *b = &pattern->b.pattern;
     Rows rows = {pattern->row_layout, pattern->column_layout, pattern->ghosts, *a, SCALAR_F64};
 
+    pattern_announce_rows(pattern);
     if (!b->entries)
         return rows;
     rows.csr.columns += b->columns;

@@ -253,6 +253,9 @@ static void make_ready(Setup *setup)
 bool setup_advance(Setup *setup)
 {
     Stage stage;
+
+    pattern_announce_rows(setup->system->a->pattern);
+
     Status status = precond_advance(&setup->precond, &stage, &setup->error);
 
     if (status != STATUS_OK) {

@@ -20,7 +20,6 @@ typedef struct {
     Storage *storage;
     const Csr *pattern;
     ScalarType type;
-    int32_t longest_row;
     int32_t *rows, row_count; /* the rows to store: all (NULL), or the non-empty ones if most are empty */
 } Survey;
 
@@ -45,7 +44,8 @@ static void survey_rows(Work *work, Survey *survey)
     int32_t *lengths = work_alloc(work, pattern->rows, sizeof *lengths), used;
 
     RUN(work, offset_lengths, pattern->rows, .lengths = lengths, .offsets = pattern->start);
-    survey->longest_row = array_largest(work, lengths, pattern->rows);
+    survey->storage->longest_row = array_largest(work, lengths, pattern->rows);
+    storage_announce_rows(work->device, survey->storage);
     work_free(work, lengths);
     survey->rows = leftover_rows(work, pattern, (RowShare){0}, &used);
     survey->row_count = used;
@@ -67,7 +67,7 @@ static void make_csr(Work *work, const Survey *survey, const int32_t *order)
     if (order)
         runs_cut_into_spans(work, &storage->runs, order, survey->pattern->columns);
     else
-        runs_split_long_rows(work, &storage->runs, survey->longest_row);
+        runs_split_long_rows(work, &storage->runs, survey->storage->longest_row);
     if (vendor && storage->options.vendor && work_ok(work))
         storage->vendor = vendor->create(work, &storage->holdings, survey->pattern);
 }
@@ -102,7 +102,7 @@ static SliceShape shape_for(const Survey *survey)
     int32_t mean = (survey->pattern->entries - 1) / survey->row_count + 1;
     SliceShape shape = {.rows = survey->rows,
                         .row_count = survey->row_count,
-                        .share = {.limit = survey->longest_row},
+                        .share = {.limit = survey->storage->longest_row},
                         .height = MAX_LANES};
 
     if (options->slice_height && options->format != FORMAT_ELL && options->format != FORMAT_HYB)
@@ -110,14 +110,15 @@ static SliceShape shape_for(const Survey *survey)
     if (options->format == FORMAT_HLL) {
         shape.with_diagonal = true;
     } else if (options->format == FORMAT_ELL) {
-        shape.least_width = survey->longest_row;
+        shape.least_width = survey->storage->longest_row;
     } else if (options->format == FORMAT_HYB) {
-        shape.least_width = mean + mean / 4 < survey->longest_row ? mean + mean / 4 : survey->longest_row;
+        shape.least_width =
+            mean + mean / 4 < survey->storage->longest_row ? mean + mean / 4 : survey->storage->longest_row;
         shape.share = (RowShare){.limit = shape.least_width, .cut = true};
     } else {
         int64_t limit = 4 * (int64_t)mean > LONG_ROW ? 4 * (int64_t)mean : LONG_ROW;
 
-        shape.share.limit = limit < survey->longest_row ? (int32_t)limit : survey->longest_row;
+        shape.share.limit = limit < survey->storage->longest_row ? (int32_t)limit : survey->storage->longest_row;
         shape.sort_window = options->sort_window;
         shape.compress = true;
     }
@@ -156,8 +157,9 @@ static void make_format(Work *work, const Survey *survey)
     }
 
     SliceShape shape = shape_for(survey);
-    Runs leftovers = runs_of_leftovers(work, survey->pattern, shape.share, survey->longest_row);
-    int32_t *order = is_auto ? columns_by_use(work, survey->pattern, survey->longest_row, leftovers.entries) : NULL;
+    Runs leftovers = runs_of_leftovers(work, survey->pattern, shape.share, survey->storage->longest_row);
+    int32_t *order =
+        is_auto ? columns_by_use(work, survey->pattern, survey->storage->longest_row, leftovers.entries) : NULL;
 
     if (order) {
         make_csr(work, survey, order);

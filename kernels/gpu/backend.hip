@@ -1,7 +1,7 @@
 /* The GPU back end's table, its memory and its copies. */
 #include <new>
 
-#include "kernels/gpu/runtime.hpp"
+#include "kernels/gpu/aside.hpp"
 
 namespace
 {
@@ -26,7 +26,7 @@ hipError_t start(Gpu *gpu, Device *device, int number)
     name_architecture(device->architecture, sizeof device->architecture, properties);
     if ((status = hipSetDevice(number))
         || (status = hipDeviceGetPCIBusId(device->identity, sizeof device->identity, number))
-        || (status = hipStreamCreateWithFlags(&gpu->stream, hipStreamNonBlocking)))
+        || (status = hipStreamCreateWithPriority(&gpu->stream, hipStreamNonBlocking, MAIN_PRIORITY)))
         return status;
 
     /* This fails if the module holds no code for the device. */
@@ -34,6 +34,7 @@ hipError_t start(Gpu *gpu, Device *device, int number)
     if ((status = hipGetLastError()) || (status = hipEventCreateWithFlags(&gpu->downloaded, EVENT_FLAGS))
         || (status = hipMalloc((void **)&gpu->partials, 2 * sizeof(double) * PARTIAL_COUNT)))
         return status;
+    gpu->number = number;
     gpu->chains = can_chain(do_nothing);
     gpu->multiprocessors = properties.multiProcessorCount;
     gpu->spare_shared_bytes = spare_shared_bytes(properties);
@@ -53,6 +54,7 @@ void close_gpu(Device *device)
 {
     Gpu *gpu = gpu_of(device);
 
+    gpu_close_asides(gpu);
     if (gpu->sparse)
         (void)hipsparseDestroy(gpu->sparse);
     for (int i = 0; i < 2; i++) {

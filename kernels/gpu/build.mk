@@ -38,14 +38,14 @@ hip_DRIVER = HIP_PLATFORM=amd $(HIPCC) $(HIP_TARGETS:%=--offload-arch=%)
 hip_COMPILE = $(hip_DRIVER) $(GPU_FLAGS) -DGPU_TARGETS='"$(hip_TARGETS)"' \
 	-ffp-contract=off -fPIC -fvisibility=hidden -Wall -Wextra -Wno-sign-compare $(if $(WERROR),-Werror) -x hip
 hip_LINK = $(hip_DRIVER) -shared -Wl,--no-undefined
-hip_LIBS = -lhipsparse
+hip_LIBS = -lhipsparse -lpthread
 
 CUDA_HOME ?= $(abspath $(dir $(realpath $(shell command -v $(NVCC))))..)
 cuda_DRIVER = $(NVCC) $(foreach t,$(CUDA_TARGETS),-gencode arch=compute_$(t),code=sm_$(t)) \
 	-gencode arch=compute_$(lastword $(CUDA_TARGETS)),code=compute_$(lastword $(CUDA_TARGETS))
 cuda_COMPILE = $(cuda_DRIVER) $(GPU_FLAGS) --fmad=false -Xcompiler -fPIC,-fvisibility=hidden,-Wall $(if $(WERROR),-Werror all-warnings) -x cu
 cuda_LINK = $(cuda_DRIVER) -shared -Xlinker --no-undefined -Xlinker -rpath=$(CUDA_HOME)/lib64
-cuda_LIBS = -lcusparse
+cuda_LIBS = -lcusparse -lpthread
 
 GPU_SOURCES := $(wildcard kernels/gpu/*.hip)
 GPU_TYPED_SOURCES := $(wildcard kernels/gpu/typed/*.hip)

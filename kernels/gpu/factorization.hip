@@ -1,8 +1,9 @@
 /* The sparse library's ILU(0) and triangular solves. Its own record of zero pivots is not read: the caller checks every
- * pivot, for tiny and negative ones too. */
+ * pivot, for tiny and negative ones too. Its calls take as long as the longest chain of rows, so they go aside. */
 #include <new>
 #include <type_traits>
 
+#include "kernels/gpu/aside.hpp"
 #include "kernels/gpu/sparse_library.hpp"
 
 extern "C" {
@@ -11,6 +12,11 @@ extern "C" {
 
 namespace
 {
+
+/* A solve that has been this quick stays on the main stream, where the host need not wait for it. */
+constexpr double QUICK_SECONDS = 0.01;
+
+#define TRY_ASIDE(work, call) TRY(work, call_aside((work)->device, [&](hipsparseHandle_t handle) { return call; }))
 
 struct Triangle {
     hipsparseSpMatDescr_t matrix;
@@ -27,14 +33,18 @@ struct FactorPlan {
     void *factor_buffer;
     Triangle triangles[2]; /* L, then U */
     void *vectors[2];      /* L^-1 r; and one that only stands in for r and z during the analysis */
+    bool is_quick;
 };
 
 FactorPlan *plan_of(Work *work, void **data, const Lu *lu, ScalarType type)
 {
     if (!*data)
-        *data = new (std::nothrow) FactorPlan{lu->csr.rows, type, {}, {}, {}, {}, {}};
+        *data = new (std::nothrow) FactorPlan{lu->csr.rows, type, {}, {}, {}, {}, {}, false};
     if (!*data)
         work_fail(work, STATUS_NO_MEMORY, "the host has no memory for the vendor's factorisation");
+    /* The library's first start is slow, and is over once a lane has its handle. */
+    if (work_ok(work) && !gpu_of(work->device)->sparse)
+        (void)call_aside(work->device, [](hipsparseHandle_t) { return HIPSPARSE_STATUS_SUCCESS; });
     return gpu_sparse(work) && work_ok(work) ? static_cast<FactorPlan *>(*data) : nullptr;
 }
 
@@ -42,23 +52,23 @@ template <class Value, class Measure, class Analyse, class Factorize>
 void factor_with(Work *work, Holdings *holdings, FactorPlan *plan, const Csr &a, Measure measure,
                  Analyse analyse_pattern, Factorize factorize)
 {
-    hipsparseHandle_t handle = gpu_of(work->device)->sparse;
     Value *values = static_cast<Value *>(a.values);
     IluBytes bytes = 0;
 
     if (!plan->general && TRY(work, hipsparseCreateMatDescr(&plan->general))
         && TRY(work, hipsparseCreateCsrilu02Info(&plan->factor_analysis))
-        && TRY(work, measure(handle, a.rows, a.entries, plan->general, values, a.start, a.column, plan->factor_analysis,
-                             &bytes))) {
+        && TRY_ASIDE(work, measure(handle, a.rows, a.entries, plan->general, values, a.start, a.column,
+                                   plan->factor_analysis, &bytes))) {
         if ((int64_t)bytes < 0)
             work_fail(work, STATUS_LIMIT, "the GPU's ILU(0) cannot take %d entries on one rank; set factor_sweeps",
                       a.entries);
         plan->factor_buffer = keep_bytes(work, holdings, (size_t)std::max<int64_t>(bytes, 0));
-        (void)TRY(work, analyse_pattern(handle, a.rows, a.entries, plan->general, values, a.start, a.column,
+        (void)TRY_ASIDE(work,
+                        analyse_pattern(handle, a.rows, a.entries, plan->general, values, a.start, a.column,
                                         plan->factor_analysis, HIPSPARSE_SOLVE_POLICY_USE_LEVEL, plan->factor_buffer));
     }
-    (void)TRY(work, factorize(handle, a.rows, a.entries, plan->general, values, a.start, a.column,
-                              plan->factor_analysis, HIPSPARSE_SOLVE_POLICY_USE_LEVEL, plan->factor_buffer));
+    (void)TRY_ASIDE(work, factorize(handle, a.rows, a.entries, plan->general, values, a.start, a.column,
+                                    plan->factor_analysis, HIPSPARSE_SOLVE_POLICY_USE_LEVEL, plan->factor_buffer));
 }
 
 #define ILU_CALLS(letter) ILU_MEASURE(letter), ILU_CALL(letter, _analysis), ILU_CALL(letter, )
@@ -107,7 +117,6 @@ bool describe(Work *work, Triangle *t, const Csr &a, ScalarType type, bool upper
  */
 void analyse_triangle(Work *work, Holdings *holdings, FactorPlan *plan, const Csr &a, bool upper)
 {
-    hipsparseHandle_t handle = gpu_of(work->device)->sparse;
     DenseVector in(a.rows, plan->vectors[!upper], plan->type), out(a.rows, plan->vectors[upper], plan->type);
     Triangle *t = &plan->triangles[upper];
     Factor one({1, 0}, plan->type);
@@ -115,17 +124,17 @@ void analyse_triangle(Work *work, Holdings *holdings, FactorPlan *plan, const Cs
 
     forget(t);
     if (!describe(work, t, a, plan->type, upper)
-        || !TRY(work, hipsparseSpSV_bufferSize(handle, HIPSPARSE_OPERATION_NON_TRANSPOSE, &one, t->matrix,
-                                               in.description, out.description, gpu_data_type(plan->type),
-                                               HIPSPARSE_SPSV_ALG_DEFAULT, t->analysis, &bytes)))
+        || !TRY_ASIDE(work, hipsparseSpSV_bufferSize(handle, HIPSPARSE_OPERATION_NON_TRANSPOSE, &one, t->matrix,
+                                                     in.description, out.description, gpu_data_type(plan->type),
+                                                     HIPSPARSE_SPSV_ALG_DEFAULT, t->analysis, &bytes)))
         return;
     if (!t->buffer || bytes > t->buffer_size) {
         t->buffer = keep_bytes(work, holdings, bytes);
         t->buffer_size = bytes;
     }
-    (void)TRY(work, hipsparseSpSV_analysis(handle, HIPSPARSE_OPERATION_NON_TRANSPOSE, &one, t->matrix, in.description,
-                                           out.description, gpu_data_type(plan->type), HIPSPARSE_SPSV_ALG_DEFAULT,
-                                           t->analysis, t->buffer));
+    (void)TRY_ASIDE(work, hipsparseSpSV_analysis(handle, HIPSPARSE_OPERATION_NON_TRANSPOSE, &one, t->matrix,
+                                                 in.description, out.description, gpu_data_type(plan->type),
+                                                 HIPSPARSE_SPSV_ALG_DEFAULT, t->analysis, t->buffer));
 }
 
 void analyse(Work *work, Holdings *holdings, void **data, const Lu *lu, ScalarType type)
@@ -138,7 +147,7 @@ void analyse(Work *work, Holdings *holdings, void **data, const Lu *lu, ScalarTy
         if (!vector)
             vector = keep_bytes(work, holdings, (size_t)plan->rows * scalar_size(type));
     device_wait(work->device); /* solves with the old analysis may still be queued */
-    for (int upper = 0; upper < 2 && work_ok(work); upper++)
+    for (int upper = 0; upper < 2 && work_goes_on(work); upper++)
         analyse_triangle(work, holdings, plan, lu->csr, upper);
 }
 
@@ -151,9 +160,8 @@ template <class... Arguments> hipsparseStatus_t solve_triangle([[maybe_unused]] 
         return hipsparseSpSV_solve(arguments..., buffer);
 }
 
-void solve(Device *device, void *data, const void *r, void *z)
+hipsparseStatus_t solve_both(hipsparseHandle_t handle, const FactorPlan *plan, const void *r, void *z)
 {
-    const FactorPlan *plan = static_cast<FactorPlan *>(data);
     DenseVector stages[] = {
         {plan->rows, r, plan->type}, {plan->rows, plan->vectors[0], plan->type}, {plan->rows, z, plan->type}};
     Factor one({1, 0}, plan->type);
@@ -161,10 +169,24 @@ void solve(Device *device, void *data, const void *r, void *z)
     for (int upper = 0; upper < 2; upper++) {
         const Triangle &t = plan->triangles[upper];
 
-        GPU_CHECK(solve_triangle(t.buffer, gpu_of(device)->sparse, HIPSPARSE_OPERATION_NON_TRANSPOSE, &one, t.matrix,
+        GPU_CHECK(solve_triangle(t.buffer, handle, HIPSPARSE_OPERATION_NON_TRANSPOSE, &one, t.matrix,
                                  stages[upper].description, stages[upper + 1].description, gpu_data_type(plan->type),
                                  HIPSPARSE_SPSV_ALG_DEFAULT, t.analysis));
     }
+    return HIPSPARSE_STATUS_SUCCESS;
+}
+
+/* It cannot fail, so a lane that has no memory for a handle uses the main one. */
+void solve(Device *device, void *data, const void *r, void *z)
+{
+    FactorPlan *plan = static_cast<FactorPlan *>(data);
+    auto solve_with = [&](hipsparseHandle_t handle) { return solve_both(handle, plan, r, z); };
+    double began = seconds_now();
+
+    if (plan->is_quick || call_aside(device, solve_with) != HIPSPARSE_STATUS_SUCCESS)
+        (void)solve_with(gpu_of(device)->sparse);
+    else
+        plan->is_quick = seconds_now() < began + QUICK_SECONDS;
 }
 
 void destroy(Device *device, void *data)

@@ -1,8 +1,8 @@
-/* The walk that both phases of a sparse product share. */
+/* What both phases of a sparse product share: the walk over a row, and the division of rows among launches. */
 #ifndef KERNELS_GPU_PRODUCT_HPP
 #define KERNELS_GPU_PRODUCT_HPP
 
-#include "kernels/gpu/runtime.hpp"
+#include "kernels/gpu/aside.hpp"
 
 /* A group of `width` lanes takes the entries [begin, end) of a row of A in order, and shares out the row of B that each
  * names. The lanes first read `width` entries at once, which calls load(entry). Then visit(holder, first, last) is
@@ -37,6 +37,35 @@ inline int product_width(const Csr *b)
     while (width < LANES && (int64_t)width * b->rows < b->entries)
         width *= 2;
     return width;
+}
+
+/* The products of one launch take a few milliseconds. So may those of one heavy row, which only a few lanes share. */
+constexpr double PRODUCTS_PER_LAUNCH = 1 << 30, HEAVY_ROW_PRODUCTS = 1 << 15;
+
+/* So few leave room on each multiprocessor for the blocks of the main stream. */
+inline int blocks_aside(const Device *device)
+{
+    return 4 * (int)gpu_of(device)->multiprocessors;
+}
+
+/* Calls launch_rows(first, rows) until `count` rows are done, and lets other work in. Heavy rows go aside. */
+template <class LaunchRows>
+void launch_in_turns(Work *work, const Csr *a, const Csr *b, int32_t count, int rows_per_block, bool are_heavy,
+                     LaunchRows launch_rows)
+{
+    Device *device = work->device;
+    double products = 1 + (double)a->entries / a->rows * b->entries / b->rows;
+
+    are_heavy |= products > HEAVY_ROW_PRODUCTS;
+
+    int64_t most = are_heavy ? blocks_aside(device) * rows_per_block : (int64_t)(PRODUCTS_PER_LAUNCH / products);
+
+    for (int64_t first = 0; first < count && work_goes_on(work); first += most) {
+        int32_t rows = (int32_t)std::min(most, count - first);
+
+        device_pace(device, (int64_t)(rows * products / 4));
+        launch_aside_if(are_heavy || device->pause.has_long_rows, device, [&] { launch_rows((int32_t)first, rows); });
+    }
 }
 
 #endif

@@ -12,6 +12,7 @@ namespace
 {
 
 constexpr int SMALLEST_TABLE = 32, LARGEST_TABLE = 2048, TABLE_WORDS_PER_LANE = 16, SAMPLES = 2048;
+constexpr int BITMAP_ROWS_PER_BLOCK = 8;
 constexpr int64_t BITMAP_BYTES = 256 << 20, SAVED_BYTES = (int64_t)4 << 30;
 
 /* Row i of a pass is rows[i], or i * stride without a list. */
@@ -20,6 +21,11 @@ struct Pass {
     int32_t count, stride;
     int32_t *deferred, *deferred_count;
     int32_t *saved; /* while counting, optional: half a table for each row */
+};
+
+/* The rows of a pass that one launch takes. */
+struct Stretch {
+    int32_t first, end;
 };
 
 /* It takes size / 2 columns, so that probes stay short and the lanes that overshoot still find room. */
@@ -72,12 +78,13 @@ __host__ __device__ constexpr int table_words(int size)
     return size + size / 2 + 1;
 }
 
-__global__ __launch_bounds__(BLOCK) void collect_by_hash(Csr a, Csr b, Csr c, Pass pass, int size, int width)
+__global__ __launch_bounds__(BLOCK) void collect_by_hash(Csr a, Csr b, Csr c, Pass pass, Stretch stretch, int size,
+                                                         int width)
 {
     int *words = dynamic_shared<int>();
     int lane = threadIdx.x & (width - 1), group = threadIdx.x / width, *own = words + group * table_words(size);
-    int64_t i = block_number() * (blockDim.x / width) + group;
-    int row = i >= pass.count ? -1 : pass.rows ? pass.rows[i] : (int)i * pass.stride;
+    int64_t i = stretch.first + block_number() * (blockDim.x / width) + group;
+    int row = i >= stretch.end ? -1 : pass.rows ? pass.rows[i] : (int)i * pass.stride;
     bool fits = row >= 0 && (!c.column || c.start[row + 1] - c.start[row] <= size / 2);
     Table table = {own, own + size, own + size + size / 2, size};
 
@@ -141,12 +148,13 @@ __device__ void drain_bitmap(unsigned *bitmap, int words, const Csr &c, int row)
     }
 }
 
-__global__ __launch_bounds__(BLOCK) void collect_by_bitmap(Csr a, Csr b, Csr c, Pass pass, unsigned *bitmaps, int words)
+__global__ __launch_bounds__(BLOCK) void collect_by_bitmap(Csr a, Csr b, Csr c, const int32_t *rows, int32_t count,
+                                                           unsigned *bitmaps, int words)
 {
     unsigned *bitmap = bitmaps + (int64_t)blockIdx.x * words;
 
-    for (int i = blockIdx.x; i < pass.count; i += gridDim.x) {
-        int row = pass.rows[i];
+    for (int i = blockIdx.x; i < count; i += gridDim.x) {
+        int row = rows[i];
 
         for (int p = a.start[row] + threadIdx.x / LANES; p < a.start[row + 1]; p += BLOCK / LANES)
             for (int q = b.start[a.column[p]] + threadIdx.x % LANES; q < b.start[a.column[p] + 1]; q += LANES)
@@ -164,10 +172,11 @@ int32_t run_pass(Work *work, const Csr *a, const Csr *b, const Csr *c, const Pas
     int threads = std::max(64, std::min(BLOCK, BLOCK * TABLE_WORDS_PER_LANE * width / size)), groups = threads / width;
 
     work_set(work, pass.deferred_count, 0, 1, sizeof(int32_t));
-    if (work_ok(work))
+    launch_in_turns(work, a, b, pass.count, groups, false, [&](int32_t first, int32_t rows) {
         launch_with(work->device, collect_by_hash,
-                    {grid_for(pass.count, groups), threads, groups * table_words(size) * sizeof(int), false}, *a, *b,
-                    *c, pass, size, width);
+                    {grid_for(rows, groups), threads, groups * table_words(size) * sizeof(int), false}, *a, *b, *c,
+                    pass, Stretch{first, first + rows}, size, width);
+    });
     return work_read(work, pass.deferred_count, 0);
 }
 
@@ -189,15 +198,16 @@ int first_table(Work *work, const Csr *a, const Csr *b, const Csr *c, Pass pass)
 void run_bitmaps(Work *work, const Csr *a, const Csr *b, const Csr *c, const Pass &pass)
 {
     int words = b->columns / 32 + 1,
-        blocks = blocks_for(pass.count, 1, (int)std::min<int64_t>(1024, BITMAP_BYTES / 4 / words));
+        blocks =
+            blocks_for(pass.count, 1, (int)std::min<int64_t>(blocks_aside(work->device), BITMAP_BYTES / 4 / words));
     unsigned *bitmaps = (unsigned *)work_zeros(work, (int64_t)blocks * words, sizeof(unsigned));
-    Pass batch = pass;
 
-    for (int32_t done = 0; done < pass.count && work_ok(work); done += batch.count) {
-        batch.rows = pass.rows + done;
-        batch.count = c->column ? pass.count : std::min(pass.count - done, std::max(done, blocks));
-        launch(work->device, collect_by_bitmap, blocks, *a, *b, *c, batch, bitmaps, words);
-        if (done + batch.count < pass.count)
+    for (int32_t done = 0, batch; done < pass.count && work_ok(work); done += batch) {
+        batch = c->column ? pass.count : std::min(pass.count - done, std::max(done, blocks));
+        launch_in_turns(work, a, b, batch, BITMAP_ROWS_PER_BLOCK, true, [&](int32_t first, int32_t rows) {
+            launch(work->device, collect_by_bitmap, blocks, *a, *b, *c, pass.rows + done + first, rows, bitmaps, words);
+        });
+        if (done + batch < pass.count)
             csr_product_admits_lengths(work, c);
     }
 }

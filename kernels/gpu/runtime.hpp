@@ -35,8 +35,18 @@ struct Dots {
     int count, parts; /* partial sums so far; 2 parts if they are complex */
 };
 
-/* All work is on one stream. */
+/* See kernels/gpu/aside.hpp. Both are made on first use. */
+struct Aside {
+    hipStream_t stream;
+    hipsparseHandle_t sparse;
+};
+
+/* The lower number goes first. */
+constexpr int MAIN_PRIORITY = -1, ASIDE_PRIORITY = 0;
+
+/* All work is on one stream, unless it goes aside. */
 struct Gpu {
+    int number;
     hipStream_t stream;
     bool chains; /* a kernel may start while the one before it ends */
     unsigned multiprocessors;
@@ -50,6 +60,7 @@ struct Gpu {
 
     double *partials; /* PARTIAL_COUNT of them */
     Dots dots[LANE_COUNT];
+    Aside asides[LANE_COUNT];
 };
 
 inline Gpu *gpu_of(const Device *device)

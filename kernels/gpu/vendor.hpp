@@ -29,6 +29,7 @@
 #define hipStream_t cudaStream_t
 #define hipDataType cudaDataType
 #define hipSuccess cudaSuccess
+#define hipErrorNotReady cudaErrorNotReady
 #define hipErrorOutOfMemory cudaErrorMemoryAllocation
 #define hipStreamNonBlocking cudaStreamNonBlocking
 #define hipHostRegisterDefault cudaHostRegisterDefault
@@ -59,8 +60,9 @@
 #define hipMemcpyAsync cudaMemcpyAsync
 #define hipMemsetAsync cudaMemsetAsync
 #define hipSetDevice cudaSetDevice
-#define hipStreamCreateWithFlags cudaStreamCreateWithFlags
+#define hipStreamCreateWithPriority cudaStreamCreateWithPriority
 #define hipStreamDestroy cudaStreamDestroy
+#define hipStreamQuery cudaStreamQuery
 #define hipStreamSynchronize cudaStreamSynchronize
 
 #define hipsparseDnVecDescr_t cusparseDnVecDescr_t

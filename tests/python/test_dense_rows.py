@@ -34,6 +34,14 @@ def test_the_factors_of_an_arrow_stay_sparse(tight_client, preconditioner):
     assert abs(x - exact).max() < 2e-6 and report.details["fill"] < 1.1
 
 
+@pytest.mark.parametrize("rows, inner, columns", [(110, 200, 200), (5000, 200, 200), (110, 30, 1500), (2, 40_000, 2)])
+def test_a_product_of_heavy_rows_which_a_gpu_makes_in_several_launches(client, rows, inner, columns):
+    random = np.random.default_rng(0)
+    a, b = (random.integers(1, 9, shape).astype(float) for shape in ((rows, inner), (inner, columns)))
+    product = client.matrix(sp.csr_matrix(a)) @ client.matrix(sp.csr_matrix(b))
+    assert np.array_equal(product.to_scipy().toarray(), a @ b)
+
+
 def test_the_square_of_an_arrow_is_refused_by_its_operands_alone(client):
     n = 100_000
     assert counted(client, arrow(n), arrow(n)) == n * n  # a count row by row would have stopped near 2**31

@@ -113,6 +113,19 @@ def test_an_iteration_of_inner_solves_gives_way_and_is_cancelled(service):
             heavy.collect(job)
 
 
+@pytest.mark.skipif(not ON_GPU, reason="the CPU factors a chain at once")
+def test_others_are_served_while_the_sparse_library_follows_a_long_chain(daemon):
+    a = laplacian(300_000)
+    with Client(daemon.endpoint) as heavy:
+        stand_by(daemon)
+        matrix, pauses = heavy.put(a), heavy.metric("pauses_total")
+        job = heavy.submit(matrix, a @ np.ones(300_000), options={"preconditioner": "ilu0"})
+        wait_for_pause(heavy, pauses + 10)
+        stand_by(daemon)
+        assert heavy.poll(job, 0).state != DONE
+        assert heavy.poll(job, 120).state == DONE
+
+
 @pytest.mark.parametrize("preconditioner", ["amg", "lu", "ilu0", "schwarz"])
 def test_a_set_up_that_is_stopped_anywhere_leaves_its_solver_sound(restless, preconditioner):
     matrix = grid(40)

@@ -89,7 +89,8 @@ const char *hipGetErrorString(hipError_t status)
                                         "invalid device function",
                                         "no kernel image is available for execution on the device",
                                         "shared object initialization failed",
-                                        "invalid argument"};
+                                        "invalid argument",
+                                        "device not ready"};
 
     return texts[status];
 }

@@ -68,9 +68,16 @@ void product_values(Work *work, const Csr *a, const Csr *b, const Csr *c)
     /* An odd capacity spreads the groups over the banks. */
     int groups = BLOCK / width, capacity = std::min(wanted, (47 << 10) / groups / ENTRY_BYTES) | 1;
 
-    launch_with(work->device, multiply_rows,
-                {grid_for(a->rows, groups), BLOCK, (size_t)groups * capacity * ENTRY_BYTES, false}, *a, *b, *c,
-                capacity, width);
+    launch_in_turns(work, a, b, a->rows, groups, false, [&](int32_t first, int32_t rows) {
+        Csr a_rows = *a, c_rows = *c;
+
+        a_rows.rows = rows;
+        a_rows.start += first;
+        c_rows.start += first;
+        launch_with(work->device, multiply_rows,
+                    {grid_for(rows, groups), BLOCK, (size_t)groups * capacity * ENTRY_BYTES, false}, a_rows, *b, c_rows,
+                    capacity, width);
+    });
 }
 
 constexpr int OUTPUTS = 2, LOADS = sizeof(Scalar) > 8 ? 4 : 6, STAGED = LOADS * BLOCK;

@@ -1,5 +1,6 @@
 /* The kernels that run steps. Columns are the grid's first dimension, so the blocks that read the same stretch of an
  * array that all columns share run together, and it comes from memory once. */
+#include "kernels/gpu/aside.hpp"
 #include "kernels/gpu/typed/kernels.hpp"
 
 #include "kernels/steps/all_bodies.h"
@@ -72,8 +73,10 @@ void launch_elements(Device *device, const Launch *l, const void *arguments)
 {
     int threads = l->count < 1 << 16 ? 64 : BLOCK;
 
-    launch_chained(device, each_element<Arguments, body>, blocks_for(l->count, threads), threads,
-                   *(const Arguments *)arguments, l->count);
+    launch_aside_if(device->pause.has_long_rows, device, [&] {
+        launch_chained(device, each_element<Arguments, body>, blocks_for(l->count, threads), threads,
+                       *(const Arguments *)arguments, l->count);
+    });
 }
 
 template <class Arguments, void body(const Arguments *, int64_t, int)>

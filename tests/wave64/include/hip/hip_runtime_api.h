@@ -12,7 +12,8 @@ enum hipError_t {
     hipErrorInvalidDeviceFunction,
     hipErrorNoBinaryForGpu,
     hipErrorSharedObjectInitFailed,
-    hipErrorInvalidValue
+    hipErrorInvalidValue,
+    hipErrorNotReady
 };
 
 enum hipMemcpyKind {
@@ -115,7 +116,8 @@ hipError_t hipMemsetAsync(void *to, int byte, size_t bytes, hipStream_t stream);
         return hipSuccess; \
     }
 
-NOTHING_TO_DO(hipStreamCreateWithFlags, hipStream_t *, unsigned)
+NOTHING_TO_DO(hipStreamCreateWithPriority, hipStream_t *, unsigned, int)
+NOTHING_TO_DO(hipStreamQuery, hipStream_t)
 NOTHING_TO_DO(hipStreamSynchronize, hipStream_t)
 NOTHING_TO_DO(hipStreamDestroy, hipStream_t)
 NOTHING_TO_DO(hipEventCreateWithFlags, hipEvent_t *, unsigned)
