@@ -25,8 +25,10 @@ ifndef PYTHON
 endif
 	+$(REMAKE) test-programs
 
-# Two at a time: most tests run several ranks, and wait for them.
-test: test-ready
+# It runs on the CPU, so it builds no GPU module unless GPU names one. Two at a time: most tests run several ranks, and
+# wait for them.
+test:
+	+$(REMAKE) test-ready $(if $(filter file,$(origin GPU)),GPU=none)
 	$(PYTEST) -n 2 --dist worksteal $(TESTS)
 
 test-gpu: test-ready

@@ -25,6 +25,7 @@ static struct {
     char *arena;
     size_t used;
     int depth;
+    int key; /* for memory protection, where the processor has them: it spares two system calls a launch; or -1 */
     Range holes[MAX_HOLES];
     int hole_count;
     Range pending; /* the target of the queued download */
@@ -34,16 +35,32 @@ static struct {
 static Backend backend;
 static Kernels kernels[SCALAR_TYPE_COUNT];
 
+static void protect(char *memory, size_t bytes)
+{
+    if (mock.key >= 0)
+        pkey_mprotect(memory, bytes, PROT_READ | PROT_WRITE, mock.key);
+    else
+        mprotect(memory, bytes, mock.depth ? PROT_READ | PROT_WRITE : PROT_NONE);
+}
+
+static void protect_all(void)
+{
+    if (mock.key >= 0)
+        pkey_set(mock.key, mock.depth ? 0 : PKEY_DISABLE_ACCESS);
+    else
+        protect(mock.arena, mock.used);
+}
+
 static void enter(void)
 {
     if (mock.depth++ == 0)
-        mprotect(mock.arena, mock.used, PROT_READ | PROT_WRITE);
+        protect_all();
 }
 
 static void leave(void)
 {
     if (--mock.depth == 0)
-        mprotect(mock.arena, mock.used, PROT_NONE);
+        protect_all();
 }
 
 #define OPENED(call) (enter(), (call), leave())
@@ -65,6 +82,7 @@ static Status mock_open(Device *device, int local_rank, Error *err)
     if (mock.arena == MAP_FAILED)
         return fail(err, STATUS_NO_MEMORY, "no address space for the test device");
     madvise(mock.arena, arena_size, MADV_HUGEPAGE);
+    mock.key = pkey_alloc(0, PKEY_DISABLE_ACCESS);
 
     Status status = cpu_backend.open(device, local_rank, err);
 
@@ -103,7 +121,7 @@ static void *mock_allocate(Device *device, MemoryKind kind, size_t bytes)
     char *memory = take_range(in_pages(bytes));
 
     if (memory)
-        mprotect(memory, in_pages(bytes), mock.depth ? PROT_READ | PROT_WRITE : PROT_NONE);
+        protect(memory, in_pages(bytes));
     return memory;
 }
 
@@ -128,6 +146,7 @@ static Status mock_export_memory(Device *device, Exported *exported, int *file, 
     if (*file < 0 || ftruncate(*file, (off_t)exported->bytes)
         || mmap(memory, exported->bytes, PROT_NONE, MAP_SHARED | MAP_FIXED, *file, 0) == MAP_FAILED)
         device_fatal("an export", "the test device has no file for it");
+    protect(memory, exported->bytes);
     exported->memory = memory;
     return STATUS_OK;
 }
