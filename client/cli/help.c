@@ -5,8 +5,9 @@
 
 static const char *const remarks[] = {
     "MATRIX is a file, @NAME for a matrix in the daemon, or gen:KIND:N, such as gen:poisson7:64.",
-    "VECTOR is a file or @NAME. Files are Matrix Market, PETSc binary, .npy, or columns of text,",
-    "and may be compressed. With no endpoint, a command starts a private daemon and stops it.",
+    "VECTOR is a file or @NAME. Files are Matrix Market, .npz, .npy, .mat, PETSc, hypre, Harwell-Boeing,",
+    "triplets or columns of text, and may be compressed.",
+    "With no endpoint, a command starts a private daemon and stops it.",
     "",
     "Exit status: 0 done; 1 internal error; 2 bad usage or input; 3 not solved;",
     "4 daemon unreachable, or request refused for access or resources.",

@@ -18,7 +18,7 @@ $(BUILD)/tests/snapshot_fuzzer: FUZZ_LIBS = $(DAEMON_LIBS) \
 $(BUILD)/tests/reply_fuzzer: $(filter-out %/link.o %/heartbeat.o,$(LIBSPARSED_OBJECTS))
 $(BUILD)/tests/reply_fuzzer: FUZZ_LIBS = $(LIBSPARSED_LIBS)
 $(BUILD)/tests/file_fuzzer: $(FILES_OBJECTS) $(call objects,rpc/arena.c) $(SCHEMA_OBJECT)
-$(BUILD)/tests/file_fuzzer: FUZZ_LIBS = $(FILES_LIBS) $(RPC_LIBS)
+$(BUILD)/tests/file_fuzzer: FUZZ_LIBS = $(FILES_LIBS) $(RPC_LIBS) -Wl,--wrap=Mat_Open
 
 $(FUZZERS): $(BUILD)/tests/%: $(BUILD)/obj/tests/fuzz/%.o $(FUZZ_DRIVER) $(FUZZ_SUPPORT)
 	@mkdir -p $(@D)

@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "client/cli/files/formats/formats.h"
 #include "client/cli/files/read.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -28,10 +27,14 @@ static void check_array(const FileRequest *request, const Array *a)
     }
 }
 
-/* What follows a .mat file's header is matio's to parse. */
-static bool is_for_matio(const uint8_t *data, size_t size)
+/* The walk over a .mat file's tags is ours. The rest is matio's to parse, so here it opens nothing. */
+void *__wrap_Mat_Open(const char *path, int mode);
+
+void *__wrap_Mat_Open(const char *path, int mode)
 {
-    return size >= 24 && matlab_format.starts(&(Source){.window = {(char *)data, (char *)data + size}});
+    (void)path;
+    (void)mode;
+    return NULL;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -41,7 +44,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const char marks[] = {0, '.', ',', 0};
     char path[32];
 
-    if (!size || is_for_matio(data + 1, size - 1))
+    if (!size)
         return 0;
 
     int file = memfd_create("fuzz", 0);

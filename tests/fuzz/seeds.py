@@ -13,6 +13,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import scipy.io
 import scipy.sparse
 
 from faults.scenarios import QUICK_SCENARIOS, SCENARIOS, Scene, fill_state, multiply, solve
@@ -209,6 +210,13 @@ def npz_seeds():
         yield from (MATRIX + npz.getvalue(), MATRIX + plain.getvalue()[:7680])
 
 
+def matlab_seeds():
+    for is_packed in (False, True):
+        file = io.BytesIO()
+        scipy.io.savemat(file, {"A": scipy.sparse.identity(3, format="csc"), "b": np.ones(3)}, do_compression=is_packed)
+        yield MATRIX + b"MATLAB 5.0 MAT-file".ljust(116) + file.getvalue()[116:]  # without the date
+
+
 def compressed_seeds():
     text = next(matrix_market_seeds())[1:]
     archive = io.BytesIO()
@@ -232,6 +240,7 @@ TARGETS = {
     "config": ("config_fuzzer", config_seeds),
     "matrix_market": ("file_fuzzer", matrix_market_seeds),
     "petsc": ("file_fuzzer", petsc_seeds),
+    "matlab": ("file_fuzzer", matlab_seeds),
     "npy": ("file_fuzzer", npy_seeds),
     "table": ("file_fuzzer", table_seeds),
     "other_text": ("file_fuzzer", other_text_seeds),
