@@ -74,13 +74,3 @@ Status matrix_transpose(const Matrix *a, Operation operation, Matrix **out, Erro
         *out = matrix_share(*cached);
     return status;
 }
-
-void matrix_drop_transposes(Matrix *a)
-{
-    if (a->renumbered.data)
-        matrix_drop_transposes(a->renumbered.data);
-    matrix_release(a->transposed);
-    matrix_release(a->adjoint);
-    a->transposed = a->adjoint = NULL;
-    attachment_release(&a->pattern->transpose);
-}

@@ -8,7 +8,4 @@
 /* Collective. A new reference to op(A), which is A itself for OPERATION_NONE. */
 Status matrix_transpose(const Matrix *a, Operation operation, Matrix **out, Error *err);
 
-/* Local, but every rank must call it. Frees what is kept for transposes. */
-void matrix_drop_transposes(Matrix *a);
-
 #endif

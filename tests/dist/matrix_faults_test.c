@@ -186,11 +186,20 @@ static Status multiply(const Scene *scene, Made *made)
     return THEN(status, matrix_multiply(made->matrix, OPERATION_TRANSPOSE, two, scene->x, two, made->vector, err));
 }
 
+/* So that each run of the sweep makes them again. */
+static void drop_transposes(Matrix *a)
+{
+    matrix_release(a->transposed);
+    matrix_release(a->adjoint);
+    a->transposed = a->adjoint = NULL;
+    attachment_release(&a->pattern->transpose);
+}
+
 static Status transpose(const Scene *scene, Made *made)
 {
     Status status = matrix_transpose(scene->wide, OPERATION_TRANSPOSE, &made->matrix, err);
 
-    matrix_drop_transposes(scene->wide);
+    drop_transposes(scene->wide);
     return status;
 }
 
