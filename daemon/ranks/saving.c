@@ -99,14 +99,11 @@ bool saving_tend(Saving *saving, Board *board, const Queue *queue)
     return true;
 }
 
-Status saving_finish(Board *board, Error *err)
+static Status save_everything(Board *board, Error *err)
 {
     Replica *replica = board->replica;
     Ledger *ledger = &replica->ledger;
 
-    if (!replica->directory)
-        return STATUS_OK;
-    jobs_note_ages(&replica->roster);
     ledger_sign(ledger, &THE_DAEMON, 1);
 
     uint64_t change = ledger_want(ledger, EVERY_WRITER);
@@ -120,4 +117,16 @@ Status saving_finish(Board *board, Error *err)
             nanosleep(&(struct timespec){.tv_nsec = (long)(1e9 * LEAST_PAUSE_SECONDS)}, NULL);
     }
     return err->status;
+}
+
+/* The ages of results are saved apart, since a failure to do so loses nothing. */
+Status saving_finish(Board *board, Error *err)
+{
+    if (!board->replica->directory)
+        return STATUS_OK;
+    if (save_everything(board, err) != STATUS_OK)
+        return err->status;
+    jobs_note_ages(&board->replica->roster);
+    save_everything(board, &(Error){0});
+    return STATUS_OK;
 }

@@ -13,7 +13,7 @@ Status job_import(Site *site, const json_t *entry, Tenant *owner, uint64_t famil
 /* On rank 0. An entry but for its id, place and content; and the reverse. */
 json_t *job_entry(const Roster *roster, const JobRecord *job);
 JobRecord job_record_from(const json_t *entry);
-/* On rank 0, before the last save. Has it record how long each result has been kept, so that restarts do not put its
+/* On rank 0, on stopping. Has the next save record how long each result has been kept, so that restarts do not put its
  * expiry off for ever, and the time between two runs does not count. */
 void jobs_note_ages(Roster *roster);
 

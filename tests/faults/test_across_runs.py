@@ -1,6 +1,7 @@
 """What must stay true from one run of the daemon to the next, besides the contents of objects and jobs."""
 
 import json
+import resource
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -124,3 +125,14 @@ def test_what_an_owner_took_while_alone_comes_back_in_a_shared_daemon(tmp_path: 
         owner.named(owner.call("vector_create", rows=35 * MIB // 8).handle, "large")
     with Daemon(1, *flags, "--socket-mode", "0666") as daemon, Client(daemon.endpoint) as owner:
         assert owner.open("large", 1)
+
+
+def test_a_full_disk_does_not_fail_a_stop_that_loses_nothing(tmp_path: Path) -> None:
+    with Daemon(1, "--state-dir", tmp_path, "--log-level", "error") as daemon:
+        client = Client(daemon.endpoint)
+        for _ in range(20):
+            client.collect(client.submit(client.put(A), B, DETACHED))
+        client.call("save")
+        resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (4096, 4096))
+        assert daemon.stop() == 0
+        assert len(Client(daemon.start().endpoint).call("job_list").jobs) == 20
