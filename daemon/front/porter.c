@@ -9,8 +9,10 @@
 #include "daemon/front/pieces.h"
 #include "rpc/thread.h"
 
+/* An oversize message is cut off only once the server has looked for messages and found none. */
+static const double LONGEST_REST_SECONDS = 0.5;
+
 enum {
-    LONGEST_REST_SECONDS = 3600,
     RECEIVES_PER_PASS = 16,
     DOORBELL_READY = 1,
     COUNTER_READY = 2,
@@ -24,6 +26,7 @@ struct Porter {
     int counter;  /* the socket to which clients send their shared buffers */
     pthread_t thread;
     bool is_running;
+    bool tends_intake; /* on rank 0 the front does */
 };
 
 /* A client sends its buffer before the pieces that lie in it, so that has come by now. */
@@ -48,6 +51,7 @@ static void *porter_run(void *argument)
 {
     Porter *porter = argument;
     const int files[] = {porter->doorbell, porter->counter};
+    double next_sweep = 0;
     unsigned ready;
     Message *request;
     Peer peer;
@@ -58,6 +62,10 @@ static void *porter_run(void *argument)
             counter_collect(porter->counter, dock_attach, &porter->dock);
         for (int i = 0; i < RECEIVES_PER_PASS && (request = server_receive(porter->server, &peer)); i++)
             answer(porter, request, &peer);
+        if (porter->tends_intake && seconds_now() >= next_sweep) {
+            intake_sweep();
+            next_sweep = seconds_now() + LONGEST_REST_SECONDS;
+        }
     }
     return NULL;
 }
@@ -113,7 +121,8 @@ static Status start(Porter *porter, const Replica *replica, const Listening *fir
         || server_open(dock_admits, dock, &porter->server, err) != STATUS_OK)
         return err->status;
     server_set_patience(porter->server, dock->lease);
-    if (replica->group->rank != 0) /* on rank 0 the budget sets it */
+    porter->tends_intake = replica->group->rank != 0;
+    if (porter->tends_intake)
         inflow_set_limit(NULL, WIRE_WINDOW_BYTES);
     if ((first->has_ipc && dock->is_on_first_host
          && server_listen(porter->server, endpoint, NULL, (mode_t)replica->config->socket_mode, dock->ipc_endpoint, err)

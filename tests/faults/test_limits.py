@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 import zmq
 
+from faults.probing import peak_resident_bytes
+from service.shipping import ShippingClient, at_rank
 from service.wire import CG, Client, Refusal, SlowSystem, eventually, expect, laplacian, refused
 from support import ROOT, SPARSECTL, SPARSED, Daemon, run
 
@@ -363,3 +365,22 @@ def test_the_path_of_a_socket(service):
     with Daemon(listen=f"ipc://{longest}") as daemon:
         daemon.ctl("status")
     assert str(limit("path")) in run([SPARSED, "--listen", f"ipc://{longest}s", "--backend", "cpu"], status=2).stderr
+
+
+@pytest.mark.parametrize("rank", [0, 1])
+def test_an_endless_message_is_cut_off_at_a_rank_s_own_endpoint(rank):
+    values = np.arange(100_000.0)
+    with Daemon(2, "--shipment-size", 1, backend="cpu") as daemon, ShippingClient(daemon.endpoint) as client:
+        vector = client.vector(0 * values)
+        shipment = client.call("shipment_open", target=vector, count=values.size).shipment
+        before = peak_resident_bytes(daemon)
+        with (
+            at_rank(client, shipment.ranks[rank]) as sender,
+            sender.socket.get_monitor_socket(zmq.EVENT_DISCONNECTED) as monitor,
+        ):
+            sender.socket.send_multipart([b"header"] + [zmq.Frame(bytes(limit("frame")))] * 250, copy=False)
+            is_cut_off = monitor.poll(30_000)
+            sender.socket.disable_monitor()
+        assert is_cut_off and peak_resident_bytes(daemon) < before + MEMORY_CAP
+        client.write(vector, values)
+        assert np.array_equal(client.read(vector, values.size), values)
