@@ -1,5 +1,6 @@
 """Mixed load from 32 clients, whose every answer is checked, while memory and descriptors must stay flat."""
 
+import contextlib
 import os
 import random
 import time
@@ -82,8 +83,16 @@ class User:
         return self.requests
 
 
+def open_files(rank):
+    for link in Path(f"/proc/{rank}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            yield os.readlink(link)
+
+
 def descriptors(ranks):
-    return [len(os.listdir(f"/proc/{rank}/fd")) for rank in ranks]
+    """Without the current journal, which is open from the first change after each fold."""
+    files = [list(open_files(rank)) for rank in ranks]
+    return [len(names) - any("/journal." in name for name in names) for names in files]
 
 
 def resident_mebibytes(ranks):
