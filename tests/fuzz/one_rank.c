@@ -7,7 +7,8 @@
 #include "tests/fuzz/fuzz.h"
 
 enum {
-    BUDGET_BYTES = 4 << 20
+    BUDGET_BYTES = 4 << 20,
+    SAVING_BYTES = 4 << 20, /* which a state directory sets aside */
 };
 
 static Group *group;
@@ -25,8 +26,10 @@ Replica *one_rank_begin(const Config *config)
     bool is_root;
 
     if (!group) {
-        REQUIRE(world_start(&(WorldOptions){.backend = "cpu", .memory_limit = BUDGET_BYTES}, &group, &is_root, &err)
-                == STATUS_OK);
+        WorldOptions options = {.backend = "cpu",
+                                .memory_limit = BUDGET_BYTES + (config->state_dir ? SAVING_BYTES : 0)};
+
+        REQUIRE(world_start(&options, &group, &is_root, &err) == STATUS_OK);
         atexit(stop);
     }
     used_before = group->device->budget.used;

@@ -17,11 +17,12 @@ import scipy.io
 import scipy.sparse
 
 from faults.scenarios import QUICK_SCENARIOS, SCENARIOS, Scene, fill_state, multiply, solve
-from service.wire import Client, expect, message
-from support import SPARSED, Daemon, run
+from service.wire import Client, SlowSystem, expect, laplacian, message
+from support import ROOT, SPARSED, Daemon, run
 
 MATRIX, VECTOR, GUESS, VALUES = (bytes([role]) for role in range(4))
 OTHER_TENANT, QUEUED = 3, 5
+JOURNAL, SECOND_PIECE = 2, 3
 
 
 def chunk(tag, body):
@@ -76,18 +77,52 @@ def request_seeds():
                 yield client.tape
 
 
-def snapshot_seeds():
+def manifest_chunk(version, entries):
+    return chunk(1, f'sparsed-state {version} {0:016x}\n{{"journal":1,"objects":{entries}}}'.encode())
+
+
+def journal_item(series, piece, body):
+    return struct.pack("<3Q", series, piece, len(body)) + body + bytes(-len(body) % 8)
+
+
+def state_seeds(folder):
     """Series are renumbered from 1, and checksums are zero, as snapshot_fuzzer.c expects."""
+    heading, _, body = (folder / "manifest").read_text().partition("\n")
+    version, entries = int(heading.split()[1]), json.loads(body)["objects"]
+    for entry in entries:
+        matrices = [
+            other for other in entries if entry["kind"] == "solver" and other.get("name") == entry["matrix_name"]
+        ]
+        text, chunks, items = json.dumps([*matrices, entry], separators=(",", ":")), b"", b""
+        for number, series in enumerate(dict.fromkeys(re.findall(r'"series":"(\w+)"', text)), 1):
+            text = text.replace(series, f"{number:016x}")
+            for piece, tag in enumerate([0, SECOND_PIECE]):
+                path = folder / "data" / f"{series}.{piece}"
+                data = path.read_bytes()[:-8] + bytes(8) if path.exists() else b""
+                chunks += chunk(tag, data)
+                items += journal_item(number, piece, data)
+        yield manifest_chunk(version, text) + chunks
+        if version > 1:
+            items += journal_item(0, 0, text.encode())
+            record = b"sparsed-record \n" + struct.pack("<3Q", len(items), 0, 0) + items
+            yield manifest_chunk(version, "[]") + chunk(JOURNAL, record)
+
+
+def snapshot_seeds():
     with tempfile.TemporaryDirectory() as folder:
-        with Daemon(1, "--state-dir", folder, backend="cpu") as daemon, Client(daemon.endpoint) as client:
+        with Daemon(1, "--state-dir", folder, "--running-jobs", 1, backend="cpu") as daemon:
+            client, a, b = Client(daemon.endpoint), laplacian(6), np.ones(6)
             fill_state(client)
-        objects = json.loads(Path(folder, "manifest").read_text().partition("\n")[2])["objects"]
-        for chosen in [objects, *([entry] for entry in objects)]:
-            text, pieces = json.dumps({"objects": chosen}, separators=(",", ":")), b""
-            for number, series in enumerate(re.findall(r'"series":"(\w+)"', text), 1):
-                text = text.replace(series, f"{number:016x}")
-                pieces += chunk(0, Path(folder, "data", f"{series}.0").read_bytes()[:-8] + bytes(8))
-            yield chunk(1, f"sparsed-state 1 {0:016x}\n{text}".encode()) + pieces
+            matrix = client.put(a, "claimed")
+            client.call("update", target=matrix, values={"array": a.data})
+            client.collect(client.submit(matrix, b, {"detached": True, "key": "finished"}))
+            SlowSystem(client).start()
+            client.submit(matrix, b, {"detached": True}, guess={"array": b})
+            sets = {"values": {"array": np.stack([a.data, 2 * a.data], 1)}, "sets": 2}
+            client.submit(matrix, b, {"detached": True}, values=sets)
+        client.socket.close()
+        yield from state_seeds(Path(folder))
+    yield from state_seeds(ROOT / "tests/compat/v1/state")
 
 
 def reply_seeds():
