@@ -66,6 +66,31 @@ bool factorization_has_dense_rows(Work *work, const Factorization *f)
     return idle >= fmin(INT32_MAX, (double)USUAL_LENGTH_RATIO * csr->entries + 1);
 }
 
+bool factorization_has_chain(Work *work, const Factorization *f, int64_t length)
+{
+    int32_t rows = f->lu.csr.rows;
+    bool is_found = false;
+
+    if (rows <= length)
+        return false;
+
+    Work inner = work_nested(work);
+    int32_t *links[] = {work_alloc(&inner, rows, sizeof(int32_t)), work_alloc(&inner, rows, sizeof(int32_t))};
+    int32_t *any = work_alloc(&inner, 1, sizeof *any);
+
+    for (int upper = 0; upper < 2 && !is_found; upper++) {
+        RUN(&inner, link_rows, rows, .lu = f->lu, .upper = upper, .links = links[0]);
+        is_found = true;
+        for (int done = 0; is_found && (int64_t)1 << done < length; done++) {
+            work_set(&inner, any, 0, 1, sizeof *any);
+            RUN(&inner, double_links, rows, .links = links[1 - done % 2], .any = any, .before = links[done % 2]);
+            is_found = work_read(&inner, any, 0);
+        }
+    }
+    work_return(work, &inner);
+    return is_found;
+}
+
 void factor_row_by_row(Work *work, Launcher *launch, const Lu *lu, ScalarType type)
 {
     int64_t rows = rows_holding(&lu->csr, ENTRIES_FACTORED);

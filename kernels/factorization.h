@@ -32,6 +32,10 @@ void factorization_release(Device *device, Factorization *f);
  * which then takes quadratic time. */
 bool factorization_has_dense_rows(Work *work, const Factorization *f);
 
+/* Whether `length` rows, rounded up to a power of two, must wait one for another in either triangle. It follows only
+ * each row's nearest entry, which finds the longest chain of a band or a grid. */
+bool factorization_has_chain(Work *work, const Factorization *f, int64_t length);
+
 /* ILU(0) in place. After a zero pivot, later rows hold NaN or garbage. */
 void factorization_factor(Work *work, Factorization *f);
 

@@ -42,29 +42,23 @@ inline int product_width(const Csr *b)
 /* The products of one launch take a few milliseconds. So may those of one heavy row, which only a few lanes share. */
 constexpr double PRODUCTS_PER_LAUNCH = 1 << 30, HEAVY_ROW_PRODUCTS = 1 << 15;
 
-/* So few leave room on each multiprocessor for the blocks of the main stream. */
-inline int blocks_aside(const Device *device)
+inline double products_per_row(const Csr *a, const Csr *b)
 {
-    return 4 * (int)gpu_of(device)->multiprocessors;
+    return 1 + (double)a->entries / a->rows * b->entries / b->rows;
 }
 
-/* Calls launch_rows(first, rows) until `count` rows are done, and lets other work in. Heavy rows go aside. */
+/* Calls launch_rows(first, rows) for up to `most` rows at a time, each of that many products, and lets other work in.
+ */
 template <class LaunchRows>
-void launch_in_turns(Work *work, const Csr *a, const Csr *b, int32_t count, int rows_per_block, bool are_heavy,
-                     LaunchRows launch_rows)
+void launch_in_turns(Work *work, int32_t count, int64_t most, double products, bool is_long, LaunchRows launch_rows)
 {
     Device *device = work->device;
-    double products = 1 + (double)a->entries / a->rows * b->entries / b->rows;
-
-    are_heavy |= products > HEAVY_ROW_PRODUCTS;
-
-    int64_t most = are_heavy ? blocks_aside(device) * rows_per_block : (int64_t)(PRODUCTS_PER_LAUNCH / products);
 
     for (int64_t first = 0; first < count && work_goes_on(work); first += most) {
         int32_t rows = (int32_t)std::min(most, count - first);
 
-        device_pace(device, (int64_t)(rows * products / 4));
-        launch_aside_if(are_heavy || device->pause.has_long_rows, device, [&] { launch_rows((int32_t)first, rows); });
+        device_pace(device, (int64_t)(rows * products));
+        launch_aside_if(is_long || device->pause.has_long_rows, device, [&] { launch_rows((int32_t)first, rows); });
     }
 }
 

@@ -165,14 +165,23 @@ __global__ __launch_bounds__(BLOCK) void collect_by_bitmap(Csr a, Csr b, Csr c, 
     }
 }
 
+/* So few leave room on each multiprocessor for the blocks of the main stream. */
+int blocks_aside(const Work *work)
+{
+    return 4 * (int)gpu_of(work->device)->multiprocessors;
+}
+
 /* Returns the number of rows that did not fit. */
 int32_t run_pass(Work *work, const Csr *a, const Csr *b, const Csr *c, const Pass &pass, int size)
 {
     int width = std::min({LANES, size / 4, std::max(product_width(b), size / TABLE_WORDS_PER_LANE)});
     int threads = std::max(64, std::min(BLOCK, BLOCK * TABLE_WORDS_PER_LANE * width / size)), groups = threads / width;
+    double products = products_per_row(a, b);
+    bool is_heavy = products > HEAVY_ROW_PRODUCTS;
+    int64_t most = is_heavy ? blocks_aside(work) * groups : (int64_t)(PRODUCTS_PER_LAUNCH / products);
 
     work_set(work, pass.deferred_count, 0, 1, sizeof(int32_t));
-    launch_in_turns(work, a, b, pass.count, groups, false, [&](int32_t first, int32_t rows) {
+    launch_in_turns(work, pass.count, most, products, is_heavy, [&](int32_t first, int32_t rows) {
         launch_with(work->device, collect_by_hash,
                     {grid_for(rows, groups), threads, groups * table_words(size) * sizeof(int), false}, *a, *b, *c,
                     pass, Stretch{first, first + rows}, size, width);
@@ -198,15 +207,16 @@ int first_table(Work *work, const Csr *a, const Csr *b, const Csr *c, Pass pass)
 void run_bitmaps(Work *work, const Csr *a, const Csr *b, const Csr *c, const Pass &pass)
 {
     int words = b->columns / 32 + 1,
-        blocks =
-            blocks_for(pass.count, 1, (int)std::min<int64_t>(blocks_aside(work->device), BITMAP_BYTES / 4 / words));
+        blocks = blocks_for(pass.count, 1, (int)std::min<int64_t>(blocks_aside(work), BITMAP_BYTES / 4 / words));
     unsigned *bitmaps = (unsigned *)work_zeros(work, (int64_t)blocks * words, sizeof(unsigned));
 
     for (int32_t done = 0, batch; done < pass.count && work_ok(work); done += batch) {
         batch = c->column ? pass.count : std::min(pass.count - done, std::max(done, blocks));
-        launch_in_turns(work, a, b, batch, BITMAP_ROWS_PER_BLOCK, true, [&](int32_t first, int32_t rows) {
-            launch(work->device, collect_by_bitmap, blocks, *a, *b, *c, pass.rows + done + first, rows, bitmaps, words);
-        });
+        launch_in_turns(work, batch, blocks * BITMAP_ROWS_PER_BLOCK, products_per_row(a, b), true,
+                        [&](int32_t first, int32_t rows) {
+                            launch(work->device, collect_by_bitmap, blocks, *a, *b, *c, pass.rows + done + first, rows,
+                                   bitmaps, words);
+                        });
         if (done + batch < pass.count)
             csr_product_admits_lengths(work, c);
     }

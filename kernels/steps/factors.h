@@ -41,6 +41,19 @@ struct count_idle_visits {
     int32_t *counts;
 };
 
+/* The nearest row that each row of a triangle waits for, or -1. */
+struct link_rows {
+    Lu lu;
+    bool upper;
+    int32_t *links;
+};
+
+/* Each link then reaches twice as far, or is -1. Sets *any if one is left. */
+struct double_links {
+    int32_t *links, *any;
+    const int32_t *before;
+};
+
 /* ILU(0) of every row at once, in place, with the other rows' U taken from the `earlier` sweep. */
 struct factor_sweep {
     Lu lu;
@@ -106,7 +119,7 @@ struct scale_and_convert {
 #define FACTORS_STEPS(INDEX, TYPED, COLUMNS, SUMS, MAXIMA) \
     INDEX(find_diagonals) TYPED(load_factors) TYPED(factor_in_order) TYPED(factor_sweep) TYPED(mirror_upper) \
     TYPED(check_pivots) TYPED(adjoint_factors) COLUMNS(substitute) TYPED(balance_factors) INDEX(count_triangle) \
-    TYPED(fill_triangle) COLUMNS(scale_and_convert) INDEX(count_idle_visits)
+    TYPED(fill_triangle) COLUMNS(scale_and_convert) INDEX(count_idle_visits) INDEX(link_rows) INDEX(double_links)
 // clang-format on
 
 #endif

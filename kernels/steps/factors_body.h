@@ -67,6 +67,20 @@ STEP int64_t eliminate_row(const Lu *lu, int64_t row, const Scalar *upper)
     return comparisons;
 }
 
+STEP void link_rows_step(const struct link_rows *a, int64_t i)
+{
+    int32_t place = a->lu.diagonal[i] + (a->upper ? 1 : -1);
+
+    a->links[i] = place >= a->lu.csr.start[i] && place < a->lu.csr.start[i + 1] ? a->lu.csr.column[place] : -1;
+}
+
+STEP void double_links_step(const struct double_links *a, int64_t i)
+{
+    a->links[i] = a->before[i] < 0 ? -1 : a->before[a->before[i]];
+    if (a->links[i] >= 0 && !*a->any)
+        *a->any = 1;
+}
+
 STEP void count_idle_visits_step(const struct count_idle_visits *a, int64_t i)
 {
     const int32_t *start = a->lu.csr.start;

@@ -25,6 +25,7 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path[:0] = [str(ROOT / "tests"), str(ROOT / "client/python")]
 
 import sparsed  # noqa: E402
+from python.problems import laplacian  # noqa: E402
 from support import Daemon  # noqa: E402
 
 Work = Callable[[], object]
@@ -32,6 +33,7 @@ NESTED = {"sub.method": "cg", "sub.pc": "none", "sub.rtol": 1e-14, "sub.max_iter
 
 
 def grid(side: int, dimensions: int) -> Any:
+    """Its lines of points are joined end to end, so its rows make one chain: the worst case for triangular solves."""
     strides = [side**axis for axis in range(dimensions)]
     offsets = [0, *strides, *(-stride for stride in strides)]
     diagonals = [2.0 * dimensions] + [-1.0] * (2 * dimensions)
@@ -90,6 +92,9 @@ class Heavy:
         n, edge, inner = self.rows, np.zeros(self.rows, np.int32), np.arange(self.rows, dtype=np.int32)
         values = np.r_[np.full(n, 4.0), np.full(2 * n, 1 / n)]
         return self.client.matrix_from_coo(np.r_[inner, edge, inner], np.r_[inner, inner, edge], values, shape=(n, n))
+
+    def unchained(self) -> Any:
+        return self.client.matrix(laplacian(round(self.rows ** (1 / 3)), 3))
 
     def parts(self) -> Any:
         assembly = self.client.assembly((self.rows, self.rows))
@@ -165,6 +170,7 @@ class Heavy:
             "amg, arrow": lambda: self.solve(self.arrow(), preconditioner="amg"),
             "amg, aggregation": with_preconditioner("amg", parameters={"amg_method": "aggregation"}),
             "ilu0": with_preconditioner("ilu0"),
+            "ilu0, short chains": lambda: self.solve(self.unchained(), preconditioner="ilu0"),
             "ilut": with_preconditioner("ilut"),
             "schwarz": with_preconditioner("schwarz"),
             "inner solves": with_preconditioner("schwarz", parameters=NESTED),

@@ -98,21 +98,22 @@ def main() -> None:
     with (
         tempfile.TemporaryDirectory(dir=arguments.folder) as folder,
         Daemon(arguments.ranks, "--state-dir", folder, spread=False) as daemon,
+        sparsed.connect(daemon.endpoint, scratch=True) as scratch,
+        sparsed.connect(daemon.endpoint) as client,
     ):
-        with sparsed.connect(daemon.endpoint, scratch=True) as scratch, sparsed.connect(daemon.endpoint) as client:
-            sync, plain, durable = synced_writes(folder, [bytes(4096)], 200), update(scratch), update(client)
-            print(f"update: {1e3 * durable:.2f} ms; as scratch work {1e3 * plain:.2f}; a sync {1e3 * sync:.2f}")
-            print(f"  {durable / sync:.2f} syncs in all, and {(durable - plain) / sync:.2f} for being durable")
-            put(scratch, a)
-            runs = [
-                (put(scratch, a), synced_writes(folder, [a.indptr, a.indices, a.data], 1), put(client, a))
-                for _ in range(arguments.runs)
-            ]
-            plain, write, durable = map(statistics.median, zip(*runs))
-            print(f"put: {durable:.2f} s; as scratch work {plain:.2f}; a synced write {write:.2f}")
-            print(f"  {durable / (plain + write):.2f} times their sum")
-            longest = longest_wait_beside_put(daemon.endpoint, client, a)
-            print(f"a bystander's longest durable update: {1e3 * longest:.0f} ms")
+        sync, plain, durable = synced_writes(folder, [bytes(4096)], 200), update(scratch), update(client)
+        print(f"update: {1e3 * durable:.2f} ms; as scratch work {1e3 * plain:.2f}; a sync {1e3 * sync:.2f}")
+        print(f"  {durable / sync:.2f} syncs in all, and {(durable - plain) / sync:.2f} for being durable")
+        put(scratch, a)
+        runs = [
+            (put(scratch, a), synced_writes(folder, [a.indptr, a.indices, a.data], 1), put(client, a))
+            for _ in range(arguments.runs)
+        ]
+        plain, write, durable = map(statistics.median, zip(*runs))
+        print(f"put: {durable:.2f} s; as scratch work {plain:.2f}; a synced write {write:.2f}")
+        print(f"  {durable / (plain + write):.2f} times their sum")
+        longest = longest_wait_beside_put(daemon.endpoint, client, a)
+        print(f"a bystander's longest durable update: {1e3 * longest:.0f} ms")
 
 
 if __name__ == "__main__":

@@ -87,4 +87,51 @@ static void dense_rows_are_kept_from_the_vendor(Group *group)
     MUST(work_finish(&work));
 }
 
-const TestCase test_cases[] = {CASE(elimination_is_linear), CASE(dense_rows_are_kept_from_the_vendor), {0}};
+/* Row i meets row i - step, or i + step, unless a multiple of `cut` lies between them. */
+static Factorization chains(Work *work, int32_t step, int32_t cut)
+{
+    int32_t *start = work_host(work, ROWS + 1, sizeof *start), *column = work_host(work, 2 * ROWS, sizeof *column);
+    Factorization f;
+
+    for (int32_t row = 0, count = 0; row < ROWS; start[++row] = count) {
+        int32_t other = row + step;
+        bool is_linked = other >= 0 && other < ROWS && other / cut == row / cut;
+
+        if (is_linked && step < 0)
+            column[count++] = other;
+        column[count++] = row;
+        if (is_linked && step > 0)
+            column[count++] = other;
+    }
+
+    Csr pattern = {ROWS,
+                   ROWS,
+                   start[ROWS],
+                   work_upload(work, start, ROWS + 1, sizeof *start),
+                   work_upload(work, column, start[ROWS], sizeof *column),
+                   NULL};
+
+    factorization_create(work, &f, &pattern, SCALAR_F64);
+    return f;
+}
+
+static void long_chains_are_found(Group *group)
+{
+    static const struct {
+        int32_t step, cut;
+        bool is_long;
+    } cases[] = {{-1, ROWS, true}, {1, ROWS, true}, {-1, 257, true},
+                 {-1, 256, false}, {3, 700, false}, {-3, 800, true}};
+    Work work = work_begin(group, &check_error);
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Factorization f = chains(&work, cases[i].step, cases[i].cut);
+
+        CHECK(factorization_has_chain(&work, &f, 256) == cases[i].is_long, "case %zu is misjudged", i);
+        factorization_release(work.device, &f);
+    }
+    MUST(work_finish(&work));
+}
+
+const TestCase test_cases[] = {
+    CASE(long_chains_are_found), CASE(elimination_is_linear), CASE(dense_rows_are_kept_from_the_vendor), {0}};

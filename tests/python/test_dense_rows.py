@@ -34,6 +34,16 @@ def test_the_factors_of_an_arrow_stay_sparse(tight_client, preconditioner):
     assert abs(x - exact).max() < 2e-6 and report.details["fill"] < 1.1
 
 
+@pytest.mark.parametrize("transposed", [False, True])
+def test_the_factors_of_a_chain_which_a_gpu_leaves_to_the_host(client, transposed):
+    a, exact = sp.diags([-1.0, 4, -2], [-1, 0, 1], (20_000, 20_000), format="csr"), np.cos(np.arange(20_000))
+    matrix = client.matrix(a)
+    for factor in (1, 3):
+        matrix.update(factor * a.data)
+        system, host = (matrix.T, a.T) if transposed else (matrix, a)
+        assert abs(system.preconditioner("ilu0") @ (host @ exact) - exact / factor).max() < 1e-12
+
+
 @pytest.mark.parametrize("rows, inner, columns", [(110, 200, 200), (5000, 200, 200), (110, 30, 1500), (2, 40_000, 2)])
 def test_a_product_of_heavy_rows_which_a_gpu_makes_in_several_launches(client, rows, inner, columns):
     random = np.random.default_rng(0)

@@ -32,7 +32,7 @@ def restless():
 
 def start_long_product(client):
     """Dense operands of a few million entries take seconds to multiply."""
-    side = 4500 if ON_GPU else 2200
+    side = 6000 if ON_GPU else 2200
     a = client.put(scipy.sparse.coo_matrix(np.ones((side, side), np.float32)))
     pauses = client.metric("pauses_total")
     request = client.send({"combine": {"formula": PRODUCT, "a": a, "b": a}})
@@ -111,19 +111,6 @@ def test_an_iteration_of_inner_solves_gives_way_and_is_cancelled(service):
         assert heavy.poll(job, 60).state == DONE
         with refused("cancelled"):
             heavy.collect(job)
-
-
-@pytest.mark.skipif(not ON_GPU, reason="the CPU factors a chain at once")
-def test_others_are_served_while_the_sparse_library_follows_a_long_chain(daemon):
-    a = laplacian(300_000)
-    with Client(daemon.endpoint) as heavy:
-        stand_by(daemon)
-        matrix, pauses = heavy.put(a), heavy.metric("pauses_total")
-        job = heavy.submit(matrix, a @ np.ones(300_000), options={"preconditioner": "ilu0"})
-        wait_for_pause(heavy, pauses + 10)
-        stand_by(daemon)
-        assert heavy.poll(job, 0).state != DONE
-        assert heavy.poll(job, 120).state == DONE
 
 
 @pytest.mark.parametrize("preconditioner", ["amg", "lu", "ilu0", "schwarz"])

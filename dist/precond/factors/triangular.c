@@ -3,6 +3,20 @@
 
 #include "dist/precond/support.h"
 
+/* A GPU takes half a microsecond for each row of a chain, in which the host gets through some hundred entries. */
+enum {
+    ENTRIES_PER_LINK = 256,
+    SHORTEST_HOST_CHAIN = 1 << 12,
+    LONGEST_FACTORED_CHAIN = 1 << 16, /* the library's analysis keeps others from the GPU for the whole chain */
+};
+
+static int64_t chain_for_host(const Factorization *f)
+{
+    int64_t length = f->lu.csr.entries / ENTRIES_PER_LINK;
+
+    return length > SHORTEST_HOST_CHAIN ? length : SHORTEST_HOST_CHAIN;
+}
+
 static void factor_on_host(Work *work, const Factorization *f)
 {
     const Csr *csr = &f->lu.csr;
@@ -22,7 +36,10 @@ static void factor_on_host(Work *work, const Factorization *f)
 
 void triangular_factor(Work *work, Factorization *f)
 {
-    if (!device_is_host(work->device) && factorization_has_dense_rows(work, f))
+    int64_t chain = chain_for_host(f) < LONGEST_FACTORED_CHAIN ? chain_for_host(f) : LONGEST_FACTORED_CHAIN;
+
+    if (!device_is_host(work->device)
+        && (factorization_has_dense_rows(work, f) || factorization_has_chain(work, f, chain)))
         factor_on_host(work, f);
     else
         factorization_factor(work, f);
@@ -89,6 +106,7 @@ static void prepare_host(Work *work, Triangular *t)
         device_download(work->device, t->on_host.csr.values, csr->values, (size_t)csr->entries * size);
         return;
     }
+    t->staged = work_keep(work, &t->factors.holdings, work_pinned(work, csr->rows, size));
     t->on_host.csr = *csr;
     t->on_host.csr.start = keep_on_host(work, t, csr->start, csr->rows + 1, sizeof(int32_t));
     t->on_host.csr.column = keep_on_host(work, t, csr->column, csr->entries, sizeof(int32_t));
@@ -96,13 +114,23 @@ static void prepare_host(Work *work, Triangular *t)
     t->on_host.diagonal = keep_on_host(work, t, t->factors.lu.diagonal, csr->rows, sizeof(int32_t));
 }
 
+static TriangularMode mode_for(Work *work, const Factorization *f, TriangularMode wanted)
+{
+    if (wanted == TRIANGULAR_SWEEPS)
+        return wanted;
+    if (device_is_host(work->device))
+        return TRIANGULAR_EXACT;
+    return wanted == TRIANGULAR_HOST || factorization_has_chain(work, f, chain_for_host(f)) ? TRIANGULAR_HOST : wanted;
+}
+
 void triangular_prepare(Work *work, Triangular *t, const TriangularOptions *options)
 {
     if (!work_ok(work) || t->factors.lu.csr.rows == 0)
         return;
-    t->options = *options;
-    if (options->mode == TRIANGULAR_HOST && device_is_host(work->device))
-        t->options.mode = TRIANGULAR_EXACT;
+    if (!t->prepared) {
+        t->options = *options;
+        t->options.mode = mode_for(work, &t->factors, options->mode);
+    }
     if (t->options.mode == TRIANGULAR_SWEEPS)
         prepare_sweeps(work, t);
     else if (t->options.mode == TRIANGULAR_HOST)
@@ -119,8 +147,6 @@ TriangularWorkspace triangular_workspace(Work *work, Holdings *holdings, const T
 
     for (size_t i = 0; t->options.mode == TRIANGULAR_SWEEPS && i < COUNT_OF(workspace.sweep); i++)
         workspace.sweep[i] = dense_keep(work, holdings, rows, columns, sweep_type(t));
-    if (t->options.mode == TRIANGULAR_HOST)
-        workspace.staged = work_keep(work, holdings, work_pinned(work, rows, scalar_size(t->factors.type)));
     return workspace;
 }
 
@@ -155,15 +181,15 @@ static void solve_by_sweeps(Device *device, const Triangular *t, const Dense vec
                 .x_type = sweep_type(t), .factors_type = type);
 }
 
-static void solve_on_host(Device *device, const Triangular *t, void *staged, Dense r, Dense z, int32_t columns)
+static void solve_on_host(Device *device, const Triangular *t, Dense r, Dense z, int32_t columns)
 {
     ScalarType type = t->factors.type;
     size_t bytes = (size_t)t->on_host.csr.rows * scalar_size(type);
 
     for (int32_t column = 0; column < columns; column++) {
-        device_download(device, staged, dense_from_column(r, type, column).data, bytes);
-        factorization_solve_on_host(device, &t->on_host, type, staged);
-        device_upload(device, dense_from_column(z, type, column).data, staged, bytes);
+        device_download(device, t->staged, dense_from_column(r, type, column).data, bytes);
+        factorization_solve_on_host(device, &t->on_host, type, t->staged);
+        device_upload(device, dense_from_column(z, type, column).data, t->staged, bytes);
     }
 }
 
@@ -175,7 +201,7 @@ void triangular_solve(Device *device, const Triangular *t, const TriangularWorks
     if (t->options.mode == TRIANGULAR_SWEEPS)
         solve_by_sweeps(device, t, workspace->sweep, r, z, columns);
     else if (t->options.mode == TRIANGULAR_HOST)
-        solve_on_host(device, t, workspace->staged, r, z, columns);
+        solve_on_host(device, t, r, z, columns);
     else
         factorization_solve(device, &t->factors, r, z, columns);
 }

@@ -7,7 +7,7 @@
 
 #define TRIANGULAR_MODES "exact|sweeps|host"
 typedef enum {
-    TRIANGULAR_EXACT,  /* substitution on the device */
+    TRIANGULAR_EXACT,  /* substitution on the device, unless a long chain of rows makes the host quicker */
     TRIANGULAR_SWEEPS, /* a few Jacobi sweeps on each factor, which are plain multiplies */
     TRIANGULAR_HOST,   /* substitution on the host */
 } TriangularMode;
@@ -25,13 +25,13 @@ typedef struct {
     Storage triangles[2]; /* sweeps: the strict lower and upper parts, balanced */
     void *values[2], *before, *after;
     Lu on_host;
+    void *staged; /* one column, for the host */
     bool prepared;
 } Triangular;
 
 /* Room for some columns. It serves any Triangular of the same size and options. */
 typedef struct {
     Dense sweep[3];
-    void *staged;
 } TriangularWorkspace;
 
 /* Follows every change of t->factors' values. Work on the pattern is done only the first time. */
@@ -43,7 +43,7 @@ void triangular_solve(Device *device, const Triangular *t, const TriangularWorks
 size_t triangular_memory(const Device *device, const Triangular *t);
 void triangular_release(Device *device, Triangular *t);
 
-/* Local. ILU(0) in place: on the device, unless it is a GPU and would meet dense rows. */
+/* Local. ILU(0) in place: on the device, unless it is a GPU and would meet dense rows or a long chain. */
 void triangular_factor(Work *work, Factorization *f);
 
 #endif
