@@ -64,7 +64,7 @@ def process_fields(process):
 
 def children(parent):
     processes = (path.name for path in Path("/proc").glob("[0-9]*"))
-    return [process for process in processes if process_fields(process)[1:2] == [parent]]
+    return [process for process in processes if process_fields(process)[1:2] == [str(parent)]]
 
 
 def has_ended(process):

@@ -130,4 +130,5 @@ def test_a_full_budget_is_saved_and_restored_under_a_cap(tmp_path, ranks, budget
                     client.save()
             kill_daemon(daemon) if is_killed else daemon.stop()
             daemon.start()
+    assert max(peaks) > 0.9 * ranks * budget, "the cap has not seen all of the job"
     print(f"{contents.made} objects; the peak was {max(peaks) / ranks / budget:.2f} of the budget")
