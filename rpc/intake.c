@@ -2,6 +2,8 @@
 #include "rpc/intake.h"
 
 #include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,6 +56,16 @@ static Connection connection_of(int file)
 bool connection_is_open(Connection connection)
 {
     return connection.inode && connection_of(connection.file).inode == connection.inode;
+}
+
+bool connection_is_alive(Connection connection, double seconds)
+{
+    struct tcp_info tcp;
+    socklen_t size = sizeof tcp;
+    bool is_tcp = !getsockopt(connection.file, IPPROTO_TCP, TCP_INFO, &tcp, &size);
+    bool is_ignored = is_tcp && (tcp.tcpi_retransmits > 1 || tcp.tcpi_probes > 1);
+
+    return connection_is_open(connection) && !(is_ignored && tcp.tcpi_last_ack_recv > 1e3 * seconds);
 }
 
 static Entry *entry_of(int file)

@@ -42,5 +42,8 @@ void intake_join(Connection connection, Inflow *inflow);
 int intake_sweep(void);
 
 bool connection_is_open(Connection connection);
+/* Open, and its other host has not left bytes or probes unacknowledged for this long. TCP's keepalive tells that only
+ * of an idle connection, and its user timeout would also end that of a client which is merely not reading. */
+bool connection_is_alive(Connection connection, double seconds);
 
 #endif

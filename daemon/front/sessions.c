@@ -81,10 +81,10 @@ static void note_connection(Session *session, Connection connection)
         *slot = connection;
 }
 
-static bool is_connected(const Session *session)
+static bool is_connected(const Session *session, double lease)
 {
     for (int i = 0; i < SESSION_CONNECTIONS; i++)
-        if (connection_is_open(session->connections[i]))
+        if (connection_is_alive(session->connections[i], lease))
             return true;
     return false;
 }
@@ -144,7 +144,7 @@ void session_end(Sessions *sessions, uint64_t session)
 void sessions_expire(Sessions *sessions, double now)
 {
     for (Session **link = &sessions->first; *link;) {
-        bool silent = now - (*link)->heard > sessions->config->lease && !is_connected(*link);
+        bool silent = now - (*link)->heard > sessions->config->lease && !is_connected(*link, sessions->config->lease);
 
         if (silent)
             log_event(sessions->log, LOG_INFO, "the lease of a client of %s has ended", (*link)->caller.tenant);

@@ -3,6 +3,8 @@
 import json
 import os
 import signal
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -12,6 +14,7 @@ from faults.cluster import running_cluster
 from faults.probing import rank_processes
 from faults.scenarios import grid
 from service.wire import Client, SlowSystem, eventually
+from support import ROOT, environment
 
 
 @pytest.fixture(scope="module")
@@ -53,10 +56,38 @@ def test_a_short_cut_loses_nothing(cluster, tmp_path):
 def test_a_long_cut_ends_the_wait_and_the_job(cluster):
     with Client(cluster.daemon.endpoint) as local:
         SlowSystem(local, "slow")
-        solver = cluster.start("solve", "@slow", "--method", "cg", "--pc", "none", "--max-iter", 10**9)
+        solver = cluster.start("solve", "@slow", "--method", "cg", "--pc", "none", "--max-iter", 10**9, "--wait", 1)
         eventually(lambda: local.status()["queue"]["running"])
         with cluster.link_cut():
             solver.communicate(timeout=30)
             assert solver.returncode == 4
             eventually(lambda: not local.status()["queue"]["running"])
     assert cluster.ctl("info", "@slow")["rows"] == SlowSystem.ROWS
+
+
+HOLDER = """
+import os, signal, sys
+from service.wire import Client, expect
+client = Client(sys.argv[1], backlog=1)
+vector = client.call("vector_create", rows=1 << 19).handle
+for _ in range(8):
+    client.send({"vector_read": {"vector": vector, "values": expect(1 << 19)}})
+client.socket.poll()
+os.kill(os.getpid(), signal.SIGSTOP)
+"""
+
+
+@pytest.mark.slow
+def test_a_client_with_unread_replies_keeps_its_objects_until_its_host_is_gone(cluster):
+    env = environment({"PYTHONPATH": str(ROOT / "tests")})
+    command = [*cluster.hosts["laptop"].prefix, sys.executable, "-c", HOLDER, cluster.connection]
+    with Client(cluster.daemon.endpoint) as local, subprocess.Popen(command, env=env) as holder:
+        try:
+            os.waitid(os.P_PID, holder.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+            held = local.status()["objects"]["vectors"]
+            time.sleep(1.5 * local.welcome.lease_seconds)
+            assert local.status()["objects"]["vectors"] == held > 0
+            with cluster.link_cut():
+                eventually(lambda: local.status()["objects"]["vectors"] < held, 100)
+        finally:
+            holder.kill()
