@@ -8,6 +8,7 @@ from support import Daemon
 
 @contextlib.contextmanager
 def archive_client(ranks, state, scratch):
+    scratch.mkdir(exist_ok=True)
     with (
         Daemon(ranks, "--state-dir", state, "--listen", "tcp://127.0.0.1:*") as daemon,
         sparsed.connect(daemon.endpoint) as owner,

@@ -1,9 +1,11 @@
-# The first release's C program, which uses today's shared library.
+# Each release's C program, which uses today's shared library.
 
-test-programs: $(BUILD)/tests/compat_v1
+RELEASES := $(patsubst tests/compat/%/program.c,%,$(wildcard tests/compat/*/program.c))
 
-$(call objects,tests/compat/v1/program.c): ALL_CPPFLAGS += -Iclient
+test-programs: $(RELEASES:%=$(BUILD)/tests/compat_%)
 
-$(BUILD)/tests/compat_v1: $(call objects,tests/compat/v1/program.c) $(LIBSPARSED_LINKS)
+$(call objects,$(RELEASES:%=tests/compat/%/program.c)): ALL_CPPFLAGS += -Iclient
+
+$(BUILD)/tests/compat_%: $(BUILD)/obj/tests/compat/%/program.o $(LIBSPARSED_LINKS)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) $< -L$(BUILD)/lib -lsparsed -lm -Wl,-rpath,'$$ORIGIN/../lib' -o $@

@@ -23,6 +23,8 @@ F64, C128, I64, I32 = 0, 2, 4, 5
 ROWS, COLS = np.array([0, 0, 1, 1, 1, 2, 2], "i4"), np.array([0, 1, 0, 1, 2, 1, 2], "i8")
 VALUES, B = np.array([4.0, -1, -2, 5, -1, -1, 3]), np.array([1.0, 2, 3])
 SHAPE, TIGHT = {"rows": 3, "cols": 3}, {"rtol": 1e-13}
+# These follow tickets and endpoints that a replay cannot foresee, so only their schema is recorded.
+SHIPPING = {"shipment_open", "shipment_commit", "piece"}
 
 
 def room(count, kind=F64):
@@ -34,7 +36,7 @@ class Speaker:
 
     def __init__(self, wire):
         self.wire = wire
-        self.unsaid = {field.name for field in Request().commands.add().DESCRIPTOR.fields}
+        self.unsaid = {field.name for field in Request().commands.add().DESCRIPTOR.fields} - SHIPPING
         self.instance = 0
         self.instance = self.request({"hello": {}}).instance
 
@@ -152,6 +154,20 @@ def solve(say, a):
     say("job_poll", job=job, status=2)
 
 
+def solve_with_values(say, a):
+    twice, exact = {"values": {"array": 2 * VALUES}}, {"preconditioner": "lu"}
+    sets = {"values": {"array": np.c_[VALUES, -VALUES]}, "sets": 2}
+    say("solve", handle=a, b={"array": B}, x=room(3), values=twice, tolerances=TIGHT, tag=9)
+    say("solve", handle=a, b={"array": B}, x=room(6), values=sets, tolerances=TIGHT)
+    say("solve", handle=a, b={"array": B}, x=room(3), options=exact, preconditioner_only=True)
+    split = {"preconditioner": "split", "fields": {"array": np.array([0.0, 1, 0])}}
+    say("solve", handle=a, b={"array": B}, x=room(3), options=split, tolerances=TIGHT)
+    reversed_entries = [{"rows": ROWS[::-1], "cols": COLS[::-1]}, {"values": {"array": 3 * VALUES[::-1]}}]
+    say.upload(reversed_entries, purpose=4, target=a, entries=7)
+    say.request({"scale": {"matrix": a, "alpha": {"re": 2}}}, scratch=True)
+    say.show(a)
+
+
 def administer(say, a):
     say.request({"name": {"handle": a, "name": "a"}}, {"share": {"matrix": a, "tenant": "*"}}, durable=True)
     say.request({"open": {"name": "a"}}, {"list": {}}, {"open": {"name": "b"}}, {"remove": {"name": "a"}}, status=2)
@@ -169,7 +185,7 @@ def record_messages(scratch):
     with Daemon(1, "--state-dir", scratch, "--listen", "tcp://127.0.0.1:*") as daemon, Wire(daemon.endpoint) as wire:
         say = Speaker(wire)
         a = assemble(say)
-        for chapter in (operate, solve, administer):
+        for chapter in (operate, solve, solve_with_values, administer):
             chapter(say, a)
         assert not say.unsaid, f"these commands are not recorded: {say.unsaid}"
         daemon.process.wait(30)
@@ -177,11 +193,15 @@ def record_messages(scratch):
 
 
 def record_state(folder, scratch):
-    """Keeps the objects, and none of the daemon's keys."""
-    with archive_client(2, scratch / "state", scratch) as client:
-        runpy.run_path(folder / "stored.py")["store"](client)
-    shutil.copytree(scratch / "state/data", folder / "state/data")
-    shutil.copy(scratch / "state/manifest", folder / "state")
+    """Keeps the objects and jobs as a crash would leave them, and none of the daemon's keys."""
+    steps, state = runpy.run_path(folder / "stored.py"), scratch / "state"
+    with archive_client(2, state, scratch / "first") as client:
+        steps["store"](client)
+    with archive_client(2, state, scratch / "second") as client:
+        steps["amend"](client)
+        shutil.copytree(state / "data", folder / "state/data")
+        for path in [state / "manifest", *state.glob("journal.*")]:
+            shutil.copy(path, folder / "state")
 
 
 def main(folder):

@@ -1,5 +1,6 @@
 """Lists each public interface as lines of text. A release keeps its promise if it still has every recorded line."""
 
+import ast
 import inspect
 import json
 import re
@@ -55,6 +56,23 @@ def c_header():
     yield from (f"callback {_signature(*callback)}" for callback in callbacks)
 
 
+def mpi_header():
+    header = re.sub(r"/\*.*?\*/", "", (ROOT / "client/mpi/sparsed_mpi.h").read_text(), flags=re.DOTALL)
+    functions = re.findall(r"^([\w *]+?)(sparsed_mpi_\w+)\((.*?)\)", header, re.DOTALL | re.MULTILINE)
+    return (_signature(*function) for function in functions)
+
+
+def fortran():
+    for module in sorted(ROOT.glob("client/fortran/*.F90")):
+        for names in re.findall(r"^ *public :: (.*)", module.read_text(), re.MULTILINE):
+            yield from (f"{module.stem} has {name}" for name in names.split(", "))
+
+
+def petsc():
+    for source in sorted(ROOT.glob("client/petsc/*.c")):
+        yield from re.findall(r'"(-sparsed_\w+)"', source.read_text())
+
+
 def symbols():
     library = BUILD / "lib/libsparsed.so"
     yield from re.findall(r"soname: \[.*\]", run([require_program("readelf"), "-d", library]).stdout)
@@ -102,9 +120,16 @@ def _python_class(name, kind):
 
 
 def python():
-    for name in sparsed.__all__:
-        value = getattr(sparsed, name)
-        yield from _python_class(name, value) if inspect.isclass(value) else _python_function(name, value)
+    for module, prefix in ((sparsed, ""), (sparsed.linalg, "linalg.")):
+        for name in module.__all__:
+            value = getattr(module, name)
+            yield from (_python_class if inspect.isclass(value) else _python_function)(prefix + name, value)
+
+    # It is read, since importing it needs PyTorch.
+    tree = ast.parse((ROOT / "client/python/sparsed/torch.py").read_text())
+    (solve,) = (node.args for node in tree.body if getattr(node, "name", "") == "solve")
+    yield f"torch.solve({', '.join(parameter.arg for parameter in solve.args)})"
+    yield from (f"torch.solve takes {parameter.arg}" for parameter in solve.kwonlyargs)
 
 
 def flags():
@@ -159,4 +184,7 @@ def outputs():
         yield from re.findall(r"^# (TYPE .*)", daemon.ctl("metrics").stdout, re.MULTILINE)
 
 
-SURFACES = {surface.__name__: surface for surface in (c_header, symbols, schema, python, flags, outputs)}
+SURFACES = {
+    surface.__name__: surface
+    for surface in (c_header, mpi_header, fortran, petsc, symbols, schema, python, flags, outputs)
+}
