@@ -177,7 +177,10 @@ static void explain_failure(Solve *solve, const Answer *answer)
     }
     if (report->column_count > 1)
         say(text, "column %d (counting from 0): ", (int)(answer - solve->answers));
-    if (report->attempt_count == 1)
+    if (report->attempt_count == 1 && report->reason == STOP_INCONSISTENT) /* however the iteration came to stop */
+        say(text, "%s with %s reached a relative residual of %.1e at best. ", solve->attempts[0].method,
+            solve->attempts[0].preconditioner, answer->history.report->relative_residual);
+    else if (report->attempt_count == 1)
         say(text, "%s. ", solve->attempts[0].message);
     else
         say(text, "%d attempts reached a relative residual of %.1e at best. ", report->attempt_count,

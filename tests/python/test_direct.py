@@ -114,6 +114,14 @@ def test_one_factorisation_serves_every_operation_and_new_values_only_refactor(a
     assert np.array_equal(any_client.matrix(matrix).solve(b, method="direct"), x)
 
 
+def test_an_inconsistent_system_is_not_blamed_on_the_preconditioner(client):
+    neumann = 2 * np.eye(50) - np.eye(50, k=1) - np.eye(50, k=-1)
+    neumann[[0, -1], [0, -1]] = 1
+    with pytest.raises(sparsed.NotSolvedError, match="inconsistent") as failure:
+        client.matrix(neumann).solve(np.ones(50))
+    assert "preconditioner" not in str(failure.value)
+
+
 def test_singular_matrices_get_their_reason(any_client):
     free = tridiagonal(10).tolil()
     free[0, 0] = free[9, 9] = 1
