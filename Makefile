@@ -5,7 +5,7 @@
 #   SANITIZE=list    a value for -fsanitize, such as address,undefined
 #   WERROR=1         treat warnings as errors
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 MPICC ?= $(if $(CRAYPE_VERSION),cc,$(firstword $(shell command -v mpicc.mpich || command -v mpicc.openmpi) mpicc))
 
@@ -37,6 +37,9 @@ all:
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE)
+
+# The daemon and its modules compare versions.
+$(call objects,$(shell grep -rl --include='*.c' SPARSED_VERSION client daemon kernels $(wildcard tests/mock))): Makefile
 
 clean:
 	rm -rf $(BUILD)

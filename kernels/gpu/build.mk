@@ -61,6 +61,8 @@ gpu_objects = $(GPU_SOURCES:%.hip=$(BUILD)/obj/$(1)/%.o) \
 	$(foreach id,$(SCALAR_IDS),$(GPU_TYPED_SOURCES:%.hip=$(BUILD)/obj/$(1)/%.$(id).o))
 
 define gpu_object_rules
+$(BUILD)/obj/$(1)/kernels/gpu/backend.o: Makefile
+
 $(BUILD)/obj/$(1)/%.o: %.hip $($(1)_RECORD)
 	@mkdir -p $$(@D)
 	$$($(1)_COMPILE) -MMD -MP -MF $$(@:.o=.d) -c $$< -o $$@

@@ -78,7 +78,7 @@ def service(backend):
         ([BUILD / "bin/service-bench"], backend),
         ([BUILD / "bin/service-bench", "--ranks", ranks, "placement", "sweep", "parallel-upload"], "cpu"),
         ([sys.executable, HERE / "small_solves.py"], backend),
-        ([sys.executable, HERE / "bystander.py", "--rows", "2e6" if backend == "cpu" else "16e6"], backend),
+        ([sys.executable, HERE / "bystander.py", "--rows", "2e6" if backend == "cpu" else "4e6"], backend),
         ([sys.executable, HERE / "durable.py"], backend),
     ]
     return "".join(f"\n```\n{output_of(*run)}```\n" for run in runs)

@@ -13,7 +13,10 @@ from support import BUILD, ROOT, SPARSED, require_program, run
 
 PACKAGE = ROOT / "client/python"
 PAGE = ROOT / "docs/python.md"
-SOLVE = "import sparsed; print(sparsed.__file__, sparsed.solve([[2, -1], [-1, 2]], [0, 3]).round(6).tolist())"
+SOLVE = """
+import sparsed
+print(sparsed.__file__, sparsed.solve([[2, -1], [-1, 2]], [0, 3], method="direct").round(6).tolist())
+"""
 OLDEST = ["protobuf==3.20.3", "pyzmq==24.0.1", "numpy==1.24.0", "scipy==1.9.3"]
 
 

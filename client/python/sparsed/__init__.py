@@ -39,7 +39,7 @@ from sparsed._records import Attempt, ColumnReport, Info, JobInfo, Report
 from sparsed._system import Solver
 from sparsed._vector import Vector
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Assembly",
