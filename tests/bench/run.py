@@ -47,7 +47,7 @@ def output_of(command, backend):
     env = {"UCX_TLS": "self,sm", **os.environ, "SPARSED_BACKEND": backend, "OMP_NUM_THREADS": "1"}
     env["SPARSED_DAEMON"] = str(BUILD / "bin/sparsed")
     env["SPARSED_BENCH_FIGURES"] = "1"
-    env["PYTHONPATH"] = os.pathsep.join([str(HERE.parents[1] / "client/python"), *env.get("PYTHONPATH", "").split()])
+    env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(HERE.parents[1] / "client/python"), env.get("PYTHONPATH")]))
     env["PETSC_OPTIONS"] = f"-dll_append {BUILD}/lib/libsparsed-petsc.so"
     text = subprocess.run(command, env=env, stdout=subprocess.PIPE, text=True, check=True).stdout
     print(text, end="", file=sys.stderr, flush=True)
