@@ -41,24 +41,45 @@ inline int product_width(const Csr *b)
 
 /* The products of one launch take a few milliseconds. So may those of one heavy row, which only a few lanes share. */
 constexpr double PRODUCTS_PER_LAUNCH = 1 << 30, HEAVY_ROW_PRODUCTS = 1 << 15;
+constexpr int HEAVY_ROWS_PER_LAUNCH = 8192;
+
+/* One of the equal shares of a heavy row of A, each of which has a launch of its own. */
+struct Piece {
+    int number, count;
+
+    __device__ void narrow(int *begin, int *end) const
+    {
+        int64_t entries = *end - *begin;
+
+        if (count > 1) {
+            *end = *begin + (int)(entries * (number + 1) / count);
+            *begin += (int)(entries * number / count);
+        }
+    }
+};
 
 inline double products_per_row(const Csr *a, const Csr *b)
 {
     return 1 + (double)a->entries / a->rows * b->entries / b->rows;
 }
 
-/* Calls launch_rows(first, rows) for up to `most` rows at a time, each of that many products, and lets other work in.
- */
+/* Calls launch_rows(first, rows, piece) for up to `most` rows at a time, and for each of their pieces in order. Other
+ * work comes in between. `products` are those of a row. */
 template <class LaunchRows>
-void launch_in_turns(Work *work, int32_t count, int64_t most, double products, bool is_long, LaunchRows launch_rows)
+void launch_in_turns(Work *work, int32_t count, int64_t most, double products, int pieces, bool is_long,
+                     LaunchRows launch_rows)
 {
     Device *device = work->device;
 
-    for (int64_t first = 0; first < count && work_goes_on(work); first += most) {
+    for (int64_t first = 0; first < count; first += most) {
         int32_t rows = (int32_t)std::min(most, count - first);
 
-        device_pace(device, (int64_t)(rows * products));
-        launch_aside_if(is_long || device->pause.has_long_rows, device, [&] { launch_rows((int32_t)first, rows); });
+        for (int piece = 0; piece < pieces && work_goes_on(work); piece++) {
+            device_pace(device, (int64_t)(rows * products / pieces));
+            launch_aside_if(is_long || device->pause.has_long_rows, device, [&] {
+                launch_rows((int32_t)first, rows, Piece{piece, pieces});
+            });
+        }
     }
 }
 

@@ -12,7 +12,6 @@ namespace
 {
 
 constexpr int SMALLEST_TABLE = 32, LARGEST_TABLE = 2048, TABLE_WORDS_PER_LANE = 16, SAMPLES = 2048;
-constexpr int BITMAP_ROWS_PER_BLOCK = 8;
 constexpr int64_t BITMAP_BYTES = 256 << 20, SAVED_BYTES = (int64_t)4 << 30;
 
 /* Row i of a pass is rows[i], or i * stride without a list. */
@@ -148,27 +147,24 @@ __device__ void drain_bitmap(unsigned *bitmap, int words, const Csr &c, int row)
     }
 }
 
+/* With several pieces, a block has one row, whose bitmap it keeps from one launch to the next. */
 __global__ __launch_bounds__(BLOCK) void collect_by_bitmap(Csr a, Csr b, Csr c, const int32_t *rows, int32_t count,
-                                                           unsigned *bitmaps, int words)
+                                                           unsigned *bitmaps, int words, Piece piece)
 {
     unsigned *bitmap = bitmaps + (int64_t)blockIdx.x * words;
 
     for (int i = blockIdx.x; i < count; i += gridDim.x) {
-        int row = rows[i];
+        int row = rows[i], begin = a.start[row], end = a.start[row + 1];
 
-        for (int p = a.start[row] + threadIdx.x / LANES; p < a.start[row + 1]; p += BLOCK / LANES)
+        piece.narrow(&begin, &end);
+        for (int p = begin + threadIdx.x / LANES; p < end; p += BLOCK / LANES)
             for (int q = b.start[a.column[p]] + threadIdx.x % LANES; q < b.start[a.column[p] + 1]; q += LANES)
                 atomicOr(&bitmap[b.column[q] / 32], 1u << b.column[q] % 32);
         __syncthreads();
-        drain_bitmap(bitmap, words, c, row);
+        if (piece.number == piece.count - 1)
+            drain_bitmap(bitmap, words, c, row);
         __syncthreads();
     }
-}
-
-/* So few leave room on each multiprocessor for the blocks of the main stream. */
-int blocks_aside(const Work *work)
-{
-    return 4 * (int)gpu_of(work->device)->multiprocessors;
 }
 
 /* Returns the number of rows that did not fit. */
@@ -178,10 +174,10 @@ int32_t run_pass(Work *work, const Csr *a, const Csr *b, const Csr *c, const Pas
     int threads = std::max(64, std::min(BLOCK, BLOCK * TABLE_WORDS_PER_LANE * width / size)), groups = threads / width;
     double products = products_per_row(a, b);
     bool is_heavy = products > HEAVY_ROW_PRODUCTS;
-    int64_t most = is_heavy ? blocks_aside(work) * groups : (int64_t)(PRODUCTS_PER_LAUNCH / products);
+    int64_t most = is_heavy ? HEAVY_ROWS_PER_LAUNCH : (int64_t)(PRODUCTS_PER_LAUNCH / products);
 
     work_set(work, pass.deferred_count, 0, 1, sizeof(int32_t));
-    launch_in_turns(work, pass.count, most, products, is_heavy, [&](int32_t first, int32_t rows) {
+    launch_in_turns(work, pass.count, most, products, 1, is_heavy, [&](int32_t first, int32_t rows, Piece) {
         launch_with(work->device, collect_by_hash,
                     {grid_for(rows, groups), threads, groups * table_words(size) * sizeof(int), false}, *a, *b, *c,
                     pass, Stretch{first, first + rows}, size, width);
@@ -207,16 +203,18 @@ int first_table(Work *work, const Csr *a, const Csr *b, const Csr *c, Pass pass)
 void run_bitmaps(Work *work, const Csr *a, const Csr *b, const Csr *c, const Pass &pass)
 {
     int words = b->columns / 32 + 1,
-        blocks = blocks_for(pass.count, 1, (int)std::min<int64_t>(blocks_aside(work), BITMAP_BYTES / 4 / words));
+        blocks = blocks_for(pass.count, 1, (int)std::min<int64_t>(1024, BITMAP_BYTES / 4 / words));
     unsigned *bitmaps = (unsigned *)work_zeros(work, (int64_t)blocks * words, sizeof(unsigned));
+    double products = products_per_row(a, b);
+    int pieces = (int)std::ceil(products / (HEAVY_ROW_PRODUCTS * BLOCK / LANES));
+    int64_t most = pieces > 1 ? blocks : (int64_t)(HEAVY_ROWS_PER_LAUNCH * HEAVY_ROW_PRODUCTS / products);
 
     for (int32_t done = 0, batch; done < pass.count && work_ok(work); done += batch) {
         batch = c->column ? pass.count : std::min(pass.count - done, std::max(done, blocks));
-        launch_in_turns(work, batch, blocks * BITMAP_ROWS_PER_BLOCK, products_per_row(a, b), true,
-                        [&](int32_t first, int32_t rows) {
-                            launch(work->device, collect_by_bitmap, blocks, *a, *b, *c, pass.rows + done + first, rows,
-                                   bitmaps, words);
-                        });
+        launch_in_turns(work, batch, most, products, pieces, false, [&](int32_t first, int32_t rows, Piece piece) {
+            launch(work->device, collect_by_bitmap, blocks, *a, *b, *c, pass.rows + done + first, rows, bitmaps, words,
+                   piece);
+        });
         if (done + batch < pass.count)
             csr_product_admits_lengths(work, c);
     }

@@ -44,7 +44,9 @@ def test_the_factors_of_a_chain_which_a_gpu_leaves_to_the_host(client, transpose
         assert abs(system.preconditioner("ilu0") @ (host @ exact) - exact / factor).max() < 1e-12
 
 
-@pytest.mark.parametrize("rows, inner, columns", [(110, 200, 200), (5000, 200, 200), (110, 30, 1500), (2, 40_000, 2)])
+@pytest.mark.parametrize(
+    "rows, inner, columns", [(110, 200, 200), (9000, 200, 200), (9, 200, 1500), (1100, 200, 1500), (2, 40_000, 2)]
+)
 def test_a_product_of_heavy_rows_which_a_gpu_makes_in_several_launches(client, rows, inner, columns):
     random = np.random.default_rng(0)
     a, b = (random.integers(1, 9, shape).astype(float) for shape in ((rows, inner), (inner, columns)))

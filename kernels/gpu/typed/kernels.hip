@@ -29,10 +29,9 @@ __device__ __forceinline__ void sum_products(const Csr &a, const Csr &b, int beg
         [] { return true; });
 }
 
-/* A row of up to `capacity` entries is summed in shared memory, and a longer one in place. A launch takes one of
- * `pieces` shares of each row of A, and goes on from the sums of those before it. */
-__global__ __launch_bounds__(BLOCK) void multiply_rows(Csr a, Csr b, Csr c, int capacity, int width, int piece,
-                                                       int pieces)
+/* A row of up to `capacity` entries is summed in shared memory, and a longer one in place. A piece goes on from the
+ * sums of those before it. */
+__global__ __launch_bounds__(BLOCK) void multiply_rows(Csr a, Csr b, Csr c, int capacity, int width, Piece piece)
 {
     Scalar *memory = dynamic_shared<Scalar>();
     int lane = threadIdx.x & (width - 1), group = threadIdx.x / width, groups = BLOCK / width;
@@ -40,23 +39,16 @@ __global__ __launch_bounds__(BLOCK) void multiply_rows(Csr a, Csr b, Csr c, int 
     bool active = row < a.rows;
     int first = active ? c.start[row] : 0, length = active ? c.start[row + 1] - first : 0;
     int begin = active ? a.start[row] : 0, end = active ? a.start[row + 1] : 0;
-
-    if (pieces > 1) {
-        int64_t entries = end - begin;
-
-        end = begin + (int)(entries * (piece + 1) / pieces);
-        begin += (int)(entries * piece / pieces);
-    }
-
     bool fits = length <= capacity;
     Scalar *sums = memory + group * capacity, *result = (Scalar *)c.values + first;
     int32_t *columns = (int32_t *)(memory + groups * capacity) + group * capacity;
 
+    piece.narrow(&begin, &end);
     for (int j = lane; j < length; j += width) {
         if (fits) {
             columns[j] = c.column[first + j];
-            sums[j] = piece ? result[j] : from_real(0);
-        } else if (!piece) {
+            sums[j] = piece.number ? result[j] : from_real(0);
+        } else if (!piece.number) {
             result[j] = from_real(0);
         }
     }
@@ -70,7 +62,6 @@ __global__ __launch_bounds__(BLOCK) void multiply_rows(Csr a, Csr b, Csr c, int 
 void product_values(Work *work, const Csr *a, const Csr *b, const Csr *c)
 {
     constexpr int ENTRY_BYTES = sizeof(Scalar) + sizeof(int32_t), SHARED_BYTES = 24 << 10;
-    constexpr int HEAVY_ROWS_PER_LAUNCH = 8192;
     int wanted = (int)std::min<int64_t>(2 * (int64_t)c->entries / c->rows + 8, SHARED_BYTES), width = product_width(b);
 
     while (width < LANES && BLOCK / width * wanted * ENTRY_BYTES > SHARED_BYTES)
@@ -83,18 +74,16 @@ void product_values(Work *work, const Csr *a, const Csr *b, const Csr *c)
     int pieces = (int)std::ceil(products / HEAVY_ROW_PRODUCTS);
     int64_t most = pieces > 1 ? HEAVY_ROWS_PER_LAUNCH : (int64_t)(PRODUCTS_PER_LAUNCH / products);
 
-    for (int piece = 0; piece < pieces; piece++) {
-        launch_in_turns(work, a->rows, most, products / pieces, false, [&](int32_t first, int32_t rows) {
-            Csr a_rows = *a, c_rows = *c;
+    launch_in_turns(work, a->rows, most, products, pieces, false, [&](int32_t first, int32_t rows, Piece piece) {
+        Csr a_rows = *a, c_rows = *c;
 
-            a_rows.rows = rows;
-            a_rows.start += first;
-            c_rows.start += first;
-            launch_with(work->device, multiply_rows,
-                        {grid_for(rows, groups), BLOCK, (size_t)groups * capacity * ENTRY_BYTES, false}, a_rows, *b,
-                        c_rows, capacity, width, piece, pieces);
-        });
-    }
+        a_rows.rows = rows;
+        a_rows.start += first;
+        c_rows.start += first;
+        launch_with(work->device, multiply_rows,
+                    {grid_for(rows, groups), BLOCK, (size_t)groups * capacity * ENTRY_BYTES, false}, a_rows, *b, c_rows,
+                    capacity, width, piece);
+    });
 }
 
 constexpr int OUTPUTS = 2, LOADS = sizeof(Scalar) > 8 ? 4 : 6, STAGED = LOADS * BLOCK;
