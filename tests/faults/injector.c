@@ -120,13 +120,14 @@ unsigned __wrap_server_wait(Server *server, const int *files, size_t count, doub
     return __real_server_wait(server, files, count, seconds);
 }
 
+/* Commands that were paused may end in another order on each rank. A command's first handle tells it from the rest. */
 DECLARE(request_run);
 Status __wrap_request_run(Request *request)
 {
     Status status = __real_request_run(request);
 
     if (request->group == request->replica->group)
-        fault_controls->outcomes[own_rank] = 31 * fault_controls->outcomes[own_rank] + status;
+        fault_controls->outcomes[own_rank] += request->first_handle * (1 + status);
     return status;
 }
 
