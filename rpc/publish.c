@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +23,17 @@ static bool write_text(int file, const char *text)
         }
     }
     return true;
+}
+
+/* So that the new name outlasts a power cut. The file has it already, so a folder that cannot be read is no error. */
+static void sync_folder_of(char *path)
+{
+    int folder = open(dirname(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (folder >= 0) {
+        fsync(folder);
+        close(folder);
+    }
 }
 
 Status file_publish(const char *path, const char *text, mode_t mode, bool replace, Error *err)
@@ -44,5 +56,7 @@ Status file_publish(const char *path, const char *text, mode_t mode, bool replac
     close(file);
     if (!done || !replace)
         unlink(draft);
+    if (done)
+        sync_folder_of(draft);
     return done ? STATUS_OK : fail(err, STATUS_IO, "cannot write %s: %s", path, strerror(cause));
 }
