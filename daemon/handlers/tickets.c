@@ -128,5 +128,5 @@ void shipment_offer_vector(Request *request, const Sparsed__Array *array, const 
     if (!request_ok(request))
         return;
     spread_of_vector(&spread, vector, first, array->count, &(Error){0});
-    shipment_offer(request, &spread, (int[]){vector->type}, true);
+    shipment_offer(request, &spread, (int[SPREAD_ARRAYS]){vector->type}, true);
 }

@@ -118,7 +118,8 @@ static void act(Track *track)
     switch (order->kind) {
     case ORDER_COMMAND:
     case ORDER_MULTIPLIES:
-        run_commands(track);
+        if (site)
+            run_commands(track);
         break;
     case ORDER_TURN:
     case ORDER_STOP_JOB:

@@ -282,7 +282,7 @@ Writers saves_choose(const Replica *replica, Writers excluded)
             continue;
 
         double bytes = unsaved_bytes(replica, company);
-        if (small_bytes + bytes <= SMALL_BYTES / 2) {
+        if (small_bytes + bytes <= SMALL_BYTES / 2.0) {
             small |= company;
             small_bytes += bytes;
         } else if (!large && writing < MOST_WRITING) {

@@ -227,7 +227,7 @@ static void read_rows(Work *work, Feed *indices, Rows *rows)
     blocks.b_global = filler_new(work, b_entries, sizeof(int64_t));
     while (walk_on(&walk))
         take_entries(&walk, &blocks);
-    if (work_ok(work))
+    if (work_ok(work) && blocks.a_start.chunk && blocks.b_start.chunk)
         begin_rows_up_to(&blocks, rows->row_layout->first + count);
     host_free(walk.chunk);
 
