@@ -63,6 +63,8 @@ static void filler_flush(Filler *filler)
 
 static inline void filler_add(Filler *filler, const void *element, size_t size)
 {
+    // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): without a chunk the Work has failed, and nothing is
+    // added
     memcpy(filler->chunk + (size_t)filler->held * size, element, size);
     if (++filler->held == CHUNK)
         filler_flush(filler);
@@ -227,7 +229,7 @@ static void read_rows(Work *work, Feed *indices, Rows *rows)
     blocks.b_global = filler_new(work, b_entries, sizeof(int64_t));
     while (walk_on(&walk))
         take_entries(&walk, &blocks);
-    if (work_ok(work) && blocks.a_start.chunk && blocks.b_start.chunk)
+    if (work_ok(work))
         begin_rows_up_to(&blocks, rows->row_layout->first + count);
     host_free(walk.chunk);
 
