@@ -154,7 +154,10 @@ void roster_take_news(Roster *roster, const JobNews *news)
     if (!job)
         return;
     take(roster, job, news, seconds_now());
-    job->last_turn = news->has_advanced ? roster->last_turn : job->last_turn;
+    if (news->has_advanced) { /* in its own turn or a batch mate's, which may take all of them */
+        job->last_turn = roster->last_turn;
+        job->was_kept_out = false;
+    }
     job->resting_until =
         news->is_waiting ? seconds_now() + (news->awaits_memory ? MEMORY_REST_SECONDS : REST_SECONDS) : 0;
     if (job_record_is_done(job))

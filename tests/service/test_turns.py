@@ -192,6 +192,20 @@ def test_pauses_and_company_change_no_bit(ranks, backend):
         assert all(np.array_equal(*pair) for pair in zip(alone, together))
 
 
+def test_jobs_of_one_batch_keep_no_command_from_their_matrix(restless):
+    """Each change is paused, and so keeps the jobs out. Only one of them then needs a turn of its own."""
+    scale = scipy.sparse.diags(np.logspace(0, 5, 900))
+    endless = {"rtol": 1e-300, "max_iterations": 10**9}
+    with Client(restless.endpoint) as client:
+        a, b = client.put((scale @ laplacian(900) @ scale).tocoo()), np.cos(np.arange(900))
+        plain = {"method": "cg", "preconditioner": "none"}
+        jobs = [client.submit(a, b, options=plain, tolerances=endless) for _ in range(3)]
+        eventually(lambda: all(client.poll(job).iterations for job in jobs))
+        for _ in range(5):
+            client.call("scale", matrix=a, alpha={"re": 2})
+        assert all(client.poll(job).state != DONE for job in jobs)
+
+
 def test_nothing_comes_between_the_commands_of_a_request_on_its_objects(restless):
     with Client(restless.endpoint) as writer, Client(restless.endpoint) as reader:
         a, c = (writer.put(laplacian(100_000)) for _ in range(2))
