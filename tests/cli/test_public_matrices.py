@@ -81,7 +81,7 @@ def test_no_options_solve(any_daemon, tmp_path, name):
     assert residual <= 1e-8
 
 
-@pytest.mark.parametrize("name", GRAPHS)
+@pytest.mark.parametrize("name", [GRAPHS[0], *(pytest.param(name, marks=pytest.mark.slow) for name in GRAPHS[1:])])
 def test_a_graph_is_solved_or_refused_as_singular(any_daemon, tmp_path, name):
     report, _, residual = solve(any_daemon, tmp_path, name, "--best", tmp_path / "x.npy", status=None)
     assert residual <= 1e-8 if report["converged"] else "singular" in report["reason"] + report["error"]

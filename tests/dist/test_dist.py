@@ -9,11 +9,15 @@ from support import BACKEND, BUILD, ON_GPU, launch, run
 
 PROGRAMS = sorted(path.stem for path in Path(__file__).parent.glob("*_test.c"))
 SETTINGS = [(BACKEND, ranks) for ranks in (1, 2, 3, 5)] + ([] if ON_GPU else [("mock", 1), ("mock", 3)])
-ONE_AND_THREE = [setting for setting in SETTINGS if setting[1] in (1, 3)]
+ON_ONE = [setting for setting in SETTINGS if setting[1] == 1]
+ONE_AND_THREE = [(BACKEND, 1), *(setting for setting in SETTINGS if setting[1] == 3)]
+LONG = ["amg", "direct", "methods", "multiply", "nesting", "operations", "solve_cases", "solve_sharing"]
 
 # These programs take long, so their other settings run among the slow tests.
 QUICK_SETTINGS = {
-    **dict.fromkeys(["methods_test", "nesting_test", "solve_cases_test", "solve_sharing_test"], ONE_AND_THREE),
+    **{f"{name}_test": ONE_AND_THREE for name in LONG},
+    "analysis_test": [(BACKEND, 1)],
+    "storage_test": ON_ONE,
     "locality_test": [(BACKEND, 4)],
     "matrix_faults_test": [(BACKEND, 1)] + ([] if ON_GPU else [("mock", 2)]),
 }
