@@ -251,7 +251,8 @@ void job_take_turn(JobTable *jobs, Job *job, double seconds)
         job->options.frugal = !make_room(jobs, job, &err);
         status = begin_solve(job, &err);
     }
-    job->is_interrupted = status == STATUS_CANCELLED;
+    /* Even to begin takes some memory, which others may hold for now. */
+    job->is_interrupted = status == STATUS_CANCELLED || (status == STATUS_NO_MEMORY && !job->options.frugal);
     if (status == STATUS_OK)
         follow_up(jobs, job);
     else if (!job->is_interrupted)

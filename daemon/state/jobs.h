@@ -32,7 +32,7 @@ typedef struct {
     Vector *b, *guess;
     SolveOptions options;
     int evictions;       /* how often it has begun anew after set-ups made way for it */
-    bool is_interrupted; /* its last turn was cancelled, so the solve can only stop or begin anew */
+    bool is_interrupted; /* its last turn was cut short, so the solve can only stop or begin anew */
     Room room;
     Standing standing;           /* in the crowd */
     bool has_news, has_advanced; /* since rank 0 was last told */
