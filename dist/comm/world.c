@@ -144,6 +144,7 @@ void world_stop(Group *group, int exit_status)
         reducer_destroy(group);
         device_free(group->device, group->comm->buffers->staging);
         device_close(group->device);
+        group->device = NULL;
     }
     comm_barrier(group);
     MPI_Comm_free(&group->comm->node);

@@ -107,7 +107,8 @@ def test_a_locale_with_decimal_commas_changes_nothing(saved, tmp_path):
     if run([require_program("localedef"), "-i", "de_DE", "-f", "ISO-8859-1", tmp_path / "de"], status=None).returncode:
         pytest.skip("the locale sources are not installed")
     path = saved(CLEAN.replace("4.5", "4.500000000000000000000000000001"))
-    done = run([DUMP_FILE, "matrix", path], env={"LOCPATH": str(tmp_path), "LC_ALL": "de"})
+    env = {"LOCPATH": str(tmp_path), "LC_ALL": "de", "LSAN_OPTIONS": "detect_leaks=0"}  # glibc leaks its LOCPATH
+    done = run([DUMP_FILE, "matrix", path], env=env)
     assert parse(done.stdout).dense.tolist() == VALUES
 
 
