@@ -36,6 +36,11 @@ bool crowd_holds_memory(const Crowd *crowd, Standing standing, Group *group)
                        && (charge_may_fit_later(&on_device, refused) || charge_may_fit_later(&on_host, refused))));
 }
 
+bool crowd_has_company(const Crowd *crowd, Group *group)
+{
+    return on_any_rank(group, crowd->waiting || crowd->working > 1);
+}
+
 bool crowd_is_in_way(const Crowd *crowd, size_t bytes, Group *group)
 {
     Charge charge = device_charge(group->device, MEMORY_DEVICE);

@@ -29,4 +29,7 @@ bool crowd_is_in_way(const Crowd *crowd, size_t bytes, Group *group);
 /* Collective. Whether the work may take a turn, in which case it counts as working. */
 bool crowd_admits(Crowd *crowd, Standing *standing, Group *group);
 
+/* Collective. Whether a working job has others beside it, working or waiting. */
+bool crowd_has_company(const Crowd *crowd, Group *group);
+
 #endif

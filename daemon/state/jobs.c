@@ -9,7 +9,8 @@
 #include "daemon/state/report.h"
 
 enum {
-    MOST_RESTARTS = 16
+    MOST_RESTARTS = 16,
+    MOST_RETRIES = 4,
 };
 
 static void release_work(Job *job)
@@ -222,14 +223,19 @@ static bool make_room(JobTable *jobs, Job *job, const Error *refusal)
         return true;
     if (crowd_holds_memory(jobs->crowd, job->standing, jobs->registry->group)) {
         crowd_move(jobs->crowd, &job->standing, STANDING_WAITING);
-        job->evictions = 0;
+        job->evictions = job->retries = 0;
         job->room = ROOM_UNASKED;
         return true;
     }
-    /* Jobs that were in its way may have let go since, so beside others it always gets a second try. */
-    if (job->room != ROOM_UNASKED || !(jobs->has_neighbours || jobs->crowd->waiting || jobs->crowd->working > 1))
+    /* Jobs that were in its way may have let go since, so beside others it gets further tries. */
+    if (job->retries < MOST_RETRIES && crowd_has_company(jobs->crowd, jobs->registry->group)) {
+        job->retries++;
+        job->evictions = 0;
+        return true;
+    }
+    if (job->room != ROOM_UNASKED || !jobs->has_neighbours)
         return false;
-    job->room = !jobs->has_neighbours ? ROOM_MADE : payer ? ROOM_WANTED_IN_QUOTA : ROOM_WANTED;
+    job->room = payer ? ROOM_WANTED_IN_QUOTA : ROOM_WANTED;
     return true;
 }
 

@@ -32,6 +32,7 @@ typedef struct {
     Vector *b, *guess;
     SolveOptions options;
     int evictions;       /* how often it has begun anew after set-ups made way for it */
+    int retries;         /* and how often in a row, because others may have let go of memory */
     bool is_interrupted; /* its last turn was cut short, so the solve can only stop or begin anew */
     Room room;
     Standing standing;           /* in the crowd */

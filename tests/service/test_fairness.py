@@ -14,18 +14,22 @@ import pytest
 import zmq
 
 import sparsed
-from support import ROOT, Daemon, environment
+from support import BACKEND, ROOT, Daemon, environment
 from wire import Client, Refusal, SlowSystem, eventually, expect, laplacian, refused
 
 MIB = 1 << 20
 
 
 @contextlib.contextmanager
-def tenants(folder, names, *flags, ranks=1):
+def tenants(folder, names, *flags, ranks=1, backend=BACKEND):
     """A daemon, and a client of each of these tenants."""
     connection = folder / "connection"
     flags += "--listen", "tcp://127.0.0.1:*", "--connection-file", connection
-    with Daemon(ranks, *flags) as daemon, Client(daemon.endpoint) as owner, contextlib.ExitStack() as stack:
+    with (
+        Daemon(ranks, *flags, backend=backend) as daemon,
+        Client(daemon.endpoint) as owner,
+        contextlib.ExitStack() as stack,
+    ):
         keys = {name: zmq.curve_keypair() for name in names}
         for name, pair in keys.items():
             owner.call("key_admit", public_key=pair[0].decode(), tenant=name)
@@ -119,7 +123,7 @@ def test_many_clients_do_not_put_a_tenant_ahead(tmp_path):
 
 
 def test_unread_replies_cannot_take_the_memory_of_others(tmp_path):
-    with tenants(tmp_path, ["bob"], "--memory-limit", "40M") as (daemon, bob):
+    with tenants(tmp_path, ["bob"], "--memory-limit", "40M", backend="cpu") as (daemon, bob):
         deaf = [Client(daemon.endpoint, backlog=1) for _ in range(4)]
         read = {"vector": deaf[0].call("vector_create", rows=MIB // 2).handle, "values": expect(MIB // 2)}
         for client in 15 * deaf:

@@ -90,12 +90,13 @@ def test_twelve_set_ups_at_once_wait_their_turn(setup, ranks):
 
 
 def test_what_can_never_fit_does_not_wait_for_a_running_job():
-    with Daemon(1, "--memory-limit", "160M", backend="cpu") as daemon, Client(daemon.endpoint) as client:
+    """The analysis, which finds that out, has room beside the job even on many threads."""
+    with Daemon(1, "--memory-limit", "260M", backend="cpu") as daemon, Client(daemon.endpoint) as client:
         running = SlowSystem(client).start()
         with refused("no_memory", "budget"):
             client.call("vector_create", rows=10**8)
         with refused("no_memory", "LU"):
-            client.solve(client.put(cube(44)), np.ones(44**3), options={"method": "direct"})
+            client.solve(client.put(cube(52)), np.ones(52**3), options={"method": "direct"})
         assert client.poll(running).state != DONE
 
 
