@@ -63,8 +63,7 @@ static void filler_flush(Filler *filler)
 
 static inline void filler_add(Filler *filler, const void *element, size_t size)
 {
-    // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): without a chunk the Work has failed, and nothing is
-    // added
+    // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a Work without a chunk has failed, and adds nothing
     memcpy(filler->chunk + (size_t)filler->held * size, element, size);
     if (++filler->held == CHUNK)
         filler_flush(filler);

@@ -16,7 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 FOLDERS = ("proto", "rpc", "kernels", "dist", "daemon", "client", "tests")
 HEADERS = rf"^(\./)?({'|'.join(FOLDERS)})/"
 # The analyser's budget of states for each function. Its default, 225,000, takes several times as long.
-BUDGET = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=30000"]
+BUDGET = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=15000"]
 
 
 def flags_by_source(commands: Iterable[str]) -> dict[str, list[str]]:

@@ -56,4 +56,4 @@ wave64-programs: wave64 $(WAVE64)/libamdhip64.so $(WAVE64)/planted/hip.so $(WAVE
 
 test-wave64: test-ready
 	+$(REMAKE) wave64-programs
-	SPARSED_MODULE_DIR=$(abspath $(WAVE64)) SPARSED_BACKEND=hip $(PYTEST) $(or $(TESTS),@tests/wave64/tests)
+	SPARSED_MODULE_DIR=$(abspath $(WAVE64)) SPARSED_BACKEND=hip $(PYTEST) -n 2 --dist worksteal $(or $(TESTS),@tests/wave64/tests)
