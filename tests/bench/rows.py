@@ -20,8 +20,8 @@ GPU_RUNS = [
 SHORT_CPU_ROWS = [("jump7:128", "multiply"), ("poisson27:96", "multiply"), ("q1:64", "assembly")]
 CPU_RUNS = [
     *([program, *row] for row in SHORT_CPU_ROWS * 7 for program in ("layers", "petsc")),
-    ["layers", "jump7:128", f"solve:{AMG}", f"solve:{JACOBI}"],
-    ["petsc", "jump7:128", "plugin", "boomeramg", "gamg", "jacobi"],
+    ["layers", "poisson7:100", f"solve:{AMG}", f"solve:{JACOBI}"],
+    ["petsc", "poisson7:100", "boomeramg", "gamg", "jacobi"],
 ]
 PLUGIN_RUNS = [["petsc", "jump7:128", "plugin", "boomeramg", "gamg"]]
 
@@ -93,8 +93,14 @@ ROWS = [
     daemon_row("No options, in all", "jump7:256", "auto:auto in all"),
     daemon_row("No options, arrays to answer", "jump7:256", "auto:auto arrays to answer", target=1.1 * 263),
     *(Row("SpMV, CPU", name, ("multiply",), ("petsc multiply",), faster=1.4) for name in ("jump7:128", "poisson27:96")),
-    Row("CG + Jacobi, CPU", "jump7:128", (f"{JACOBI} set-up", f"{JACOBI} solve"), ("petsc jacobi",), faster=1.4),
-    Row("CG + AMG, CPU", "jump7:128", (f"{AMG} set-up", f"{AMG} solve"), ("petsc boomeramg", "petsc gamg"), faster=1.4),
+    Row("CG + Jacobi, CPU", "poisson7:100", (f"{JACOBI} set-up", f"{JACOBI} solve"), ("petsc jacobi",), faster=1.4),
+    Row(
+        "CG + AMG, CPU",
+        "poisson7:100",
+        (f"{AMG} set-up", f"{AMG} solve"),
+        ("petsc boomeramg", "petsc gamg"),
+        faster=1.4,
+    ),
     Row("PETSc plug-in, CPU", "jump7:128", ("petsc plugin",), ("petsc boomeramg", "petsc gamg"), faster=1),
     *(
         Row(f"COO {phase}, CPU", "q1:64", (f"assembly {phase}",), (f"petsc assembly {phase}",), faster=1)

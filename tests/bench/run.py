@@ -109,15 +109,15 @@ def convergence():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("groups", nargs="*", help=f"of {', '.join(GROUPS)}; by default all that apply. cpu has plugin")
+    parser.add_argument("groups", nargs="*", help=f"of {', '.join(GROUPS)}; by default all that apply")
     parser.add_argument("--petsc", type=Path, default=os.environ.get("PETSC_ENV"), help="an environment with petsc4py")
     parser.add_argument("--out", type=Path, default=BUILD / "bench")
     parser.add_argument("--figures", type=Path, nargs="*", default=[], help="earlier runs' figures.tsv, to include")
     options = parser.parse_args()
     backend = output_of([BUILD / "tests/layers_bench"], os.environ.get("SPARSED_BACKEND", "auto")).split("\t")[1]
-    usual = [group for group in GROUPS if group != "plugin" and (group, backend) != ("gpu", "cpu")]
+    usual = [group for group in GROUPS if (group, backend) != ("gpu", "cpu")]
     groups = options.groups or ([] if options.figures else usual)
-    if set(groups) - {*usual, "plugin"}:
+    if set(groups) - set(usual):
         parser.error(f"the groups are {', '.join(GROUPS)}, and gpu needs one")
 
     needs_petsc = "cpu" in groups or "plugin" in groups or ("systems" in groups and backend == "cpu")
