@@ -104,9 +104,7 @@ def main() -> None:
         sync, plain, durable = synced_writes(folder, [bytes(4096)], 200), update(scratch), update(client)
         print(f"update: {1e3 * durable:.2f} ms; as scratch work {1e3 * plain:.2f}; a sync {1e3 * sync:.2f}")
         own = synced_writes(folder, [band(SMALL_ROWS).data], 200)
-        print(
-            f"  {durable / sync:.2f} syncs of 4 KiB, or {durable / own:.2f} of its own values, which take {1e3 * own:.2f}"
-        )
+        print(f"  {durable / sync:.2f} syncs of 4 KiB, or {durable / own:.2f} of its own values ({1e3 * own:.2f} ms)")
         put(scratch, a)
         runs = [
             (put(scratch, a), synced_writes(folder, [a.indptr, a.indices, a.data], 1), put(client, a))

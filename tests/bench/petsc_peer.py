@@ -47,8 +47,9 @@ def conductivity(i, j, k):
 
 
 def stencil(workload, varied=False):
-    """This rank's rows of jump7:N or poisson27:N."""
+    """This rank's rows of jump7:N, poisson7:N or poisson27:N."""
     kind, n = workload.split(":")[0], int(workload.split(":")[1])
+    assert kind in ("jump7", "poisson7", "poisson27"), workload
     row = np.arange(*own_range(n**3))
     i, j, k = row % n, row // n % n, row // n**2
     steps = [(a, b, c) for c in (-1, 0, 1) for b in (-1, 0, 1) for a in (-1, 0, 1) if (a, b, c) != (0, 0, 0)]
@@ -56,7 +57,7 @@ def stencil(workload, varied=False):
     for a, b, c in steps if kind == "poisson27" else [step for step in steps if sum(map(abs, step)) == 1]:
         inside = (np.minimum(np.minimum(i + a, j + b), k + c) >= 0) & (np.maximum(np.maximum(i + a, j + b), k + c) < n)
         other = np.where(inside, conductivity(i + a, j + b, k + c), own)
-        weight = np.ones(len(row)) if kind == "poisson27" else 2 * own * other / (own + other)
+        weight = 2 * own * other / (own + other) if kind == "jump7" else np.ones(len(row))
         diagonal += weight
         parts.append((-weight[inside], row[inside] - row[0], row[inside] + a + n * (b + n * c)))
     values, rows, columns = map(np.concatenate, zip(*parts, (diagonal, row - row[0], row), strict=True))
