@@ -60,8 +60,16 @@ bool lane_open(Group *world, int lane)
     return lanes[lane].fibre != NULL;
 }
 
+void lanes_leave(Group *group)
+{
+    for (GroupLane *lane = group->comm->lanes; group->size > 1 && lane < group->comm->lanes + LANE_COUNT; lane++)
+        if (lane->is_open)
+            MPI_Comm_free(&lane->communicator);
+}
+
 void lanes_close(Group *world)
 {
+    lanes_leave(world);
     for (int lane = 1; lane < LANE_COUNT; lane++) {
         CommBuffers *own = &world->comm->buffers[lane];
 

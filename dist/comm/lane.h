@@ -18,6 +18,8 @@ typedef enum {
 
 /* Local. Gives the lane its memory, unless it has that already; false if there is none. */
 bool lane_open(Group *world, int lane);
+/* Collective. The first frees what a group has in the lanes, and the second the lanes themselves too. */
+void lanes_leave(Group *group);
 void lanes_close(Group *world);
 
 /* Collective, and they bracket a lane's collective calls on a group. The first opens the lane, and is false on every

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "dist/comm/comm.h"
+#include "dist/comm/lane.h"
 #include "dist/comm/mpi.h"
 
 typedef struct {
@@ -86,9 +87,7 @@ void group_destroy(Group *group)
 {
     if (!group)
         return;
-    for (GroupLane *lane = group->comm->lanes; group->size > 1 && lane < group->comm->lanes + LANE_COUNT; lane++)
-        if (lane->is_open)
-            MPI_Comm_free(&lane->communicator);
+    lanes_leave(group);
     MPI_Comm_free(&group->comm->communicator);
     host_free(group);
 }

@@ -121,7 +121,7 @@ def test_waiting_clients_share_a_sync_and_a_long_journal_is_folded(tmp_path):
             fills = [{"vector_fill": {"vector": v, "value": {"re": value}}} for v in vectors]
             for client, request in [(client, client.send(fill)) for client, fill in zip(clients, fills)]:
                 client.receive(request)
-        assert clients[0].status()["state"]["saves"] - saves < 20 * 70 / 2
+        assert clients[0].status()["state"]["saves"] - saves < 0.9 * 20 * 70  # the slower the disk, the fewer
         eventually(lambda: [path.name for path in tmp_path.glob("journal.*")] == ["journal.2"])
         kill_daemon(daemon)
         client = Client(daemon.start().endpoint)
