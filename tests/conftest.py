@@ -49,6 +49,13 @@ def saved(tmp_path):
     return save
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("slow_on_3_ranks") and "3ranks" in item.name:
+            item.add_marker(pytest.mark.slow)
+
+
 def pytest_unconfigure(config):
     reporter = config.pluginmanager.get_plugin("terminalreporter")
     if reporter is not None:

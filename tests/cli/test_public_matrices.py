@@ -65,6 +65,7 @@ def test_multiplies_to_rounding_error(any_daemon, tmp_path, name):
 
 
 @pytest.mark.parametrize(("name", "method", "pc"), CHOSEN)
+@pytest.mark.slow_on_3_ranks
 def test_chosen_methods_solve_as_petsc_does(any_daemon, tmp_path, name, method, pc):
     report, _, residual = solve(any_daemon, tmp_path, name, "--method", method, "--pc", pc, "--param", "stop=residual")
     assert (report["converged"], report["method"], report["preconditioner"]) == (True, method, pc)
@@ -82,6 +83,7 @@ def test_no_options_solve(any_daemon, tmp_path, name):
 
 
 @pytest.mark.parametrize("name", [GRAPHS[0], *(pytest.param(name, marks=pytest.mark.slow) for name in GRAPHS[1:])])
+@pytest.mark.slow_on_3_ranks
 def test_a_graph_is_solved_or_refused_as_singular(any_daemon, tmp_path, name):
     report, _, residual = solve(any_daemon, tmp_path, name, "--best", tmp_path / "x.npy", status=None)
     assert residual <= 1e-8 if report["converged"] else "singular" in report["reason"] + report["error"]

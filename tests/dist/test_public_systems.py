@@ -1,4 +1,4 @@
-"""Solves the public matrices, and problems too large for LU, through a daemon. SciPy recomputes every residual and x."""
+"""Solves the public matrices, and problems too large for LU, through a daemon. SciPy checks every residual and x."""
 
 import csv
 import functools
@@ -53,6 +53,7 @@ def check_solved(report, residual):
 
 
 @pytest.mark.parametrize("name", SQUARE)
+@pytest.mark.slow_on_3_ranks
 def test_auto_solves_with_and_without_direct(any_daemon, solve, name):
     report, x, residual = solve(any_daemon, name)
     check_solved(report, residual)

@@ -38,6 +38,7 @@ def in_background(daemon, *arguments):
             process.kill()
 
 
+@pytest.mark.slow
 def test_killed_clients_leave_nothing_behind():
     with Daemon(2, "--lease", 3) as daemon, Client(daemon.endpoint) as watcher:
         daemon.ctl("put", "kept", "gen:poisson7:6")

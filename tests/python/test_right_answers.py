@@ -147,6 +147,7 @@ def test_least_squares_in_any_units(any_client, a, b):
         assert x == pytest.approx(exact, rel=1e-5, abs=0)
 
 
+@pytest.mark.slow_on_3_ranks
 def test_a_large_fit_with_columns_in_any_units_and_heavy_rows(any_client):
     rng, n = np.random.default_rng(2), 12000
     units, weights = 10.0 ** rng.uniform(-8, 8, n), np.where(np.arange(2 * n) % 500, 1, 1e7)
@@ -230,6 +231,7 @@ def test_a_markov_chain_with_its_sum_appended(any_client):
     check(any_client, a, np.eye(1, n + 1, n).ravel(), 0.1 * 0.9 ** np.arange(n))
 
 
+@pytest.mark.slow_on_3_ranks
 def test_data_that_allow_no_good_x_get_a_warning(any_client):
     a = scipy.linalg.hilbert(16)
     b = a.sum(axis=1)

@@ -10,7 +10,10 @@ import sparsed
 from oracle import error_of, exact_least_squares, refined_solution
 from test_right_answers import NAMED, solve, with_identity_rows
 
-SEEDS = range(int(os.environ.get("SPARSED_TEST_SEEDS", "20")))
+SEEDS = [
+    pytest.param(seed, marks=[pytest.mark.slow_on_3_ranks] * (seed % 5 != 2))
+    for seed in range(int(os.environ.get("SPARSED_TEST_SEEDS", "30")))
+]
 
 
 def network_of(rng, side):

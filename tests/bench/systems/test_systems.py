@@ -9,11 +9,14 @@ from oracle import error_of, refined_solution
 
 # SciPy's LU takes seconds on these. Their residuals are checked, and the two answers must agree.
 COSTLY_ORACLE = {"darcy", "eddy", "heat", "network", "rubber", "steel", "stokes", "units", "vibration"}
+LONG = {"rubber", "stokes"}
 
 
 @pytest.mark.filterwarnings("error::sparsed.SolveWarning")
 @pytest.mark.parametrize("ranks", [1, pytest.param(4, marks=pytest.mark.slow)])
-@pytest.mark.parametrize("name", generator.PROBLEMS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name in LONG)) for name in generator.PROBLEMS]
+)
 def test_solved(shared_daemon, name, ranks):
     a, b = generator.generate(name, 0)
     with sparsed.connect(shared_daemon(ranks).endpoint) as client, client.matrix(a) as matrix:
