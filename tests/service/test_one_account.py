@@ -69,7 +69,7 @@ def cube(side):
 SETUPS = {
     "iluk": (16, {"method": "gmres", "preconditioner": "iluk", "parameters": "level=6"}),
     "direct": (20, {"method": "direct"}),
-    "superlu": (15, {"preconditioner": "superlu"}),
+    "superlu": (13, {"preconditioner": "superlu"}),
 }
 
 
