@@ -15,15 +15,14 @@ test-programs: all
 
 $(VENV)/%.installed: tests/%.txt
 	test -x $(VENV)/bin/pip || python3 -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	$(VENV)/bin/pip install --quiet --no-compile --disable-pip-version-check -r $<
 	touch $@
 
 test-ready:
 ifndef PYTHON
 	deploy/install-packages build test
-	+$(REMAKE) $(VENV)/requirements.installed
 endif
-	+$(REMAKE) test-programs
+	+$(REMAKE) $(if $(PYTHON),,$(VENV)/requirements.installed) test-programs
 
 # It runs on the CPU, so it builds no GPU module unless GPU names one. Two at a time: most tests run several ranks, and
 # wait for them.

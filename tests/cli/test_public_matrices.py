@@ -55,6 +55,7 @@ def petsc_iterations(name, method, pc):
 
 
 @pytest.mark.parametrize("name", SQUARE + GRAPHS + RECTANGULAR)
+@pytest.mark.slow_on_3_ranks
 def test_multiplies_to_rounding_error(any_daemon, tmp_path, name):
     matrix = matrix_of(name)
     x = np.random.default_rng(0).normal(size=matrix.shape[1])

@@ -75,6 +75,7 @@ def test_an_mpi_program_builds_with_the_installed_source(prefix, tmp_path, saved
         assert "centre 0.0736" in run(launch(2, tmp_path / program), env=env).stdout
 
 
+@pytest.mark.slow
 def test_fortran_programs_build_with_the_installed_sources(prefix, tmp_path, saved):
     env, examples = environment_of(prefix), prefix / "share/sparsed/examples"
     words = f"$(pkg-config --variable=fortran_sources sparsed)/sparsed.F90 {examples}/first_solve.f90"

@@ -11,12 +11,12 @@ PROGRAMS = sorted(path.stem for path in Path(__file__).parent.glob("*_test.c"))
 SETTINGS = [(BACKEND, ranks) for ranks in (1, 2, 3, 5)] + ([] if ON_GPU else [("mock", 1), ("mock", 3)])
 ON_ONE = [setting for setting in SETTINGS if setting[1] == 1]
 ONE_AND_THREE = [(BACKEND, 1), *(setting for setting in SETTINGS if setting[1] == 3)]
-LONG = ["amg", "direct", "multiply", "nesting", "operations", "solve_cases", "solve_sharing"]
+LONG = ["direct", "multiply", "nesting", "operations", "solve_cases", "solve_sharing"]
 
 # These programs take long, so their other settings run among the slow tests.
 QUICK_SETTINGS = {
     **{f"{name}_test": ONE_AND_THREE for name in LONG},
-    "methods_test": [(BACKEND, 1), (BACKEND, 3)] + ([] if ON_GPU else [("mock", 1)]),
+    **dict.fromkeys(["amg_test", "methods_test"], [*ON_ONE, (BACKEND, 3)]),
     "analysis_test": [(BACKEND, 1)],
     "storage_test": ON_ONE,
     "locality_test": [(BACKEND, 4)],

@@ -67,6 +67,7 @@ def test_auto_solves_with_and_without_direct(any_daemon, solve, name):
 
 
 @pytest.mark.parametrize(("name", "method", "pc"), REFERENCE_RUNS)
+@pytest.mark.slow_on_3_ranks
 def test_iterations_are_those_of_petsc(any_daemon, solve, name, method, pc):
     with data_path("matrices", "petsc-reference.tsv").open() as table:
         rows = {(row["matrix"], row["method"], row["pc"]): row for row in csv.DictReader(table, delimiter="\t")}
@@ -136,6 +137,7 @@ LARGE = [pytest.param(workload, marks=pytest.mark.slow) for workload in ("convec
 
 @pytest.mark.skipif(ON_GPU, reason="a GPU factors matrices of this size sooner than it iterates on them")
 @pytest.mark.parametrize("workload", ["convection:30", "saddle:18", *LARGE])
+@pytest.mark.slow_on_3_ranks
 def test_large_problems_go_straight_to_an_iterative_method(any_daemon, workload):
     report = any_daemon.json("solve", f"gen:{workload}")
     assert report["converged"]

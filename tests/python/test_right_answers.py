@@ -86,6 +86,7 @@ def test_penalty_boundaries(any_client, n, penalty):
 
 
 @pytest.mark.parametrize(("n", "scale"), [(20, 1e-14), (20, 1e14), (160, 1e-14), (160, 1e14)])
+@pytest.mark.slow_on_3_ranks
 def test_identity_rows_beside_rows_in_other_units(any_client, n, scale):
     line = sp.lil_array(second_difference(n))
     line[0, 0] = line[-1, -1] = 1
