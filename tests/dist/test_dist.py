@@ -16,7 +16,7 @@ LONG = ["direct", "multiply", "nesting", "operations", "solve_cases", "solve_sha
 # These programs take long, so their other settings run among the slow tests.
 QUICK_SETTINGS = {
     **{f"{name}_test": ONE_AND_THREE for name in LONG},
-    **dict.fromkeys(["amg_test", "methods_test"], [*ON_ONE, (BACKEND, 3)]),
+    **{name: [*ON_ONE, (BACKEND, 3)] for name in ("amg_test", "methods_test")},
     "analysis_test": [(BACKEND, 1)],
     "storage_test": ON_ONE,
     "locality_test": [(BACKEND, 4)],
