@@ -5,6 +5,7 @@ import ctypes
 import mmap
 import os
 import signal
+import stat
 import time
 from pathlib import Path
 
@@ -13,6 +14,16 @@ from support import BUILD, Daemon
 
 ALLOCATION, NETWORK_ALLOCATION, FILE_CALL = range(1, 4)
 FOR_EVER = 1 << 60
+
+
+def file_sizes(folder):
+    """By relative path. A daemon deletes old files in the background, so one may be gone by the time it is measured."""
+    sizes = {}
+    for path in folder.rglob("*"):
+        with contextlib.suppress(FileNotFoundError):
+            if stat.S_ISREG((found := path.stat()).st_mode):
+                sizes[path.relative_to(folder)] = found.st_size
+    return sizes
 
 
 def ask(client, *commands, **envelope):

@@ -8,7 +8,7 @@ import pytest
 import scipy.sparse
 
 import sparsed
-from faults.probing import kill_daemon, peak_resident_bytes
+from faults.probing import file_sizes, kill_daemon, peak_resident_bytes
 from support import SPARSED, Daemon, run
 from wire import Client, eventually, laplacian
 
@@ -18,7 +18,7 @@ B = np.linspace(1, 2, 40)
 
 
 def data_files(folder):
-    return {path.name: path.stat().st_size for path in (folder / "data").iterdir()}
+    return file_sizes(folder / "data")
 
 
 def same(a, b):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse.linalg
 
-from faults.probing import kill_daemon
+from faults.probing import file_sizes, kill_daemon
 from support import Daemon
 from wire import CG, DONE, Client, SlowSystem, eventually, expect, laplacian, refused
 
@@ -98,7 +98,7 @@ def test_jobs_share_their_matrix_on_disk_and_after_a_restart(tmp_path):
     a, flags = laplacian(100_000, shift=1), ("--state-dir", tmp_path, "--running-jobs", 1)
 
     def on_disk():
-        return sum(path.stat().st_size for path in (tmp_path / "data").iterdir())
+        return sum(file_sizes(tmp_path / "data").values())
 
     def in_memory():
         return client.status()["memory"]["used_bytes"]

@@ -12,6 +12,7 @@ import pytest
 import scipy.sparse
 import zmq
 
+from faults.probing import file_sizes
 from support import BACKEND, SPARSED, Daemon, run
 from wire import Client, eventually, laplacian, refused
 
@@ -110,12 +111,9 @@ def test_saves_that_nobody_requests(tmp_path, interval):
 
 @pytest.mark.parametrize("rows", [5000, 100_000], ids=["journal", "pieces"])
 def test_a_full_disk_leaves_the_last_good_state(tmp_path, rows):
-    def files():
-        return {path: path.stat().st_size for path in tmp_path.rglob("*") if path.is_file()}
-
     with Daemon(1, "--state-dir", tmp_path, "--log-level", "error") as daemon, Client(daemon.endpoint) as client:
         client.put(A, "small")
-        before = files()
+        before = file_sizes(tmp_path)
         limits = resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE)
         resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (150_000, limits[1]))
         with refused("io", "could not be saved.*too large"):
@@ -124,7 +122,7 @@ def test_a_full_disk_leaves_the_last_good_state(tmp_path, rows):
             with refused("io", "could not be saved.*too large"):
                 client.call(command)
         eventually(lambda: len(os.listdir(tmp_path / "data")) == 3)
-        assert files() == before
+        assert file_sizes(tmp_path) == before
         assert "too large" in client.status()["state"]["last_error"] and client.names() == ["large", "small"]
         with Client(daemon.endpoint) as other:
             other.vector(B, "bystander")
