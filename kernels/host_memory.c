@@ -3,6 +3,8 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static atomic_int_least64_t live_blocks, countdown;
 static atomic_bool fault_persists, fault_fired;
@@ -63,6 +65,14 @@ void host_free(void *memory)
     if (memory)
         live_blocks--;
     free(memory);
+}
+
+void host_ask_for_huge_pages(void *memory, size_t bytes)
+{
+    size_t into_page = (uintptr_t)memory % (size_t)getpagesize();
+
+    if (memory && bytes >= HUGE_PAGE)
+        madvise((char *)memory - into_page, bytes + into_page, MADV_HUGEPAGE);
 }
 
 int64_t host_live_blocks(void)

@@ -10,7 +10,14 @@ void *host_calloc(size_t count, size_t size);
 void *host_realloc(void *memory, size_t count, size_t size); /* keeps `memory` on failure */
 void host_free(void *memory);
 
-/* Blocks from the functions above that have not been freed. */
+enum {
+    HUGE_PAGE = 2 << 20
+};
+
+/* For a fresh block from any allocator, or NULL: faulting in small pages takes longer than filling them. */
+void host_ask_for_huge_pages(void *memory, size_t bytes);
+
+/* Blocks from the allocating functions above that have not been freed. */
 int64_t host_live_blocks(void);
 
 /* For tests: the `nth` host or device allocation from now fails (1 is the next; 0 disarms), and if

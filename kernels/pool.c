@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "kernels/backend.h"
+#include "kernels/host_memory.h"
 
 enum {
     ALIGNMENT = 256,
@@ -120,6 +121,8 @@ static PoolBlock *slab_create(Device *device, BlockClass block_class, size_t siz
         free(slab);
         return NULL;
     }
+    if (block_class == CLASS_HOST)
+        host_ask_for_huge_pages(slab->memory, size);
     slab->size = size;
     slab->block_class = block_class;
     device->pool->reserved += on_device(block_class) ? size : 0;

@@ -10,7 +10,9 @@
 #include <time.h>
 #include <unistd.h>
 
-static const size_t HUGE_PAGE = 2 << 20, RETURNED_AT_ONCE = 32 << 20;
+#include "kernels/host_memory.h"
+
+static const size_t RETURNED_AT_ONCE = 32 << 20;
 
 struct TaskBlock {
     _Alignas(max_align_t) TaskBlock *next;
@@ -56,11 +58,7 @@ void *task_alloc(Task *task, size_t count, size_t size)
         return NULL;
     TaskBlock *block = calloc(1, sizeof(TaskBlock) + count * size);
 
-    if (block && count * size >= 2 * HUGE_PAGE) { /* faulting in small pages takes longer than filling them */
-        char *page = (char *)block + -(uintptr_t)block % HUGE_PAGE;
-
-        madvise(page, (size_t)((char *)block + count * size - page), MADV_HUGEPAGE);
-    }
+    host_ask_for_huge_pages(block, count * size);
     return link_block(task, block, count * size);
 }
 

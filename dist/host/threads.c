@@ -4,15 +4,15 @@
 #include <sched.h>
 #include <setjmp.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
+
+#include "kernels/host_memory.h"
 
 enum {
     MOST_THREADS = 64,
     MOST_RESULTS = 16,
     LINE = 64,
-    SMALLEST_CHUNK = 1 << 16,
-    HUGE_PAGE = 1 << 21
+    SMALLEST_CHUNK = 1 << 16
 };
 /* An idle thread yields so many times before it sleeps, since the next loop usually follows at once. */
 enum {
@@ -91,15 +91,6 @@ void team_fail(Worker *worker, Status status, const char *format, ...)
     abandon(worker);
 }
 
-/* Faults on fresh pages cost as much as the work on them. */
-static void ask_for_huge_pages(char *memory, size_t bytes)
-{
-    size_t into_page = (uintptr_t)memory % (size_t)getpagesize();
-
-    if (bytes >= HUGE_PAGE)
-        madvise(memory - into_page, bytes + into_page, MADV_HUGEPAGE);
-}
-
 static void free_chunks(ThreadTeam *team, TeamChunk *chunk)
 {
     for (TeamChunk *next; chunk; chunk = next) {
@@ -157,7 +148,7 @@ static TeamChunk *new_chunk(Worker *worker, size_t bytes, bool zeroed)
         pthread_mutex_unlock(&team->memory_lock);
         team_fail(worker, STATUS_NO_MEMORY, "the host has no memory for %zu more bytes of set-up", bytes);
     }
-    ask_for_huge_pages((char *)chunk, bytes);
+    host_ask_for_huge_pages((char *)chunk, bytes);
     *chunk = (TeamChunk){.bytes = bytes};
     return chunk;
 }
@@ -258,7 +249,7 @@ void *team_result(Worker *worker, size_t count, size_t size)
     pthread_mutex_unlock(&team->memory_lock);
     if (!memory)
         abandon(worker);
-    ask_for_huge_pages(memory, count * size);
+    host_ask_for_huge_pages(memory, count * size);
     return memory;
 }
 

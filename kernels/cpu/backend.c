@@ -4,7 +4,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "kernels/steps/recurrences/all.h"
@@ -63,8 +62,7 @@ static void *cpu_allocate(Device *device, MemoryKind kind, size_t bytes)
     (void)device, (void)kind;
     if (posix_memalign(&memory, bytes >= HUGE_PAGE ? HUGE_PAGE : 256, bytes))
         return NULL;
-    if (bytes >= HUGE_PAGE)
-        madvise(memory, bytes, MADV_HUGEPAGE);
+    host_ask_for_huge_pages(memory, bytes);
     return memory;
 }
 

@@ -3,12 +3,9 @@
 #define KERNELS_CPU_BACKEND_H
 
 #include "kernels/backend.h"
+#include "kernels/host_memory.h"
 
 extern const Backend cpu_backend;
-
-enum {
-    HUGE_PAGE = 2 << 20
-};
 
 typedef enum {
     VECTORS_PORTABLE,
