@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -16,6 +17,7 @@
 enum {
     SMALL_BYTES = 2 * WIRE_HEADER_BYTES, /* a connection that holds no more is never held up */
     FRAMING_BYTES = 64,                  /* above what ZeroMQ and CURVE add to a frame */
+    STRIDE_BYTES = 2 * SMALL_BYTES,      /* what a finisher may read for each pass of the server */
     HANDSHAKE_BYTES = 1024,
     PAUSE_NANOSECONDS = 100000,
     NOBODY = -1,
@@ -26,7 +28,9 @@ static const double OVERSIZE_SECONDS = 0.1, STALLED_SECONDS = 2;
 struct Inflow {
     Meter *queued;
     size_t arriving, limit;
-    int finisher; /* the connection that may finish its message in spite of the limit */
+    int finisher;    /* the connection that may finish its message in spite of the limit */
+    size_t stride;   /* what is left of the finisher's */
+    uint64_t passes; /* the intake's, at the finisher's last read */
 };
 
 typedef struct {
@@ -41,8 +45,8 @@ static struct {
     pthread_mutex_t lock;
     bool has_started;
     Entry *entries;
-    int count, cuts;
-    uint64_t drains, reads;
+    int count, cuts, bell;
+    uint64_t drains, passes, reads;
     Inflow strangers;
 } intake = {.lock = PTHREAD_MUTEX_INITIALIZER, .strangers = {.limit = SIZE_MAX, .finisher = NOBODY}};
 
@@ -122,13 +126,19 @@ static void cut_off(Entry *entry)
     intake.cuts++;
 }
 
+static bool queue_has_room(const Inflow *inflow)
+{
+    return (size_t)meter_bytes(inflow->queued) <= inflow->limit;
+}
+
 static bool may_finish(Entry *entry, double now)
 {
     Inflow *inflow = entry->inflow;
     Entry *finisher = entry_of(inflow->finisher);
 
-    if (!finisher && (size_t)meter_bytes(inflow->queued) <= inflow->limit) {
+    if (!finisher && queue_has_room(inflow)) {
         inflow->finisher = entry->connection.file;
+        inflow->stride = STRIDE_BYTES;
         entry->last_read = now;
     } else if (finisher && finisher != entry && now - finisher->last_read > STALLED_SECONDS) {
         cut_off(finisher);
@@ -137,19 +147,43 @@ static bool may_finish(Entry *entry, double now)
     return inflow->finisher == entry->connection.file;
 }
 
-/* Zero if the connection may be read, or else the errno for ZeroMQ. */
-static int objection(Entry *entry)
+/* One read can take megabytes from a sender that keeps up with it, so each is given its most. */
+static int allow(size_t *size, size_t most)
+{
+    *size = *size < most ? *size : most;
+    return most ? 0 : EAGAIN;
+}
+
+/* Only the server can tell where a message ends. A finisher that ran ahead of it would be left holding much of its next
+ * message, and so would each one after it. So it reads a stride at a time, and then calls for a pass. */
+static size_t stride_left(Entry *entry, double now)
+{
+    Inflow *inflow = entry->inflow;
+
+    if (!inflow->stride && inflow->passes == intake.passes)
+        eventfd_write(intake.bell, 1);
+    else if (!inflow->stride && queue_has_room(inflow))
+        inflow->stride = STRIDE_BYTES;
+    if (!inflow->stride)
+        entry->last_read = now; /* it is not the sender that stalls */
+    return inflow->stride;
+}
+
+/* Zero if the connection may be read, for up to *size bytes, or else the errno for ZeroMQ. */
+static int objection(Entry *entry, size_t *size)
 {
     const Inflow *inflow = entry->inflow;
 
     if (entry->held <= SMALL_BYTES)
-        return 0;
+        return allow(size, SMALL_BYTES);
 
     double now = seconds_now();
     if (entry->held <= INTAKE_CUT_BYTES) {
-        bool fits = inflow->arriving + (size_t)meter_bytes(inflow->queued) <= inflow->limit;
+        size_t taken = inflow->arriving + (size_t)meter_bytes(inflow->queued);
 
-        return fits || may_finish(entry, now) ? 0 : EAGAIN;
+        if (taken < inflow->limit)
+            return allow(size, inflow->limit - taken);
+        return allow(size, may_finish(entry, now) ? stride_left(entry, now) : 0);
     }
     /* Until a whole pass of the server has found nothing, these may be several messages that it has yet to take. */
     if (intake.drains < entry->drains + 2 || now - entry->last_read < OVERSIZE_SECONDS)
@@ -192,9 +226,15 @@ int intake_accept(int listener, void *address, socklen_t *size, int flags)
 
 static void note_read(Entry *entry, ssize_t bytes, int cause)
 {
+    Inflow *inflow = entry->inflow;
+
+    if (bytes > 0 && inflow->finisher == entry->connection.file) {
+        inflow->stride -= (size_t)bytes < inflow->stride ? (size_t)bytes : inflow->stride;
+        inflow->passes = intake.passes;
+    }
     if (bytes > 0) {
         entry->held += (size_t)bytes;
-        entry->inflow->arriving += (size_t)bytes;
+        inflow->arriving += (size_t)bytes;
         entry->last_read = entry->held > SMALL_BYTES ? seconds_now() : 0;
         entry->drains = intake.drains;
         intake.reads++;
@@ -220,7 +260,7 @@ ssize_t intake_receive(int file, void *data, size_t size, int flags)
     pthread_mutex_lock(&intake.lock);
 
     Entry *entry = entry_of(file);
-    int cause = entry ? objection(entry) : 0;
+    int cause = entry ? objection(entry, &size) : 0;
     bool rests = cause == EAGAIN && should_rest(entry);
     pthread_mutex_unlock(&intake.lock);
     if (rests)
@@ -236,12 +276,15 @@ ssize_t intake_receive(int file, void *data, size_t size, int flags)
     return bytes;
 }
 
-bool intake_start(void)
+bool intake_start(int *bell)
 {
     pthread_mutex_lock(&intake.lock);
 
     bool is_first = !intake.has_started;
     intake.has_started = true;
+    if (is_first)
+        intake.bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    *bell = is_first ? intake.bell : -1;
     pthread_mutex_unlock(&intake.lock);
     return is_first;
 }
@@ -263,6 +306,13 @@ Connection intake_deliver(Message *message)
     }
     pthread_mutex_unlock(&intake.lock);
     return connection;
+}
+
+void intake_note_pass(void)
+{
+    pthread_mutex_lock(&intake.lock);
+    intake.passes++;
+    pthread_mutex_unlock(&intake.lock);
 }
 
 void intake_note_drained(void)

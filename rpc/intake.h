@@ -31,8 +31,11 @@ void inflow_set_limit(Inflow *inflow, size_t bytes);
 size_t inflow_arriving(const Inflow *inflow);
 
 /* Watches the connections that are accepted from now on. True for the first caller, which alone may call
- * intake_note_drained(). */
-bool intake_start(void);
+ * intake_note_pass() and intake_note_drained(). It must make a pass whenever the eventfd *bell has been written. That
+ * stays open for good, and is -1 for later callers and after a failure. */
+bool intake_start(int *bell);
+/* It has taken the messages that were waiting, or a fair share of them. */
+void intake_note_pass(void);
 /* A message has been handed over. */
 Connection intake_deliver(Message *message);
 /* No more messages are waiting, so what a connection still holds is an unfinished one. */

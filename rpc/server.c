@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -42,6 +43,7 @@ struct Server {
     void *user_data;
     bool is_private; /* on ipc: to this user and root */
     bool is_first;   /* of this process */
+    int bell;        /* the intake's */
     size_t file_count;
     SocketFile files[SERVER_ENDPOINTS];
 };
@@ -55,7 +57,9 @@ static bool open_sockets(Server *server)
 {
     int64_t frame_limit = WIRE_SEALED_FRAME_BYTES;
 
-    server->is_first = intake_start();
+    server->is_first = intake_start(&server->bell);
+    if (server->is_first && server->bell < 0)
+        return false;
     server->context = zmq_ctx_new();
     if (!server->context)
         return false;
@@ -282,18 +286,23 @@ static void answer_handshake(Server *server)
 
 unsigned server_wait(Server *server, const int *files, size_t count, double seconds)
 {
-    zmq_pollitem_t items[2 + SERVER_WATCHED_FILES] = {{.socket = server->router, .events = ZMQ_POLLIN},
-                                                      {.socket = server->zap, .events = ZMQ_POLLIN}};
+    zmq_pollitem_t items[3 + SERVER_WATCHED_FILES] = {{.socket = server->router, .events = ZMQ_POLLIN},
+                                                      {.socket = server->zap, .events = ZMQ_POLLIN},
+                                                      {.fd = server->bell, .events = ZMQ_POLLIN}};
     unsigned ready = 0;
 
+    if (server->is_first)
+        intake_note_pass();
     for (size_t i = 0; i < count; i++)
-        items[2 + i] = (zmq_pollitem_t){.fd = files[i], .events = ZMQ_POLLIN};
-    if (zmq_poll(items, (int)(2 + count), seconds > 0 ? (long)ceil(1e3 * seconds) : 0) <= 0)
+        items[3 + i] = (zmq_pollitem_t){.fd = files[i], .events = ZMQ_POLLIN};
+    if (zmq_poll(items, (int)(3 + count), seconds > 0 ? (long)ceil(1e3 * seconds) : 0) <= 0)
         return 0;
     if (items[1].revents)
         answer_handshake(server);
+    if (items[2].revents)
+        eventfd_read(server->bell, &(eventfd_t){0});
     for (size_t i = 0; i < count; i++)
-        ready |= items[2 + i].revents ? 1U << i : 0;
+        ready |= items[3 + i].revents ? 1U << i : 0;
     return ready;
 }
 

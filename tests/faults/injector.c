@@ -117,7 +117,11 @@ DECLARE(server_wait);
 unsigned __wrap_server_wait(Server *server, const int *files, size_t count, double seconds)
 {
     on_network_thread = true;
-    return __real_server_wait(server, files, count, seconds);
+
+    unsigned ready = __real_server_wait(server, files, count, seconds);
+    if (fault_due(FAULT_LATE_NETWORK, errno))
+        usleep(3000);
+    return ready;
 }
 
 /* Commands that were paused may end in another order on each rank. A command's first handle tells it from the rest. */

@@ -10,6 +10,7 @@ typedef enum {
     FAULT_ALLOCATION, /* of host or device memory, on any thread but the network thread */
     FAULT_NETWORK_ALLOCATION,
     FAULT_FILE_CALL,
+    FAULT_LATE_NETWORK, /* the network thread wakes late, as on a loaded host */
 } FaultKind;
 
 /* On `rank`, `count` calls of `kind` fail from number `first` on. The first call is number 1. */

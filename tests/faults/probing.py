@@ -12,7 +12,7 @@ from pathlib import Path
 from service.wire import Refusal, eventually
 from support import BUILD, Daemon
 
-ALLOCATION, NETWORK_ALLOCATION, FILE_CALL = range(1, 4)
+ALLOCATION, NETWORK_ALLOCATION, FILE_CALL, LATE_NETWORK = range(1, 5)
 FOR_EVER = 1 << 60
 
 
@@ -94,7 +94,7 @@ class Controls(ctypes.Structure):
 class FaultyDaemon(Daemon):
     """The daemon, linked with the injector."""
 
-    def __init__(self, ranks, *arguments):
+    def __init__(self, ranks, *arguments, **options):
         super().__init__(
             ranks,
             "--lease",
@@ -105,6 +105,7 @@ class FaultyDaemon(Daemon):
             "error",
             *arguments,
             program=BUILD / "tests/faulty_sparsed",
+            **options,
         )
         self._env["SPARSED_FAULTS"] = str(self.folder / "faults")
         with open(self._env["SPARSED_FAULTS"], "w+b") as file:

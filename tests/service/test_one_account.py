@@ -12,6 +12,7 @@ import pytest
 import scipy.sparse
 import zmq
 
+from faults.probing import FOR_EVER, LATE_NETWORK, FaultyDaemon
 from support import Daemon
 from wire import DONE, Client, SlowSystem, eventually, expect, laplacian, refused
 
@@ -126,19 +127,20 @@ def test_an_endless_message_is_cut_off(transport, tmp_path):
         eventually(lambda: footprint(bystander) == before)
 
 
-def test_many_senders_wait_for_room_and_all_get_through():
+@pytest.mark.parametrize("late_passes", [0, FOR_EVER], ids=["prompt", "late"])
+def test_many_senders_wait_for_room_and_all_get_through(late_passes):
     values = np.arange(MIB // 2, dtype=float)
-    with Daemon(1, "--memory-limit", "32M", backend="cpu") as daemon, contextlib.ExitStack() as stack:
+    with FaultyDaemon(1, "--memory-limit", "32M", backend="cpu") as daemon, contextlib.ExitStack() as stack:
         clients = [stack.enter_context(Client(daemon.endpoint)) for _ in range(12)]
         vector = clients[0].vector(0 * values)
         write = {"vector_write": {"vector": vector, "values": values}}
-        with Growth(daemon) as growth:
+        with daemon.failing(LATE_NETWORK, 0, 1, late_passes), Growth(daemon) as growth:
             os.kill(daemon.process.pid, signal.SIGSTOP)
             sent = [(client, client.send(write, write)) for client in clients for _ in range(2)]
             os.kill(daemon.process.pid, signal.SIGCONT)
             for client, request in sent:
                 client.receive(request)
-        assert growth.bytes < 32 * MIB and np.array_equal(clients[0].read(vector, values.size), values)
+        assert growth.bytes < 24 * MIB and np.array_equal(clients[0].read(vector, values.size), values)
 
 
 def test_unread_replies_count_against_the_tenant():
