@@ -68,8 +68,8 @@ static PartValues *values_from_array(Request *request, Part *part, const Sparsed
     const void *data = array_to_upload(request, array, type, "the values");
     PartValues *values = NULL;
 
-    if (request_ok(request) && request_adopt(request, part_values_create(part, type, &values, request->err)))
-        request_adopt(request, part_values_write(values, array->count, data, request->err));
+    if (request_ok(request))
+        request_adopt(request, part_values_from_array(part, type, data, &values, request->err));
     return values;
 }
 

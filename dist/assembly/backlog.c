@@ -124,7 +124,7 @@ static bool try_to_record(Work *work, Assembly *assembly, Member *member, void *
             stage(work, assembly, other, other->values, NULL, cell);
 
     void *values = stage(work, assembly, member, given, mode == ASSEMBLY_ADD ? member->values : NULL, cell);
-    if (work_sum(work, search_result(work, cell) >= 0) > 0 || !work_ok(work))
+    if (work_any(work, search_result(work, cell) >= 0) || !work_ok(work))
         return false;
     record(work, assembly, member, values, mode);
     return true;

@@ -41,6 +41,8 @@ void part_release(Part *part); /* takes NULL */
  */
 Status part_values_create(Part *part, ScalarType type, PartValues **out, Error *err);
 Status part_values_write(PartValues *values, int64_t count, const void *data, Error *err);
+/* Both at once, for all of the part's values. */
+Status part_values_from_array(Part *part, ScalarType type, const void *data, PartValues **out, Error *err);
 
 /* The values of a resident vector of one column. Where they lie right they are not copied: use and destroy them before
  * the vector changes. */

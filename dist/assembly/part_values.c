@@ -52,6 +52,17 @@ Status part_values_write(PartValues *values, int64_t count, const void *data, Er
     return work_finish(&work);
 }
 
+Status part_values_from_array(Part *part, ScalarType type, const void *data, PartValues **out, Error *err)
+{
+    Work work = work_begin(part->group, err);
+    PartValues *values = values_new(&work, part, type);
+
+    check_finished(&work, part);
+    if (values)
+        stream_write(&work, &values->stream, part, part->shape.entries, data, "values");
+    return values_finish(&work, values, out);
+}
+
 Status part_values_from_vector(Part *part, const Vector *vector, PartValues **out, Error *err)
 {
     Work work = work_begin(part->group, err);

@@ -155,7 +155,7 @@ CooPlan *coo_plan_for_matrix(Work *work, const Entries *inputs, const Matrix *cu
                                        column_size_for(old->column_layout));
     Rows rows = merged_rows(work, &distinct, old->row_layout, old->column_layout, &place);
 
-    if (work_sum(work, distinct.count - kept.count) == 0) {
+    if (!work_any(work, distinct.count != kept.count)) {
         bind_to_pattern(work, plan, &distinct, old, place);
         *fitted = matrix_share(current);
         return plan;
@@ -226,5 +226,5 @@ bool coo_plan_apply(Work *work, CooPlan *plan, const void *inputs, const void *a
                   .target = plan->merge_target, .source = plan->merge_source, .count = received,
                   .first_non_finite = cell);
     }
-    return work_sum(work, search_result(work, cell) >= 0) == 0;
+    return !work_any(work, search_result(work, cell) >= 0);
 }

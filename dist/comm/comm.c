@@ -138,18 +138,30 @@ uint64_t group_next_version(Group *group)
     return *last = group->size == 1 ? *last + 1 : (*last / LANE_COUNT + 1) * LANE_COUNT + (uint64_t)comm_lane(group);
 }
 
-/* It also levels the version counter, which a rank that failed early has not advanced. */
-Status comm_agree(Group *group, Status status, Error *err)
+/* It also levels the version counter, which a rank that failed early has not advanced, and raises *flag on all ranks
+ * if any has raised it. */
+static Status agree_with_flag(Group *group, Status status, bool *flag, Error *err)
 {
-    int64_t least[] = {status == STATUS_OK ? group->size : group->rank, -(int64_t)*version_counter(group)};
+    int64_t least[] = {status == STATUS_OK ? group->size : group->rank, -(int64_t)*version_counter(group), !*flag};
 
     comm_minimum(group, least, COUNT_OF(least));
     *version_counter(group) = (uint64_t)-least[1];
+    *flag = !least[2];
     if (least[0] == group->size)
         return STATUS_OK;
     err->status = status;
     broadcast_from(group, (int)least[0], err, sizeof *err, false);
     return err->status;
+}
+
+Status comm_agree(Group *group, Status status, Error *err)
+{
+    return agree_with_flag(group, status, &(bool){false}, err);
+}
+
+bool work_any(Work *work, bool flag)
+{
+    return !work->all_failed && work_adopt(work, agree_with_flag(work->group, work->status, &flag, work->err)) && flag;
 }
 
 bool work_agree(Work *work)

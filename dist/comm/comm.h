@@ -39,6 +39,8 @@ void comm_broadcast_idle(Group *group, void *data, size_t bytes);
 
 /* Collective. Agrees, then sums; 0 after a failure. */
 int64_t work_sum(Work *work, int64_t value);
+/* Collective. Agrees, and in the same messages finds whether any rank gives true; false after a failure. */
+bool work_any(Work *work, bool flag);
 
 /* Between two ranks, in the order of the calls. */
 void comm_send(Group *group, int to, const void *data, size_t bytes);

@@ -113,7 +113,7 @@ Rows rows_transpose(Work *work, const Rows *a, Remap *remap)
     const Csr *csr = &a->csr;
 
     *remap = (Remap){.exchange = {.group = work->group}, .old_entries = csr->entries, .new_entries = csr->entries};
-    if (!work_sum(work, a->ghosts.count))
+    if (!work_any(work, a->ghosts.count > 0))
         return (Rows){a->column_layout, a->row_layout, {0}, csr_transpose(work, csr, &remap->source), a->type};
 
     int32_t *local_row = array_groups(work, csr->start, csr->rows, csr->entries);

@@ -94,7 +94,7 @@ Rows rows_extend(Work *work, const Rows *b, const Halo *halo, Remap *remap)
 
 RowsProduct rows_product_pattern(Work *work, const Rows *a, const Rows *b)
 {
-    RowsProduct product = {.fetches = work_sum(work, a->ghosts.count) > 0};
+    RowsProduct product = {.fetches = work_any(work, a->ghosts.count > 0)};
     Rows extended = *b;
 
     if (product.fetches) {

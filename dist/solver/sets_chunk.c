@@ -126,7 +126,7 @@ void chunk_load_next(Work *work, SetsChunk *chunk, const SharedLu *lu, FrontSymm
 
 bool chunk_factor(Work *work, SetsChunk *chunk)
 {
-    return work_sum(work, chunk->factors.elimination && !factors_advance(work, &chunk->factors)) == 0 && work_ok(work);
+    return !work_any(work, chunk->factors.elimination && !factors_advance(work, &chunk->factors)) && work_ok(work);
 }
 
 /* The rows of op(A), for every set. */

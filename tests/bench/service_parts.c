@@ -99,14 +99,22 @@ void row_parts(const Settings *settings)
     Mesh mesh = {.client = start_daemon(settings->ranks),
                  .workload = workload_named(settings->quick ? "q1:6" : "q1:44")};
     int64_t entries = first_entry(&mesh, 1, 1);
+    int runs = settings->quick ? 1 : RUNS;
 
     mesh.rows = host_array(entries, sizeof *mesh.rows);
     mesh.columns = host_array(entries, sizeof *mesh.columns);
     mesh.values = host_array(entries, sizeof *mesh.values);
     workload_elements(&mesh.workload, 0, mesh.workload.elements, mesh.rows, mesh.columns, mesh.values);
     mesh.diagonal = make_filled(mesh.client, mesh.workload.rows, 0);
-    measure(&mesh, "64 parts over one, inserted", false, settings->quick ? 1 : RUNS);
-    measure(&mesh, "64 parts over one, added", true, settings->quick ? 1 : RUNS);
+    measure(&mesh, "64 parts over one, inserted", false, runs);
+    measure(&mesh, "64 parts over one, added", true, runs);
+    /* The whole is large enough for a shipment, whose copying is not the main thread's. Each part is too small. */
+    if (settings->ranks > 1) {
+        setenv("SPARSED_THROUGH_RANK_0", "1", true);
+        measure(&mesh, "inserted, all through rank 0", false, runs);
+        measure(&mesh, "added, all through rank 0", true, runs);
+        unsetenv("SPARSED_THROUGH_RANK_0");
+    }
     free(mesh.rows);
     free(mesh.columns);
     free(mesh.values);

@@ -59,7 +59,7 @@ static void find_roots(Work *work, const NodeGraph *graph, const Halo *halo, int
         halo_fill(work, halo, near, sizeof *near);
         RUN(work, spread_largest, nodes, .graph = *graph, .to = far, .from = near, .mark = mark);
         RUN(work, choose_roots, nodes, .mark = mark, .best = far, .undecided = undecided);
-    } while (work_sum(work, work_read(work, undecided, 0)));
+    } while (work_any(work, work_read(work, undecided, 0)));
 }
 
 /* The roots' neighbours join first, and then theirs. */

@@ -37,7 +37,7 @@ static bool compete(Work *work, const LevelMatrix *a, const Splitting *s, const 
     halo_fill(work, a->halo, s->mark, sizeof *s->mark);
     RUN(work, pmis_follow, teams, .s = *s, .rows = r->rows, .flags = r->flags, .any = r->any);
     halo_fill(work, a->halo, s->mark, sizeof *s->mark);
-    return work_sum(work, work_read(work, r->any, 0)) > 0;
+    return work_any(work, work_read(work, r->any, 0) > 0);
 }
 
 /* Most points are decided in the first rounds, so the later ones list the rest. */

@@ -32,5 +32,5 @@ bool coarsest_invert(Work *work, const Amg *amg, Level *level, const LevelMatrix
     if (!level->p_pattern)
         level->p_pattern = full_pattern(work, &a->rows);
     level->p = matrix_with_values(work, level->p_pattern, amg->cycle_type, dense[size % 2], type);
-    return work_sum(work, work_read(work, delicate, 0)) == 0;
+    return !work_any(work, work_read(work, delicate, 0));
 }

@@ -44,7 +44,7 @@ static TreeLink *fetch_links(Work *work, const Layout *layout, const Route *rout
 
 static bool any_rank_sets(Work *work, const int32_t *flag)
 {
-    return work_sum(work, work_read(work, flag, 0)) > 0 && work_ok(work);
+    return work_any(work, work_read(work, flag, 0) > 0);
 }
 
 /* Until every link leads straight to its tree's root. */

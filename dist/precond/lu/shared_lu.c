@@ -68,7 +68,7 @@ SharedLu *shared_lu_find(Work *work, Matrix *matrix, const LuRecipe *recipe)
 
 static bool all_agree(Work *work, bool mine)
 {
-    return work_sum(work, !mine) == 0 && work_ok(work);
+    return !work_any(work, !mine) && work_ok(work);
 }
 
 static const Csr *pattern_of(const SharedLu *lu)
