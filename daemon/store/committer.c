@@ -162,10 +162,13 @@ void committer_submit(Committer *committer, Commit *commit)
     pthread_cond_signal(&committer->arrival);
 }
 
+/* The thread gets a copy: Jansson's counts of references do not order one thread's reads before another's free(). */
 void committer_discard(Committer *committer, json_t *description)
 {
+    json_t *copy = json_deep_copy(description);
+
     pthread_mutex_lock(&committer->mutex);
-    json_array_append(committer->discarded, description);
+    json_array_append_new(committer->discarded, copy);
     pthread_mutex_unlock(&committer->mutex);
     pthread_cond_signal(&committer->arrival);
 }

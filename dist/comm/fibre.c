@@ -5,13 +5,7 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/common_interface_defs.h>
-#else
-#define __sanitizer_start_switch_fiber(saved, stack, size) ((void)(saved))
-#define __sanitizer_finish_switch_fiber(saved, stack, size) ((void)0)
-#endif
-
+/* This header declares the two functions below as well, so it comes before their stand-ins. */
 #ifdef __SANITIZE_THREAD__
 #include <sanitizer/tsan_interface.h>
 #else
@@ -19,6 +13,13 @@
 #define __tsan_destroy_fiber(fibre) ((void)0)
 #define __tsan_get_current_fiber() NULL
 #define __tsan_switch_to_fiber(fibre, flags) ((void)0)
+#endif
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/common_interface_defs.h>
+#else
+#define __sanitizer_start_switch_fiber(saved, stack, size) ((void)(saved))
+#define __sanitizer_finish_switch_fiber(saved, stack, size) ((void)0)
 #endif
 
 enum {

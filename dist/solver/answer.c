@@ -179,7 +179,9 @@ void answer_begin(Work *work, Judge *judge, Answer *answer)
     b->sent = answer->history.b_norm = vector_weighted_norm(&answer->b, NULL);
     b->scaled = system->weights ? vector_weighted_norm(&answer->b, system->weights) : b->sent;
     answer->gap = system_projects_residuals(system) ? find_gap(answer) : 0;
-    answer->start = (Standing){.quality = {*b, {epsilon * b->sent, epsilon * b->scaled}, b->sent > 0},
+    answer->start = (Standing){.quality = {.residual = *b,
+                                           .rounding = {epsilon * b->sent, epsilon * b->scaled},
+                                           .backward_error = b->sent > 0},
                                .solvable = b->sent,
                                .normal_ratio = INFINITY,
                                .error = b->sent > 0};
