@@ -51,7 +51,7 @@ static size_t free_bytes(const Account *account, size_t used)
 static size_t budget_room(const Charge *charge, size_t used)
 {
     const Account *budget = charge->budget, *tenant = charge->tenant;
-    size_t left = free_bytes(budget, used);
+    size_t left = charge->tenure == TENURE_LEAVING ? SIZE_MAX : free_bytes(budget, used);
 
     if (left == SIZE_MAX || !LOAD(budget->is_shared) || !tenant || tenant->limit)
         return left;

@@ -10,6 +10,7 @@ typedef enum {
     TENURE_LASTING,   /* until its owner lets go: new objects and results */
     TENURE_REPLACING, /* in place of memory that is about to go, as an object's new values are */
     TENURE_PASSING,   /* until work ends by itself, so that other work can wait for it */
+    TENURE_LEAVING,   /* while an object moves away: that makes room, so no budget may refuse it */
 } Tenure;
 
 /* A budget or a tenant, on one rank. It must outlive what is charged to it. */

@@ -116,8 +116,6 @@ static void call_act(void *argument)
 
 void track_open(Track *track, Replica *replica, const Order *order, void (*act)(Track *track))
 {
-    const Device *device = replica->group->device;
-
     track->replica = replica;
     track->order = *order;
     track->site = replica_site(replica, order->place);
@@ -125,8 +123,7 @@ void track_open(Track *track, Replica *replica, const Order *order, void (*act)(
     track->is_ready = true;
     track->is_marked = track->drops_job = false;
     track->state = LANE_PAUSED;
-    track->setting =
-        (Setting){.tenure = TENURE_REPLACING, .limit = device->budget.limit, .host_limit = device->host_budget.limit};
+    track->setting = (Setting){.tenure = TENURE_REPLACING};
     track->lane = order->lane && find_lane(track) ? order->lane : 0;
     for (size_t i = 0; i < order->caller_count; i++)
         tenant_at(&replica->tenants, order->tenants[i], order->callers[i].tenant);
@@ -162,17 +159,9 @@ static void swap_setting(Track *track)
     Site *site = track->site;
     Setting own = track->setting;
 
-    track->setting = (Setting){device->account,
-                               device->tenure,
-                               device->budget.limit,
-                               device->host_budget.limit,
-                               site ? site->registry.last_handle : 0,
+    track->setting = (Setting){device->account, device->tenure, site ? site->registry.last_handle : 0,
                                site ? site->jobs.next_id : 0};
     device_work_for(device, own.account, own.tenure);
-    if (own.limit != device->budget.limit || own.host_limit != device->host_budget.limit) {
-        device->budget.limit = own.limit;
-        device->host_budget.limit = own.host_limit;
-    }
     if (site) {
         site->registry.last_handle = own.last_handle;
         site->jobs.next_id = own.next_job;

@@ -14,7 +14,6 @@
 typedef struct {
     Account *account;
     Tenure tenure;
-    size_t limit, host_limit;
     uint64_t last_handle, next_job;
 } Setting;
 

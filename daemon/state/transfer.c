@@ -13,20 +13,17 @@ json_t *site_export(Site *site, uint64_t handle, StoreWriter *writer)
 {
     const Object *object = object_get(&site->registry, handle);
     Device *device = site->group->device;
-    size_t limit = device->budget.limit, host_limit = device->host_budget.limit;
+    Tenure tenure = device->tenure;
     Group *group = writer->group;
 
-    device->account = NULL;
-    if (writer->is_in_transit)
-        device->budget.limit = device->host_budget.limit = 0;
+    device_work_for(device, NULL, writer->is_in_transit ? TENURE_LEAVING : tenure);
     writer->group = site->group;
     json_take_starvation();
 
     json_t *content = object->type->save(object, writer);
     store_agree_on_memory(writer, json_take_starvation() ? NULL : content);
     writer->group = group;
-    device->budget.limit = limit;
-    device->host_budget.limit = host_limit;
+    device->tenure = tenure;
     return content;
 }
 

@@ -11,23 +11,30 @@ N = 6
 SOURCE, ONES = tridiagonal(N, 4.0), np.ones(N)
 
 # Each passes `size` times ordinary data to a matrix or a vector of a narrow type.
+
+
+def sized(size, array):
+    """In the wider type of the two. NumPy 1 would go by the value of a bare scalar."""
+    return np.atleast_1d(size) * array
+
+
 ENTRANCES = {
-    "matrix": lambda client, a, v, size: client.matrix(size * SOURCE.toarray(), dtype=a.dtype),
-    "vector": lambda client, a, v, size: client.vector(size * ONES, dtype=a.dtype),
+    "matrix": lambda client, a, v, size: client.matrix(sized(size, SOURCE.toarray()), dtype=a.dtype),
+    "vector": lambda client, a, v, size: client.vector(sized(size, ONES), dtype=a.dtype),
     "part": lambda client, a, v, size: a.extend(1, [0], [0], [size]),
     "assembly": lambda client, a, v, size: client.assembly(N, a.dtype).add(0, [0], None, [size]),
-    "update": lambda client, a, v, size: a.update(size * SOURCE.data),
-    "update by position": lambda client, a, v, size: a.update(size * SOURCE.toarray(), add=True),
-    "values": lambda client, a, v, size: a.solver().solve(ONES, values=size * SOURCE.data),
-    "b": lambda client, a, v, size: a.solve(size * ONES),
-    "complex b": lambda client, a, v, size: a.submit(1j * size * ONES),
-    "one column of b": lambda client, a, v, size: a.solve(np.c_[ONES, -size * ONES]),
-    "guess": lambda client, a, v, size: a.solve(ONES, guess=size * ONES),
-    "null space": lambda client, a, v, size: a.solver(null_space=size * ONES),
-    "x": lambda client, a, v, size: a @ (size * ONES),
-    "y": lambda client, a, v, size: a.multiply(v, out=(size * ONES).astype(np.result_type(size, a.dtype)), beta=1),
-    "one factor": lambda client, a, v, size: a.scale(left=np.r_[ONES[1:], size]),
-    "write": lambda client, a, v, size: v.write(size * ONES),
+    "update": lambda client, a, v, size: a.update(sized(size, SOURCE.data)),
+    "update by position": lambda client, a, v, size: a.update(sized(size, SOURCE.toarray()), add=True),
+    "values": lambda client, a, v, size: a.solver().solve(ONES, values=sized(size, SOURCE.data)),
+    "b": lambda client, a, v, size: a.solve(sized(size, ONES)),
+    "complex b": lambda client, a, v, size: a.submit(1j * sized(size, ONES)),
+    "one column of b": lambda client, a, v, size: a.solve(np.c_[ONES, -sized(size, ONES)]),
+    "guess": lambda client, a, v, size: a.solve(ONES, guess=sized(size, ONES)),
+    "null space": lambda client, a, v, size: a.solver(null_space=sized(size, ONES)),
+    "x": lambda client, a, v, size: a @ sized(size, ONES),
+    "y": lambda client, a, v, size: a.multiply(v, out=sized(size, ONES.astype(a.dtype)), beta=1),
+    "one factor": lambda client, a, v, size: a.scale(left=np.append(ONES[1:], size)),
+    "write": lambda client, a, v, size: v.write(sized(size, ONES)),
     "alpha": lambda client, a, v, size: a.multiply(v, alpha=size),
     "beta": lambda client, a, v, size: a.add(a, 0, size),
     "scale": lambda client, a, v, size: a.scale(size),

@@ -96,5 +96,5 @@ def test_installing_from_git_with_its_dependencies(tmp_path):
 def test_with_old_dependencies(tmp_path):
     run([sys.executable, "-m", "venv", tmp_path / "venv"])
     python = tmp_path / "venv/bin/python"
-    pip("install", "--only-binary", ":all:", "pytest", "pytest-timeout", *OLDEST, python=python)
+    pip("install", "--only-binary", ":all:", "pytest", "pytest-timeout", "scikit-fem", *OLDEST, python=python)
     run([python, "-m", "pytest", "-p", "no:cacheprovider", "tests/python"], cwd=ROOT, timeout=900)
