@@ -301,6 +301,8 @@ static Status check_entry(const Replica *replica, const json_t *entry, Error *er
                                            || object_named(&replica->catalog.registry, tenant, name)))
         return fail(err, STATUS_IO, "%.400s is damaged: an entry has no valid owner, name or number",
                     replica->directory->paths.manifest);
+    if (is_of_kind(entry, "job") && !json_is_object(json_object_get(entry, "content")))
+        return fail(err, STATUS_IO, "%.400s is damaged: a job has no content", replica->directory->paths.manifest);
     return STATUS_OK;
 }
 
