@@ -170,7 +170,9 @@ def test_an_interrupted_solve_ends_in_the_daemon(client, interruption):
     wait_until(lambda: numbers[0] not in [info.job for info in client.jobs()])
 
 
-def test_ctrl_c_ends_a_solve_of_one_round_trip(client):
+def test_ctrl_c_ends_a_solve_of_one_round_trip(client, request):
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     a, b = client.matrix(tridiagonal(50_000)), dense(50_000)
 
     def interrupt_once_it_runs():
