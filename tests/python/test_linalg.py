@@ -143,7 +143,7 @@ def test_one_daemon_through_a_thread_a_fork_a_crash_and_the_exit(tmp_path):
 def test_scikit_fems_own_example(monkeypatch, boundary):
     """It is the first in the package's description, up to its plot."""
     pytest.importorskip("skfem")
-    description = importlib.metadata.metadata("scikit-fem").get_payload()
+    description = importlib.metadata.distribution("scikit-fem").read_text("METADATA")
     program = re.search(r"```python\n(.*?= solve\(.*?\n)", description, re.DOTALL)[1]
     assert "enforce(" in program
     usual, ours, calls = {}, {}, []
