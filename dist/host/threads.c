@@ -148,7 +148,7 @@ static TeamChunk *new_chunk(Worker *worker, size_t bytes, bool zeroed)
         pthread_mutex_unlock(&team->memory_lock);
         team_fail(worker, STATUS_NO_MEMORY, "the host has no memory for %zu more bytes of set-up", bytes);
     }
-    host_ask_for_huge_pages((char *)chunk, bytes);
+    host_ask_for_huge_pages(chunk, bytes);
     *chunk = (TeamChunk){.bytes = bytes};
     return chunk;
 }
@@ -249,7 +249,6 @@ void *team_result(Worker *worker, size_t count, size_t size)
     pthread_mutex_unlock(&team->memory_lock);
     if (!memory)
         abandon(worker);
-    host_ask_for_huge_pages(memory, count * size);
     return memory;
 }
 
