@@ -356,7 +356,7 @@ def test_many_clients_that_never_read_are_held_to_their_tenants_window(service, 
             assert np.allclose(bystander.solve(a, B)[0], 1)
         eventually(lambda: peak_resident(service.process) > 0.9 * limit("window", 1))
         assert np.allclose(bystander.solve(a, B)[0], 1)
-        assert peak_resident(service.process) - before < 1.1 * limit("window", 1)
+        assert 0.5 < (peak_resident(service.process) - before) / limit("window", 1) < 1.1
     for each in deaf:
         each.socket.close()
     eventually(lambda: client.status()["queue"]["requests"] == 0)

@@ -10,14 +10,13 @@ from problems import assert_close, dense, tridiagonal
 N = 6
 SOURCE, ONES = tridiagonal(N, 4.0), np.ones(N)
 
-# Each passes `size` times ordinary data to a matrix or a vector of a narrow type.
-
 
 def sized(size, array):
     """In the wider type of the two. NumPy 1 would go by the value of a bare scalar."""
     return np.atleast_1d(size) * array
 
 
+# Each passes `size` times ordinary data to a matrix or a vector of a narrow type.
 ENTRANCES = {
     "matrix": lambda client, a, v, size: client.matrix(sized(size, SOURCE.toarray()), dtype=a.dtype),
     "vector": lambda client, a, v, size: client.vector(sized(size, ONES), dtype=a.dtype),
