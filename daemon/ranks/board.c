@@ -164,16 +164,14 @@ bool board_has_lane(const Board *board, Place place, const Tenant *owner)
     return !board->under_way || free_lane(board, &(Order){.place = place}, owner);
 }
 
-static double slice_for(const Board *board, Place place)
+static void choose_slice(const Board *board, Order *order)
 {
     double since = seconds_now() - LATELY_SECONDS, fixed = board->replica->config->slice_seconds;
 
-    if (fixed > 0)
-        return fixed;
-    FOR_EACH_RANK (rank, place)
-        if (board->slots[rank].last_contest > since)
-            return CONTESTED_SLICE_SECONDS;
-    return SLICE_SECONDS;
+    order->is_contested = false;
+    FOR_EACH_RANK (rank, order->place)
+        order->is_contested |= board->slots[rank].last_contest > since;
+    order->slice = fixed > 0 ? fixed : order->is_contested ? CONTESTED_SLICE_SECONDS : SLICE_SECONDS;
 }
 
 static int leader_of(const Order *order)
@@ -183,8 +181,9 @@ static int leader_of(const Order *order)
 
 Errand *board_new_errand(Board *board, const Route *route, const Tenant *owner)
 {
-    Order order = {.place = route->place, .slice = slice_for(board, route->place)};
+    Order order = {.place = route->place};
 
+    choose_slice(board, &order);
     for (size_t i = route->need_count; i-- > 0;) {
         const Need *need = &route->needs[i];
         const Record *missing = route_missing(&board->replica->catalog, route, need);
@@ -285,7 +284,7 @@ bool board_send_off(Board *board, Errand *errand)
 void board_resume(Board *board, Errand *errand)
 {
     errand->order.resumes = true;
-    errand->order.slice = slice_for(board, errand->order.place);
+    choose_slice(board, &errand->order);
     orders_give(board->orders, &errand->order, NULL);
     set_out(board, errand, true);
 }

@@ -43,6 +43,7 @@ typedef struct {
     uint64_t job; /* that it accepts, advances or reads */
     int lane;     /* zero for an order that is always short */
     double slice;
+    bool is_contested; /* others have wanted its ranks lately */
     bool resumes, is_cancelled;
     StopReason reason;
     double seconds;

@@ -147,6 +147,7 @@ void track_begin_slice(Track *track, const Order *order)
     account_set_shared(&device->budget, order->is_shared);
     account_set_shared(&device->host_budget, order->is_shared);
     track->slice_end = seconds_now() + order->slice;
+    track->is_contested = order->is_contested;
     if (order->resumes)
         count_as_paused(track, -1);
     if (order->is_cancelled)
@@ -190,10 +191,14 @@ bool track_run(Track *track, double seconds)
     track->state = track->lane ? lane_run(track->lane, fmin(began + seconds, track->slice_end)) : LANE_ENDED;
     swap_setting(track);
 
-    double now = seconds_now();
+    bool is_over = track->state != LANE_PAUSED || seconds_now() >= track->slice_end;
+
+    /* Otherwise the next order would spend its own slice on what this one has left in a GPU's queue. */
+    if (is_over && track->state == LANE_PAUSED && track->is_contested)
+        device_wait(track->replica->group->device);
     if (track->order.kind != ORDER_CENSUS)
-        charge_time(track, now - began);
-    return track->state != LANE_PAUSED || now >= track->slice_end;
+        charge_time(track, seconds_now() - began);
+    return is_over;
 }
 
 static void mark_family(Site *site, uint64_t family, int lane)

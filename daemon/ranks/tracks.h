@@ -34,6 +34,7 @@ typedef struct Track {
     int lane; /* zero if the order cannot be paused */
     LaneState state;
     double slice_end;
+    bool is_contested; /* in this slice */
     Setting setting;
     bool is_marked, drops_job;
     uint64_t families[ROUTE_NEEDS + 2]; /* of its operands and its job, when it began */
