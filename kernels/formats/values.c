@@ -4,9 +4,12 @@
 static void move_all(Work *work, const Storage *storage, ScalarType type, Move move)
 {
     const Slices *slices = &storage->slices;
+    int32_t shift = csr_team_shift(work->device, &storage->pattern);
 
-    RUN_TYPED(work, type, move_slices, (int64_t)slices->count * slices->lanes, .slices = *slices,
-              .pattern = storage->pattern, .move = move);
+    /* With larger teams, too few neighbouring rows would go together to fill the slices' cache lines. */
+    shift = shift < 3 ? shift : 3;
+    RUN_TYPED(work, type, move_slices, (int64_t)slices->count * slices->lanes << shift, .slices = *slices,
+              .pattern = storage->pattern, .move = move, .shift = shift);
     RUN_TYPED(work, type, move_runs, storage->runs.entries, .runs = storage->runs, .pattern = storage->pattern,
               .first = storage->sliced_values, .move = move);
 }

@@ -166,15 +166,28 @@ __device__ inline unsigned team_mask(int width)
     return ~0u >> (32 - width) << (threadIdx.x % 32 & -width);
 }
 
+/* A mask that differs between the lanes is slow. So whole teams that are here together use one mask for them all. */
+template <class Call> __device__ inline auto with_team_mask(int width, Call call)
+{
+    unsigned here = __activemask(), own = team_mask(width);
+
+    if (__all_sync(here, (here & own) == own))
+        return call(here);
+    return call(own);
+}
+
 __device__ inline double team_shuffle_xor(double value, int bits, int width)
 {
-    return __shfl_xor_sync(team_mask(width), value, bits, width);
+    return with_team_mask(width, [&](unsigned mask) { return __shfl_xor_sync(mask, value, bits, width); });
 }
 
 /* Bit i is the condition in the team's lane i. */
 __device__ inline unsigned team_ballot(bool condition, int width)
 {
-    return (__ballot_sync(team_mask(width), condition) & team_mask(width)) >> (threadIdx.x % 32 & -width);
+    unsigned all = width == 32 ? __ballot_sync(~0u, condition)
+                               : with_team_mask(width, [&](unsigned mask) { return __ballot_sync(mask, condition); });
+
+    return (all & team_mask(width)) >> (threadIdx.x % 32 & -width);
 }
 
 /* For data that is read once, and should not push other data out of the caches. */

@@ -111,11 +111,12 @@ typedef struct {
     int32_t offset;
 } Move;
 
-/* For each stored row, padding rows included. */
+/* A team for each stored row, padding rows included. */
 struct move_slices {
     Slices slices;
     Csr pattern;
     Move move;
+    int32_t shift;
 };
 
 /* For each entry of the runs, whose values begin at `first`. */

@@ -4,6 +4,7 @@
 
 #include "kernels/steps/element.h"
 #include "kernels/steps/storage.h"
+#include "kernels/steps/team.h"
 
 STEP int32_t mapped_row(const int32_t *map, int64_t stored_row)
 {
@@ -263,19 +264,23 @@ STEP bool slot_is_used(const Slices *slices, Slice header, int32_t slot, int32_t
     return header.kind == SLICE_SHARED ? slices->slots[header.first_slot + slot].mask >> lane & 1 : slot < length;
 }
 
-STEP void move_slices_step(const struct move_slices *a, int64_t i)
+STEP void move_slices_step(const struct move_slices *a, int64_t element)
 {
     const Slices *s = &a->slices;
-    Slice header = s->slices[i >> s->shift];
-    int32_t lane = (int32_t)i & (s->lanes - 1), length = s->length[i];
-    int32_t entry = length ? a->pattern.start[mapped_row(s->row, i)] : 0;
+    Team team = team_of(element, a->shift);
+    Slice header = s->slices[team.row >> s->shift];
+    int32_t lane = team.row & (s->lanes - 1), length = s->length[team.row];
+    int32_t next = length ? a->pattern.start[mapped_row(s->row, team.row)] : 0;
+    bool has_gaps = header.kind == SLICE_SHARED && length < header.width;
 
-    for (int32_t slot = 0; slot < header.width; slot++) {
+    for (int32_t slot = team.member; slot - team.member < header.width; slot += team.size) {
         int32_t position = (header.first_slot + slot) * s->lanes + lane;
+        bool is_used = has_gaps ? slot < header.width && slot_is_used(s, header, slot, lane, length) : slot < length;
+        int32_t entry = has_gaps ? team_place(team, is_used, &next) : next + slot;
 
-        if (length == header.width || slot_is_used(s, header, slot, lane, length))
-            move_value(&a->move, entry++, position);
-        else if (a->move.kind == MOVE_STORE)
+        if (is_used)
+            move_value(&a->move, entry, position);
+        else if (a->move.kind == MOVE_STORE && slot < header.width)
             ((Scalar *)a->move.stored)[position] = from_real(0);
     }
 }

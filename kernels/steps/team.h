@@ -44,18 +44,23 @@ STEP double team_largest(Team team, double value)
 
 STEP bool team_any(Team team, bool condition)
 {
-    (void)team;
-    return team_ballot(condition, team.size) != 0;
+    return team.size > 1 ? team_ballot(condition, team.size) != 0 : condition;
 }
 
 /* Gives the members that want one consecutive places from *next on, in their order, and advances *next. */
 STEP int32_t team_place(Team team, bool wanted, int32_t *next)
 {
-    unsigned all = team_ballot(wanted, team.size);
-    int32_t place = *next + (team.size > 1 ? count_bits(all & ((1u << team.member) - 1)) : 0);
+    int32_t first = *next;
 
-    *next += team.size > 1 ? count_bits(all) : wanted;
-    return place;
+    if (team.size == 1) {
+        *next += wanted;
+        return first;
+    }
+
+    unsigned all = team_ballot(wanted, team.size);
+
+    *next += count_bits(all);
+    return first + count_bits(all & ((1u << team.member) - 1));
 }
 
 #endif
