@@ -38,7 +38,8 @@ Csr csr_select(Work *work, const Csr *whole, const int32_t *rows, int32_t row_co
  * whatever the number of products. The columns of A and B need not ascend. */
 Csr csr_product_pattern(Work *work, const Csr *a, const Csr *b);
 
-/* Fills c->values with A B, summing in a fixed order. `c` has the pattern of the product. */
+/* Fills c->values with A B, summing in a fixed order. `c` has the pattern of the product. A GPU is quicker on heavy
+ * rows if the columns of B ascend. */
 void csr_product_values(Work *work, ScalarType type, const Csr *a, const Csr *b, const Csr *c);
 
 #endif

@@ -46,7 +46,7 @@ bool is_idle(hipStream_t stream)
     return status == hipSuccess;
 }
 
-struct Errand {
+struct LibraryRun {
     int gpu_number;
     Aside *aside;
     LibraryCall *call;
@@ -55,20 +55,20 @@ struct Errand {
     std::atomic<bool> is_done;
 };
 
-void *run_errand(void *argument)
+void *run_library(void *argument)
 {
-    Errand *errand = static_cast<Errand *>(argument);
-    Aside *aside = errand->aside;
+    LibraryRun *run = static_cast<LibraryRun *>(argument);
+    Aside *aside = run->aside;
 
-    GPU_CHECK(hipSetDevice(errand->gpu_number));
+    GPU_CHECK(hipSetDevice(run->gpu_number));
     if (aside->sparse || hipsparseCreate(&aside->sparse) == HIPSPARSE_STATUS_SUCCESS) {
         GPU_CHECK(hipsparseSetStream(aside->sparse, aside->stream));
-        errand->status = errand->call(aside->sparse, errand->context);
+        run->status = run->call(aside->sparse, run->context);
         GPU_CHECK(hipStreamSynchronize(aside->stream));
     } else {
         aside->sparse = nullptr;
     }
-    errand->is_done = true;
+    run->is_done = true;
     return nullptr;
 }
 
@@ -99,21 +99,21 @@ void gpu_come_back(Device *device)
 
 hipsparseStatus_t gpu_call_aside(Device *device, LibraryCall *call, const void *context)
 {
-    Errand errand = {gpu_of(device)->number, enter(device), call, context, HIPSPARSE_STATUS_ALLOC_FAILED, {false}};
+    LibraryRun run = {gpu_of(device)->number, enter(device), call, context, HIPSPARSE_STATUS_ALLOC_FAILED, {false}};
     sigset_t all, before;
     pthread_t thread;
 
     /* Signals are for the thread that installed their handlers. */
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool is_threaded = device->pause.due > 0 && pthread_create(&thread, nullptr, run_errand, &errand) == 0;
+    bool is_threaded = device->pause.due > 0 && pthread_create(&thread, nullptr, run_library, &run) == 0;
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
 
     if (is_threaded) {
-        give_way_until(device, [&] { return errand.is_done.load(); });
+        give_way_until(device, [&] { return run.is_done.load(); });
         pthread_join(thread, nullptr);
     } else {
-        run_errand(&errand);
+        run_library(&run);
     }
-    return errand.status;
+    return run.status;
 }

@@ -5,16 +5,17 @@
 #include "kernels/gpu/aside.hpp"
 
 /* A group of `width` lanes takes the entries [begin, end) of a row of A in order, and shares out the row of B that each
- * names. The lanes first read `width` entries at once, which calls load(entry). Then visit(holder, first, last) is
- * called for each of them, where `holder` is the lane that loaded it and [first, last) is this lane's start and the end
- * of B's row. The whole wavefront stays in the loops together, so both may shuffle. `wanted()` lets a group give up. */
+ * names. The lanes first read `width` entries at once, which calls load(entry, &b_begin, &b_end) and may shorten that
+ * row of B. Then visit(holder, first, last) is called for each of them, where `holder` is the lane that loaded it and
+ * [first, last) is this lane's start and the end of B's row. wanted() lets a group give up. The whole wavefront stays
+ * in the loops together, so the last two may shuffle. */
 template <class Load, class Visit, class Wanted>
 __device__ inline void walk_products(const Csr &a, const Csr &b, int begin, int end, int width, Load load, Visit visit,
                                      Wanted wanted)
 {
     int lane = threadIdx.x & (width - 1);
 
-    for (int base = begin; wave_any(base < end && wanted()); base += width) {
+    for (int base = begin; wave_any(wanted() && base < end); base += width) {
         int b_begin = 0, b_end = 0;
 
         if (base + lane < end) {
@@ -22,19 +23,26 @@ __device__ inline void walk_products(const Csr &a, const Csr &b, int begin, int 
 
             b_begin = b.start[k];
             b_end = b.start[k + 1];
-            load(base + lane);
+            load(base + lane, &b_begin, &b_end);
         }
         for (int holder = 0; holder < width && wave_any(base + holder < end); holder++)
             visit(holder, shuffle(b_begin, holder, width) + lane, shuffle(b_end, holder, width));
     }
 }
 
-/* Enough lanes to take an average row of B in one turn. */
+template <class T> __device__ inline T sum_over_group(T own, int width)
+{
+    for (int bits = width / 2; bits; bits /= 2)
+        own += shuffle_xor(own, bits, width);
+    return own;
+}
+
+/* Enough lanes to take an average row of B in two turns. More would often be idle. */
 inline int product_width(const Csr *b)
 {
     int width = 4;
 
-    while (width < LANES && (int64_t)width * b->rows < b->entries)
+    while (width < LANES && 2 * (int64_t)width * b->rows < b->entries)
         width *= 2;
     return width;
 }
@@ -43,19 +51,15 @@ inline int product_width(const Csr *b)
 constexpr double PRODUCTS_PER_LAUNCH = 1 << 30, HEAVY_ROW_PRODUCTS = 1 << 15;
 constexpr int HEAVY_ROWS_PER_LAUNCH = 8192;
 
-/* One of the equal shares of a heavy row of A, each of which has a launch of its own. */
-struct Piece {
-    int number, count;
+/* The rows that one launch takes. */
+struct RowRange {
+    int32_t first, end;
+};
 
-    __device__ void narrow(int *begin, int *end) const
-    {
-        int64_t entries = *end - *begin;
-
-        if (count > 1) {
-            *end = *begin + (int)(entries * (number + 1) / count);
-            *begin += (int)(entries * number / count);
-        }
-    }
+struct Turns {
+    double row_products;
+    int64_t rows; /* of a launch */
+    bool are_long;
 };
 
 inline double products_per_row(const Csr *a, const Csr *b)
@@ -63,23 +67,33 @@ inline double products_per_row(const Csr *a, const Csr *b)
     return 1 + (double)a->entries / a->rows * b->entries / b->rows;
 }
 
-/* Calls launch_rows(first, rows, piece) for up to `most` rows at a time, and for each of their pieces in order. Other
- * work comes in between. `products` are those of a row. */
-template <class LaunchRows>
-void launch_in_turns(Work *work, int32_t count, int64_t most, double products, int pieces, bool is_long,
-                     LaunchRows launch_rows)
+/* For a kernel that gives each row to one group of lanes. */
+inline Turns turns_of_groups(const Csr *a, const Csr *b)
+{
+    double products = products_per_row(a, b);
+    bool is_heavy = products > HEAVY_ROW_PRODUCTS;
+
+    return {products, is_heavy ? HEAVY_ROWS_PER_LAUNCH : (int64_t)(PRODUCTS_PER_LAUNCH / products), is_heavy};
+}
+
+/* Other work comes in between two turns. */
+template <class Launches> void launch_turn(Work *work, double products, bool is_long, Launches launches)
 {
     Device *device = work->device;
 
-    for (int64_t first = 0; first < count; first += most) {
-        int32_t rows = (int32_t)std::min(most, count - first);
+    if (!work_goes_on(work))
+        return;
+    device_pace(device, (int64_t)products);
+    launch_aside_if(is_long || device->pause.has_long_rows, device, launches);
+}
 
-        for (int piece = 0; piece < pieces && work_goes_on(work); piece++) {
-            device_pace(device, (int64_t)(rows * products / pieces));
-            launch_aside_if(is_long || device->pause.has_long_rows, device, [&] {
-                launch_rows((int32_t)first, rows, Piece{piece, pieces});
-            });
-        }
+/* Calls launch_rows(range) until `count` rows are done. */
+template <class LaunchRows> void launch_in_turns(Work *work, int32_t count, Turns turns, LaunchRows launch_rows)
+{
+    for (int64_t first = 0; first < count && work_ok(work); first += turns.rows) {
+        RowRange range = {(int32_t)first, (int32_t)std::min<int64_t>(first + turns.rows, count)};
+
+        launch_turn(work, (range.end - range.first) * turns.row_products, turns.are_long, [&] { launch_rows(range); });
     }
 }
 

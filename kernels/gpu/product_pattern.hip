@@ -22,96 +22,111 @@ struct Pass {
     int32_t *saved; /* while counting, optional: half a table for each row */
 };
 
-/* The rows of a pass that one launch takes. */
-struct Stretch {
-    int32_t first, end;
+struct alignas(16) FourColumns {
+    int columns[4];
 };
 
-/* It takes size / 2 columns, so that probes stay short and the lanes that overshoot still find room. */
+/* One lane's view of its group's table. A row fits if it has at most size / 2 columns, so that probes stay short. */
 struct Table {
-    int *slots, *list, *count;
+    int *slots;
     int size;
+    int added; /* by this lane; `size` once it has found the table full */
 
-    __device__ bool has_room() const
+    __device__ void insert(int column)
     {
-        return *(volatile int *)count <= size / 2;
-    }
+        unsigned home = __umulhi(column * 0x9e3779b1u, size), slot = home;
 
-    __device__ void insert(int column) const
-    {
-        for (unsigned slot = __umulhi(column * 0x9e3779b1u, size);; slot = (slot + 1) & (size - 1)) {
-            int held = ((volatile int *)slots)[slot];
+        do {
+            int held = atomicCAS(&slots[slot], -1, column);
 
-            if (held < 0) {
-                if (!has_room())
-                    return;
-                held = atomicCAS(&slots[slot], -1, column);
-            }
-            if (held < 0) {
-                int place = atomicAdd(count, 1);
-
-                if (place < size / 2)
-                    list[place] = column;
-            }
+            added += held < 0;
             if (held < 0 || held == column)
                 return;
+            slot = (slot + 1) & (size - 1);
+        } while (slot != home);
+        added = size;
+    }
+
+    /* Moves the columns to the front, pads them with four that are larger than any, and counts them. The whole
+     * wavefront calls it. */
+    __device__ int compact(int lane, int width) const
+    {
+        int count = 0;
+
+        for (int slot = lane; slot < size; slot += width) {
+            int held = slots[slot];
+            unsigned taken = team_ballot(held >= 0, LANES) >> (threadIdx.x % LANES - lane) & ~0u >> (LANES - width);
+
+            wave_sync();
+            if (held >= 0)
+                slots[count + __popc(taken & ((1u << lane) - 1))] = held;
+            count += __popc(taken);
         }
+        wave_sync();
+        if (lane < 4)
+            slots[count + lane] = INT32_MAX;
+        wave_sync();
+        return count;
     }
 
     /* A column's place is the number of smaller ones. */
-    __device__ void write_sorted(int32_t *to, int lane, int width) const
+    __device__ void write_sorted(int32_t *to, int length, int lane, int width) const
     {
-        for (int i = lane, length = *count; i < length; i += width) {
-            int column = list[i], place = 0;
+        for (int i = lane; i < length; i += width) {
+            int column = slots[i], place = 0;
 
-#pragma unroll 4
-            for (int j = 0; j < length; j++)
-                place += list[j] < column;
+            for (int j = 0; j < length; j += 4) {
+                FourColumns four = *(const FourColumns *)(slots + j);
+
+                for (int other : four.columns)
+                    place += other < column;
+            }
             to[place] = column;
         }
     }
 };
 
+/* The spare words take the padding, and spread the groups over the banks. */
 __host__ __device__ constexpr int table_words(int size)
 {
-    return size + size / 2 + 1;
+    return size + 4;
 }
 
-__global__ __launch_bounds__(BLOCK) void collect_by_hash(Csr a, Csr b, Csr c, Pass pass, Stretch stretch, int size,
+__global__ __launch_bounds__(BLOCK) void collect_by_hash(Csr a, Csr b, Csr c, Pass pass, RowRange range, int size,
                                                          int width)
 {
-    int *words = dynamic_shared<int>();
-    int lane = threadIdx.x & (width - 1), group = threadIdx.x / width, *own = words + group * table_words(size);
-    int64_t i = stretch.first + block_number() * (blockDim.x / width) + group;
-    int row = i >= stretch.end ? -1 : pass.rows ? pass.rows[i] : (int)i * pass.stride;
+    int lane = threadIdx.x & (width - 1), group = threadIdx.x / width;
+    int64_t i = range.first + block_number() * (blockDim.x / width) + group;
+    int row = i >= range.end ? -1 : pass.rows ? pass.rows[i] : (int)i * pass.stride;
     bool fits = row >= 0 && (!c.column || c.start[row + 1] - c.start[row] <= size / 2);
-    Table table = {own, own + size, own + size + size / 2, size};
+    Table table = {dynamic_shared<int>() + group * table_words(size), size, 0};
 
     for (int slot = lane; slot < size; slot += width)
         table.slots[slot] = -1;
-    if (lane == 0)
-        *table.count = 0;
     wave_sync();
     walk_products(
-        a, b, fits ? a.start[row] : 0, fits ? a.start[row + 1] : 0, width, [](int) {},
+        a, b, fits ? a.start[row] : 0, fits ? a.start[row + 1] : 0, width, [](int, int *, int *) {},
         [&](int, int first, int last) {
-            for (int q = first; q < last; q += width)
+            for (int q = first; q < last && table.added < size; q += width)
                 table.insert(b.column[q]);
         },
-        [&] { return table.has_room(); });
+        [&] { return sum_over_group(table.added, width) <= size / 2; });
     wave_sync();
+
+    int length = table.compact(lane, width);
+
     if (row < 0)
         return;
-    if (!fits || !table.has_room()) {
+    if (!fits || length > size / 2) {
         if (lane == 0)
             pass.deferred[atomicAdd(pass.deferred_count, 1)] = row;
     } else if (c.column) {
-        table.write_sorted(c.column + c.start[row], lane, width);
+        table.write_sorted(c.column + c.start[row], length, lane, width);
     } else {
         if (lane == 0)
-            c.start[row] = *table.count;
+            c.start[row] = length;
         if (pass.saved)
-            table.write_sorted(pass.saved + (int64_t)row * (size / 2), lane, width);
+            table.write_sorted(pass.saved + (int64_t)row * (size / 2), length, lane, width);
     }
 }
 
@@ -147,21 +162,28 @@ __device__ void drain_bitmap(unsigned *bitmap, int words, const Csr &c, int row)
     }
 }
 
-/* With several pieces, a block has one row, whose bitmap it keeps from one launch to the next. */
+/* The entries of a heavy row of A are taken in equal parts, each by a launch of its own. */
+struct RowPart {
+    int number, count;
+};
+
+/* With several parts, a block has one row, whose bitmap it keeps from one launch to the next. */
 __global__ __launch_bounds__(BLOCK) void collect_by_bitmap(Csr a, Csr b, Csr c, const int32_t *rows, int32_t count,
-                                                           unsigned *bitmaps, int words, Piece piece)
+                                                           unsigned *bitmaps, int words, RowPart part)
 {
     unsigned *bitmap = bitmaps + (int64_t)blockIdx.x * words;
 
     for (int i = blockIdx.x; i < count; i += gridDim.x) {
-        int row = rows[i], begin = a.start[row], end = a.start[row + 1];
+        int row = rows[i];
+        int64_t entries = a.start[row + 1] - a.start[row];
+        int begin = a.start[row] + (int)(entries * part.number / part.count),
+            end = a.start[row] + (int)(entries * (part.number + 1) / part.count);
 
-        piece.narrow(&begin, &end);
         for (int p = begin + threadIdx.x / LANES; p < end; p += BLOCK / LANES)
             for (int q = b.start[a.column[p]] + threadIdx.x % LANES; q < b.start[a.column[p] + 1]; q += LANES)
                 atomicOr(&bitmap[b.column[q] / 32], 1u << b.column[q] % 32);
         __syncthreads();
-        if (piece.number == piece.count - 1)
+        if (part.number == part.count - 1)
             drain_bitmap(bitmap, words, c, row);
         __syncthreads();
     }
@@ -172,15 +194,13 @@ int32_t run_pass(Work *work, const Csr *a, const Csr *b, const Csr *c, const Pas
 {
     int width = std::min({LANES, size / 4, std::max(product_width(b), size / TABLE_WORDS_PER_LANE)});
     int threads = std::max(64, std::min(BLOCK, BLOCK * TABLE_WORDS_PER_LANE * width / size)), groups = threads / width;
-    double products = products_per_row(a, b);
-    bool is_heavy = products > HEAVY_ROW_PRODUCTS;
-    int64_t most = is_heavy ? HEAVY_ROWS_PER_LAUNCH : (int64_t)(PRODUCTS_PER_LAUNCH / products);
 
     work_set(work, pass.deferred_count, 0, 1, sizeof(int32_t));
-    launch_in_turns(work, pass.count, most, products, 1, is_heavy, [&](int32_t first, int32_t rows, Piece) {
-        launch_with(work->device, collect_by_hash,
-                    {grid_for(rows, groups), threads, groups * table_words(size) * sizeof(int), false}, *a, *b, *c,
-                    pass, Stretch{first, first + rows}, size, width);
+    launch_in_turns(work, pass.count, turns_of_groups(a, b), [&](RowRange range) {
+        Grid grid = {grid_for(range.end - range.first, groups), threads, groups * table_words(size) * sizeof(int),
+                     false};
+
+        launch_with(work->device, collect_by_hash, grid, *a, *b, *c, pass, range, size, width);
     });
     return work_read(work, pass.deferred_count, 0);
 }
@@ -206,16 +226,17 @@ void run_bitmaps(Work *work, const Csr *a, const Csr *b, const Csr *c, const Pas
         blocks = blocks_for(pass.count, 1, (int)std::min<int64_t>(1024, BITMAP_BYTES / 4 / words));
     unsigned *bitmaps = (unsigned *)work_zeros(work, (int64_t)blocks * words, sizeof(unsigned));
     double products = products_per_row(a, b);
-    int pieces = (int)std::ceil(products / (HEAVY_ROW_PRODUCTS * BLOCK / LANES));
-    int64_t most = pieces > 1 ? blocks : (int64_t)(HEAVY_ROWS_PER_LAUNCH * HEAVY_ROW_PRODUCTS / products);
+    int parts = (int)std::ceil(products / (HEAVY_ROW_PRODUCTS * BLOCK / LANES));
+    int32_t most = parts > 1 ? blocks : (int32_t)(HEAVY_ROWS_PER_LAUNCH * HEAVY_ROW_PRODUCTS / products);
 
     for (int32_t done = 0, batch; done < pass.count && work_ok(work); done += batch) {
-        batch = c->column ? pass.count : std::min(pass.count - done, std::max(done, blocks));
-        launch_in_turns(work, batch, most, products, pieces, false, [&](int32_t first, int32_t rows, Piece piece) {
-            launch(work->device, collect_by_bitmap, blocks, *a, *b, *c, pass.rows + done + first, rows, bitmaps, words,
-                   piece);
-        });
-        if (done + batch < pass.count)
+        batch = std::min({pass.count - done, most, c->column ? most : std::max(done, blocks)});
+        for (RowPart part = {0, parts}; part.number < parts; part.number++)
+            launch_turn(work, batch * products / parts, true, [&] {
+                launch(work->device, collect_by_bitmap, blocks, *a, *b, *c, pass.rows + done, batch, bitmaps, words,
+                       part);
+            });
+        if (!c->column && done + batch < pass.count)
             csr_product_admits_lengths(work, c);
     }
 }

@@ -372,6 +372,22 @@ static Csr host_copy(Work *work, const Csr *c, ScalarType type)
                  to_host(work, c->values, c->entries, type)};
 }
 
+static void check_product(Work *work, const Csr *a, const Csr *b, ScalarType type)
+{
+    Csr c = csr_product_pattern(work, a, b);
+
+    c.values = work_alloc(work, c.entries, scalar_size(type));
+    csr_product_values(work, type, a, b, &c);
+
+    Csr host_a = host_copy(work, a, type), host_b = host_copy(work, b, type), host_c = host_copy(work, &c, type);
+    Value *dense = work_host(work, c.columns, sizeof *dense);
+    int32_t *seen_in = work_host(work, c.columns, sizeof *seen_in);
+
+    MUST(work->status);
+    for (int32_t row = 0; row < a->rows; row++)
+        check_product_row(&host_a, &host_b, &host_c, row, dense, seen_in, type);
+}
+
 /* A A' has rows from empty to thousands of entries, so it passes through every size of the GPU's hash tables. */
 static void products_of_all_sizes(Group *group)
 {
@@ -380,23 +396,49 @@ static void products_of_all_sizes(Group *group)
         ScalarType type = (ScalarType)(shape % SCALAR_TYPE_COUNT);
         Csr host_a = host_block(&work, shape, type, &(uint64_t){shape}), a = device_block(&work, &host_a, type);
         int32_t *source;
-        Csr b = csr_transpose(&work, &a, &source), c = csr_product_pattern(&work, &a, &b);
+        Csr b = csr_transpose(&work, &a, &source);
 
         b.values = array_gather(&work, a.values, source, a.entries, scalar_size(type));
-        c.values = work_alloc(&work, c.entries, scalar_size(type));
-        csr_product_values(&work, type, &a, &b, &c);
+        check_product(&work, &a, &b, type);
+        MUST(work_end(&work));
+    }
+}
 
-        Csr host_b = host_copy(&work, &b, type), host_c = host_copy(&work, &c, type);
-        Value *dense = work_host(&work, c.columns, sizeof *dense);
-        int32_t *seen_in = work_host(&work, c.columns, sizeof *seen_in);
+/* Every third row is empty or nearly so. The others have about `length` entries. */
+static Csr uneven_block(Work *work, int32_t rows, int32_t columns, int32_t length, bool descends, ScalarType type)
+{
+    uint64_t seed = (uint64_t)columns;
+    Csr a = {rows, columns, 0, work_host(work, rows + 1, sizeof(int32_t)), NULL, NULL};
 
-        MUST(work.status);
-        for (int32_t row = 0; row < a.rows; row++)
-            check_product_row(&host_a, &host_b, &host_c, row, dense, seen_in, type);
+    a.column = work_host(work, 2 * (int64_t)rows * length, sizeof(int32_t));
+    for (int32_t row = 0; row < rows; a.start[++row] = a.entries)
+        for (int32_t j = 0; j < columns; j++)
+            if ((int32_t)random_below(&seed, columns) < (row % 3 ? length : 1))
+                a.column[a.entries++] = descends ? columns - 1 - j : j;
+    a.values = random_values(work, a.entries, type, &seed);
+    return device_block(work, &a, type);
+}
+
+/* A GPU shares out the columns of such a row, in shared memory or in place, unless those of B do not ascend. */
+static void products_of_heavy_rows(Group *group)
+{
+    static const struct {
+        int32_t inner, columns, length;
+        bool descends;
+    } cases[] = {{300, 1500, 300, false}, {300, 20000, 300, false}, {300, 1500, 300, true}, {40, 4000, 3000, false}};
+
+    for (size_t i = (size_t)group->rank; i < COUNT_OF(cases); i += (size_t)group->size) {
+        Work work = work_begin(group, &check_error);
+        ScalarType type = (ScalarType)(i % SCALAR_TYPE_COUNT);
+        Csr a = uneven_block(&work, 5, cases[i].inner, cases[i].inner, false, type);
+        Csr b = uneven_block(&work, cases[i].inner, cases[i].columns, cases[i].length, cases[i].descends, type);
+
+        check_product(&work, &a, &b, type);
         MUST(work_end(&work));
     }
 }
 
 const TestCase test_cases[] = {
-    CASE(fused_multiplies), CASE(graphs_get_spans), CASE(indices_are_compressed), CASE(products_of_all_sizes), {0},
+    CASE(fused_multiplies),      CASE(graphs_get_spans),       CASE(indices_are_compressed),
+    CASE(products_of_all_sizes), CASE(products_of_heavy_rows), {0},
 };

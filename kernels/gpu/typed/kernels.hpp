@@ -11,6 +11,7 @@ void TYPED_NAME(gpu_multiply_slices)(Device *device, const Slices *slices, const
                                      const Multiply *multiply);
 void TYPED_NAME(gpu_multiply_runs)(Device *device, const Runs *runs, const void *values, const Multiply *multiply);
 
+void TYPED_NAME(gpu_product_values)(Work *work, const Csr *a, const Csr *b, const Csr *c);
 void TYPED_NAME(gpu_run_fronts)(Device *device, const FrontArrays *arrays, const FrontCall *calls, int64_t count);
 
 /* Fills runs.segment_sums for one column. */
