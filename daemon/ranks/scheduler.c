@@ -10,6 +10,8 @@ static const double STEP_SECONDS = 0.01;
 /* A report wakes nobody. It is looked for without a pause at first, since most come soon. */
 static const double REPORT_SPIN_SECONDS = 3e-4;
 static const double REPORT_POLL_SECONDS = 5e-5;
+/* So is the next request of a client that has just been served, which saves waking this thread. */
+static const double REQUEST_SPIN_SECONDS = 2e-4;
 
 Status scheduler_open(Scheduler *scheduler, Orders *orders, Error *err)
 {
@@ -76,7 +78,8 @@ static void rest(Scheduler *scheduler, double until)
     Board *board = &scheduler->board;
 
     for (double now; (now = seconds_now()) < until && !board_find_report(board);) {
-        bool spins = board->errands_out && now - board->last_sent < REPORT_SPIN_SECONDS;
+        bool spins = (board->errands_out && now - board->last_sent < REPORT_SPIN_SECONDS)
+                     || now - scheduler->worked < REQUEST_SPIN_SECONDS;
 
         if (!channel_is_quiet(board->replica->channel, spins                ? 0
                                                        : board->errands_out ? REPORT_POLL_SECONDS
@@ -108,6 +111,7 @@ static void hand_out_work(Scheduler *scheduler)
             scheduler->looked = now;
             return;
         }
+        scheduler->worked = seconds_now();
     }
 }
 

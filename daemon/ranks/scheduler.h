@@ -10,6 +10,7 @@ typedef struct {
     Saving saving;
     bool census_wanted;
     double looked; /* when it last found nothing more to do, or zero if it has since done something */
+    double worked; /* when it last did something */
 } Scheduler;
 
 /* If it succeeds, scheduler_finish() must follow. */
