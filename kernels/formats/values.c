@@ -1,13 +1,20 @@
 /* Moving values into and out of a Storage's layout. */
+#include "kernels/backend.h"
 #include "kernels/steps.h"
+
+/* Teams of 2 to 8 threads fill the cache lines of both layouts best. */
+static int32_t moving_team_shift(const Device *device, const Csr *pattern)
+{
+    int32_t shift = csr_team_shift(device, pattern);
+
+    return shift > 3 ? 3 : shift > 0 ? shift : device->backend->has_teams;
+}
 
 static void move_all(Work *work, const Storage *storage, ScalarType type, Move move)
 {
     const Slices *slices = &storage->slices;
-    int32_t shift = csr_team_shift(work->device, &storage->pattern);
+    int32_t shift = moving_team_shift(work->device, &storage->pattern);
 
-    /* With larger teams, too few neighbouring rows would go together to fill the slices' cache lines. */
-    shift = shift < 3 ? shift : 3;
     RUN_TYPED(work, type, move_slices, (int64_t)slices->count * slices->lanes << shift, .slices = *slices,
               .pattern = storage->pattern, .move = move, .shift = shift);
     RUN_TYPED(work, type, move_runs, storage->runs.entries, .runs = storage->runs, .pattern = storage->pattern,

@@ -10,7 +10,8 @@ constexpr int ENTRY_BYTES = sizeof(Scalar) + sizeof(int32_t), SHARED_BYTES = 24 
 
 /* A row is heavy if each lane would have more products than this. Its row of A or of C then has LONG_ROW entries. */
 constexpr int HEAVY_LANE_PRODUCTS = 1 << 10, LONG_ROW = 64;
-constexpr int LONG_WALK = 512, MOST_SHARES = 64, SHARE_CAPACITY = (SHARED_BYTES / TEAMS / ENTRY_BYTES - 1) | 1;
+constexpr int LONG_WALK = 512, OUTLIER_RATIO = 16;
+constexpr int MOST_SHARES = 64, SHARE_CAPACITY = (SHARED_BYTES / TEAMS / ENTRY_BYTES - 1) | 1;
 
 struct HeavyRow {
     int32_t row, shares;
@@ -87,7 +88,7 @@ __device__ Sums whole_row(const Csr &a, const Csr &c, int64_t row)
 }
 
 /* Zero unless the row is heavy. Every team reads the whole row of A, so there are only as many as find a product for
- * every second lane in a row of B, or one for each LONG_WALK entries of A if that is more. */
+ * every second lane in a row of B, unless the row is so much longer than the others that all would wait for it. */
 __device__ int shares_wanted(const Csr &a, const Csr &b, Sums s, int width)
 {
     int64_t entries = s.end - s.begin, most = (int64_t)HEAVY_LANE_PRODUCTS * width;
@@ -104,7 +105,8 @@ __device__ int shares_wanted(const Csr &a, const Csr &b, Sums s, int width)
     if (products <= most)
         return 0;
 
-    int shares = max((int)(products / (entries * (LANES / 2))), (int)(entries / LONG_WALK));
+    bool stands_out = entries * a.rows > (int64_t)OUTLIER_RATIO * a.entries;
+    int shares = max((int)(products / (entries * (LANES / 2))), stands_out ? (int)(entries / LONG_WALK) : 0);
 
     shares = min(min(shares, MOST_SHARES), s.length / (LANES / 2));
     return shares < 2 ? 0 : shares;
