@@ -221,10 +221,9 @@ void *assembly_add_part(Work *work, Assembly *draft, int32_t number, const PartV
         work_fail(work, STATUS_INVALID, "a part's number cannot be negative: %d", number);
     assembly_check_size(work, &draft->info, part->shape.rows, part->shape.columns, "the part");
 
-    void *held = part_values_as(work, values, draft->info.type, true);
+    void *held = part_values_checked(work, values, draft->info.type);
 
     assembly_insert(work, draft, number, part, held);
-    part_check_finite(work, part, held, draft->info.type);
     return held;
 }
 

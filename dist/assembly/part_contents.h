@@ -72,4 +72,7 @@ void *part_values_as(Work *work, const PartValues *values, ScalarType type, bool
 /* Collective. Fails on the first NaN or Inf among this rank's `values` that is not skipped, and names it. */
 void part_check_finite(Work *work, const Part *part, const void *values, ScalarType type);
 
+/* Collective. Lasting values of that type, after the same check unless a screen has made it. */
+void *part_values_checked(Work *work, const PartValues *values, ScalarType type);
+
 #endif

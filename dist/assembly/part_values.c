@@ -136,13 +136,14 @@ void *part_values_as(Work *work, const PartValues *values, ScalarType type, bool
     return values->stream.data;
 }
 
-void part_check_finite(Work *work, const Part *part, const void *values, ScalarType type)
+/* Collective. This rank looks at its first `count` values. */
+static void check_finite(Work *work, const Part *part, const void *values, ScalarType type, int32_t count)
 {
     Entries entries = part_entries(part);
     int32_t *cell = search_begin(work);
     int64_t entry;
 
-    RUN_TYPED(work, type, find_bad_value, entries.count, .first = cell, .values = values, .row = entries.row);
+    RUN_TYPED(work, type, find_bad_value, count, .first = cell, .values = values, .row = entries.row);
 
     int32_t bad = search_result(work, cell);
 
@@ -151,4 +152,18 @@ void part_check_finite(Work *work, const Part *part, const void *values, ScalarT
                   entry, indices_read(work, entries.row, bad) + part->shape.base,
                   indices_read(work, entries.column, bad) + part->shape.base,
                   scalar_is_single(type) ? "NaN, Inf or too large for single precision" : "NaN or Inf");
+}
+
+void part_check_finite(Work *work, const Part *part, const void *values, ScalarType type)
+{
+    check_finite(work, part, values, type, part->placement.mine);
+}
+
+void *part_values_checked(Work *work, const PartValues *values, ScalarType type)
+{
+    void *held = part_values_as(work, values, type, true);
+    bool is_known = values->stream.is_screened && values->type == type;
+
+    check_finite(work, values->part, held, type, is_known ? 0 : values->part->placement.mine);
+    return held;
 }

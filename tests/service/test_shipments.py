@@ -177,6 +177,17 @@ def test_a_broken_shipment_changes_nothing_and_ends_with_its_client(service, cli
     np.testing.assert_array_equal(client.read(vector, N), OLD)
 
 
+@pytest.mark.parametrize("entry", [0, 151, N - 1])
+@pytest.mark.parametrize(
+    ("dtype", "value"), [("f8", np.nan), ("f4", -np.inf), ("c16", complex(1, np.inf)), ("c8", complex(np.nan, 1))]
+)
+def test_a_shipped_value_that_is_not_finite_is_named(service, dtype, value, entry):
+    a = scipy.sparse.identity(N, dtype, format="coo")
+    a.data[entry] = value
+    with ShippingClient(service.endpoint) as shipper, refused("invalid", f"entry {entry} .* NaN"):
+        shipper.put(a)
+
+
 def test_an_upload_goes_on_through_rank_0_after_a_broken_shipment(client):
     a = laplacian(N)
     begun = client.call("upload_begin", shape={"rows": N, "cols": N}, entries=a.nnz, row_type=5, col_type=5)
