@@ -7,9 +7,9 @@ static Status open_on_host(BufferObject *buffer, Device *device, Error *err)
 {
     buffer->charge = device_charge(device, MEMORY_HOST);
     if (charge_check(&buffer->charge, "a shared buffer", buffer->bytes, err) != STATUS_OK
+        || charge_grow(&buffer->charge, buffer->bytes, err) != STATUS_OK
         || buffer_create(buffer->bytes, &buffer->offer.file, &buffer->memory, err) != STATUS_OK)
         return err->status;
-    charge_set(&buffer->charge, buffer->bytes);
     device_pin(device, buffer->memory, buffer->bytes);
     return STATUS_OK;
 }

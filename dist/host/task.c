@@ -19,23 +19,31 @@ struct TaskBlock {
     size_t bytes;
 };
 
-static bool admit(Task *task, size_t count, size_t size)
+static size_t excess(size_t a, size_t b)
+{
+    return a > b ? a - b : 0;
+}
+
+/* The `held` bytes are charged already, and stay so throughout: another thread would take what was given back. */
+static bool admit(Task *task, size_t count, size_t size, size_t held)
 {
     size_t bytes;
 
     if (task_ok(task) && (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2))
         error_set(&task->err, STATUS_NO_MEMORY, "the host has no memory for %zu items of %zu bytes", count, size);
-    return task_ok(task) && charge_grow(&task->charge, count * size, &task->err) == STATUS_OK;
+    return task_ok(task) && charge_grow(&task->charge, excess(count * size, held), &task->err) == STATUS_OK;
 }
 
-/* Its bytes have been charged. */
+/* Takes back what was admitted. */
+static void *fail_for_memory(Task *task, size_t bytes)
+{
+    charge_shrink(&task->charge, bytes);
+    error_set(&task->err, STATUS_NO_MEMORY, "the host has no memory for %zu more bytes of set-up", bytes);
+    return NULL;
+}
+
 static void *link_block(Task *task, TaskBlock *block, size_t bytes)
 {
-    if (!block) {
-        charge_shrink(&task->charge, bytes);
-        error_set(&task->err, STATUS_NO_MEMORY, "the host has no memory for %zu more bytes of set-up", bytes);
-        return NULL;
-    }
     *block = (TaskBlock){task->blocks, bytes};
     task->blocks = block;
     return block + 1;
@@ -54,10 +62,12 @@ static TaskBlock *unlink_block(Task *task, void *memory)
 
 void *task_alloc(Task *task, size_t count, size_t size)
 {
-    if (!admit(task, count, size))
+    if (!admit(task, count, size, 0))
         return NULL;
     TaskBlock *block = calloc(1, sizeof(TaskBlock) + count * size);
 
+    if (!block)
+        return fail_for_memory(task, count * size);
     host_ask_for_huge_pages(block, count * size);
     return link_block(task, block, count * size);
 }
@@ -66,18 +76,16 @@ void *task_resize(Task *task, void *memory, size_t count, size_t size)
 {
     size_t before = ((TaskBlock *)memory - 1)->bytes;
 
-    charge_shrink(&task->charge, before);
-    if (!admit(task, count, size)) {
-        charge_set(&task->charge, task->charge.bytes + before);
+    if (!admit(task, count, size, before))
         return NULL;
-    }
     TaskBlock *old = unlink_block(task, memory);
     TaskBlock *block = realloc(old, sizeof(TaskBlock) + count * size);
 
     if (!block) {
-        charge_set(&task->charge, task->charge.bytes + before);
         link_block(task, old, before);
+        return fail_for_memory(task, excess(count * size, before));
     }
+    charge_shrink(&task->charge, excess(before, count * size));
     return link_block(task, block, count * size);
 }
 

@@ -542,6 +542,30 @@ static void analyse_until_cancelled(void *argument)
         r->rounds++;
 }
 
+static Charge rival;
+
+static void take_what_is_free(void)
+{
+    MUST(charge_grow(&rival, charge_room(&rival), &check_error));
+}
+
+/* The rival comes in at each of the task's pauses, as another thread might. */
+static void a_growing_block_keeps_its_charge(Group *group)
+{
+    Account budget = {.name = "the budget", .limit = 1000};
+    Task task = {.charge = {.budget = &budget}};
+    void *block = task_resize(&task, task_resize(&task, task_alloc(&task, 300, 1), 900, 1), 600, 1);
+
+    (void)group;
+    CHECK(block && account_used(&budget) == 600, "600 bytes are charged as %zu", account_used(&budget));
+    rival = (Charge){.budget = &budget};
+    task.pause = &(Pause){.due = 1e-9, .give_way = take_what_is_free};
+    CHECK(!task_resize(&task, block, 700, 1) && task.err.status == STATUS_NO_MEMORY, "it grew in a full budget");
+    CHECK(rival.bytes == 400 && account_peak(&budget) == 1000, "the peak is %zu", account_peak(&budget));
+    task_clear(&task);
+    CHECK(account_used(&budget) == 400, "%zu bytes are left", account_used(&budget));
+}
+
 static void it_can_be_cancelled(Group *group)
 {
     TestPattern s;
@@ -587,6 +611,7 @@ const TestCase test_cases[] = {CASE(fronts_hold_the_factor),
                                CASE(mixed_flow_needs_no_pivoting),
                                CASE(the_limit_is_exact),
                                CASE(too_little_memory_fails_cleanly),
+                               CASE(a_growing_block_keeps_its_charge),
                                CASE(it_can_be_cancelled),
                                CASE(cores_follow_the_affinity),
                                {0}};
