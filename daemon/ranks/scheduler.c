@@ -6,18 +6,22 @@
 #include <sched.h>
 #include <time.h>
 
+#include "dist/host/threads.h"
+
 static const double STEP_SECONDS = 0.01;
 /* A report wakes nobody. It is looked for without a pause at first, since most come soon. */
 static const double REPORT_SPIN_SECONDS = 3e-4;
 static const double REPORT_POLL_SECONDS = 5e-5;
-/* So is the next request of a client that has just been served, which saves waking this thread. */
+/* So is the next request of a client that has just been served, which saves waking this thread. That pays only with
+ * cores to spare for the threads that bring it. */
 static const double REQUEST_SPIN_SECONDS = 2e-4;
 
 Status scheduler_open(Scheduler *scheduler, Orders *orders, Error *err)
 {
     Replica *replica = orders->replica;
 
-    *scheduler = (Scheduler){0};
+    *scheduler =
+        (Scheduler){.spin_seconds = usable_cores() > replica->group->local_size + 1 ? REQUEST_SPIN_SECONDS : 0};
     if (!board_open(&scheduler->board, orders))
         return fail(err, STATUS_NO_MEMORY, "no memory for the daemon");
     replica->catalog.dismiss = orders_dismiss;
@@ -79,7 +83,7 @@ static void rest(Scheduler *scheduler, double until)
 
     for (double now; (now = seconds_now()) < until && !board_find_report(board);) {
         bool spins = (board->errands_out && now - board->last_sent < REPORT_SPIN_SECONDS)
-                     || now - scheduler->worked < REQUEST_SPIN_SECONDS;
+                     || now - scheduler->worked < scheduler->spin_seconds;
 
         if (!channel_is_quiet(board->replica->channel, spins                ? 0
                                                        : board->errands_out ? REPORT_POLL_SECONDS

@@ -9,8 +9,9 @@ typedef struct {
     Queue queue;
     Saving saving;
     bool census_wanted;
-    double looked; /* when it last found nothing more to do, or zero if it has since done something */
-    double worked; /* when it last did something */
+    double looked;       /* when it last found nothing more to do, or zero if it has since done something */
+    double worked;       /* when it last did something */
+    double spin_seconds; /* for which it then looks for more without sleeping */
 } Scheduler;
 
 /* If it succeeds, scheduler_finish() must follow. */

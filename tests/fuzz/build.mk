@@ -20,6 +20,11 @@ $(BUILD)/tests/reply_fuzzer: FUZZ_LIBS = $(LIBSPARSED_LIBS)
 $(BUILD)/tests/file_fuzzer: $(FILES_OBJECTS) $(call objects,rpc/arena.c) $(SCHEMA_OBJECT)
 $(BUILD)/tests/file_fuzzer: FUZZ_LIBS = $(FILES_LIBS) $(RPC_LIBS) -Wl,--wrap=Mat_Open
 
+# Their inputs are tiny, and optimising them with sanitizers takes a third of the build.
+ifdef LIBFUZZER
+$(CPU_OBJECTS): ALL_CFLAGS += -O0
+endif
+
 $(FUZZERS): $(BUILD)/tests/%: $(BUILD)/obj/tests/fuzz/%.o $(FUZZ_DRIVER) $(FUZZ_SUPPORT)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) $(if $(LIBFUZZER),-fsanitize=fuzzer) $(filter %.o,$^) $(FUZZ_LIBS) -o $@
