@@ -18,6 +18,7 @@ QUICK_SETTINGS = {
     **{f"{name}_test": ONE_AND_THREE for name in LONG},
     **{name: [*ON_ONE, (BACKEND, 3)] for name in ("amg_test", "methods_test")},
     "analysis_test": [(BACKEND, 1)],
+    "host_test": [(BACKEND, 1)],
     "storage_test": ON_ONE,
     "locality_test": [(BACKEND, 4)],
     "matrix_faults_test": [(BACKEND, 1)] + ([] if ON_GPU else [("mock", 2)]),
